@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# Where a copy of the published data lies beside the checkout, the first start and the tests use it.
+ifneq ($(wildcard ../shared/data),)
+export CONATLAS_MIRROR ?= $(abspath ../shared/data)
+endif
+
+.PHONY: run test lint wheel-check bench screenshots bundle
+
+run: .venv/run.stamp
+	$(BIN)/conatlas serve $(ARGS)
+
+test: .venv/test.stamp
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/lint.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+wheel-check: .venv/lint.stamp
+	$(BIN)/python .ci/check_wheel.py
+
+bench: .venv/test.stamp
+	$(BIN)/python -m benchmarks.dashboard
+
+screenshots: .venv/test.stamp
+	$(BIN)/python -m docs.screenshots
+
+bundle: .venv/run.stamp
+	$(BIN)/python -m pipeline.datasets.bundle $(CONATLAS_MIRROR)/packages $(GO_SQLITE)
+
+.venv/run.stamp: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/%.stamp: .venv/run.stamp
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@

@@ -1,0 +1,18 @@
+"""The one error that users see."""
+
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """Something the user can put right. The message names the cause and the remedy."""
+
+    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        place = ", ".join(part for part in (file, f"line {line}" if line else None) if part)
+        super().__init__(f"{place}: {message}" if place else message)
+
+
+def some(values: Iterable[object], limit: int = 6) -> str:
+    """List a few values for a message, however many and however long they are."""
+    texts = [str(value) for value in values]
+    shown = ", ".join(text if len(text) <= 40 else text[:39] + "…" for text in texts[:limit])
+    return shown if len(texts) <= limit else f"{shown} and {len(texts) - limit:,} more"

@@ -1,0 +1,29 @@
+"""What a data set says about itself."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from data import VERSION
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Credit:
+    source: str
+    licence: str = "not stated"
+    citation: str = ""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    kind: str
+    title: str
+    credit: Credit
+    origin: str = "user"  # or "bundled" or "published": those two can be made again
+    assembly: str | None = None
+    inputs: dict[str, str] = field(default_factory=dict)  # file name -> SHA-256
+    parameters: dict[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    program_version: str = VERSION
+    format_version: int = FORMAT_VERSION

@@ -1,0 +1,77 @@
+"""DuckDB queries over the store. Values are always bound, never written into the SQL."""
+
+import glob
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import duckdb
+import pandas as pd
+
+from data.errors import InputError
+from data.store import Dataset
+
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+PARQUET = "read_parquet(?, hive_partitioning = false)"
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    # No spilling: queries may join uploaded rows. No file cache: data sets are replaced in place.
+    return duckdb.connect(config={**OFFLINE, "temp_directory": "", "enable_external_file_cache": False})
+
+
+def _query(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = (), **frames: Any) -> pd.DataFrame:
+    """Run `sql`, in which `t` is the named table, on a cursor of its own: threads must not share one."""
+    path = dataset.path / name
+    files = glob.escape(str(path)) + ("/*.parquet" if path.is_dir() else ".parquet")
+    with _database().cursor() as cursor:
+        for alias, frame in frames.items():
+            cursor.register(alias, frame)
+        try:
+            result = cursor.sql(f"WITH t AS (FROM {PARQUET}) {sql}", params=[files, *values])
+            return result.to_arrow_table().to_pandas()
+        except (duckdb.IOException, duckdb.InvalidInputException) as error:
+            raise InputError(f"“{dataset.name}” is damaged ({error}). Remove it and add it again.") from error
+
+
+@lru_cache(maxsize=48)
+def _whole(dataset: Dataset, name: str) -> pd.DataFrame:
+    return _query(dataset, name, "FROM t")
+
+
+def table(dataset: Dataset, name: str) -> pd.DataFrame:
+    """A whole table. The copy is lazy, and keeps callers from changing the cached one."""
+    return _whole(dataset, name).copy(deep=False)
+
+
+def gene_rows(dataset: Dataset, name: str, gene: str) -> pd.DataFrame:
+    return _query(dataset, name, "FROM t WHERE gene = ?", [gene])
+
+
+def set_members(dataset: Dataset, gene_sets: Sequence[str]) -> pd.DataFrame:
+    # One placeholder each, because a list parameter would not prune row groups.
+    places = ", ".join("?" * len(gene_sets))
+    return _query(dataset, "members", f"FROM t WHERE gene_set IN ({places})", gene_sets)
+
+
+def search_sets(dataset: Dataset, text: str, limit: int) -> pd.DataFrame:
+    """Sets whose ID or title holds the text, shortest title first."""
+    return _query(
+        dataset,
+        "sets",
+        "FROM t WHERE contains(lower(gene_set || ' ' || title), ?) ORDER BY length(title), title LIMIT ?",
+        [text.lower(), limit],
+    )
+
+
+def set_sums(dataset: Dataset, weights: pd.DataFrame, as_written: bool) -> pd.DataFrame:
+    """For every set, its members' count in `weights` and their sums of its `observed` and `expected`."""
+    key = "upper(t.symbol)" if as_written else "t.gene"
+    return _query(
+        dataset,
+        "members",
+        "SELECT gene_set, count(*) AS genes, sum(observed)::BIGINT AS observed, fsum(expected) AS expected "
+        f"FROM t JOIN weights ON {key} = weights.key GROUP BY gene_set ORDER BY gene_set",
+        weights=weights,
+    )

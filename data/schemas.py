@@ -1,0 +1,230 @@
+"""Every table of the store, declared once. docs/store.md is checked against this file."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+
+TEXT, INT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: pa.DataType
+    doc: str
+    nullable: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: tuple[Column, ...]
+    key: tuple[str, ...] = ()
+    optional: bool = False
+
+    def check(self, frame: pd.DataFrame) -> pa.Table:
+        """Convert a frame to Arrow, refusing wrong columns, types, nulls and repeated keys."""
+        names = [column.name for column in self.columns]
+        if sorted(frame.columns) != sorted(names):
+            raise ValueError(f"columns {sorted(frame.columns)} are not {sorted(names)}")
+        if self.key and frame.duplicated(list(self.key)).any():
+            raise ValueError(f"key {self.key} repeats")
+        arrays = []
+        for column in self.columns:
+            array = pa.array(frame[column.name], from_pandas=True)
+            if array.null_count and not column.nullable:
+                raise ValueError(f"column {column.name} has missing values")
+            empty = array.null_count == len(array)
+            arrays.append(pa.nulls(len(array), column.type) if empty else array.cast(column.type))
+        return pa.table(arrays, names=names)
+
+
+GENE = Column("gene", TEXT, "Current HGNC symbol; the source's own name where none was found")
+SYMBOL = Column("symbol", TEXT, "Symbol as the source wrote it")
+TRANSCRIPT = Column("transcript", TEXT, "Transcript that the values are for", True)
+CHROM = Column("chrom", TEXT, "Chromosome, without `chr`", True)
+LINE = Column("line", INT, "Line of the source file")
+STATE = Column("state", INT, "State number, from 1")
+
+
+def _constraint_columns(kind: str, name: str) -> tuple[Column, ...]:
+    return (
+        Column(f"obs_{kind}", INT, f"Rare {name} variants observed", True),
+        Column(f"exp_{kind}", REAL, f"Rare {name} variants expected", True),
+        Column(f"oe_{kind}", REAL, "Observed over expected", True),
+        Column(f"oe_{kind}_lower", REAL, "Lower end of its 90% interval", True),
+        Column(f"oe_{kind}_upper", REAL, "Upper end of its 90% interval", True),
+        Column(f"{kind}_z", REAL, "Z score; positive means constrained", True),
+    )
+
+
+SCHEMAS: dict[str, dict[str, Table]] = {
+    "genes": {
+        "genes": Table(
+            (
+                Column("gene", TEXT, "Current symbol"),
+                Column("hgnc_id", INT, "HGNC ID, without the prefix", True),
+                Column("ensembl_id", TEXT, "Ensembl gene ID", True),
+                Column("name", TEXT, "Full name"),
+                CHROM,
+                Column("start_grch38", INT, "Start of the MANE transcript on GRCh38, 0-based", True),
+                Column("coding", FLAG, "Codes for a protein"),
+                Column("pseudoautosomal", FLAG, "Lies on both X and Y"),
+            ),
+            key=("gene",),
+        ),
+        "names": Table(
+            (
+                Column("name", TEXT, "A symbol or ID, in upper case"),
+                Column("gene", TEXT, "Current symbol of a gene that it can mean"),
+                Column(
+                    "match",
+                    TEXT,
+                    "`id`, `current`, `recent` (approved in 2016 or 2022), `previous` or `alias`",
+                ),
+            ),
+            key=("name", "gene"),
+        ),
+    },
+    "rates": {
+        "rates": Table(
+            (
+                GENE,
+                SYMBOL,
+                TRANSCRIPT,
+                CHROM,
+                Column("bp", INT, "Coding length", True),
+                Column("syn", REAL, "Synonymous mutations per chromosome copy per generation"),
+                Column("mis", REAL, "The same for missense"),
+                Column("lof", REAL, "The same for nonsense, essential splice and frameshift"),
+                Column("estimated", FLAG, "Estimated from gnomAD's expected counts; for per-gene tests only"),
+            ),
+            key=("symbol",),
+        ),
+    },
+    "constraint": {
+        "constraint": Table(
+            (
+                GENE,
+                SYMBOL,
+                TRANSCRIPT,
+                CHROM,
+                *_constraint_columns("syn", "synonymous"),
+                *_constraint_columns("mis", "missense"),
+                *_constraint_columns("lof", "nonsense and essential splice"),
+                Column("pli", REAL, "Probability of LoF intolerance", True),
+                Column("flags", TEXT, "The release's warnings, joined by commas"),
+            ),
+            key=("gene",),
+        ),
+    },
+    "gene_sets": {
+        "sets": Table(
+            (
+                Column("gene_set", TEXT, "ID, such as `fmrp` or `GO:0045202`"),
+                Column("title", TEXT, "Name shown to people"),
+                Column("genes", INT, "Number of members"),
+            ),
+            key=("gene_set",),
+        ),
+        "members": Table((Column("gene_set", TEXT, "ID of the set"), GENE, SYMBOL)),
+    },
+    "cohort": {
+        "entries": Table(
+            (
+                LINE,
+                Column("person", TEXT, "Child's ID; empty if not given"),
+                Column("chrom", TEXT, "Chromosome, without `chr`; empty if not given"),
+                Column("start", INT, "Position, 0-based", True),
+                Column("ref", TEXT, "Reference allele as written"),
+                Column("alt", TEXT, "Alternate allele as written"),
+                Column("variant", TEXT, "The source's own name for the variant"),
+                SYMBOL,
+                Column("gene_id", TEXT, "HGNC or Ensembl gene ID as written"),
+                Column("transcript", TEXT, "Transcript as written; `*` if the rows are unnamed transcripts"),
+                Column("consequence", TEXT, "Consequence terms as written"),
+                Column("canonical", INT, "2 for MANE Select, 1 for canonical, else 0"),
+                Column("skip", TEXT, "Why the entry is set aside, such as `filtered`; usually empty"),
+            )
+        ),
+        "mutations": Table(
+            (
+                LINE,
+                Column("gene", TEXT, "Current HGNC symbol"),
+                Column("effect", TEXT, "The coding effect chosen for the mutation, such as `nonsense`"),
+                Column("chrom", TEXT, "Chromosome, without `chr`; empty if not given"),
+                Column("start", INT, "Position, 0-based", True),
+                Column("ref", TEXT, "Reference allele as written"),
+                Column("alt", TEXT, "Alternate allele as written"),
+            )
+        ),
+    },
+    "species": {
+        "species": Table(
+            (
+                Column("species", TEXT, "UCSC assembly name"),
+                Column("name", TEXT, "Common name"),
+                Column("clade", TEXT, "Clade"),
+                Column("rank", INT, "Rank by divergence from human"),
+            ),
+            key=("species",),
+        ),
+    },
+    "state_model": {
+        "states": Table(
+            (
+                STATE,
+                Column("rank", INT, "Row of the heatmap, from 0"),
+                Column("group", TEXT, "Letter of the group inferred by clustering"),
+                Column("initial", REAL, "Initial probability", True),
+                Column("share", REAL, "Share of bases, from the enrichment table", True),
+            ),
+            key=("state",),
+        ),
+        "species": Table(
+            (
+                Column("species", TEXT, "Name in the alignment"),
+                Column("rank", INT, "Column of the heatmap, from 0"),
+                Column("name", TEXT, "Common name, else the name in the alignment"),
+                Column("clade", TEXT, "Clade", True),
+                Column("distance", REAL, "Branch length to the reference", True),
+            ),
+            key=("species",),
+        ),
+        "emissions": Table(
+            (
+                STATE,
+                Column("species", TEXT, "Name in the alignment"),
+                Column("aligned", REAL, "P(aligned)"),
+                Column("unaligned", REAL, "P(not aligned), kept because 1 - p loses small values"),
+                Column("match", REAL, "P(match given aligned)"),
+                Column("mismatch", REAL, "P(mismatch given aligned)"),
+            ),
+            key=("state", "species"),
+        ),
+        "transitions": Table(
+            (STATE, Column("next", INT, "State of the next base"), Column("p", REAL, "Probability")),
+            key=("state", "next"),
+            optional=True,
+        ),
+        "enrichments": Table(
+            (STATE, Column("annotation", TEXT, "Annotation"), Column("fold", REAL, "Fold enrichment", True)),
+            key=("state", "annotation"),
+            optional=True,
+        ),
+    },
+    "segmentation": {
+        "segments": Table(
+            (
+                Column("chrom", TEXT, "Sequence name as written"),
+                Column("start", INT, "First base, 0-based"),
+                Column("end", INT, "One past the last base"),
+                STATE,
+            )
+        ),
+        "coverage": Table(
+            (STATE, Column("bases", INT, "Bases in the state"), Column("segments", INT, "Runs of the state")),
+            key=("state",),
+        ),
+    },
+}
