@@ -1,0 +1,104 @@
+"""From a gene as someone wrote it to its current HGNC symbol."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from data import queries
+from data.store import Dataset, Store
+from pipeline.genes.identity import MATCHES
+from pipeline.genes.spelling import clean, undated
+from pipeline.io.cells import among, per_distinct
+
+TIER = {match: tier for tier, match in enumerate(MATCHES)}
+HUMAN_CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y", "MT"]
+
+
+@dataclass(frozen=True, eq=False)
+class GeneIndex:
+    genes: pd.DataFrame  # the `genes` table, indexed by gene
+    names: pd.DataFrame
+
+    def knows(self, cells: pd.Series) -> pd.Series:
+        return self.resolve(cells)["match"] != "unknown"
+
+    def resolve(
+        self, symbol: pd.Series, gene_id: pd.Series | None = None, chrom: pd.Series | None = None
+    ) -> pd.DataFrame:
+        """For each row: `gene` ("" if none), how it was found (`match`), and the `candidates` if ambiguous.
+
+        An ID wins, then a current, recent, previous and alias symbol, in that order. A gene on the row's
+        chromosome beats any that is not, and a coding gene breaks a tie.
+        """
+        asked = pd.DataFrame(
+            {"symbol": symbol, "id": "" if gene_id is None else gene_id, "at": "" if chrom is None else chrom}
+        ).fillna("")
+        asked["at"] = asked["at"].where(asked["at"].isin(HUMAN_CHROMOSOMES), "")
+        codes = asked.groupby(["symbol", "id", "at"], sort=False).ngroup().to_numpy()
+        distinct = asked.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True).astype("str")
+        return self._resolve_distinct(distinct).iloc[codes].set_axis(symbol.index)
+
+    def _resolve_distinct(self, asked: pd.DataFrame) -> pd.DataFrame:
+        found = self._candidates(asked)
+        gene = self.genes.loc[found["gene"]]
+        at = asked["at"].to_numpy()[found["row"]]
+        chrom = gene["chrom"].fillna("").to_numpy()
+        both_sexes = gene["pseudoautosomal"].to_numpy() & np.isin(at, ["X", "Y"])
+        tier = found["match"].map(TIER).to_numpy(dtype=int)
+        elsewhere = (at != "") & (chrom != "") & (at != chrom) & ~both_sexes & (tier != TIER["id"])
+        # A date stands for any symbol that was ever approved, so those tiers are equals.
+        tier = np.where(found["date"] & (tier == TIER["current"]), TIER["recent"], tier)
+        found["cost"] = 100 * elsewhere + 10 * tier + ~gene["coding"].to_numpy()
+        found = found[~elsewhere | ((tier <= TIER["recent"]) & ~found["date"])]
+        best = found[found["cost"] == found.groupby("row")["cost"].transform("min")]
+        best = best.drop_duplicates(["row", "gene"]).set_index("row")
+        best["match"] = best["match"].mask(best["date"], "date")
+        tied = best.index.duplicated(keep=False)
+
+        result = best.loc[~tied, ["gene", "match"]].reindex(asked.index)
+        rivals = best[tied].sort_values("gene").groupby("row")["gene"].agg(" or ".join)
+        result["candidates"] = rivals.reindex(asked.index).astype("str")
+        result["match"] = result["match"].mask(result["candidates"].notna(), "ambiguous").fillna("unknown")
+        return result.fillna("")
+
+    def _candidates(self, asked: pd.DataFrame) -> pd.DataFrame:
+        symbols, ids = per_distinct(asked["symbol"], clean), per_distinct(asked["id"], clean)
+        maybe_dates = symbols[symbols.str.contains(r"^\d|[-./ ]\d")]
+        dates = maybe_dates.astype(object).map(undated).explode().dropna().astype("str")
+        keys = pd.concat(
+            pd.DataFrame({"row": column.index, "name": column.array, "date": is_date})
+            for column, is_date in ((ids[ids != ""], False), (symbols, False), (dates, True))
+        )
+        return keys.merge(self.names[among(self.names["name"], keys["name"])], on="name")
+
+    def identify(
+        self, symbol: pd.Series, transcript: pd.Series, chrom: pd.Series | None = None, merge: bool = False
+    ) -> pd.Series:
+        """The `gene` key of each row of a per-gene table.
+
+        Where two rows resolve to one gene, the better match takes it (then the earlier row); with `merge`
+        both do, unless the other is only an alias. A row left without a gene keeps its own symbol, with
+        its transcript added if that symbol is taken.
+        """
+        named, by_id = self.resolve(symbol, chrom=chrom), self.resolve(transcript)["gene"]
+        # Ensembl has moved transcript IDs between neighbouring paralogues, so nearby the symbol is safer.
+        nearby = by_id.map(self.genes["chrom"]) == named["gene"].map(self.genes["chrom"])
+        use_id = (by_id != "") & ~(nearby & transcript.str.startswith("ENST") & (named["match"] != "alias"))
+        gene = named["gene"].mask(use_id, by_id)
+        tier = named["match"].map(TIER).where(gene == named["gene"]).fillna(TIER["previous"])
+        beaten = gene.loc[(tier - 10 * (gene == by_id)).sort_values(kind="stable").index].duplicated()
+        gene = gene.mask(beaten.reindex(gene.index) & ((tier == TIER["alias"]) | (not merge)), "")
+        own = symbol[gene == ""]
+        taken = own.duplicated() | among(own, self.genes.index)
+        return gene.mask(gene == "", own.mask(taken, own + " (" + transcript[own.index] + ")"))
+
+
+def gene_index(store: Store) -> GeneIndex:
+    return _index(store.get("genes", "genes"))
+
+
+@lru_cache(maxsize=2)
+def _index(dataset: Dataset) -> GeneIndex:
+    return GeneIndex(queries.table(dataset, "genes").set_index("gene"), queries.table(dataset, "names"))

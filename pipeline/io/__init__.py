@@ -1,0 +1,1 @@
+"""Turning users' files into text, tables and numbers."""

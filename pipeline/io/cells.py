@@ -1,0 +1,63 @@
+"""Numbers, positions and chromosomes from cells of text."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from data.errors import InputError, some
+
+MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+
+
+def per_distinct(column: pd.Series, convert: Callable[[Any], Any], dtype: Any = "str") -> pd.Series:
+    """Apply a Python function once to each distinct value."""
+    codes, values = pd.factorize(column)
+    converted = pd.Series([convert(value) for value in values.tolist()], dtype=dtype)
+    return pd.Series(converted.array.take(codes), index=column.index, dtype=dtype)
+
+
+def among(texts: pd.Series | pd.Index, others: pd.Series | pd.Index) -> np.ndarray:
+    """`isin` for many `others`, which pandas would convert one at a time."""
+    values, value_set = (pa.array(column, pa.large_string(), from_pandas=True) for column in (texts, others))
+    return np.asarray(pc.is_in(values, value_set))
+
+
+def blank_missing(column: pd.Series) -> pd.Series:
+    return column.mask(column.str.lower().isin(MISSING), "")
+
+
+def numbers(column: pd.Series, label: str, file: str) -> pd.Series:
+    """Floats, NaN where missing. A decimal comma is read as one unless it could group thousands."""
+    text = blank_missing(column).str.replace("−", "-")
+    commas = text[text.str.contains(",", regex=False)]
+    if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        raise InputError(
+            f"“{commas.iloc[0]}” under {label} could be a decimal or thousands. Save numbers with a decimal point.",
+            file,
+            commas.index[0],
+        )
+    text = text.str.replace(r"^([-+]?\d*),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
+    bad = text[(text != "") & ~text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")]
+    if len(bad):
+        raise InputError(f"“{some(bad.iloc[:1])}” under {label} is not a number. Correct it.", file, bad.index[0])
+    return text.mask(text == "").astype(np.float64)
+
+
+def whole_numbers(column: pd.Series) -> pd.Series:
+    """Integers, with any thousands separator. `2.01E+08` has lost its digits, so it is missing."""
+    grouped = column.str.fullmatch(r"[0-9]{1,3}([,.' ’\x{a0}\x{202f}][0-9]{3})+")
+    text = column.mask(grouped, column[grouped].str.replace(r"[^0-9]", "", regex=True))
+    text = text.str.replace(r"[.,]0{1,2}$", "", regex=True)
+    return text.where(text.str.fullmatch(r"[0-9]{1,15}")).astype("int64[pyarrow]").astype("Int64")
+
+
+def chromosome(text: str) -> str:
+    """A human chromosome's name without `chr`; any other sequence keeps its name."""
+    name = text.upper().removeprefix("CHR").removesuffix(".0").lstrip("0")
+    if text.lower() in MISSING:
+        return ""
+    return {"23": "X", "24": "Y", "M": "MT"}.get(name, name)

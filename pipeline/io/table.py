@@ -1,0 +1,208 @@
+"""Any delimited file or workbook as a grid of text that remembers its line numbers."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from data.errors import InputError, some
+from pipeline.io.source import Source, decode
+from pipeline.io.workbook import SIGNATURES, Workbook
+
+MAX_ROWS = 3_000_000
+MAX_CELLS = 100_000_000
+MAX_COLUMNS = 5_000
+HEADER_SEARCH_ROWS = 100
+SEPARATORS = ("\t", ";", ",", "|")
+
+Row = tuple[int, list[str]]
+IsHeading = Callable[[str], bool]
+
+csv.field_size_limit(10_000_000)  # a VCF's CSQ cell can outgrow the default
+
+
+class SheetNeededError(InputError):
+    """Several sheets could be meant."""
+
+    def __init__(self, file: str, sheets: list[str]) -> None:
+        super().__init__(f"has several sheets with data ({some(sheets, 12)}). Choose one (--sheet).", file)
+        self.sheets = sheets
+
+
+@dataclass(frozen=True)
+class Table:
+    file: str
+    header: list[str]  # empty where no row was recognised as a header
+    cells: pd.DataFrame  # the rows below the header; the index is the line, columns count from 0
+    above: pd.DataFrame  # titles and notes above the header, in the same form
+    meta: list[str] = field(default_factory=list)  # the `##` lines of VCF and VEP files
+    sheets: list[str] = field(default_factory=list)
+    sheet: str | None = None
+
+    def find(self, headings: Iterable[str]) -> int | None:
+        """The column with the first of these headings that occurs."""
+        keys = [heading_key(cell) for cell in self.header]
+        return next((keys.index(heading) for heading in headings if heading in keys), None)
+
+    def label(self, column: int) -> str:
+        named = column < len(self.header) and self.header[column]
+        return named or f"column {column + 1}"
+
+
+def heading_key(text: str) -> str:
+    """A heading without case, spaces or punctuation: `Pos (hg19)` is `poshg19`."""
+    return re.sub(r"[^a-z0-9]", "", text[:200].lower())
+
+
+def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) -> Table:
+    """Read a table whose header is the row with the most cells (two at least) that pass `is_heading`."""
+    data = source.unpacked()
+    meta: list[str] = []
+    sheets: list[str] = []
+    if data.startswith(SIGNATURES):
+        book = Workbook(source, data)
+        sheets, sheet = book.sheets, sheet or _only_sheet(book, is_heading)
+        rows = _without_meta(book.rows(sheet), meta)
+    else:
+        data, sheet = decode(data, source.name).encode(), None
+        if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + 1:
+            raise InputError(f"has more than the limit of {MAX_ROWS:,} rows. Filter it first.", source.name)
+        rows = _split(data, _separator(data, is_heading, source.name), meta, source.name)
+    top = _top(rows)
+    score, at = _best_header(top, is_heading)
+    if score < 2:
+        header, above, below = [], [], top
+    else:
+        header, above, below = [cell.strip() for cell in top[at][1]], top[:at], top[at + 1 :]
+    cells = _grid(chain(below, rows), len(header), source.name)
+    if cells.empty:
+        raise InputError("has no rows of data. Choose a file that holds the data.", source.name)
+    header, cells = _align_row_names(header, cells)
+    return Table(source.name, header, cells, _grid(iter(above), cells.shape[1], source.name), meta, sheets, sheet)
+
+
+def _top(rows: Iterator[Row]) -> list[Row]:
+    return list(islice((row for row in rows if any(map(str.strip, row[1]))), HEADER_SEARCH_ROWS))
+
+
+def _best_header(top: list[Row], is_heading: IsHeading) -> tuple[int, int]:
+    scores = [sum(is_heading(heading_key(cell)) for cell in cells[:MAX_COLUMNS]) for _, cells in top]
+    return (max(scores), scores.index(max(scores))) if scores else (0, 0)
+
+
+def _only_sheet(book: Workbook, is_heading: IsHeading) -> str:
+    tops = {sheet: _top(book.rows(sheet)) for sheet in book.sheets}
+    # A sheet of notes has one cell to a row. Any other might hold data, so the user must choose.
+    tabular = [sheet for sheet, top in tops.items() if any(sum(map(bool, cells)) > 1 for _, cells in top)]
+    candidates = tabular or [sheet for sheet, top in tops.items() if top]
+    if not candidates:
+        raise InputError("is empty. Choose a file that holds the data.", book.name)
+    if len(candidates) > 1:
+        raise SheetNeededError(book.name, sorted(candidates, key=lambda s: -_best_header(tops[s], is_heading)[0]))
+    return candidates[0]
+
+
+def _without_meta(rows: Iterator[Row], meta: list[str]) -> Iterator[Row]:
+    for line, cells in rows:
+        if cells and cells[0].startswith("##"):
+            meta.append(" ".join(cells))
+        else:
+            yield line, cells
+
+
+def _split(data: bytes, separator: str, meta: list[str], file: str, check: bool = True) -> Iterator[Row]:
+    def lines() -> Iterator[str]:
+        for text in io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"):
+            if text.startswith(("##", '"##')):
+                meta.append(text)
+                yield "\n"
+            else:
+                yield text.replace("\t", " ").strip() + "\n" if separator == " " else text
+
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if check and reader.line_num > line and _swallowed_rows(cells, separator):
+                raise InputError('a quotation mark (") opens here and swallows later rows. Remove it.', file, line)
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if check:
+            raise InputError(f"cannot be split into cells ({error}). Check its quotation marks.", file, line) from error
+
+
+def _swallowed_rows(cells: list[str], separator: str) -> bool:
+    """Tell a stray quote from a cell with line breaks: the first takes in a whole row's worth of separators."""
+    return any("\n" in cell.strip() and cell.count(separator) >= max(1, len(cells) - 1) for cell in cells)
+
+
+def _separator(data: bytes, is_heading: IsHeading, file: str) -> str:
+    """The separator that gives a recognised header, else the one that splits the most rows alike."""
+    tops = {sep: _top(_split(data, sep, [], file, check=False)) for sep in (*SEPARATORS, " ")}
+    headers = {sep: _best_header(top, is_heading) for sep, top in tops.items()}
+    best = max(SEPARATORS, key=lambda sep: headers[sep][0])
+    if headers[best][0] >= 2:
+        return best
+
+    def usual(sep: str) -> tuple[int, int]:
+        widths = Counter(len(cells) for _, cells in tops[sep] if len(cells) > 1)
+        return widths.most_common(1)[0] if widths else (1, 0)
+
+    score, at = headers[" "]
+    best = max(SEPARATORS, key=lambda sep: usual(sep)[1])
+    spaced_header = score >= 2 and usual(" ")[0] - len(tops[" "][at][1]) in (0, 1)
+    if spaced_header and len(tops[best][min(at, len(tops[best]) - 1)][1]) == 1 and best != "\t":
+        return " "
+    split_rows = sum(len(cells) > 1 for _, cells in tops[best])
+    return best if 2 * split_rows >= usual(" ")[1] and split_rows else " "
+
+
+def _grid(rows: Iterator[Row], width: int, file: str) -> pd.DataFrame:
+    """Gather rows into Arrow columns a block at a time, so that few Python strings live at once."""
+    blocks, height = [], 0
+    while block := list(islice(rows, 2_000)):
+        block = [row for row in block if any(row[1])]
+        height += len(block)
+        width = max([width, *(len(cells) for _, cells in block)])
+        if width > MAX_COLUMNS or width * height > MAX_CELLS:
+            limits = f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+            raise InputError(f"has more than the limit of {limits}. Leave out unused columns.", file)
+        columns = zip_longest(*(cells for _, cells in block), fillvalue="")
+        arrays = [pc.utf8_trim(pa.array(column, pa.large_string()), " \t\n\r\xa0\u200b\ufeff") for column in columns]
+        blocks.append((np.array([line for line, _ in block], dtype=np.int64), arrays))
+    frame = pd.DataFrame(
+        {
+            column: pd.array(
+                pa.chunked_array(
+                    [
+                        a[column] if column < len(a) else pa.repeat("", len(n)).cast(pa.large_string())
+                        for n, a in blocks
+                    ],
+                    pa.large_string(),
+                ).combine_chunks(),
+                dtype="str",
+            )
+            for column in range(width)
+        },
+        index=pd.Index(np.concatenate([np.empty(0, np.int64), *(n for n, _ in blocks)]), name="line"),
+    )
+    filled = (frame != "").any(axis=1)
+    return frame if filled.all() else frame[filled]
+
+
+def _align_row_names(header: list[str], cells: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
+    """R writes no heading above its row numbers, which would shift every heading by one."""
+    if header and cells.shape[1] == len(header) + 1:
+        first = cells[0]
+        if first.str.fullmatch(r"\d+").all() and first.is_unique and (cells[len(header)] != "").all():
+            return ["", *header], cells
+    return header, cells
