@@ -1,0 +1,1 @@
+"""Constraint releases and the rate tables derived from them."""

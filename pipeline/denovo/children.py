@@ -1,0 +1,98 @@
+"""A per-child table, and whether children with a mutation differ from the rest."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from data.errors import InputError, some
+from pipeline.denovo.analysis import Analysis
+from pipeline.denovo.columns import HEADINGS, locate
+from pipeline.genes.sets import GeneSet
+from pipeline.io.cells import among, blank_missing, numbers
+from pipeline.io.source import Source
+from pipeline.io.table import Table, read_table
+from pipeline.stats.fisher import fisher_exact
+
+TRAIT_HEADINGS = ("sex", "gender", "iq", "fsiq", "nviq", "viq", "age", "phenotype", "status", "affected")
+SPELLINGS = {"m": "male", "f": "female"}
+
+
+def read_children(source: Source) -> Table:
+    """A table with one row per child."""
+    table = read_table(source, lambda key: key in HEADINGS["person"] or key in TRAIT_HEADINGS)
+    if not table.header:
+        top = int((table.cells != "").sum(axis=1).to_numpy().argmax())
+        table = replace(table, header=table.cells.iloc[top].tolist(), cells=table.cells.iloc[top + 1 :])
+    column = table.find(HEADINGS["person"])
+    if column is None:
+        raise InputError("needs a header with a column of children's IDs, such as person or sample.", source.name)
+    cells = table.cells[table.cells[column] != ""].drop_duplicates()
+    if len(nameless := table.cells[(table.cells[column] == "") & ((table.cells != "").sum(axis=1) > 1)]):
+        raise InputError("the child's ID is missing. Fill it in.", source.name, nameless.index[0])
+    # A note below the table fills only the first cell, with several words.
+    cells = cells[~(cells[0].str.contains(" ") & ((cells != "").sum(axis=1) == 1))]
+    if (again := cells[column].duplicated()).any():
+        raise InputError("this child has a second, different row. Keep one.", source.name, again.idxmax())
+    return replace(table, cells=cells)
+
+
+def child_ids(children: Table) -> pd.Series:
+    return children.cells[children.find(HEADINGS["person"])]
+
+
+def categories(cells: pd.Series, label: str, file: str, cut: float | None) -> pd.Series:
+    """Each cell's group: its value in lower case, or its side of the cut. Missing cells give ""."""
+    if cut is None:
+        values = blank_missing(cells).str.lower()
+        return values.replace(SPELLINGS) if label.lower() in ("sex", "gender") else values
+    values = numbers(cells, label, file)
+    side = pd.Series(f"{label} ≥ {cut:g}", index=cells.index).mask(values < cut, f"{label} < {cut:g}")
+    return side.mask(values.isna(), "")
+
+
+def check_complete(children: Table, trios: int, people: pd.Series) -> None:
+    """Children without a mutation have no row in the upload, so only this table can count them."""
+    if len(children.cells) != trios:
+        raise InputError(
+            f"lists {len(children.cells):,} children, but there are {trios:,} trios. "
+            "List every child once, with or without a mutation.",
+            children.file,
+        )
+    if (people == "").any():
+        raise InputError("A per-child table needs a child's ID on every mutation. Choose the person column.")
+    if len(absent := people[~among(people, child_ids(children))].unique()):
+        raise InputError(f"lacks {len(absent):,} children who have mutations ({some(absent, 3)}).", children.file)
+
+
+def carrier_test(
+    analysis: Analysis, children: Table, trait: str, cut: float | None, name: str, gene_set: GeneSet | None
+) -> pd.DataFrame:
+    """Fisher's test of a two-valued trait in carriers against all other children, as one row."""
+    check_complete(children, analysis.cohort.trios, analysis.mutations["person"])
+    column = locate(children, trait)
+    label = children.label(column)
+    value = categories(children.cells[column], label, children.file, cut)
+    levels = sorted(set(value) - {""})
+    if len(levels) != 2:
+        raise InputError(
+            f"“{label}” has {len(levels):,} values ({some(levels)}), not two. For numbers, give a cut between them.",
+            children.file,
+        )
+    mutations = analysis.of_class(name)
+    if gene_set:
+        mutations = mutations[among(mutations["key"], gene_set.keys(analysis.settings.as_published))]
+    carrier = among(child_ids(children), mutations["person"])
+    a, b, c, d = (int(((value == level) & group).sum()) for group in (carrier, ~carrier) for level in levels)
+    row = {
+        "trait": label,
+        "value": levels[0],
+        "other_value": levels[1],
+        "class": name,
+        "genes": gene_set.title if gene_set else "all genes",
+        "carriers_with": a,
+        "carriers": a + b,
+        "others_with": c,
+        "others": c + d,
+        "unknown": int((value == "").sum()),
+    }
+    return pd.DataFrame([row | fisher_exact(a, b, c, d)._asdict()])

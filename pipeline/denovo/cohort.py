@@ -1,0 +1,40 @@
+"""A cohort: its mutations as written, and how many trios were sequenced to find them."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from data.errors import InputError
+
+MAX_TRIOS = 10_000_000
+SEQUENCING = ("exomes", "genomes")
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    title: str
+    entries: pd.DataFrame
+    trios: int
+    males: int | None = None
+    females: int | None = None
+    sequencing: str | None = None
+    simulated: bool = False
+
+    def __post_init__(self) -> None:
+        check_trios(self.trios, "The number of trios")
+        if self.sequencing not in (None, *SEQUENCING):
+            raise InputError(f"Sequencing must be exomes or genomes, not “{self.sequencing}”.")
+        if (self.males is None) != (self.females is None):
+            raise InputError("Give the numbers of both sons and daughters, or of neither.")
+        sexes = [count for count in (self.males, self.females) if count is not None]
+        if sexes and (min(sexes) < 0 or sum(sexes) != self.trios):
+            raise InputError(
+                f"{self.males:,} sons and {self.females:,} daughters do not add up to {self.trios:,} trios. "
+                "Correct them, or leave both out."
+            )
+
+
+def check_trios(trios: object, what: str) -> int:
+    if not isinstance(trios, int) or not 1 <= trios <= MAX_TRIOS:
+        raise InputError(f"{what} must be a whole number from 1 to {MAX_TRIOS:,}.")
+    return trios

@@ -1,0 +1,190 @@
+"""Which column of a lab's table plays which role."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from data.errors import InputError, some
+from pipeline.denovo.consequences import UNKNOWN, effect
+from pipeline.genes.resolve import HUMAN_CHROMOSOMES, GeneIndex
+from pipeline.io.cells import blank_missing, chromosome, per_distinct
+from pipeline.io.table import Table, heading_key
+
+Columns = dict[str, int]
+Recognise = Callable[[pd.Series], pd.Series]
+
+ANNOVAR = "refgene refgenewithver ensgene knowngene ccdsgene wgencodegencodebasicv19"
+BUILDS = "hg19 hg38 grch37 grch38 b37 b38"
+
+
+def _each(stems: str, endings: str) -> str:
+    return " ".join(stem + ending for stem in stems.split() for ending in endings.split())
+
+
+# Headings as `heading_key` gives them, best first. A family ID is no person: it can cover two children.
+HEADINGS = {
+    role: words.split()
+    for role, words in {
+        "gene": "symbol extrasymbol genesymbol hgncsymbol hugosymbol genename anngene ann0gene effgene eff0gene "
+        f"{_each('gene', ANNOVAR)} hgnc gene genes effectgene",
+        "consequence": "consequence anneffect ann0effect effeffect eff0effect annotation functionclass "
+        f"{_each('exonicfunc', ANNOVAR)} exonicfunc variantclassification effect geneeff effecttype cq csq class "
+        "variantclass mutationclass mutationtype varianttype function type",
+        "person": "personid person childid child probandid proband sampleid sample samplename individualid "
+        "individual ind extraind iid blindedid patientid patientkey patient subjectid subject tumorsamplebarcode id",
+        "chrom": "chrom chr chromosome contig seqnames",
+        "pos": f"pos position start startpos startposition {_each('pos position start', BUILDS)} location locus",
+        "ref": "ref reference refallele referenceallele",
+        "alt": "alt alternate alternative altallele alternateallele mutantallele tumorseqallele2 allele",
+        "variant": "uploadedvariation variant variantid vcfvariant chrpos chromposrefalt",
+        "gene_id": "hgncid extrahgncid geneid anngeneid ann0geneid ensemblgeneid ensemblgene ensemblid ensgid ensg "
+        "entrezgeneid entrezid entrez gene hgnc",
+        "transcript": "feature transcript transcriptid featureid annfeatureid ann0featureid efftrid",
+        "canonical": "canonical extracanonical iscanonical",
+        "mane": "maneselect extramaneselect mane extramane",
+        "region": f"{_each('func', ANNOVAR)} func",
+        "aa_change": _each("aachange", ANNOVAR),
+    }.items()
+}
+ALL_HEADINGS = frozenset(heading for headings in HEADINGS.values() for heading in headings)
+LOCUS = r"^(?i:chr)?(?P<chrom>[0-9]{1,2}|[XYxy]|MT?)[:_-](?P<pos>[0-9,]+)(?:-[0-9,]+)?(?P<alleles>[:_ -].*)?$"
+
+
+class ColumnsNeededError(InputError):
+    """The table was read, but the user has to say which column is which."""
+
+    def __init__(self, table: Table, columns: Columns, role: str, example: str) -> None:
+        seen = some(table.header or table.cells.iloc[0], 8)
+        super().__init__(
+            f"no {role} column was found ({example}). The columns are: {seen}. "
+            f"Add one, or choose it under Columns (--column {role}=HEADING).",
+            table.file,
+        )
+        self.table, self.columns = table, columns
+
+
+def known_terms(cells: pd.Series) -> pd.Series:
+    return per_distinct(cells, lambda cell: effect(cell) != UNKNOWN, bool)
+
+
+def locate(table: Table, name: str) -> int:
+    """A column by its heading, or by its number from 1."""
+    if name in table.header:
+        return table.header.index(name)
+    if heading_key(name) and (found := table.find([heading_key(name)])) is not None:
+        return found
+    if name.isdecimal() and 1 <= int(name) <= table.cells.shape[1]:
+        return int(name) - 1
+    raise InputError(f"has no column “{name}”. Use a number or one of: {some(table.header, 30)}.", table.file)
+
+
+def detect(table: Table, index: GeneIndex, chosen: Mapping[str, str]) -> tuple[Table, Columns]:
+    """Find each role's column by heading and content. `chosen` overrides a role; "" switches it off."""
+    if unknown := sorted(chosen.keys() - HEADINGS.keys()):
+        raise InputError(f"“{unknown[0]}” is not a column role. The roles are: {', '.join(HEADINGS)}.")
+
+    def known_genes(cells: pd.Series) -> pd.Series:
+        first = cells.str.replace(r"[;,|(\\].*", "", regex=True)
+        match = index.resolve(first)["match"]
+        return (match != "unknown") & ~first.str.isdecimal()
+
+    if not table.header:
+        table = _promote_header(table, known_genes)
+    columns = {role: found for role, headings in HEADINGS.items() if (found := table.find(headings)) is not None}
+    for role, recognise in (("consequence", known_terms), ("gene", known_genes)):
+        if role not in chosen:
+            columns.pop(role, None)
+            if (found := _by_content(table, HEADINGS[role], recognise)) is not None:
+                columns[role] = found
+    _settle_guesses(table, columns)
+    for role, name in chosen.items():
+        columns.pop(role, None)
+        if name:
+            columns[role] = locate(table, name)
+    if "gene" not in columns and "gene_id" not in columns:
+        raise ColumnsNeededError(table, columns, "gene", "symbols such as CHD8, or HGNC or Ensembl IDs")
+    if "consequence" not in columns:
+        raise ColumnsNeededError(table, columns, "consequence", "terms such as missense, stop_gained or lof")
+    return table, columns
+
+
+def _share(cells: pd.Series, recognise: Recognise) -> float:
+    """The share of filled cells recognised, judged on the commonest values so that row order has no say."""
+    counts = cells.value_counts().sort_index()
+    counts = counts[blank_missing(counts.index.to_series()) != ""].nlargest(300)
+    return float(counts[recognise(counts.index.to_series()).to_numpy()].sum() / counts.sum()) if len(counts) else 0.0
+
+
+def _by_content(table: Table, headings: list[str], recognise: Recognise) -> int | None:
+    named = [column for heading in headings if (column := table.find([heading])) is not None]
+    for column in named:
+        if _share(table.cells[column], recognise) >= 0.5:
+            return column
+    # Numbers and single letters are neither genes nor terms, though T and C are aliases of genes.
+    wordy = [c for c in table.cells.columns[:200] if c in named or _is_wordy(table.cells[c])]
+    shares = {column: _share(table.cells[column], recognise) for column in wordy}
+    likely = [column for column in wordy if shares[column] >= 0.5] or [c for c in named if shares[c] > 0]
+    if likely:
+        return max(likely, key=lambda column: shares[column] * (table.cells[column] != "").sum())
+    # ANNOVAR leaves its exonic column blank where no row is exonic.
+    return next((column for column in named if (blank_missing(table.cells[column]) == "").all()), None)
+
+
+def _is_wordy(cells: pd.Series) -> bool:
+    return bool((~cells.str.fullmatch(r"[-+.,0-9eE]*|[ACGTN]+|[A-Za-z]")).mean() > 0.2)
+
+
+def _promote_header(table: Table, known_genes: Recognise) -> Table:
+    """Take the row before the first mutation as a header of unfamiliar words, if it could not be data."""
+    top = table.cells.iloc[:100, :200]
+    has_term = pd.concat([known_terms(top[column]) for column in top], axis=1).any(axis=1).to_numpy()
+    first = int(has_term.argmax()) if has_term.any() else 1
+    if first == 0 or first >= len(top):
+        return table
+    before, row = top.iloc[first - 1], top.iloc[first]
+    genes = known_genes(row).to_numpy()
+    if (before != "").sum() < 2 or before.str.fullmatch(r"[0-9.]+").any() or known_genes(before[genes]).any():
+        return table
+    header = table.cells.iloc[first - 1].tolist()
+    return replace(table, header=header, above=table.cells.iloc[: first - 1], cells=table.cells.iloc[first:])
+
+
+def _mostly(cells: pd.Series, pattern: str) -> bool:
+    filled = cells[blank_missing(cells) != ""]
+    return len(filled) > 0 and bool(filled.str.fullmatch(pattern).mean() > 0.5)
+
+
+def _settle_guesses(table: Table, columns: Columns) -> None:
+    """Drop guesses that rest on a vague heading, and find the position where no heading names it."""
+    cells = table.cells
+
+    def key(role: str) -> str:
+        return heading_key(table.label(columns[role])) if role in columns else ""
+
+    if key("gene_id") in ("gene", "hgnc"):
+        pattern = r"(?i)ENSG.*|HGNC:.*" + (r"|[0-9.]+" if key("gene_id") == "hgnc" else "")
+        if columns["gene_id"] == columns.get("gene") or not _mostly(cells[columns["gene_id"]], pattern):
+            del columns["gene_id"]
+    # Beside a VCF's other columns, or full of rs numbers, `ID` names the variant.
+    if key("person") == "id" and (
+        table.header[columns["person"] - 1] == "POS" or _mostly(cells[columns["person"]], r"rs\d+")
+    ):
+        del columns["person"]
+    if "region" in columns and columns["region"] == columns.get("consequence"):
+        exonic = table.find(h for h in HEADINGS["consequence"] if h.startswith("exonicfunc"))
+        if exonic is None:
+            del columns["region"]
+        else:
+            columns["consequence"] = exonic
+    if "pos" in columns:
+        return
+    for column in cells.columns[:200].difference(list(columns.values())):
+        if _mostly(cells[column], LOCUS):
+            columns["pos"] = column
+            return
+        if not table.header and column + 1 in cells and _mostly(cells[column + 1], r"[0-9]{4,}"):
+            names = per_distinct(cells[column], chromosome)
+            if names.isin(HUMAN_CHROMOSOMES).mean() > 0.5:
+                columns.update(chrom=column, pos=column + 1)
+                return

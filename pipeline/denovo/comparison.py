@@ -1,0 +1,65 @@
+"""Cohorts against each other, which needs no mutation model."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from pipeline.denovo.analysis import Analysis
+from pipeline.denovo.enrichment import by_class
+from pipeline.denovo.z_shift import z_shift
+from pipeline.stats import counts
+from pipeline.stats.fisher import fisher_exact
+from pipeline.stats.ranks import rank_sum
+
+
+def folds(analyses: Sequence[Analysis]) -> pd.DataFrame:
+    """Each cohort's class totals against its own expectation."""
+    frames = [by_class(a).assign(cohort=a.cohort.title, trios=a.cohort.trios, rates=a.rates.name) for a in analyses]
+    return pd.concat(frames, ignore_index=True)
+
+
+def rate_ratios(first: Analysis, second: Analysis) -> pd.DataFrame:
+    """Mutations per trio in one cohort over the other's, two-sided.
+
+    With calibration, the synonymous counts stand in for the trios, which cancels a difference in calling.
+    """
+    classes = [name for name in first.classes if name in second.classes]
+    mine, theirs = (analysis.totals.loc[classes, "observed"] for analysis in (first, second))
+    if first.settings.calibrate:
+        tests = [fisher_exact(mine[name], mine["syn"], theirs[name], theirs["syn"]) for name in classes]
+        ratio, low, high, log10_p = np.array(tests).T
+        low[0] = high[0] = log10_p[0] = np.nan  # synonymous against itself
+    else:
+        test = counts.rate_ratio(mine, first.cohort.trios, theirs, second.cohort.trios)
+        ratio, low, high = test["ratio"], test["low"], test["high"]
+        log10_p = counts.two_sided(test["upper"], test["lower"])
+    return pd.DataFrame(
+        {
+            "cohort": first.cohort.title,
+            "against": second.cohort.title,
+            "class": classes,
+            "observed": mine.to_numpy(),
+            "trios": first.cohort.trios,
+            "other_observed": theirs.to_numpy(),
+            "other_trios": second.cohort.trios,
+            "ratio": ratio,
+            "ratio_low": low,
+            "ratio_high": high,
+            "log10_p": log10_p,
+        }
+    )
+
+
+def z_comparison(
+    analyses: Sequence[Analysis], constraint: pd.DataFrame, name: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Figure 2 of Samocha et al. 2014: each cohort's Z against its null, and rank-sum tests of every pair."""
+    shifts = {a.cohort.title: z_shift(a, constraint, name) for a in analyses}
+    each = [
+        {"cohort": title, "class": name, **shift.summary(), "log10_p": shift.log10_p, "z": shift.hit}
+        for title, shift in shifts.items()
+    ]
+    pairs = [(a, b, name, *rank_sum(shifts[a].hit, shifts[b].hit)) for a, b in combinations(shifts, 2)]
+    return pd.DataFrame(each), pd.DataFrame(pairs, columns=["cohort", "against", "class", "auc", "log10_p"])

@@ -1,0 +1,114 @@
+"""Observed against expected mutations, by class and by gene."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pipeline.denovo.analysis import Analysis
+from pipeline.stats import counts
+from pipeline.stats.counts import Floats
+
+TWO_SIDED = ("syn", "mis")
+PUBLISHED_THRESHOLD = 1e-6
+# A large cohort is significantly off by a few percent, and a small one far off by chance. Both must hold.
+CHECK_LEVEL, CHECK_TOLERANCE = 0.01, 0.10
+
+
+class SynonymousCheck(NamedTuple):
+    flagged: bool
+    message: str
+
+
+def _test(analysis: Analysis, observed: ArrayLike, expected: ArrayLike) -> dict[str, Floats]:
+    """Calibration makes it a comparison with the synonymous count, whose own noise then widens the result."""
+    k, mean = np.asarray(observed, dtype=float), np.asarray(expected, dtype=float)
+    if analysis.settings.calibrate:
+        return counts.rate_ratio(k, mean, *analysis.totals.loc["syn", ["observed", "expected"]])
+    low, high = counts.poisson_interval(k)
+    tails = {"upper": counts.poisson_upper(k, mean), "lower": counts.poisson_lower(k, mean)}
+    return {"ratio": k / mean, "low": low / mean, "high": high / mean, **tails}
+
+
+def by_class(analysis: Analysis) -> pd.DataFrame:
+    totals = analysis.totals
+    test = _test(analysis, totals["observed"], totals["expected"])
+    both = totals.index.isin(TWO_SIDED)
+    table = pd.DataFrame(
+        {
+            "class": totals.index,
+            "observed": totals["observed"].to_numpy(),
+            "expected": totals["expected"].to_numpy() * analysis.scale,
+            "fold": test["ratio"],
+            "fold_low": test["low"],
+            "fold_high": test["high"],
+            "log10_p": np.where(both, counts.two_sided(test["upper"], test["lower"]), test["upper"]),
+            "tail": np.where(both, "two-sided", "upper"),
+        }
+    )
+    if analysis.settings.calibrate:
+        table.loc[table["class"] == "syn", ["fold_low", "fold_high", "log10_p"]] = np.nan
+    return table
+
+
+def synonymous_check(analysis: Analysis) -> SynonymousCheck:
+    observed, expected = analysis.totals.loc["syn", ["observed", "expected"]]
+    fold = observed / expected
+    tails = counts.poisson_upper(observed, expected), counts.poisson_lower(observed, expected)
+    flagged = bool(counts.two_sided(*tails)[0] < np.log10(CHECK_LEVEL) and abs(fold - 1) > CHECK_TOLERANCE)
+    low, high = (end[0] / expected for end in counts.poisson_interval(observed))
+    message = (
+        f"{observed:,.0f} synonymous mutations against {expected:,.1f} expected: "
+        f"{fold:.2f}-fold (95% interval {low:.2f} to {high:.2f}). "
+    )
+    if not flagged:
+        return SynonymousCheck(False, message + "No sign of a wrong trio count or of missed calls.")
+    if not observed:
+        advice = "The file seems to leave them out, so the trio count and the calling cannot be checked."
+    elif fold < 1:
+        advice = "Too few: the trio count may be too high or calls may be missing, so excesses are understated."
+    else:
+        advice = "Too many: the trio count may be too low or some calls false, so excesses are overstated."
+    return SynonymousCheck(True, message + advice)
+
+
+def tested_classes(analysis: Analysis) -> list[str]:
+    """Synonymous mutations are a calibration, never a finding."""
+    return [name for name in analysis.classes if name != "syn"]
+
+
+def gene_threshold(analysis: Analysis) -> float:
+    """Bonferroni at 0.05 over every modelled gene and tested class."""
+    if analysis.settings.as_published:
+        return PUBLISHED_THRESHOLD
+    return 0.05 / (len(analysis.model.genes) * len(tested_classes(analysis)))
+
+
+def by_gene(analysis: Analysis) -> pd.DataFrame:
+    """Upper-tail tests of the genes that were hit and have a rate. q is within a class, over all modelled genes."""
+    genes, frames = analysis.model.genes, []
+    for name in analysis.classes:
+        observed, expected = analysis.observed[name], analysis.model.expected[name]
+        hit = ((observed > 0) & (expected > 0)).to_numpy()
+        test = _test(analysis, analysis.independent[name][hit], expected[hit])
+        frame = {
+            "gene": genes["label"][hit],
+            "class": name,
+            "observed": observed[hit],
+            "expected": expected[hit] * analysis.scale,
+            "log10_p": test["upper"],
+            "log10_q": counts.benjamini_hochberg(test["upper"], len(genes)),
+            "significant": (test["upper"] < np.log10(gene_threshold(analysis))) & (name != "syn"),
+            "fold": test["ratio"],
+            "fold_low": test["low"],
+            "fold_high": test["high"],
+            "children": analysis.independent[name][hit],
+            "estimated_rate": genes["estimated"][hit],
+            "trios": genes["trios"][hit],
+            "current_symbol": genes["gene"][hit],
+        }
+        frames.append(pd.DataFrame(frame))
+    table = pd.concat(frames, ignore_index=True)
+    table["calibration"] = table["class"] == "syn"
+    return table.sort_values(["calibration", "log10_p", "gene", "class"], ignore_index=True).drop(columns="calibration")

@@ -1,0 +1,207 @@
+"""One class and one gene for each mutation, and a fate for each input row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pipeline.denovo.consequences import (
+    CLASS_OF_EFFECT,
+    EFFECTS,
+    NON_CODING,
+    SEVERITY,
+    UNKNOWN,
+    effect,
+    term_key,
+    terms,
+)
+from pipeline.denovo.intake import NOT_A_MUTATION
+from pipeline.denovo.model import Model
+from pipeline.genes.resolve import GeneIndex
+from pipeline.genes.spelling import clean
+from pipeline.io.cells import among, per_distinct
+
+# In the order in which a row with several mutations takes its fate.
+FATES = {
+    "counted": "in the class totals and every test",
+    "estimated rate": "in per-gene tests only: the rate table omits the gene",
+    "own trio count": "in per-gene tests only: the gene was followed up in more trios",
+    "no rate": "the rate table has no rate for the gene",
+    "ambiguous gene": "the name fits several genes; a chromosome or ID column settles it",
+    "unknown gene": "not an HGNC symbol, former symbol, alias or ID",
+    "unmodelled class": "in-frame, start or stop loss and the like, which the rates do not cover",
+    UNKNOWN: "the consequence is missing or not recognised",
+    NON_CODING: "outside the coding sequence and essential splice sites",
+    "merged": "another transcript or copy of a mutation on another row",
+    "control": "a control's mutation, analysed with the controls",
+    "filtered": "failed the VCF's FILTER, or left out by your filter",
+    "no carrier": "no sample of the VCF has the allele",
+    NOT_A_MUTATION: "a note, a footer or a repeated header",
+}
+FATE = {fate: code for code, fate in enumerate(FATES)}
+TESTED = ["counted", "estimated rate", "own trio count"]
+
+
+def mutation_numbers(entries: pd.DataFrame) -> np.ndarray:
+    """The same number for entries that describe one mutation.
+
+    A child has a variant once. With no child named, only different transcripts of one variant are known to
+    be one mutation: a transcript that comes again is another child's.
+    """
+    has_person, has_transcript = entries["person"] != "", entries["transcript"] != ""
+    placed = entries["start"].notna()
+    named = ~placed & (entries["variant"].str.len() > 3) & ~entries["variant"].str.fullmatch(r"[ACGT>/-]+")
+    exact = (has_person | (entries["transcript"] == "*")) & (placed | named)
+    by_transcript = has_transcript & (placed | named | has_person) & ~exact
+    keys = entries[["person", "chrom", "start", "ref", "alt", "skip"]].assign(
+        variant=entries["variant"].where(~(has_person & placed), ""),
+        symbol=entries["symbol"].str.upper().where(~placed & ~named, ""),
+        line=entries["line"].where(~exact & ~by_transcript, 0),
+    )
+    keys.loc[keys["line"] > 0, "symbol"] = ""
+    site = keys.groupby(list(keys.columns), sort=False, dropna=False).ngroup().to_numpy()
+    repeat = np.zeros(len(entries), dtype=np.int64)
+    if by_transcript.any():
+        rows = entries[by_transcript].assign(site=site[by_transcript])
+        repeat[by_transcript] = rows.groupby(["site", "transcript", "symbol"])["line"].rank(method="dense")
+    return site * (repeat.max(initial=0) + 1) + repeat
+
+
+def classify(
+    entries: pd.DataFrame, model: Model, extras: Sequence[str], index: GeneIndex, as_published: bool
+) -> pd.DataFrame:
+    """The entries with `key`, `gene`, `match`, `effect`, `class`, `extra`, `fate` and `into` (the line kept)."""
+    entries = entries.reset_index(drop=True)
+    table = pd.concat([entries, _genes(entries, model, index, as_published), _effects(entries, extras)], axis=1)
+    row = model.genes.index.get_indexer(table["key"])
+    table["fate"] = _fates(table, model, row, as_published)
+
+    mutation = mutation_numbers(entries)
+    canonical = entries["canonical"].to_numpy() * (not as_published)
+    gene = pd.factorize(table["key"], sort=True)[0]
+    # MANE outranks canonical within a gene. Between genes, any marked transcript is as good as another.
+    outranked = canonical < pd.Series(canonical).groupby([mutation, gene]).transform("max").to_numpy()
+    usable = (row >= 0) & (table["severity"] <= SEVERITY["other coding"]).to_numpy()
+    # The gene's name breaks the last tie, so that the order of rows cannot.
+    order = np.lexsort(
+        (
+            table["extra"] == "",
+            gene,
+            table["fate"],
+            table["severity"],
+            ~usable,
+            outranked,
+            canonical == 0,
+            mutation,
+        )
+    )
+    first = np.r_[True, mutation[order][1:] != mutation[order][:-1]][: len(order)]
+    kept = np.empty(len(order), dtype=np.int64)
+    kept[order] = order[first][np.cumsum(first) - 1]
+    table["into"] = entries["line"].to_numpy()[kept]
+    merged = (kept != np.arange(len(kept))) & (entries["skip"] == "")
+    table["fate"] = pd.Categorical.from_codes(table["fate"].mask(merged, FATE["merged"]), list(FATES), ordered=True)
+    return table.drop(columns="severity")
+
+
+def _genes(entries: pd.DataFrame, model: Model, index: GeneIndex, as_published: bool) -> pd.DataFrame:
+    found = index.resolve(entries["symbol"], entries["gene_id"], entries["chrom"])
+    written = per_distinct(entries["symbol"], clean)
+    if as_published:
+        only_id = (written == "") | written.str.match(r"ENSG\d|HGNC:")
+        key = written.mask(only_id, found["gene"].str.upper())
+        label = key.map(model.genes["label"]).fillna(entries["symbol"])
+        match = found["match"].where(only_id, "as written")
+        return pd.DataFrame({"key": key, "gene": label, "match": match, "candidates": found["candidates"]})
+    # Rows of the rate table that HGNC does not know, such as clone names, still match by their own name.
+    nameless = model.genes.index[~among(model.genes.index, index.genes.index)]
+    own = written.map(dict(zip(nameless.str.upper(), nameless, strict=True)))
+    use_own = own.notna() & (found["match"] != "id")
+    key = found["gene"].mask(use_own, own).astype("str")
+    return found.assign(key=key, gene=key, match=found["match"].mask(use_own, "as written"))
+
+
+def _effects(entries: pd.DataFrame, extras: Sequence[str]) -> pd.DataFrame:
+    by_term = {term_key(name): name for name in extras}
+    missense = frozenset(term for term in by_term if term.startswith("mis") or "missense" in term)
+    cells = entries["consequence"]
+    severity = per_distinct(cells, lambda cell: SEVERITY[effect(cell, missense)], np.int8)
+    extra = per_distinct(cells, lambda cell: next((by_term[t] for t in terms(cell) if t in by_term), ""))
+    basic = per_distinct(severity, lambda rank: CLASS_OF_EFFECT.get(EFFECTS[rank], ""))
+    return pd.DataFrame(
+        {
+            "severity": severity,
+            "effect": pd.Categorical.from_codes(severity, EFFECTS),
+            "class": basic.mask(basic == "", extra),
+            "extra": extra,
+        }
+    )
+
+
+def _fates(table: pd.DataFrame, model: Model, row: np.ndarray, as_published: bool) -> np.ndarray:
+    column = model.expected.columns.get_indexer(table["class"])
+    rated = (row >= 0) & (column >= 0) & (model.expected.to_numpy()[row, column] > 0)
+    unknown_term = (table["effect"] == UNKNOWN) & (column < 0)
+    no_gene = (row < 0) & table["match"].isin(["unknown", "as written"])
+    lone_cell = (table["symbol"] == "") | (table["consequence"] == "")
+    skip = table["skip"].map(FATE).fillna(-1).to_numpy(dtype=np.int8)
+    rules = [
+        (skip >= 0, skip),
+        (unknown_term & no_gene & lone_cell & table["start"].isna(), FATE[NOT_A_MUTATION]),
+        (unknown_term, FATE[UNKNOWN]),
+        ((table["effect"] == NON_CODING) & (column < 0), FATE[NON_CODING]),
+        (column < 0, FATE["unmodelled class"]),
+        (rated & model.genes["estimated"].to_numpy()[row], FATE["estimated rate"]),
+        (rated & ~model.genes["in_totals"].to_numpy()[row], FATE["own trio count"]),
+        (rated | as_published, FATE["counted"]),
+        (table["match"] == "ambiguous", FATE["ambiguous gene"]),
+        (no_gene, FATE["unknown gene"]),
+    ]
+    return np.select([np.asarray(rule) for rule, _ in rules], [fate for _, fate in rules], FATE["no rate"])
+
+
+def row_ledger(classified: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """One row for each input row. `mutations` is how many it adds to the totals: a VCF line can hold several."""
+    counted = (classified["fate"] == "counted").groupby(classified["line"]).sum()
+    rows = classified.sort_values(["line", "fate"], kind="stable").drop_duplicates("line")
+    fate, match = rows["fate"], rows["match"]
+    detail = pd.Series("", index=rows.index, dtype="str")
+    notes = [
+        (match.isin(["recent", "previous"]), "former symbol"),
+        (match == "alias", "alias"),
+        (match == "date", "repaired from a date"),
+        (
+            (fate == "counted") & ~among(rows["key"], model.genes.index),
+            "in totals only: the gene has no rate",
+        ),
+        (fate == "ambiguous gene", rows["candidates"]),
+        (fate == "unmodelled class", rows["effect"].astype("str")),
+        (fate == "merged", "with line " + rows["into"][fate == "merged"].astype("str")),
+    ]
+    for where, note in notes:
+        detail = detail.mask(where, note)
+    return pd.DataFrame(
+        {
+            "line": rows["line"],
+            "gene": rows["gene"].mask(rows["gene"] == "", rows["symbol"]),
+            "class": rows["class"],
+            "fate": fate,
+            "detail": detail,
+            "mutations": counted.loc[rows["line"]].to_numpy(),
+            "gene_as_written": rows["symbol"].mask(rows["symbol"] == "", rows["gene_id"]),
+            "consequence_as_written": rows["consequence"],
+        }
+    ).reset_index(drop=True)
+
+
+def ledger_summary(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows per fate, with the commonest culprits where the user might put them right."""
+    culprit = dict.fromkeys(["no rate", "ambiguous gene", "unknown gene", "estimated rate"], "gene")
+    culprit |= {UNKNOWN: "consequence_as_written", "unmodelled class": "detail"}
+    records = []
+    for fate, count in rows["fate"].value_counts(sort=False).items():
+        if count:
+            values = rows[culprit[fate]][rows["fate"] == fate].value_counts() if fate in culprit else pd.Series()
+            top = values.sort_index().nlargest(5).items() if len(values) else []
+            records.append((fate, count, FATES[fate], ", ".join(f"{v[:40] or '(blank)'} ({n:,})" for v, n in top)))
+    return pd.DataFrame(records, columns=["fate", "rows", "meaning", "commonest"])

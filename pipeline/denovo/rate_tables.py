@@ -1,0 +1,134 @@
+"""Per-gene mutation rates: a stored table, or the user's own."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from data import queries
+from data.errors import InputError, some
+from data.store import Dataset, Store
+from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
+from pipeline.denovo.consequences import CLASS_OF_EFFECT, EFFECT_OF_TERM, term_key
+from pipeline.genes.resolve import GeneIndex
+from pipeline.io.cells import blank_missing, chromosome, numbers, per_distinct, whole_numbers
+from pipeline.io.source import Source
+from pipeline.io.table import Table, heading_key, read_table
+
+MAX_RATE = 0.01  # TTN's is about 0.001
+HEADINGS = {
+    role: words.split()
+    for role, words in {
+        "symbol": "gene symbol genesymbol hgncsymbol genename hgnc",
+        "transcript": "transcript enstid transcriptid",
+        "chrom": "chrom chr chromosome",
+        "bp": "bp cdslength length",
+        "syn": "syn musyn psyn synonymous",
+        "mis": "mis mumis pmis missense",
+        "lof": "lof plof mulof",
+        "non": "non pnon nonsense",
+        "splice": "splice css pcss splicesite",
+        "frameshift": "frameshift pfs pframeshift",
+    }.items()
+}
+ALL_HEADINGS = frozenset(heading for headings in HEADINGS.values() for heading in headings)
+
+
+@dataclass(frozen=True, eq=False)
+class RateTable:
+    name: str
+    citation: str
+    genes: pd.DataFrame  # the `rates` table, and a column for each extra class
+    extras: tuple[str, ...] = ()
+
+
+def default_rates(sequencing: str | None, as_published: bool) -> str:
+    """Unless the cohort is known to be exomes, the higher rates: they cannot overstate an excess."""
+    if as_published:
+        return "samocha2014"
+    return "exac-depth" if sequencing == "exomes" else "exac"
+
+
+def stored_rates(store: Store, name: str) -> RateTable:
+    return _stored(store.get(name, "rates"))
+
+
+@lru_cache(maxsize=8)
+def _stored(dataset: Dataset) -> RateTable:
+    return RateTable(dataset.name, dataset.manifest.credit.citation, queries.table(dataset, "rates"))
+
+
+def read_rates(source: Source, index: GeneIndex) -> RateTable:
+    """Rates per chromosome copy per generation, linear or log10. A missing rate is zero."""
+    table = read_table(source, ALL_HEADINGS.__contains__)
+    at = {role: column for role, headings in HEADINGS.items() if (column := table.find(headings)) is not None}
+    parts = ["non", "splice", "frameshift"]
+    if not ({"symbol", "syn", "mis"} <= at.keys() and ("lof" in at or set(parts) <= at.keys())):
+        raise InputError(
+            "a rate table needs the columns gene, syn, mis, and either lof or non, splice and frameshift. "
+            f"It has: {some(table.header or table.cells.iloc[0], 12)}.",
+            table.file,
+        )
+    # A footnote fills no rate cell, and a gene that fills none has no rate.
+    cells = table.cells[(blank_missing(table.cells[at["syn"]]) != "") | (blank_missing(table.cells[at["mis"]]) != "")]
+
+    def text(role: str) -> pd.Series:
+        return blank_missing(cells[at[role]]) if role in at else cells[0].str[:0]
+
+    genes = pd.DataFrame({"symbol": text("symbol"), "transcript": text("transcript"), "bp": whole_numbers(text("bp"))})
+    if genes.empty:
+        raise InputError("holds no rates. Fill the syn and mis columns.", table.file)
+    if (bad := (genes["symbol"] == "") | genes["symbol"].str.upper().duplicated()).any():
+        name = genes["symbol"][bad].iloc[0]
+        problem = f"“{name}” has a second row. Keep one transcript per gene." if name else "the gene is missing."
+        raise InputError(problem, table.file, bad.idxmax())
+    for kind in ("syn", "mis"):
+        genes[kind] = _rates(cells[at[kind]], table, at[kind])
+    genes["lof"] = sum(_rates(cells[at[k]], table, at[k]) for k in (["lof"] if "lof" in at else parts))
+    if "lof" in at and heading_key(table.label(at["lof"])) == "mulof":
+        genes["lof"] += _frameshift(table, cells, at, genes["bp"])
+
+    chrom = per_distinct(text("chrom"), chromosome)
+    genes["gene"] = index.identify(genes["symbol"], genes["transcript"], chrom, merge=True)
+    genes["chrom"] = chrom.mask(chrom == "", genes["gene"].map(index.genes["chrom"]))
+    extras = _extra_classes(table, cells, set(at.values()))
+    genes = genes.assign(estimated=False, **extras).reset_index(drop=True)
+    return RateTable(source.name, "the user's own table", genes, tuple(extras))
+
+
+def _rates(cells: pd.Series, table: Table, column: int) -> pd.Series:
+    values = numbers(cells, table.label(column), table.file)
+    rates = (10**values if (values.dropna() < 0).mean() > 0.5 else values).fillna(0.0)
+    if (bad := (rates < 0) | (rates > MAX_RATE)).any():
+        raise InputError(
+            f"{cells[bad].iloc[0]} under {table.label(column)} is not a rate per generation. "
+            f"Give probabilities up to {MAX_RATE}, or their log10.",
+            table.file,
+            bad.idxmax(),
+        )
+    return rates
+
+
+def _frameshift(table: Table, cells: pd.DataFrame, at: dict[str, int], bp: pd.Series) -> pd.Series:
+    """ExAC's and gnomAD's `mu_lof` leaves frameshifts out, which would overstate every LoF excess."""
+    if "frameshift" in at:
+        return _rates(cells[at["frameshift"]], table, at["frameshift"])
+    if bp.isna().any():
+        raise InputError("mu_lof leaves frameshifts out. Add a frameshift column, or coding lengths as bp.", table.file)
+    return FRAMESHIFT_PER_BASE * bp.astype(np.float64)
+
+
+def _extra_classes(table: Table, cells: pd.DataFrame, used: set[int]) -> dict[str, pd.Series]:
+    """Every other column of rates. One becomes a class when the mutations use its heading as a term."""
+    extras = {}
+    for column, heading in enumerate(table.header):
+        key = term_key(heading)
+        basic = CLASS_OF_EFFECT.get(EFFECT_OF_TERM.get(key, "")) in ("syn", "lof")
+        if column in used or not key or basic or key in (*HEADINGS, "gene", "estimated", "all", "prot"):
+            continue
+        try:
+            extras[heading] = _rates(cells[column], table, column)
+        except InputError:
+            continue  # coordinates, IDs and the like
+    return extras

@@ -1,0 +1,52 @@
+"""Cohorts in the store."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import pandas as pd
+
+from data import queries
+from data.manifest import Manifest
+from data.store import Dataset, Store
+from pipeline.denovo.cohort import Cohort
+from pipeline.denovo.consequences import NON_CODING, UNKNOWN
+from pipeline.denovo.ledger import classify
+from pipeline.denovo.model import build_model
+from pipeline.denovo.rate_tables import stored_rates
+from pipeline.genes.resolve import gene_index
+
+DESIGN = ("trios", "males", "females", "sequencing", "simulated")
+
+
+def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, overwrite: bool = False) -> Dataset:
+    """Keep the entries as written, so that any later analysis can read them its own way."""
+    index = gene_index(store)
+    model = build_model(cohort, stored_rates(store, "exac"), (), index, False, {})
+    table = classify(cohort.entries, model, (), index, False)
+    coding = ~table["effect"].isin([NON_CODING, UNKNOWN]) & (table["gene"] != "")
+    mutations = table[coding & (table["fate"] != "merged") & (table["skip"] == "")].sort_values(["gene", "line"])
+    design = {field: getattr(cohort, field) for field in DESIGN}
+    tables = {
+        "entries": cohort.entries,
+        "mutations": mutations[["line", "gene", "effect", "chrom", "start", "ref", "alt"]].astype({"effect": "str"}),
+    }
+    return store.put(name, replace(manifest, parameters=manifest.parameters | design), tables, overwrite)
+
+
+@lru_cache(maxsize=8)
+def load_cohort(dataset: Dataset) -> Cohort:
+    design = {field: dataset.manifest.parameters[field] for field in DESIGN}
+    return Cohort(dataset.title, queries.table(dataset, "entries").astype({"start": "Int64"}), **design)
+
+
+def gene_mutations(store: Store, gene: str) -> pd.DataFrame:
+    """The gene's coding mutations in every stored cohort."""
+    frames = [
+        queries.gene_rows(dataset, "mutations", gene).assign(
+            cohort=dataset.title,
+            trios=dataset.manifest.parameters["trios"],
+            assembly=dataset.manifest.assembly,
+        )
+        for dataset in store.datasets("cohort")
+    ]
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
