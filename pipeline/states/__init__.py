@@ -1,0 +1,1 @@
+"""ConsHMM conservation states."""

@@ -1,0 +1,50 @@
+"""ChromHMM's OverlapEnrichment table."""
+
+import re
+
+import pandas as pd
+
+from data.errors import InputError, some
+from pipeline.io.cells import numbers
+from pipeline.io.source import Source
+from pipeline.io.table import heading_key, read_table
+from pipeline.states.model_file import state_numbers
+
+
+def read_enrichments(source: Source, states: int) -> tuple[pd.DataFrame, pd.Series | None]:
+    """Folds by state and annotation, and each state's share of the genome if the table has it."""
+    table = read_table(source, lambda key: key.startswith(("state", "genome")))
+    header, cells = table.header, table.cells
+    if not header:
+        top = int((cells != "").sum(axis=1).to_numpy().argmax())
+        header, cells = cells.iloc[top].tolist(), cells.iloc[top + 1 :]
+    first = next((c for c, name in enumerate(header) if heading_key(name).startswith("state")), None)
+    if first is None or first + 1 == len(header):
+        raise InputError("needs a header with “state”, then a column for each annotation.", source.name)
+    # The `Base` row holds each annotation's share of the genome, not a state.
+    cells = cells[(cells[first].str.lower() != "base") & (cells.iloc[:, first + 1 :] != "").any(axis=1)]
+    state = state_numbers(cells[first], source.name)
+    if (bad := (state > states) | state.duplicated()).any():
+        raise InputError(
+            f"state {state[bad].iloc[0]} is repeated or beyond the model's {states}. Use this model's own table.",
+            source.name,
+            bad.idxmax(),
+        )
+    folds, share = {}, None
+    for column, name in enumerate(header):
+        if column <= first or not name:
+            continue
+        values = numbers(cells[column], name, source.name)
+        if (values < 0).any():
+            raise InputError(f"{name} has a negative fold. Give folds, not their logarithms.", source.name)
+        if heading_key(name) == "genome":
+            share = values.set_axis(state) / 100
+            continue
+        short = re.sub(r"(\.(bed|txt|gz))+$", "", name, flags=re.IGNORECASE)
+        if short in folds:
+            raise InputError(f"has two columns for {some([short])}. Rename one.", source.name)
+        folds[short] = values.set_axis(state)
+    if not folds or state.empty:
+        raise InputError("holds no enrichments. Choose the output of OverlapEnrichment.", source.name)
+    long = pd.DataFrame(folds).rename_axis("state").reset_index()
+    return long.melt("state", var_name="annotation", value_name="fold"), share

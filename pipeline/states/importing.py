@@ -1,0 +1,132 @@
+"""Add a ConsHMM model, and what came with it, to the store."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from data import queries
+from data.errors import InputError
+from data.intervals import write_intervals
+from data.manifest import Manifest
+from data.store import Dataset, Store
+from pipeline.io.source import Source
+from pipeline.states.enrichment_file import read_enrichments
+from pipeline.states.model_file import StateModel, read_model
+from pipeline.states.ordering import arrange_states
+from pipeline.states.segmentation_file import read_segments
+from pipeline.states.species import arrange_species, organism_of, read_species
+
+SPECIES_NAMES = "ucsc-species"
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    model: Source
+    tree: Source | None = None
+    enrichments: Source | None = None
+    species: Source | None = None
+    segmentation: tuple[str, IO[bytes]] | None = None  # its name and contents
+
+
+@dataclass(frozen=True)
+class ModelLabels:
+    assembly: str
+    alignment: str = ""
+    organism: str = ""
+    keep_order: bool = False
+
+
+def import_model(
+    store: Store,
+    name: str,
+    files: ModelFiles,
+    labels: ModelLabels,
+    manifest: Manifest,
+    overwrite: bool = False,
+) -> Dataset:
+    if not labels.assembly.strip():
+        raise InputError("Give the reference assembly, such as hg38 or mm10.")
+    store.check_free(name, overwrite)
+    model = read_model(files.model)
+    species, species_order = arrange_species(model, labels.assembly, files.tree, _species_names(store, files))
+    tables = model_tables(model, labels.keep_order) | {"species": species}
+    if files.enrichments:
+        tables["enrichments"], share = read_enrichments(files.enrichments, model.states)
+        if share is not None:
+            tables["states"]["share"] = tables["states"]["state"].map(share)
+
+    organism = labels.organism or organism_of(labels.assembly)
+    alignment = labels.alignment or f"{len(model.species) + 1}-way"
+    sources = (files.model, files.tree, files.enrichments, files.species)
+    manifest = replace(
+        manifest,
+        title=manifest.title or f"{organism} {labels.assembly}, {alignment}",
+        assembly=labels.assembly,
+        inputs=manifest.inputs | {k: v for source in sources if source for k, v in source.checksum().items()},
+        parameters=manifest.parameters
+        | {
+            "organism": organism,
+            "alignment": alignment,
+            "species_order": species_order,
+            "state_order": "as numbered by the authors" if labels.keep_order else "in optimal leaf order",
+            "model_digest": hashlib.sha256(np.stack([model.aligned, model.match]).tobytes()).hexdigest(),
+        },
+    )
+    with store.draft(name, manifest, overwrite) as draft:
+        for table, frame in tables.items():
+            draft.write(table, frame)
+        if files.segmentation:
+            _import_segmentation(store, name, *files.segmentation, model.states, manifest, overwrite)
+    return store.get(name, "state_model")
+
+
+def _species_names(store: Store, files: ModelFiles) -> pd.DataFrame | None:
+    if files.species:
+        return read_species(files.species)
+    return queries.table(store.get(SPECIES_NAMES, "species"), "species") if store.exists(SPECIES_NAMES) else None
+
+
+def model_tables(model: StateModel, keep_order: bool) -> dict[str, pd.DataFrame]:
+    order, groups = arrange_states(np.hstack([model.aligned, model.matched]), keep_order)
+    numbers = np.arange(1, model.states + 1)
+    states = {
+        "state": numbers,
+        "rank": np.argsort(order),
+        "group": groups,
+        "initial": model.initial,
+        "share": None,
+    }
+    emissions = pd.MultiIndex.from_product([numbers, model.species], names=["state", "species"]).to_frame(index=False)
+    for column in ("aligned", "unaligned", "match", "mismatch"):
+        emissions[column] = getattr(model, column).ravel()
+    tables = {"states": pd.DataFrame(states), "emissions": emissions}
+    if model.transitions is not None:
+        pairs = pd.MultiIndex.from_product([numbers, numbers], names=["state", "next"]).to_frame(index=False)
+        tables["transitions"] = pairs.assign(p=model.transitions.ravel())
+    return tables
+
+
+def _import_segmentation(
+    store: Store, model_name: str, file: str, stream: IO[bytes], states: int, model: Manifest, overwrite: bool
+) -> None:
+    manifest = replace(
+        model,
+        kind="segmentation",
+        title=f"{model.title}: segmentation",
+        inputs={file: hashlib.file_digest(stream, "sha256").hexdigest()},  # type: ignore[call-overload]
+        parameters={"model": model_name, "model_digest": model.parameters["model_digest"]},
+    )
+    stream.seek(0)
+    bases, runs = np.zeros(states + 1, dtype=np.int64), np.zeros(states + 1, dtype=np.int64)
+
+    def tally(block: pd.DataFrame) -> pd.DataFrame:
+        np.add.at(bases, block["state"].to_numpy(), (block["end"] - block["start"]).to_numpy())
+        np.add.at(runs, block["state"].to_numpy(), 1)
+        return block
+
+    with store.draft(f"{model_name}-segments", manifest, overwrite) as draft:
+        write_intervals(draft, "segments", map(tally, read_segments(stream, file, states)), file)
+        draft.write("coverage", pd.DataFrame({"state": np.arange(states + 1), "bases": bases, "segments": runs})[1:])
