@@ -11,6 +11,7 @@ from pipeline.genes.sets import GeneSet
 from pipeline.io.cells import among, blank_missing, numbers
 from pipeline.io.source import Source
 from pipeline.io.table import Table, read_table
+from pipeline.stats.counts import binomial_interval
 from pipeline.stats.fisher import fisher_exact
 
 TRAIT_HEADINGS = ("sex", "gender", "iq", "fsiq", "nviq", "viq", "age", "phenotype", "status", "affected")
@@ -95,4 +96,9 @@ def carrier_test(
         "others": c + d,
         "unknown": int((value == "").sum()),
     }
+    for group, having, size in (("carriers", a, a + b), ("others", c, c + d)):
+        if not size:
+            raise InputError(f"There are no {group} with a value under “{label}”, so there is nothing to compare.")
+        low, high = binomial_interval(having, size)
+        row |= {f"{group}_share": having / size, f"{group}_share_low": low[0], f"{group}_share_high": high[0]}
     return pd.DataFrame([row | fisher_exact(a, b, c, d)._asdict()])

@@ -1,0 +1,1 @@
+"""Recipes for the bundled and the published data sets."""

@@ -1,0 +1,46 @@
+"""Rebuild data/bundled from the package data: `python -m pipeline.datasets.bundle PACKAGES GO.sqlite`."""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+
+from data.sources import BUNDLED
+from pipeline.genes.identity import identity_tables
+from pipeline.genes.ontology import go_tables
+from pipeline.genes.resolve import GeneIndex
+
+
+def bundle_tables(packages: Path, go_database: Path) -> dict[str, pd.DataFrame]:
+    identity = identity_tables(packages / "genes")
+    index = GeneIndex(identity["genes"].set_index("gene"), identity["names"])
+    go = go_tables(packages / "genesets/orgHs_go_direct.tsv.gz", go_database, index)
+    exac = pd.read_csv(packages / "constraint/exac_r03_z_pli.tsv.gz", sep="\t", dtype={"chr": str})
+    gnomad = pd.read_csv(packages / "constraint/gnomad_2.1_constraint.tsv.gz", sep="\t")
+    return {
+        **identity,
+        "go_sets": go["sets"],
+        "go_members": go["members"].drop(columns="symbol"),
+        "exac": exac.drop(columns=["n_exons", "cds_start", "cds_end", "pRec", "pNull"]),
+        "gnomad": gnomad[gnomad["canonical"]].drop(columns=["canonical", "pRec", "pNull"]),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("packages", type=Path, help="folder laid out as data/bundled/README.md describes")
+    parser.add_argument("go_database", type=Path, help="GO.sqlite from Debian's r-bioc-go.db")
+    arguments = parser.parse_args()
+    for name, table in bundle_tables(arguments.packages, arguments.go_database).items():
+        words = ["gene_set", "gene", "match"] if name in ("go_members", "names") else False
+        table.to_parquet(
+            BUNDLED / f"{name}.parquet",
+            index=False,
+            compression="zstd",
+            compression_level=19,
+            use_dictionary=words,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""Get a store ready to be used."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress as Bar
+
+from data.store import Store
+from pipeline.datasets import bundled
+from pipeline.datasets.fetch import configured_mirror, fetch
+from pipeline.datasets.recipe import Progress, outdated
+
+
+@contextmanager
+def progress_bar(verb: str) -> Iterator[Progress]:
+    with Bar(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(verb)
+
+        def show(done: int, total: int, name: str) -> None:
+            bar.update(task, completed=done, total=total, description=f"{verb} {name}")
+            if not bar.console.is_terminal:
+                bar.console.print(f"{verb} {name} ({done + 1} of {total})", markup=False, highlight=False)
+
+        yield show
+
+
+def prepare(store: Store, everything: bool = False) -> None:
+    """Build the bundled data sets that are missing. A new store also takes what a configured mirror has."""
+    if not everything and not outdated(store, bundled.RECIPES):
+        return
+    with progress_bar("Building") as progress:
+        bundled.build(store, progress, everything)
+    if mirror := configured_mirror():
+        with progress_bar("Adding") as progress:
+            report = fetch(store, mirror, progress)
+        for problem in report.problems():
+            Console(stderr=True).print(problem, markup=False, highlight=False)
