@@ -1,0 +1,1 @@
+"""Page layouts, figure builders and the theme. Tables in, components out."""

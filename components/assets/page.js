@@ -1,0 +1,51 @@
+// What the dashboard does in the browser: uploads, the view in the URL, and refreshing paged tables.
+(function () {
+  "use strict";
+
+  // Files go to the server as raw bytes. Dash's own upload would hold them as base64 in the page, ignore an
+  // oversized file in silence, and not notice the same file chosen twice.
+  async function send(zone, file) {
+    const { store, limit } = zone.dataset;
+    const report = (data) => dash_clientside.set_props(store, { data: { name: file.name, at: Date.now(), ...data } });
+    if (file.size > Number(limit)) {
+      return report({ error: `is over the limit of ${limit / 1e6} MB. Compress it with gzip, or filter it first.` });
+    }
+    zone.classList.add("busy");
+    try {
+      const headers = { "Content-Type": "application/octet-stream", "X-File-Name": encodeURIComponent(file.name) };
+      report(await (await fetch("upload", { method: "POST", headers, body: file })).json());
+    } catch {
+      report({ error: "did not reach the server. Check that it is a file and that Constraint Atlas still runs." });
+    }
+    zone.classList.remove("busy");
+  }
+
+  function intercept(event) {
+    const zone = event.target.closest?.("[data-store]");
+    const file = (event.dataTransfer || event.target).files?.[0];
+    if (!zone || !file) return;
+    event.preventDefault();
+    event.stopPropagation();
+    send(zone, file);
+    if (event.type === "change") event.target.value = "";
+  }
+
+  document.addEventListener("change", intercept, true);
+  document.addEventListener("drop", intercept, true);
+
+  window.dash_clientside = window.dash_clientside || {};
+  window.dash_clientside.atlas = {
+    // `view` maps query parameters to values; those that are empty or at their default are left out.
+    remember(view, defaults) {
+      const query = new URLSearchParams();
+      for (const [name, value] of Object.entries(view)) {
+        if (value === defaults[name]) continue;
+        for (const item of [value].flat()) if (item) query.append(name, item === true ? 1 : item);
+      }
+      history.replaceState(history.state, "", location.pathname + (query.size ? `?${query}` : ""));
+    },
+    async refresh(grid) {
+      (await dash_ag_grid.getApiAsync(grid)).purgeInfiniteCache();
+    },
+  };
+})();

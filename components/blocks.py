@@ -1,0 +1,97 @@
+"""What a panel or a report is made of: charts, listings and notes."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from components import text
+from components.theme import TEMPLATE
+from data.tsv import to_tsv
+
+Spec = dict[str, Any]  # a trace or a layout, as plotly.js takes it
+
+
+class About(NamedTuple):
+    """What a figure says of its data."""
+
+    source: str
+    flag: str = ""  # such as "Simulated data"
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    name: str  # of the exported file
+    title: str
+    method: str
+    about: About
+    data: list[Spec]
+    layout: Spec
+    table: pd.DataFrame
+    height: int = 380
+    wide: bool = False
+    labels: Sequence[Spec] = ()  # x, y and text, most important first; those with room are drawn
+    dense: Sequence[Sequence[str]] = ()  # an axis whose every tick must show, and one that can take half of them
+
+    @property
+    def footnote(self) -> str:
+        return f"{self.about.source}. {self.method}"
+
+    @cached_property
+    def json(self) -> str:
+        """For assets/chart.js. Plain dicts, because Plotly's validation takes longer than a whole callback may."""
+        fields = {name: getattr(self, name) for name in ("name", "title", "footnote", "height", "labels", "dense")}
+        figure = {"data": self.data, "layout": self.layout | {"template": TEMPLATE}}
+        return json.dumps(_jsonable(fields | figure | {"flag": self.about.flag, "tsv": to_tsv(self.table)}))
+
+
+class Column(NamedTuple):
+    field: str
+    heading: str
+    write: Callable[[Any], str] = text.words
+    tip: str = ""
+
+    @property
+    def numeric(self) -> bool:
+        return self.write not in (text.words, text.yes) and self.field != "class"
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    title: str
+    table: pd.DataFrame
+    columns: Sequence[Column]
+    note: str = ""
+    paged: str = ""  # a long table's name, by which the browser asks for its rows
+
+    def cells(self, rows: pd.DataFrame) -> list[dict[str, str]]:
+        return [{c.field: c.write(row[c.field]) for c in self.columns} for row in rows.to_dict("records")]
+
+
+class Note(NamedTuple):
+    text: str
+    tone: Literal["info", "good", "warning", "error"] = "info"
+    title: str = ""
+
+
+Block = Chart | Listing | Note
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic | float | pd.Series | pd.Index | pd.DataFrame):
+        array = np.asarray(value)
+        if array.dtype.kind != "f":
+            return np.where(pd.isna(array), None, array).tolist()
+        # Six digits are finer than any pixel or hover label, and keep the message small.
+        finite = np.isfinite(array)
+        scale = 10.0 ** (5 - np.floor(np.log10(np.clip(np.abs(np.where(finite, array, 1)), 1e-15, 1e5))))
+        return np.where(finite, np.round(array * scale) / scale, None).tolist()  # type: ignore[call-overload]
+    return value

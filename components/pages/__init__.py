@@ -1,0 +1,1 @@
+"""The controls and empty panels of each page."""

@@ -1,0 +1,78 @@
+"""Blocks as Dash components."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import dash_ag_grid as dag
+from dash import html
+from dash.development.base_component import Component
+
+from components import text
+from components.blocks import Block, Chart, Listing, Note
+
+PAGE_ROWS = 100
+
+
+def panel(identity: str) -> Component:
+    return html.Div(id=identity, className="panel")
+
+
+def render(blocks: Iterable[Block], click: str = "") -> Component:
+    """`click` names the store that hears of clicks on the charts."""
+    parts = [
+        chart_card(block, click) if isinstance(block, Chart) else note(block) if isinstance(block, Note) else listing(block)
+        for block in blocks
+    ]
+    return html.Div(parts, className="blocks")
+
+
+def chart_card(chart: Chart, click: str = "", select: str = "") -> Component:
+    attributes: dict[str, Any] = {"data-chart": chart.json, "data-name": chart.name}
+    attributes |= {"data-click": click, "data-select": select}
+    return html.Div(className="card chart" + " wide" * chart.wide, **attributes)
+
+
+def note(block: Note) -> Component:
+    parts = [html.Strong(block.title), block.text] if block.title else block.text
+    return html.Div(parts, className=f"note {block.tone}", role="alert" if block.tone == "error" else "status")
+
+
+def listing(block: Listing) -> Component:
+    body = grid(block) if block.paged else _table(block)
+    parts = [html.H3(block.title, className="chart-title"), body, html.P(block.note, className="chart-footnote")]
+    return html.Div(parts, className="card listing wide")
+
+
+def _table(block: Listing) -> Component:
+    align = {column.field: "numeric" if column.numeric else "" for column in block.columns}
+    head = html.Tr([html.Th(c.heading, title=c.tip, className=align[c.field]) for c in block.columns])
+    rows = [
+        html.Tr([html.Td(cell, className=align[field]) for field, cell in row.items()])
+        for row in block.cells(block.table)
+    ]
+    return html.Table([html.Thead(head), html.Tbody(rows)])
+
+
+def grid(block: Listing, identity: str = "") -> Component:
+    """The server sorts, filters and formats the rows, a page at a time. Cells are drawn as text."""
+    search = {"filterOptions": ["contains"], "maxNumConditions": 1}
+    columns = [
+        {"field": column.field, "headerName": column.heading, "headerTooltip": column.tip}
+        | ({"type": "rightAligned"} if column.numeric else {})
+        | (
+            {"filter": "agTextColumnFilter", "floatingFilter": True, "filterParams": search, "minWidth": 125}
+            if column.write is text.words and not identity
+            else {}
+        )
+        for column in block.columns
+    ]
+    return dag.AgGrid(
+        id=identity or {"grid": block.paged},
+        rowModelType="infinite",
+        columnDefs=columns,
+        defaultColDef={"flex": 1, "minWidth": 84, "wrapHeaderText": True, "autoHeaderHeight": True}
+        | {"suppressHeaderFilterButton": True, "suppressFloatingFilterButton": True},
+        dashGridOptions={"cacheBlockSize": PAGE_ROWS, "maxConcurrentDatasourceRequests": 1, "rowHeight": 30}
+        | {"enableCellTextSelection": True, "tooltipShowDelay": 300},
+        style={"height": 460, "--ag-spacing": "5px"},
+    )

@@ -1,0 +1,63 @@
+"""Blocks as one HTML file that opens offline."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from importlib.util import find_spec
+from pathlib import Path
+
+from components.blocks import Block, Chart, Listing, Note
+from components.theme import FONT
+
+ASSETS = Path(__file__).parent / "assets"
+MOST_ROWS = 30
+# Scripts, styles and images of the file's own, and no request to anywhere.
+POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
+
+
+def plotly_script() -> Path:
+    spec = find_spec("plotly")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "package_data" / "plotly.min.js"
+
+
+def report_html(title: str, sections: Mapping[str, Sequence[Block]]) -> str:
+    scripts = [plotly_script(), ASSETS / "export.js", ASSETS / "chart.js"]
+    body = "".join(
+        f'<h2>{escape(heading)}</h2><div class="blocks">{"".join(map(_block, blocks))}</div>\n'
+        for heading, blocks in sections.items()
+        if blocks
+    )
+    return (
+        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
+        f"<style>{(ASSETS / 'blocks.css').read_text('utf-8')}"
+        f"body {{ max-width: 1240px; margin: 24px auto; padding: 0 20px; font-family: {FONT}; "
+        "color: var(--ink); background: var(--page); }</style>"
+        + "".join(f"<script>{path.read_text('utf-8')}</script>" for path in scripts)
+        + f"</head>\n<body><h1>{escape(title)}</h1>\n{body}</body></html>\n"
+    )
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, Chart):
+        return f'<div class="card chart{" wide" * block.wide}" data-chart="{escape(block.json)}"></div>'
+    if isinstance(block, Note):
+        title = f"<strong>{escape(block.title)}</strong>" if block.title else ""
+        return f'<div class="note {block.tone}">{title}{escape(block.text)}</div>'
+    return _listing(block)
+
+
+def _listing(block: Listing) -> str:
+    align = {column.field: ' class="numeric"' * column.numeric for column in block.columns}
+    head = "".join(f'<th{align[c.field]} title="{escape(c.tip)}">{escape(c.heading)}</th>' for c in block.columns)
+    shown = block.table.head(MOST_ROWS) if block.paged else block.table
+    rows = "".join(
+        "<tr>" + "".join(f"<td{align[field]}>{escape(cell)}</td>" for field, cell in row.items()) + "</tr>"
+        for row in block.cells(shown)
+    )
+    cut = f" The first {len(shown)} of {len(block.table):,} rows; {block.paged}.tsv has all."
+    return (
+        f'<div class="card listing wide"><h3 class="chart-title">{escape(block.title)}</h3>'
+        f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
+        f'<p class="chart-footnote">{escape(block.note + cut * (len(shown) < len(block.table)))}</p></div>'
+    )

@@ -1,0 +1,59 @@
+"""Numbers as people read them, and users' text made safe for Plotly."""
+
+import html
+import math
+from typing import Any
+
+import pandas as pd
+
+ABSENT = "–"
+
+
+def plain(text: object, limit: int = 60) -> str:
+    """Plotly draws a subset of HTML, links included."""
+    text = str(text)
+    return html.escape(text if len(text) <= limit else text[: limit - 1] + "…", quote=False)
+
+
+def words(value: Any) -> str:
+    return "" if pd.isna(value) else str(value)
+
+
+def count(value: Any) -> str:
+    return ABSENT if pd.isna(value) else f"{value:,.0f}"
+
+
+def fixed(value: Any) -> str:
+    return ABSENT if pd.isna(value) else f"{value:,.2f}".replace("inf", "∞").replace("-0.00", "0.00")
+
+
+def amount(value: Any) -> str:
+    """Three significant digits, and one decimal at least."""
+    if pd.isna(value) or math.isinf(value):
+        return fixed(value)
+    if value and abs(value) < 1e-4:
+        return p_value(math.log10(value))
+    return f"{value:,.1f}" if abs(value) >= 10 or not value else f"{value:#.3g}"
+
+
+def yes(value: Any) -> str:
+    return "yes" if value is not None and not pd.isna(value) and value else ""
+
+
+def p_value(log10_p: Any) -> str:
+    """From the logarithm, so that 3.10e-412 can be written."""
+    if pd.isna(log10_p):
+        return ABSENT
+    if log10_p >= -3:
+        return f"{10**log10_p:#.3g}"
+    power = math.floor(log10_p)
+    digits, carry = f"{10 ** (log10_p - power):.2e}".split("e")
+    return f"{digits}e{power + int(carry)}"
+
+
+def p_label(log10_p: float, symbol: str = "p =") -> str:
+    """The same for a figure, with a raised exponent."""
+    if pd.isna(log10_p):
+        return "not tested"
+    digits, _, power = p_value(log10_p).partition("e-")
+    return f"{symbol} {digits}" + (f" × 10<sup>−{power}</sup>" if power else "")
