@@ -14,6 +14,7 @@ from components.theme import TEMPLATE
 from data.tsv import to_tsv
 
 Spec = dict[str, Any]  # a trace or a layout, as plotly.js takes it
+NULL = np.array(None)
 
 
 class About(NamedTuple):
@@ -89,9 +90,9 @@ def _jsonable(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic | float | pd.Series | pd.Index | pd.DataFrame):
         array = np.asarray(value)
         if array.dtype.kind != "f":
-            return np.where(pd.isna(array), None, array).tolist()
+            return np.where(pd.isna(array), NULL, array).tolist()
         # Six digits are finer than any pixel or hover label, and keep the message small.
         finite = np.isfinite(array)
         scale = 10.0 ** (5 - np.floor(np.log10(np.clip(np.abs(np.where(finite, array, 1)), 1e-15, 1e5))))
-        return np.where(finite, np.round(array * scale) / scale, None).tolist()  # type: ignore[call-overload]
+        return np.where(finite, np.round(array * scale) / scale, NULL).tolist()
     return value

@@ -20,7 +20,11 @@ def panel(identity: str) -> Component:
 def render(blocks: Iterable[Block], click: str = "") -> Component:
     """`click` names the store that hears of clicks on the charts."""
     parts = [
-        chart_card(block, click) if isinstance(block, Chart) else note(block) if isinstance(block, Note) else listing(block)
+        chart_card(block, click)
+        if isinstance(block, Chart)
+        else note(block)
+        if isinstance(block, Note)
+        else listing(block)
         for block in blocks
     ]
     return html.Div(parts, className="blocks")
@@ -33,7 +37,7 @@ def chart_card(chart: Chart, click: str = "", select: str = "") -> Component:
 
 
 def note(block: Note) -> Component:
-    parts = [html.Strong(block.title), block.text] if block.title else block.text
+    parts: list[Any] = [html.Strong(block.title), block.text] if block.title else [block.text]
     return html.Div(parts, className=f"note {block.tone}", role="alert" if block.tone == "error" else "status")
 
 
@@ -53,7 +57,7 @@ def _table(block: Listing) -> Component:
     return html.Table([html.Thead(head), html.Tbody(rows)])
 
 
-def grid(block: Listing, identity: str = "") -> Component:
+def grid(block: Listing) -> Component:
     """The server sorts, filters and formats the rows, a page at a time. Cells are drawn as text."""
     search = {"filterOptions": ["contains"], "maxNumConditions": 1}
     columns = [
@@ -61,13 +65,13 @@ def grid(block: Listing, identity: str = "") -> Component:
         | ({"type": "rightAligned"} if column.numeric else {})
         | (
             {"filter": "agTextColumnFilter", "floatingFilter": True, "filterParams": search, "minWidth": 125}
-            if column.write is text.words and not identity
+            if column.write is text.words
             else {}
         )
         for column in block.columns
     ]
     return dag.AgGrid(
-        id=identity or {"grid": block.paged},
+        id={"grid": block.paged},
         rowModelType="infinite",
         columnDefs=columns,
         defaultColDef={"flex": 1, "minWidth": 84, "wrapHeaderText": True, "autoHeaderHeight": True}

@@ -36,6 +36,10 @@ def amount(value: Any) -> str:
     return f"{value:,.1f}" if abs(value) >= 10 or not value else f"{value:#.3g}"
 
 
+def rate(value: Any) -> str:
+    return ABSENT if pd.isna(value) else f"{value:.2e}".replace("e-0", "e-") if value else "0"
+
+
 def yes(value: Any) -> str:
     return "yes" if value is not None and not pd.isna(value) and value else ""
 

@@ -23,6 +23,11 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 ROW_GROUP = 100_000
 
 
+def name_from(file: str) -> str:
+    """A data set's default name."""
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", Path(file.removesuffix(".gz")).stem).strip("._-")[:70]
+
+
 @dataclass(frozen=True)
 class Dataset:
     """One version of a data set. Replacing it changes `stamp`, so it is a safe cache key."""
@@ -98,6 +103,14 @@ class Store:
         if not replace:
             raise InputError(f"The store already has “{name}”. Choose another name, or replace it (--replace).")
 
+    def _check_replaceable(self, name: str, new: Manifest) -> None:
+        """A slip in a name must not turn the rate table into a cohort."""
+        old = next((dataset.manifest for dataset in self.scan()[0] if dataset.name == name), None)
+        if old and new.origin == "user" and (old.origin != "user" or old.kind != new.kind):
+            raise InputError(
+                f"“{name}” is the {old.origin} {old.kind.replace('_', ' ')} data set. Choose another name."
+            )
+
     def put(self, name: str, manifest: Manifest, tables: Mapping[str, pd.DataFrame], replace: bool = False) -> Dataset:
         with self.draft(name, manifest, replace) as draft:
             for table, frame in tables.items():
@@ -108,6 +121,7 @@ class Store:
     def draft(self, name: str, manifest: Manifest, replace: bool = False) -> Iterator[Draft]:
         """Write beside the store's data sets, then rename into place if the block succeeds."""
         self.check_free(name, replace)
+        self._check_replaceable(name, manifest)
         with self.scratch() as scratch:
             folder = scratch / name
             folder.mkdir()

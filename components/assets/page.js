@@ -1,4 +1,4 @@
-// What the dashboard does in the browser: uploads, the view in the URL, and refreshing paged tables.
+// What the dashboard does in the browser: uploads, and the view in the URL.
 (function () {
   "use strict";
 
@@ -35,17 +35,14 @@
 
   window.dash_clientside = window.dash_clientside || {};
   window.dash_clientside.atlas = {
-    // `view` maps query parameters to values; those that are empty or at their default are left out.
-    remember(view, defaults) {
+    // `values` are in the order of `defaults`. Those that are empty or at their default are left out.
+    remember(path, values, defaults) {
       const query = new URLSearchParams();
-      for (const [name, value] of Object.entries(view)) {
-        if (value === defaults[name]) continue;
-        for (const item of [value].flat()) if (item) query.append(name, item === true ? 1 : item);
-      }
-      history.replaceState(history.state, "", location.pathname + (query.size ? `?${query}` : ""));
-    },
-    async refresh(grid) {
-      (await dash_ag_grid.getApiAsync(grid)).purgeInfiniteCache();
+      Object.keys(defaults).forEach((name, i) => {
+        if (values[i] === defaults[name]) return;
+        for (const item of [values[i]].flat()) if (item) query.append(name, item === true ? 1 : item);
+      });
+      history.replaceState(history.state, "", path + (query.size ? `?${query}` : ""));
     },
   };
 })();

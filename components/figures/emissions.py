@@ -86,7 +86,11 @@ def emission_heatmap(
             data.append(
                 {"type": "bar", "xaxis": f"x{own}", "yaxis": "y2", "y": [1] * len(species), "width": 1}
                 | {"marker": {"color": species["clade"].map(colours).fillna(NULL), "line": {"width": 0}}}
-                | {"showlegend": False, "hoverinfo": "text", "hovertext": [plain(c) for c in species["clade"].fillna("")]}
+                | {
+                    "showlegend": False,
+                    "hoverinfo": "text",
+                    "hovertext": [plain(c) for c in species["clade"].fillna("")],
+                }
             )
     data += [key(plain(clade, 24), colours[clade]) for clade in species["clade"].dropna().unique()]
     tables = [values.add_suffix(f"_{half}") for half, values in halves.items()]
@@ -136,6 +140,8 @@ def _add_groups(data: list[Spec], layout: Spec, states: pd.DataFrame) -> None:
     )
     for letter, middle, size in zip(group[firsts], middles, sizes, strict=True):
         font = {"size": 13 if size > 1 or len(group) < 50 else 9}
-        layout["annotations"].append({"x": 0.5, "y": middle, "text": f"<b>{letter}</b>", "showarrow": False, "font": font})
+        layout["annotations"].append(
+            {"x": 0.5, "y": middle, "text": f"<b>{letter}</b>", "showarrow": False, "font": font}
+        )
     line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"color": INK, "width": 0.6}}
     layout["shapes"] += [line | {"y0": first - 0.5, "y1": first - 0.5} for first in firsts[1:]]

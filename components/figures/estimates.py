@@ -9,7 +9,9 @@ from components.text import plain
 from components.theme import INK, class_colour, class_name
 
 
-def estimate_rows(rows: pd.DataFrame, title: str, bars: bool, null: float | None = 1.0, level: int = 95, also: pd.Series | None = None) -> tuple[list[Spec], Spec]:
+def estimate_rows(
+    rows: pd.DataFrame, title: str, bars: bool, null: float | None = 1.0, level: int = 95, also: pd.Series | None = None
+) -> tuple[list[Spec], Spec]:
     """Traces and layout for rows of label, class, value, low, high and note (markup, written on the right).
 
     Bars start at 0. Points go on a logarithmic axis when they are ratios. An interval that runs off the axis

@@ -109,7 +109,8 @@ def moves(table: pd.DataFrame, rates: str, other: str, threshold: float, about: 
         _threshold_key(threshold),
     ]
     ticks = [
-        f"{plain(row['gene'], 20)}, {plain(class_phrase(row['class']), 20)}" + " *" * bool(pd.isna(row["other_log10_p"]))
+        f"{plain(row['gene'], 20)}, {plain(class_phrase(row['class']), 20)}"
+        + " *" * bool(pd.isna(row["other_log10_p"]))
         for _, row in table.iterrows()
     ]
     layout = {
@@ -126,7 +127,10 @@ def multi_hit(table: pd.DataFrame, null: pd.DataFrame, name: str, about: About, 
     row, own = table[table["class"] == name].iloc[0], null[null["class"] == name]
     observed = f"Observed: {row['observed']:,}; " + p_label(row["log10_p"], "p <" if row["p_is_bound"] else "p =")
     bars = {"type": "bar", "x": own["genes"], "y": own["probability"], "marker": {"color": NULL}}
-    bars |= {"name": f"By chance: mean {text.amount(row['expected'])}", "hovertemplate": "%{x}: %{y:.3g}<extra></extra>"}
+    bars |= {
+        "name": f"By chance: mean {text.amount(row['expected'])}",
+        "hovertemplate": "%{x}: %{y:.3g}<extra></extra>",
+    }
     top = 1.05 * own["probability"].max()
     mark = {"x": [row["observed"]] * 2, "y": [0, top], "line": {"color": class_colour(name), "width": 3}}
     first, last = min(own["genes"].min(), row["observed"]), max(own["genes"].max(), row["observed"])

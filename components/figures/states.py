@@ -66,7 +66,9 @@ def transition_heatmap(transitions: pd.DataFrame, about: About) -> Chart:
     height = max(380, 9 * len(states) + 60)
     method = "States in the order of the emission heatmap."
     dense = [["xaxis"], ["yaxis"]]
-    return Chart("transitions", "Transitions between states", method, about, [cells], layout, table, height, True, (), dense)
+    return Chart(
+        "transitions", "Transitions between states", method, about, [cells], layout, table, height, True, (), dense
+    )
 
 
 def share_bars(states: pd.DataFrame, about: About, method: str) -> Chart:

@@ -102,7 +102,9 @@ def carrier_bars(table: pd.DataFrame, about: About) -> Chart:
     row = table.iloc[0]
     groups = ("carriers", "others")
     share, low, high = (pd.Series([100 * row[f"{g}_share{end}"] for g in groups]) for end in ("", "_low", "_high"))
-    ticks = [f"{name}<br>{row[f'{g}_with']:,} of {row[g]:,}" for g, name in zip(groups, ("Carriers", "Others"), strict=True)]
+    ticks = [
+        f"{name}<br>{row[f'{g}_with']:,} of {row[g]:,}" for g, name in zip(groups, ("Carriers", "Others"), strict=True)
+    ]
     bars = {"type": "bar", "x": [0, 1], "y": share, "width": 0.5, "marker": {"color": [HIGHLIGHT, NULL]}}
     bars |= {"error_y": whiskers(share, low, high, INK), "hovertemplate": "%{y:.1f}%<extra></extra>"}
     result = (

@@ -6,14 +6,16 @@ from functools import lru_cache
 import pandas as pd
 
 from data import queries
-from data.manifest import Manifest
+from data.manifest import Credit, Manifest
 from data.store import Dataset, Store
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import NON_CODING, UNKNOWN
 from pipeline.denovo.ledger import classify
 from pipeline.denovo.model import build_model
 from pipeline.denovo.rate_tables import stored_rates
+from pipeline.denovo.study import Study
 from pipeline.genes.resolve import gene_index
+from pipeline.io.source import Source
 
 DESIGN = ("trios", "males", "females", "sequencing", "simulated")
 
@@ -31,6 +33,15 @@ def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, ove
         "mutations": mutations[["line", "gene", "effect", "chrom", "start", "ref", "alt"]].astype({"effect": "str"}),
     }
     return store.put(name, replace(manifest, parameters=manifest.parameters | design), tables, overwrite)
+
+
+def save_study(store: Store, name: str, study: Study, source: Source, assembly: str, overwrite: bool) -> list[Dataset]:
+    """A user's upload. Its controls become a cohort of their own, NAME-controls."""
+    cohorts = {name: study.cases} | ({f"{name}-controls": study.controls} if study.controls else {})
+    for own in cohorts:
+        store.check_free(own, overwrite)
+    manifest = Manifest("cohort", "", Credit(f"Saved from {source.name}"), "user", assembly or None, source.checksum())
+    return [save_cohort(store, own, cohort, replace(manifest, title=own), overwrite) for own, cohort in cohorts.items()]
 
 
 @lru_cache(maxsize=8)

@@ -43,12 +43,12 @@ def read_leaves(source: Source) -> dict[str, Node]:
             nodes.append(node := node.child())
             problem = f"it is nested deeper than the limit of {MAX_DEPTH:,}" if depth > MAX_DEPTH else ""
         elif token in (",", ")"):
-            if node.parent is None:
+            if (parent := node.parent) is None:
                 problem = f"“{token}” stands outside the brackets"
             elif token == ",":
-                nodes.append(node := node.parent.child())
+                nodes.append(node := parent.child())
             else:
-                node, depth = node.parent, depth - 1
+                node, depth = parent, depth - 1
         elif token == ":":
             expects_length = True
         else:

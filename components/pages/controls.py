@@ -1,0 +1,83 @@
+"""Form controls that start from a page's view. A control's ID is the page's name and the view's key."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import dcc, html
+from dash.development.base_component import Component
+
+View = Mapping[str, Any]
+Options = Sequence[Any]
+TYPING_MS = 600
+
+
+def options(labels: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"value": value, "label": label} for value, label in labels.items()]
+
+
+def hint(text: str) -> Component:
+    return html.P(text, className="hint")
+
+
+def row(*controls: Component, **more: Any) -> Component:
+    return html.Div(list(controls), className="controls", **more)
+
+
+def stack(*parts: Component, **more: Any) -> Component:
+    return html.Div(list(parts), className="stack", **more)
+
+
+@dataclass(frozen=True)
+class Form:
+    page: str
+    view: View
+    upload_limit: int = 0
+
+    def id(self, key: str) -> str:
+        return f"{self.page}-{key}"
+
+    def select(self, key: str, label: str, data: Options = (), **more: Any) -> Component:
+        more.setdefault("allowDeselect", False)
+        return dmc.Select(id=self.id(key), label=label, data=data, value=self.view.get(key) or None, **more)
+
+    def several(self, key: str, label: str, data: Options = (), **more: Any) -> Component:
+        more |= {"searchable": True, "clearable": True}
+        return dmc.MultiSelect(id=self.id(key), label=label, data=data, value=self.view.get(key) or [], **more)
+
+    def either(self, key: str, label: str, labels: Mapping[str, str]) -> Component:
+        choice = dmc.SegmentedControl(id=self.id(key), data=options(labels), value=self.view[key], color="blue")
+        return dmc.InputWrapper(html.Div(choice), label=label)
+
+    def switch(self, key: str, label: str, **more: Any) -> Component:
+        return dmc.Switch(id=self.id(key), label=label, checked=bool(self.view.get(key)), **more)
+
+    def text(self, key: str, label: str, **more: Any) -> Component:
+        more = {"debounce": TYPING_MS, "spellCheck": False} | more
+        return dmc.TextInput(id=self.id(key), label=label, value=self.view.get(key) or "", **more)
+
+    def lines(self, key: str, label: str, **more: Any) -> Component:
+        # Some browsers' spelling checks send the text away.
+        more = {"debounce": TYPING_MS, "autosize": True, "maxRows": 4, "spellCheck": False} | more
+        return dmc.Textarea(id=self.id(key), label=label, value=self.view.get(key) or "", **more)
+
+    def number(self, key: str, label: str, **more: Any) -> Component:
+        value = "" if self.view.get(key) is None else self.view[key]
+        return dmc.NumberInput(id=self.id(key), label=label, value=value, debounce=TYPING_MS, hideControls=True, **more)
+
+    def count(self, key: str, label: str, **more: Any) -> Component:
+        return self.number(key, label, thousandSeparator=",", allowNegative=False, **more)
+
+    def button(self, key: str, label: str, variant: str = "default", **more: Any) -> Component:
+        return dmc.Button(label, id=self.id(key), variant=variant, **more)
+
+    def file(self, key: str, prompt: str, large: bool = False) -> Component:
+        """assets/page.js sends the file, and puts the server's receipt in the store."""
+        attributes: dict[str, Any] = {"data-store": self.id(key), "data-limit": self.upload_limit}
+        name = html.Div(id=self.id(f"{key}-name"), className="file-name")
+        zone = dcc.Upload(html.Div([prompt, name], className="drop" + " large" * large))
+        remove = html.Button("×", id=self.id(f"{key}-remove"), className="file-remove", title="Remove this file")
+        return html.Div(
+            [zone, remove, dcc.Store(id=self.id(key), data=self.view.get(key))], className="file", **attributes
+        )

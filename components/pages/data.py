@@ -1,0 +1,53 @@
+"""The Data page."""
+
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from components.pages.controls import Form, hint, row, stack
+from components.pages.shell import heading
+from components.panels import panel
+
+MODEL_FILES = {
+    "model": "Model or emissions file",
+    "tree": "Newick tree (optional)",
+    "enrichments": "Enrichments (optional)",
+    "segmentation": "Segmentation (optional)",
+}
+
+
+def _card(title: str, *parts: Component) -> Component:
+    return html.Div([html.H3(title, className="chart-title"), *parts], className="card stack")
+
+
+def layout(form: Form, origin: str) -> list[Component]:
+    fetch = _card(
+        "Published data",
+        hint(f"The 2014 rates, cohorts, gene sets and ConsHMM models, from {origin}, with checksums verified."),
+        row(form.button("fetch", "Fetch published data", "filled")),
+    )
+    remove = _card(
+        "Remove a data set",
+        row(form.select("chosen", "", placeholder="Choose", flex=1), form.button("remove", "Remove")),
+        dcc.ConfirmDialog(id="data-confirm"),
+    )
+    model = _card(
+        "Import a ConsHMM model",
+        html.Div([form.file(key, prompt) for key, prompt in MODEL_FILES.items()], className="files"),
+        row(
+            form.text("name", "Name", placeholder="mm10-60way", required=True, debounce=False, flex=1),
+            form.text("assembly", "Assembly", placeholder="mm10", required=True, debounce=False, flex=1),
+            form.text("alignment", "Alignment", placeholder="Optional", debounce=False, flex=1),
+            form.text("organism", "Organism", placeholder="Optional", debounce=False, flex=1),
+        ),
+        row(
+            form.button("import", "Import", "filled"),
+            form.switch("keep_order", "Keep the states' order", mb=8),
+            form.switch("replace", "Replace", mb=8),
+        ),
+    )
+    return [
+        heading("Data", "Everything in the store, and whom to cite for it."),
+        html.Div([stack(fetch, remove), model], className="blocks"),
+        html.Div(id="data-message"),
+        panel("data-list"),
+    ]

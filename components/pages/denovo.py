@@ -1,0 +1,215 @@
+"""The De novo page."""
+
+from collections.abc import Iterable, Mapping
+
+import dash_mantine_components as dmc
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from components.pages.controls import Form, Options, View, hint, options, row, stack
+from components.pages.shell import heading
+from components.panels import panel
+from components.theme import CLASS_NAMES
+
+# What a link restores. Nothing here comes from an upload.
+VIEW: View = {
+    "cohort": "",
+    "rates": "",
+    "published": False,
+    "calibrate": False,
+    "gene_trios": "",
+    "tab": "summary",
+    "class": "lof",
+    "sets": [],
+    "intersect": False,
+    "release": "exac-constraint",
+    "other_rates": "",
+    "compare": [],
+    "gene": "",
+    "risk": "",
+}
+TABS = {
+    "summary": "Summary",
+    "genes": "Genes",
+    "sets": "Gene sets",
+    "z": "Constraint",
+    "recurrence": "Recurrence",
+    "compare": "Compare",
+    "power": "Power",
+    "rows": "Rows",
+}
+ROLE_NAMES = {"chrom": "Chromosome", "pos": "Position", "gene_id": "Gene ID", "mane": "MANE", "aa_change": "AA change"}
+Choices = Mapping[str, Options]
+
+
+def layout(form: Form, choices: Choices, roles: Iterable[str], risk: float) -> list[Component]:
+    results = stack(
+        html.Div(id="denovo-header", className="stack"),
+        row(
+            dmc.Tabs(
+                dmc.TabsList([dmc.TabsTab(title, value=key) for key, title in TABS.items()]),
+                id="denovo-tab",
+                value=form.view["tab"],
+                flex=1,
+                miw="min(100%, 720px)",
+            ),
+            form.select("class", "", options(CLASS_NAMES), w=160, **{"aria-label": "Class"}),
+        ),
+        *_questions(form, choices, risk),
+        panel("denovo-section"),
+        id="denovo-results",
+        hidden=True,
+    )
+    main = stack(html.Div(id="denovo-message"), _welcome(form), results)
+    return [
+        heading("De novo", "Your trios' de novo mutations against what the mutation rates predict."),
+        html.Div([_sidebar(form, choices, roles), main], className="with-sidebar"),
+        _paste_dialog(form),
+        _save_dialog(form),
+        dcc.Download(id="denovo-download"),
+    ]
+
+
+def _fold(title: str, *parts: Component, **more: str) -> Component:
+    return html.Details([html.Summary(title), stack(*parts)], className="fold", **more)  # type: ignore[arg-type]
+
+
+def _sidebar(form: Form, choices: Choices, roles: Iterable[str]) -> Component:
+    sequencing = options({"exomes": "Exomes", "genomes": "Genomes"})
+    design = stack(
+        dmc.Group(
+            [
+                form.count("trios", "Trios", required=True),
+                form.select("sequencing", "Sequencing", sequencing, placeholder="Unstated", allowDeselect=True),
+            ],
+            grow=True,
+            gap="xs",
+        ),
+        dmc.Group([form.count("males", "Sons"), form.count("females", "Daughters")], grow=True, gap="xs"),
+        hint("Count every trio, with or without a mutation. Sons and daughters are optional, and correct chrX."),
+        form.button("analyse", "Analyse", "filled"),
+        _fold(
+            "Controls and children",
+            form.count("control_trios", "Control trios"),
+            form.text("controls", "Which rows are controls", placeholder="COLUMN=VALUE, or none"),
+            form.file("children", "Per-child table (sex, IQ, …)"),
+            id="denovo-controls-fold",
+        ),
+        _fold(
+            "Columns",
+            form.select("sheet", "Sheet", clearable=True),
+            *(form.select(f"role_{r}", ROLE_NAMES.get(r, r.capitalize()), clearable=True, size="xs") for r in roles),
+            form.text("keep", "Keep only rows with", placeholder="COLUMN=VALUE; …"),
+            id="denovo-columns-fold",
+        ),
+        id="denovo-design",
+    )
+    return html.Div(
+        [
+            form.file("file", "Drop a table of mutations here, or choose one", large=True),
+            form.button("paste", "Paste rows instead", "subtle", size="compact-sm"),
+            form.select("cohort", "or a stored cohort", choices["cohorts"], clearable=True, placeholder="None"),
+            design,
+            dmc.Divider(),
+            form.select("rates", "Rate table", choices["rates"], clearable=True, placeholder="Default"),
+            form.switch("published", "As published in 2014"),
+            form.switch("calibrate", "Calibrate on synonymous"),
+            _fold(
+                "Own rates and follow-ups",
+                form.file("own_rates", "Your own rate table"),
+                form.text("gene_trios", "Genes followed up in more trios", placeholder="CHD8=2750; …"),
+            ),
+        ],
+        className="card stack",
+    )
+
+
+def _questions(form: Form, choices: Choices, risk: float) -> list[Component]:
+    go = "All stored sets; type to search GO"
+    tabs = {
+        "genes": [form.select("other_rates", "Other rate table", choices["rates"], placeholder="Default", w=300)],
+        "sets": [
+            form.several("sets", "Gene sets", choices["sets"], placeholder=go, flex=1, miw=300),
+            form.lines("list", "Paste a gene list", placeholder="SCN2A, CHD8, …", w=190),
+            form.file("sets_file", "List or GMT file"),
+            form.switch("intersect", "Intersect", mb=8),
+        ],
+        "z": [form.select("release", "Constraint release", choices["releases"], w=240)],
+        "compare": [
+            stack(
+                form.several("compare", "Compare with stored cohorts", choices["cohorts"], placeholder="Choose"),
+                row(
+                    form.select("split", "Split by column", clearable=True, searchable=True, w=200),
+                    form.number("cut", "Numeric cut", w=110),
+                    form.text("group_trios", "Trios in each group", placeholder="below=800; above=278", flex=1),
+                ),
+                row(
+                    form.select("trait", "Carriers' trait", clearable=True, placeholder="Per-child column", w=200),
+                    form.number("trait_cut", "Numeric cut", w=110),
+                    form.select(
+                        "trait_set", "Carriers in", choices["sets"], clearable=True, placeholder="All genes", flex=1
+                    ),
+                ),
+                style={"flex": 1},
+            )
+        ],
+        "power": [
+            form.text("gene", "Gene", placeholder="The top gene", w=180),
+            form.number("risk", "Relative risk", placeholder=f"{risk:g}", w=120),
+        ],
+    }
+    return [row(*tabs.get(key, []), id=f"denovo-ask-{key}", hidden=True) for key in TABS]
+
+
+def _welcome(form: Form) -> Component:
+    steps = [
+        "Drop in the file you already have. It needs a gene and a consequence for each mutation: a spreadsheet, "
+        "a VEP, SnpEff or ANNOVAR table, or an annotated VCF.",
+        "Enter how many trios were sequenced, and whether as exomes or genomes.",
+        "Read the synonymous check first, then the enrichments. Every figure exports for a slide.",
+    ]
+    parts = [
+        html.H2("Are there more mutations than chance predicts?"),
+        html.Ol([html.Li(step) for step in steps]),
+        html.P(
+            f"A file may be up to {form.upload_limit // 10**6} MB. It stays in this server's memory, for you alone, "
+            "and is written to disk only if you save it as a cohort."
+        ),
+        form.button("example", "Try a simulated example", "light"),
+    ]
+    return html.Div(parts, id="denovo-welcome", className="card welcome")
+
+
+def actions(title: str, can_save: bool) -> Component:
+    form = Form("denovo", {})
+    buttons = [
+        form.button("get-report", "Report", size="xs"),
+        form.button("get-all", "All tables (zip)", size="xs"),
+        form.button("get-rows", "Ledger", size="xs"),
+        form.button("save-open", "Save as cohort", size="xs", display=None if can_save else "none"),
+    ]
+    return dmc.Group([html.H2(title, className="result-title"), dmc.Group(buttons, gap=6)], justify="space-between")
+
+
+def ledger(headline: str, fates: Component) -> Component:
+    return html.Details([html.Summary(headline), fates], className="fates note info")
+
+
+def _paste_dialog(form: Form) -> Component:
+    rows = form.lines(
+        "pasted", "", placeholder="gene\tclass\nSCN2A\tframeshift", minRows=10, maxRows=16, debounce=False
+    )
+    body = stack(rows, form.button("paste-use", "Use these rows", "filled"))
+    return dmc.Modal(body, id="denovo-paste-dialog", title="Paste a table of mutations", size="lg")
+
+
+def _save_dialog(form: Form) -> Component:
+    body = stack(
+        hint("This writes the mutations and children's IDs to the store. Everyone who uses this dashboard sees them."),
+        form.text("save-name", "Name", placeholder="my-trios", debounce=False),
+        form.text("save-assembly", "Assembly of the positions", placeholder="Optional: GRCh38", debounce=False),
+        form.switch("save-replace", "Replace a cohort of that name"),
+        form.button("save", "Save", "filled"),
+        html.Div(id="denovo-saved"),
+    )
+    return dmc.Modal(body, id="denovo-save-dialog", title="Save as a cohort")

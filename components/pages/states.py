@@ -1,0 +1,40 @@
+"""The Conservation states page."""
+
+import dash_mantine_components as dmc
+from dash import dcc
+from dash.development.base_component import Component
+
+from components.figures.emissions import HALVES
+from components.pages.controls import Form, View, options, row
+from components.pages.shell import heading
+from components.panels import panel
+
+VIEW: View = {"model": "", "show": "both", "states": [], "species": [], "scale": "fold", "state": ""}
+SHOW = {"both": "Both"} | HALVES
+SCALES = {"fold": "One fold scale", "column": "Scaled by column", "none": "Hidden"}
+
+
+def top() -> Component:
+    return heading(
+        "Conservation states", "Which species align to a base, and which match it, in each state of a ConsHMM model."
+    )
+
+
+def layout(form: Form) -> list[Component]:
+    return [
+        top(),
+        row(
+            form.select("organism", "Organism", w=130),
+            form.select("assembly", "Assembly", w=105),
+            form.select("model", "Alignment", w=200),
+            form.either("show", "Show", SHOW),
+            form.several("states", "States", placeholder="All", miw=120, maw=420),
+            form.several("species", "Species", placeholder="All", miw=120, maw=420),
+            form.select("scale", "Enrichments", options(SCALES), w=160),
+            form.select("state", "Open a state", placeholder="or click a row", searchable=True, w=140),
+        ),
+        panel("states-heatmap"),
+        panel("states-more"),
+        dcc.Store(id="states-click"),
+        dmc.Drawer(panel("states-detail"), id="states-drawer", position="right", size="min(1100px, 92%)"),
+    ]
