@@ -1,0 +1,1 @@
+"""One module per page: controls -> query or analysis -> blocks."""

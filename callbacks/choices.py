@@ -1,0 +1,36 @@
+"""What the store offers to a page's drop-down lists."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from dash import Dash, Input, Output, State
+
+from components.pages.controls import Options, options
+from data.store import Store
+from pipeline.genes.sets import catalogue
+
+
+def datasets(store: Store, kind: str) -> Options:
+    return options({dataset.name: dataset.title for dataset in store.datasets(kind)})
+
+
+def gene_sets(store: Store, chosen: Sequence[str] = (), search: str = "") -> Options:
+    """Every listed set, the GO terms that fit the search, and whatever is chosen."""
+    searches = [search.strip(), *(name for name in chosen if name.startswith("GO:"))]
+    sets = pd.concat(catalogue(store, text) for text in searches).drop_duplicates("gene_set")
+    label = sets["title"].mask(sets["gene_set"].str.startswith("GO:"), sets["title"] + " (" + sets["gene_set"] + ")")
+    groups = [
+        {"group": collection, "items": options(dict(zip(own["gene_set"], own["label"], strict=True)))}
+        for collection, own in sets.assign(label=label).groupby("collection", sort=False)
+    ]
+    linked = {name: name for name in chosen if name and name not in set(sets["gene_set"])}
+    return [*groups, *([{"group": "From the link", "items": options(linked)}] if linked else [])]
+
+
+def register_set_search(app: Dash, store: Store, control: str) -> None:
+    @app.callback(
+        Output(control, "data"), Input(control, "searchValue"), State(control, "value"), prevent_initial_call=True
+    )
+    def search(text: str | None, chosen: Any) -> Options:
+        return gene_sets(store, [chosen] if isinstance(chosen, str) else chosen or [], text or "")

@@ -1,0 +1,184 @@
+"""The Constraint page."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from dash import ALL, Dash, Input, Output, ctx, html
+from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
+
+from callbacks import choices, views
+from callbacks.gene import gene_view
+from callbacks.site import Site, problem
+from components import text
+from components.blocks import About, Block, Chart, Column, Listing, Note
+from components.figures.z_scores import observed_against_expected, z_distribution
+from components.pages import constraint as layout
+from components.pages.controls import Form, View
+from components.panels import chart_card, note
+from data import queries
+from data.errors import InputError, some
+from data.store import Dataset, Store
+from pipeline.genes.resolve import gene_index
+from pipeline.genes.sets import GeneSet, from_text, stored_sets
+from pipeline.io.cells import among
+from pipeline.stats.ranks import rank_sum
+
+CONTROLS = ("release", "class", "set", "list")
+Selection = dict[str, Any] | None
+
+
+def page(site: Site, search: str) -> list[Component]:
+    view = views.from_query(search, layout.VIEW)
+    view["class"] = view["class"] if view["class"] in layout.CLASSES else "mis"
+    sets = choices.gene_sets(site.store, [view["set"]])
+    return layout.layout(Form("constraint", view), choices.datasets(site.store, "constraint"), sets)
+
+
+def _overlay(store: Store, view: View) -> GeneSet | None:
+    if view["list"].strip():
+        return from_text("pasted", "Pasted list", view["list"], gene_index(store))
+    return stored_sets(store, [view["set"]])[0] if view["set"] else None
+
+
+def _scored(release: Dataset, name: str) -> pd.DataFrame:
+    return queries.table(release, "constraint").dropna(subset=[f"{name}_z", f"obs_{name}", f"exp_{name}"])
+
+
+@lru_cache(maxsize=6)
+def _plain_plots(release: Dataset, name: str) -> tuple[Chart, Chart]:
+    genes, about = _scored(release, name), About(release.title)
+    return (
+        z_distribution(genes[f"{name}_z"], name, about, None, "", ""),
+        observed_against_expected(genes, name, about, np.zeros(len(genes), bool), ""),
+    )
+
+
+def plots(store: Store, view: View) -> tuple[list[Note], tuple[Chart, Chart]]:
+    release, name = store.get(view["release"], "constraint"), view["class"]
+    try:
+        overlay = _overlay(store, view)
+    except InputError as error:
+        return [problem(error)], _plain_plots(release, name)
+    if overlay is None:
+        return [], _plain_plots(release, name)
+    genes, about = _scored(release, name), About(release.title)
+    in_set, z = np.asarray(among(genes["gene"], overlay.members["gene"])), genes[f"{name}_z"]
+    if not 0 < in_set.sum() < len(genes):
+        return [Note(f"{overlay.title} leaves nothing to compare in {release.title}.", "warning")], _plain_plots(
+            release, name
+        )
+    auc, log10_p = rank_sum(z[in_set], z[~in_set])
+    test = (
+        f"Median Z {z[in_set].median():.2f} in the set, {z[~in_set].median():.2f} in the other genes; "
+        f"rank-sum p = {text.p_value(log10_p)}, two-sided. Z also grows with gene length."
+    )
+    summary = f"{in_set.sum():,} of its {overlay.members['gene'].nunique():,} genes have a score. {test}"
+    notes = [Note(f"{summary} A member outranks another gene {auc:.0%} of the time.", title=overlay.title)]
+    if overlay.unresolved:
+        notes.append(Note(f"Names that fit no single gene: {some(overlay.unresolved, 12)}.", "warning"))
+    return notes, (
+        z_distribution(z, name, about, z[in_set], overlay.title, test),
+        observed_against_expected(genes, name, about, in_set, overlay.title),
+    )
+
+
+def table(store: Store, view: View, bins: Selection, points: Selection) -> Iterator[Block]:
+    release, name = store.get(view["release"], "constraint"), view["class"]
+    genes = queries.table(release, "constraint").sort_values(f"{name}_z", ascending=False)
+    title, total, z = "Genes", len(genes), genes[f"{name}_z"]
+    if bins and bins["points"]:
+        ends = np.array(bins["points"], dtype=float)
+        low, high = np.nan_to_num(ends[:, 0], nan=-np.inf).min(), np.nan_to_num(ends[:, 1], nan=np.inf).max()
+        genes, title = genes[(z >= low) & (z < high)], "Selected genes"
+    if points and points["points"] is not None:
+        genes, title = genes[among(genes["gene"], pd.Series(points["points"], dtype="str"))], "Selected genes"
+    columns = [
+        Column("gene", "Gene"),
+        Column("symbol", "Listed as", tip="The symbol in the release"),
+        Column(f"obs_{name}", f"{layout.CLASSES[name]} observed", text.count),
+        Column(f"exp_{name}", f"{layout.CLASSES[name]} expected", text.amount),
+        Column(f"oe_{name}", "Ratio", text.fixed),
+        *(Column(f"{kind}_z", f"{label} Z", text.fixed) for kind, label in layout.CLASSES.items()),
+        Column("pli", "pLI", text.fixed),
+        Column("oe_lof_upper", "LOEUF", text.fixed),
+    ]
+    hint = f"{release.title}. Click a gene to open it. Drag over a plot to select genes; double-click there to undo."
+    listing = Listing(
+        f"{title}: {len(genes):,} of {total:,}", genes[[c.field for c in columns]], columns, hint, "genes"
+    )
+    try:
+        overlay = _overlay(store, view)
+    except InputError:
+        overlay = None  # the plots' panel says why
+    if overlay:
+        marked = listing.table.assign(in_set=np.where(among(genes["gene"], overlay.members["gene"]), "yes", "no"))
+        listing = replace(listing, table=marked, columns=[*columns, Column("in_set", "In the set")])
+    yield listing
+
+
+def register(app: Dash, site: Site) -> None:
+    views.remember(app, "constraint", layout.VIEW)
+    choices.register_set_search(app, site.store, "constraint-set")
+    controls = views.wires(Input, "constraint", CONTROLS)
+
+    @app.callback(
+        output=[
+            Output("constraint-plots", "children"),
+            *(Output(f"constraint-{s}", "data") for s in ("bins", "points")),
+        ],
+        inputs={"view": controls},
+    )
+    def draw(view: View) -> list[Any]:
+        try:
+            notes, (histogram, scatter) = plots(site.store, view)
+        except InputError as error:
+            return [note(problem(error)), None, None]
+        cards = [
+            chart_card(histogram, "", "constraint-bins"),
+            chart_card(scatter, "constraint-click", "constraint-points"),
+        ]
+        return [html.Div([*map(note, notes), *cards], className="blocks"), None, None]
+
+    @app.callback(
+        Output("constraint-table", "children"),
+        inputs={
+            "view": controls,
+            "bins": Input("constraint-bins", "data"),
+            "points": Input("constraint-points", "data"),
+        },
+    )
+    def list_genes(view: View, bins: Selection, points: Selection) -> Component:
+        return site.render(table(site.store, view, bins, points))
+
+    app.clientside_callback(
+        """() => {
+            const cell = dash_clientside.callback_context.triggered[0]?.value;
+            if (cell?.colId === "gene" && document.getElementById("constraint-table"))
+                dash_clientside.set_props("constraint-click", {data: {points: [cell.value], at: Date.now()}});
+        }""",
+        Input({"grid": ALL}, "cellClicked"),
+    )
+
+    @app.callback(
+        Output("constraint-gene", "value"),
+        Output("constraint-drawer", "opened"),
+        Output("constraint-drawer", "title"),
+        Output("constraint-detail", "children"),
+        Input("constraint-gene", "value"),
+        Input("constraint-click", "data"),
+        Input("constraint-drawer", "opened"),
+        Input("constraint-release", "value"),
+    )
+    def open_gene(gene: str, click: Selection, opened: bool, release: str) -> tuple[Any, ...]:
+        if ctx.triggered_id == "constraint-click" and click:
+            gene = click["points"][0]
+        if not (gene := (gene or "").strip()) or (ctx.triggered_id == "constraint-drawer" and not opened):
+            return "", False, "", None
+        if not site.store.exists(release):
+            raise PreventUpdate
+        return gene, True, gene, site.render(gene_view(site.store, site.store.get(release, "constraint"), gene))

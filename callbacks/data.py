@@ -1,0 +1,124 @@
+"""The Data page."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from dash import Dash, Input, Output, State
+from dash.development.base_component import Component
+
+from callbacks import uploads, views
+from callbacks.site import Site
+from components.blocks import Block, Column, Listing, Note
+from components.pages import data as layout
+from components.pages.controls import Form, View, options
+from data.errors import InputError
+from data.manifest import Credit, Manifest
+from data.store import Store
+from pipeline.datasets.fetch import configured_mirror, fetch
+from pipeline.io.source import MAX_FILE_BYTES
+from pipeline.states.importing import ModelFiles, ModelLabels, import_model
+
+FIELDS = ("name", "assembly", "alignment", "organism", "keep_order", "replace")
+COLUMNS = [Column(field, field.capitalize()) for field in ("name", "kind", "title", "source", "licence", "citation")]
+
+
+def page() -> list[Component]:
+    origin = "the mirror folder" if configured_mirror() else "their authors' public repositories"
+    return layout.layout(Form("data", {}, MAX_FILE_BYTES), origin)
+
+
+def contents(store: Store) -> Iterator[Block]:
+    datasets, problems = store.scan()
+    yield from (Note(cause, "error", name) for name, cause in problems.items())
+    rows = [
+        {"name": d.name, "kind": d.manifest.kind.replace("_", " "), "title": d.title} | vars(d.manifest.credit)
+        for d in sorted(datasets, key=lambda d: (d.manifest.kind, d.name))
+    ]
+    yield Listing(f"{len(rows)} data sets", pd.DataFrame(rows), COLUMNS)
+
+
+def _fetch(store: Store) -> Iterator[Block]:
+    report = fetch(store, configured_mirror(), lambda *_: None)
+    if report.added or not report.failed:
+        yield Note(f"Added {', '.join(report.added)}." if report.added else "The store has it all already.", "good")
+    yield from (Note(cause, "error") for cause in report.problems())
+
+
+def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
+    if not receipts["model"]:
+        raise InputError("Choose the model or emissions file first.")
+    files = {key: uploads.held(site, receipt) for key, receipt in receipts.items() if receipt}
+    bed = files.pop("segmentation", None)
+    given = ModelFiles(
+        files["model"],
+        files.get("tree"),
+        files.get("enrichments"),
+        segmentation=(bed.name, io.BytesIO(bed.data)) if bed else None,
+    )
+    labels = ModelLabels(
+        form["assembly"].strip(), form["alignment"].strip(), form["organism"].strip(), form["keep_order"]
+    )
+    manifest = Manifest("state_model", "", Credit(f"Imported from {given.model.name}"))
+    model = import_model(site.store, form["name"].strip(), given, labels, manifest, form["replace"])
+    yield Note(f"Imported {model.title}. It is on the Conservation states page.", "good")
+
+
+def _remove(store: Store, name: str) -> Iterator[Block]:
+    if any(d.name == name and d.manifest.origin == "bundled" for d in store.scan()[0]):
+        raise InputError(f"“{name}” is bundled, and the dashboard needs it.")
+    store.remove(name)
+    yield Note(f"Removed {name}.", "good")
+
+
+def register(app: Dash, site: Site) -> None:
+    for key in layout.MODEL_FILES:
+        uploads.register_zone(app, site, f"data-{key}")
+
+    def message() -> Output:
+        return Output("data-message", "children", allow_duplicate=True)
+
+    def busy(button: str) -> dict[str, Any]:
+        return {"running": [(Output(button, "loading"), True, False)], "prevent_initial_call": True}
+
+    @app.callback(Output("data-list", "children"), Output("data-chosen", "data"), Input("data-message", "children"))
+    def show(_: Any) -> tuple[Component, Any]:
+        datasets, problems = site.store.scan()
+        names = [*(d.name for d in datasets if d.manifest.origin != "bundled"), *problems]
+        return site.render(contents(site.store)), options({name: name for name in names})
+
+    @app.callback(message(), Input("data-fetch", "n_clicks"), **busy("data-fetch"))
+    def fetch_published(_: int) -> Component:
+        return site.render(_fetch(site.store))
+
+    @app.callback(
+        message(),
+        inputs={
+            "_": Input("data-import", "n_clicks"),
+            "form": views.wires(State, "data", FIELDS),
+            "receipts": {key: State(f"data-{key}", "data") for key in layout.MODEL_FILES},
+        },
+        **busy("data-import"),
+    )
+    def import_upload(_: int, form: View, receipts: View) -> Component:
+        return site.render(_import(site, form, receipts))
+
+    app.clientside_callback(
+        "(_, name) => [Boolean(name), `Remove ${name} from the store? This cannot be undone.`]",
+        Output("data-confirm", "displayed"),
+        Output("data-confirm", "message"),
+        Input("data-remove", "n_clicks"),
+        State("data-chosen", "value"),
+        prevent_initial_call=True,
+    )
+
+    @app.callback(
+        message(),
+        Output("data-chosen", "value"),
+        Input("data-confirm", "submit_n_clicks"),
+        State("data-chosen", "value"),
+        prevent_initial_call=True,
+    )
+    def remove(_: int, name: str) -> tuple[Component, None]:
+        return site.render(_remove(site.store, name)), None

@@ -1,0 +1,1 @@
+"""The De novo page."""

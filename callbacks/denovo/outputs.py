@@ -1,0 +1,28 @@
+"""The files of an analysis: the same from `conatlas dnm --out` and from the page's downloads."""
+
+from collections.abc import Iterator
+
+from callbacks.denovo.sections import SECTIONS, ledger
+from components.blocks import Block, Note
+from components.pages.denovo import TABS
+from components.report import report_html
+from data.tsv import to_tsv
+from pipeline.denovo.methods import methods
+from pipeline.denovo.results import Answers
+
+
+def report(answers: Answers) -> str:
+    own = answers.results
+    sections: dict[str, list[Block]] = {"Checks": [*ledger.checks(own), ledger.fates(own)]}
+    # The report is for passing on, so it leaves out the children's own rows.
+    for key, parts in SECTIONS.items():
+        sections[TABS[key]] = [] if key == "rows" else [block for part in parts for block in part(answers)]
+    sections["Methods"] = [Note(methods(answers))]
+    return report_html(f"De novo analysis of {own.cases.cohort.title}", sections)
+
+
+def files(answers: Answers) -> Iterator[tuple[str, str]]:
+    """Names and contents. Any input error comes before the first."""
+    tables, page = answers.tables(), report(answers)
+    yield from ((f"{name}.tsv", to_tsv(table)) for name, table in tables.items())
+    yield "report.html", page

@@ -1,0 +1,100 @@
+"""The De novo page's results: the checks, and one section at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from dash import Dash, Input, Output, State, no_update
+from dash.development.base_component import Component
+
+from callbacks import choices, uploads, views
+from callbacks.denovo import reading, saving, sidebar
+from callbacks.denovo.sections import SECTIONS, ledger
+from callbacks.site import Site, guarded
+from components.blocks import Block
+from components.pages import denovo as layout
+from components.pages.controls import Form, View, options
+from components.panels import listing
+from components.theme import class_name
+from data.errors import InputError
+from pipeline.denovo.columns import HEADINGS
+from pipeline.denovo.results import DEFAULT_RISK
+from pipeline.io.source import MAX_FILE_BYTES
+
+# A fault in one tab's controls must not show in the others.
+OWN_CONTROLS: dict[str, View] = {
+    "sets": {"list": "", "sets_file": None},
+    "compare": {"group_trios": "", "cut": "", "trait_cut": ""},
+    "power": {"risk": ""},
+}
+
+
+def page(site: Site, search: str, analysed: View | None) -> list[Component]:
+    linked = views.from_query(search, layout.VIEW)
+    view = {**(analysed or {}), **linked} if search else {**linked, **(analysed or {})}
+    view["tab"] = view["tab"] if view["tab"] in SECTIONS else "summary"
+    offered = {
+        "cohorts": choices.datasets(site.store, "cohort"),
+        "rates": options({d.name: f"{d.name}: {d.title}" for d in site.store.datasets("rates")}),
+        "releases": choices.datasets(site.store, "constraint"),
+        "sets": choices.gene_sets(site.store, view["sets"]),
+    }
+    return layout.layout(Form("denovo", view, MAX_FILE_BYTES), offered, HEADINGS, DEFAULT_RISK)
+
+
+def section(site: Site, form: View, asked: View, tab: str) -> Iterator[Block]:
+    for other, blank in OWN_CONTROLS.items():
+        asked = asked if other == tab else {**asked, **blank}
+    answers = reading.answers(site, form, asked, every_class=False)
+    for part in SECTIONS[tab]:
+        yield from guarded(part(answers))
+
+
+def register(app: Dash, site: Site) -> None:
+    views.remember(app, "denovo", layout.VIEW)
+    choices.register_set_search(app, site.store, "denovo-sets")
+    uploads.register_zone(app, site, "denovo-sets_file")
+    sidebar.register(app, site)
+    saving.register(app, site)
+    pickers = ("class", "split", "trait")
+
+    @app.callback(
+        output={
+            "header": Output("denovo-header", "children"),
+            "shown": (Output("denovo-results", "hidden"), Output("denovo-welcome", "hidden")),
+            "pickers": {key: (Output(f"denovo-{key}", "data"), Output(f"denovo-{key}", "value")) for key in pickers},
+        },
+        inputs={"form": Input("denovo-analysed", "data"), "chosen": views.wires(State, "denovo", pickers)},
+    )
+    def header(form: View | None, chosen: View) -> dict[str, Any]:
+        blank = {"header": None, "shown": (not form, bool(form)), "pickers": dict.fromkeys(pickers, (no_update,) * 2)}
+        if not form:
+            return blank
+        try:
+            results = reading.results(site, form)
+        except InputError:
+            return blank  # the section says why
+        study, cohort = results.study, results.cases.cohort
+        traits = sidebar.column_options(study.children) if study.children else {}
+        offered = {
+            "class": {name: class_name(name) for name in results.cases.classes},
+            "split": traits | (sidebar.column_options(study.intake.table) if study.intake else {}),
+            "trait": traits,
+        }
+        values = {key: chosen[key] if chosen[key] in offered[key] else layout.VIEW.get(key) for key in pickers}
+        parts = [
+            layout.actions(f"{cohort.title}: {cohort.trios:,} trios", study.intake is not None),
+            site.render(ledger.checks(results)),
+            layout.ledger(ledger.headline(results), listing(ledger.fates(results))),
+        ]
+        return blank | {"header": parts, "pickers": {key: (options(offered[key]), values[key]) for key in pickers}}
+
+    @app.callback(
+        output=[Output("denovo-section", "children"), [Output(f"denovo-ask-{key}", "hidden") for key in SECTIONS]],
+        inputs={
+            "form": Input("denovo-analysed", "data"),
+            "tab": Input("denovo-tab", "value"),
+            "asked": views.wires(Input, "denovo", reading.QUESTIONS),
+        },
+    )
+    def show(form: View | None, tab: str, asked: View) -> list[Any]:
+        return [form and site.render(section(site, form, asked, tab)), [key != tab for key in SECTIONS]]

@@ -1,0 +1,131 @@
+"""From the values of the page's controls to an analysis, remembered so that a change of tab does not repeat it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from callbacks.memory import frame_bytes
+from callbacks.site import Site
+from callbacks.uploads import held
+from components.pages.controls import View
+from data.errors import InputError
+from pipeline.denovo.analysis import Settings
+from pipeline.denovo.children import read_children
+from pipeline.denovo.columns import HEADINGS
+from pipeline.denovo.intake import Intake, read_mutations
+from pipeline.denovo.rate_tables import read_rates, stored_rates
+from pipeline.denovo.results import DEFAULT_RISK, Answers, Questions, Results
+from pipeline.denovo.stored import load_cohort
+from pipeline.denovo.study import Design, Study, build_study
+from pipeline.denovo.typed import trio_counts
+from pipeline.genes.resolve import gene_index
+from pipeline.genes.sets import from_text, read_sets
+from pipeline.io.source import MB
+
+ROLES = [f"role_{role}" for role in HEADINGS]
+COUNTS = ("trios", "males", "females", "control_trios")
+UPLOAD = ("file", "sheet", *ROLES, *COUNTS, "sequencing", "controls", "keep", "children")
+SIDEBAR = (*UPLOAD, "cohort", "rates", "own_rates", "published", "calibrate", "gene_trios")
+QUESTIONS = (
+    *("class", "sets", "list", "sets_file", "intersect", "release", "other_rates", "compare"),
+    *("split", "cut", "group_trios", "trait", "trait_cut", "trait_set", "gene", "risk"),
+)
+UNUSED = "-"  # a role that the user has switched off
+T = TypeVar("T")
+
+
+def _remembered(site: Site, key: Any, make: Callable[[], T], size: Callable[[T], int]) -> T:
+    """A key holds the tokens of the uploads behind its value, so no other visitor can ask for it."""
+    text = json.dumps(key, sort_keys=True)
+    if (value := site.results.get(text)) is None:
+        value = make()
+        site.results.put(value, size(value), text)
+    return value
+
+
+def _number(value: Any) -> Any:
+    """An empty box gives "" or None, and one being typed in or restored from a link gives text."""
+    if not isinstance(value, str):
+        return value
+    try:
+        number = float(value.replace(",", "")) if value else None
+    except ValueError as error:
+        raise InputError(f"“{value[:40]}” is not a number.") from error
+    return int(number) if number is not None and number.is_integer() else number
+
+
+def intake(site: Site, form: View) -> Intake:
+    source = held(site, form["file"])
+    chosen = {key.removeprefix("role_"): "" if form[key] == UNUSED else form[key] for key in ROLES if form[key]}
+    return _remembered(
+        site,
+        [form["file"]["token"], form["sheet"], chosen],
+        lambda: read_mutations(source, gene_index(site.store), form["sheet"] or None, chosen),
+        lambda read: frame_bytes(read.table.cells, read.entries),
+    )
+
+
+def _study(site: Site, form: View) -> Study:
+    if form["cohort"]:
+        return Study(load_cohort(site.store.get(form["cohort"], "cohort")))
+    trios, males, females, control_trios = (_number(form[key]) for key in COUNTS)
+    if any(isinstance(count, float) for count in (trios, males, females, control_trios)):
+        raise InputError("Trios, sons and daughters are whole numbers. Leave out the decimal point.")
+    keep = tuple(rule.strip() for rule in form["keep"].split(";") if rule.strip())
+    design = Design(trios, males, females, form["sequencing"], control_trios, form["controls"].strip(), keep)
+    return build_study(intake(site, form), design, form["children"] and read_children(held(site, form["children"])))
+
+
+def _analyse(site: Site, form: View) -> Results:
+    settings = Settings(form["published"], form["calibrate"], trio_counts([form["gene_trios"]], "GENE"))
+    if form["own_rates"]:
+        rates = read_rates(held(site, form["own_rates"]), gene_index(site.store))
+    else:
+        rates = form["rates"] and stored_rates(site.store, form["rates"])
+    return Results(site.store, _study(site, form), settings, rates or None)
+
+
+def _size(results: Results) -> int:
+    """This also runs the analyses, so that their input errors come before anything is remembered."""
+    analyses = list(filter(None, (results.cases, results.controls)))
+    cells = [results.study.intake.table.cells] if results.study.intake else []
+    return frame_bytes(*cells) + sum(5 * MB + frame_bytes(a.rows, a.mutations, a.cohort.entries) for a in analyses)
+
+
+def results(site: Site, form: View) -> Results:
+    if form["file"] and not form["cohort"]:
+        held(site, form["file"])  # in use, so not idle
+    versions = [(dataset.name, dataset.stamp) for dataset in site.store.scan()[0]]
+    return _remembered(site, [form, versions], lambda: _analyse(site, form), _size)
+
+
+def answers(site: Site, form: View, asked: View, every_class: bool) -> Answers:
+    index = gene_index(site.store)
+    own_sets = read_sets(held(site, asked["sets_file"]), index) if asked["sets_file"] else []
+    if asked["list"].strip():
+        own_sets.append(from_text("pasted", "Pasted list", asked["list"], index))
+    risk = _number(asked["risk"])
+    questions = Questions(
+        focus=asked["class"],
+        every_class=every_class,
+        sets=tuple(asked["sets"]),
+        own_sets=tuple(own_sets),
+        intersect=asked["intersect"],
+        constraint=asked["release"],
+        other_rates=asked["other_rates"] or "",
+        compare=tuple(asked["compare"]),
+        power_gene=asked["gene"].strip(),
+        relative_risk=DEFAULT_RISK if risk is None else risk,
+    )
+    if not form["cohort"]:
+        questions = replace(
+            questions,
+            split=asked["split"] or "",
+            cut=_number(asked["cut"]),
+            group_trios=trio_counts([asked["group_trios"]], "GROUP"),
+            trait=asked["trait"] or "",
+            trait_cut=_number(asked["trait_cut"]),
+            trait_set=asked["trait_set"] or "",
+        )
+    return Answers(results(site, form), questions)

@@ -1,0 +1,86 @@
+"""Taking an analysis away: downloads, and saving an upload as a cohort."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from dash import Dash, Input, Output, State, ctx, dcc, no_update
+from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
+
+from callbacks import choices, views
+from callbacks.denovo import outputs, reading
+from callbacks.site import Site, problem
+from callbacks.uploads import held
+from components.blocks import Block, Note
+from components.pages.controls import View
+from components.panels import note
+from data.errors import InputError
+from data.tsv import to_tsv
+from pipeline.denovo.stored import save_study
+
+BUTTONS = ("report", "all", "rows")
+
+
+def download(site: Site, form: View, asked: View, what: str) -> dict[str, Any]:
+    if what == "rows":
+        return dcc.send_string(to_tsv(reading.results(site, form).cases.rows), "rows.tsv")
+    answers = reading.answers(site, form, asked, every_class=True)
+    if what == "report":
+        return dcc.send_string(outputs.report(answers), "report.html")
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, contents in outputs.files(answers):
+            archive.writestr(name, contents)
+    return dcc.send_bytes(packed.getvalue(), "de-novo-analysis.zip")
+
+
+def _save(site: Site, form: View, name: str, assembly: str, replace: bool) -> Iterator[Block]:
+    study = reading.results(site, form).study
+    saved = save_study(site.store, name.strip(), study, held(site, form["file"]), assembly.strip(), replace)
+    yield Note(f"Saved as {' and '.join(dataset.name for dataset in saved)}.", "good")
+
+
+def register(app: Dash, site: Site) -> None:
+    @app.callback(
+        output=[Output("denovo-download", "data"), Output("denovo-message", "children", allow_duplicate=True)],
+        inputs={
+            "clicks": [Input(f"denovo-get-{what}", "n_clicks") for what in BUTTONS],
+            "form": State("denovo-analysed", "data"),
+            "asked": views.wires(State, "denovo", reading.QUESTIONS),
+        },
+        running=[(Output(f"denovo-get-{what}", "disabled"), True, False) for what in BUTTONS],
+        prevent_initial_call=True,
+    )
+    def send(clicks: list[int | None], form: View, asked: View) -> list[Any]:
+        if not any(clicks):
+            raise PreventUpdate
+        try:
+            return [download(site, form, asked, str(ctx.triggered_id).removeprefix("denovo-get-")), no_update]
+        except InputError as error:
+            return [no_update, note(problem(error))]
+
+    app.clientside_callback(
+        "(clicks) => [Boolean(clicks), null]",
+        Output("denovo-save-dialog", "opened"),
+        Output("denovo-saved", "children", allow_duplicate=True),
+        Input("denovo-save-open", "n_clicks"),
+        prevent_initial_call=True,
+    )
+
+    @app.callback(
+        Output("denovo-saved", "children"),
+        Output("denovo-cohort", "data"),
+        Output("denovo-compare", "data"),
+        Input("denovo-save", "n_clicks"),
+        State("denovo-analysed", "data"),
+        State("denovo-save-name", "value"),
+        State("denovo-save-assembly", "value"),
+        State("denovo-save-replace", "checked"),
+        prevent_initial_call=True,
+    )
+    def save(_: int, form: View, name: str, assembly: str, replace: bool) -> tuple[Component, Any, Any]:
+        message = site.render(_save(site, form, name, assembly, replace))
+        cohorts = choices.datasets(site.store, "cohort")
+        return message, cohorts, cohorts

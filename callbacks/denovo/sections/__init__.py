@@ -1,0 +1,19 @@
+"""A de novo analysis as blocks. The page shows a section at a time, and report.html all of them."""
+
+from collections.abc import Callable, Iterable
+
+from callbacks.denovo.sections import cohorts, gene_sets, genes, ledger, totals
+from components.blocks import Block
+from pipeline.denovo.results import Answers
+
+Part = Callable[[Answers], Iterable[Block]]
+SECTIONS: dict[str, list[Part]] = {
+    "summary": [totals.case_control, totals.classes],
+    "genes": [genes.tests, genes.other_rates],
+    "sets": [gene_sets.chosen, gene_sets.ontology],
+    "z": [gene_sets.z_scores],
+    "recurrence": [genes.recurrence],
+    "compare": [cohorts.compared, cohorts.groups, cohorts.carriers],
+    "power": [genes.power],
+    "rows": [ledger.rows],
+}

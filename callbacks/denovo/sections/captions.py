@@ -1,0 +1,41 @@
+"""What every de novo figure and table says of its data."""
+
+from components import text
+from components.blocks import About, Column, Note
+from components.theme import class_name, class_phrase
+from pipeline.denovo.analysis import Analysis
+
+CLASS = Column("class", "Class", class_name)
+COUNTS = [Column("observed", "Observed", text.count), Column("expected", "Expected", text.amount)]
+FOLD = [
+    Column("fold", "Fold", text.fixed),
+    Column("fold_low", "95% from", text.fixed),
+    Column("fold_high", "95% to", text.fixed),
+]
+P = Column("log10_p", "p", text.p_value)
+Q = Column("log10_q", "q", text.p_value, "False discovery rate, within the class")
+
+
+def about(*analyses: Analysis) -> About:
+    settings = analyses[0].settings
+    parts = [
+        "; ".join(f"{a.cohort.title}: {a.cohort.trios:,} trios" for a in analyses),
+        "Rates: " + ", ".join(dict.fromkeys(a.rates.name for a in analyses)),
+    ]
+    if settings.as_published:
+        parts.append("Methods as published in 2014")
+    if settings.calibrate:
+        parts.append("Calibrated on synonymous mutations")
+    if corrected := sum(a.model.x_factor is not None for a in analyses):
+        parts.append("chrX corrected" + " where sexes are known" * (corrected < len(analyses)))
+    if settings.gene_trios:
+        parts.append("Own trio counts: " + ", ".join(f"{gene} {n:,}" for gene, n in settings.gene_trios.items()))
+    return About(". ".join(parts), "Simulated data" * any(a.cohort.simulated for a in analyses))
+
+
+def count_test(analysis: Analysis) -> str:
+    return "Exact test against the synonymous count" if analysis.settings.calibrate else "Exact Poisson test"
+
+
+def no_mutations(name: str) -> Note:
+    return Note(f"No {class_phrase(name)} mutation could be tested here. The ledger says what became of each row.")

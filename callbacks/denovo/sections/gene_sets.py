@@ -1,0 +1,71 @@
+"""Which kinds of gene were hit: gene sets, GO terms and constraint."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from callbacks.denovo.sections.captions import CLASS, COUNTS, FOLD, P, Q, about, no_mutations
+from components import text
+from components.blocks import About, Block, Column, Listing, Note
+from components.figures.gene_sets import set_bars
+from components.figures.z_scores import hit_genes
+from data.errors import some
+from pipeline.denovo.results import Answers
+from pipeline.denovo.set_tests import MAX_LENGTH_MATCHED
+from pipeline.denovo.z_shift import z_shift
+
+COLUMNS = [Column("title", "Set"), CLASS, Column("genes", "Genes with a rate", text.count), *COUNTS, FOLD[0], P, Q]
+MATCHED = [
+    Column("matched_fold", "Fold, length matched", text.fixed),
+    Column("matched_log10_p", "p, length matched", text.p_value),
+]
+
+
+def _bars(answers: Answers, table: pd.DataFrame, go: bool) -> Iterator[Block]:
+    for name in answers.classes:
+        tested = table[(table["class"] == name) & table["log10_p"].notna() & (table["total"] > 0)]
+        if len(tested):
+            yield set_bars(tested, name, about(answers.results.cases), go)
+        elif not go:
+            yield no_mutations(name)
+
+
+def chosen(answers: Answers) -> Iterator[Block]:
+    if unknown := sorted({symbol for own in answers.questions.own_sets for symbol in own.unresolved}):
+        yield Note(f"Names in your sets that fit no single gene: {some(unknown, 12)}.", "warning")
+    table = answers.gene_sets
+    if len(empty := table["title"][table["genes"] == 0].unique()):
+        yield Note(f"Not tested, since none of their genes has a rate: {some(empty)}.", "warning")
+    yield from _bars(answers, table, go=False)
+    note = f"Length matching covers each class's best {MAX_LENGTH_MATCHED} sets."
+    yield Listing("Gene sets", table, [*COLUMNS, *MATCHED], note, "gene_sets")
+
+
+def ontology(answers: Answers) -> Iterator[Block]:
+    yield from _bars(answers, answers.go, go=True)
+    yield Listing("GO terms", answers.go, [Column("gene_set", "ID"), *COLUMNS], paged="go")
+
+
+def z_method(answers: Answers) -> str:
+    if answers.results.settings.as_published:
+        return "Rank-sum test of the genes hit against all genes, two-sided. It also responds to gene length."
+    return "Each mutation counts. The null picks genes in proportion to their rate; upper tail of the mean."
+
+
+def with_release(answers: Answers, caption: About) -> About:
+    return caption._replace(source=f"{caption.source}. Z: {answers.release.title}")
+
+
+def z_scores(answers: Answers) -> Iterator[Block]:
+    cases = answers.results.cases
+    for name in cases.classes:
+        shift = z_shift(cases, answers.constraint, name)
+        method = z_method(answers) + f" Without a Z: {shift.unscored:,} mutations." * bool(shift.unscored)
+        caption = with_release(answers, about(cases))
+        if len(shift.hit):
+            yield hit_genes(shift.hit, shift.null, shift.weights, shift.log10_p, name, caption, method)
+        else:
+            yield no_mutations(name)
+    means = {"mean_z": "Mean Z", "mean_low": "95% from", "mean_high": "95% to", "null_mean": "Mean under the null"}
+    columns = [CLASS, Column("n", "n", text.count), *(Column(*pair, text.fixed) for pair in means.items()), P]
+    yield Listing("Missense Z of the genes hit", answers.z_shift, columns)

@@ -1,0 +1,55 @@
+"""What was read and what became of it. These come before any result."""
+
+from collections.abc import Iterator
+
+from components import text
+from components.blocks import Block, Column, Listing, Note
+from pipeline.denovo.enrichment import synonymous_check
+from pipeline.denovo.results import Answers, Results
+
+FATES = [
+    Column("fate", "Fate"),
+    Column("rows", "Rows", text.count),
+    Column("meaning", "Meaning"),
+    Column("commonest", "Commonest"),
+]
+ROWS = [
+    Column("line", "Line", text.count),
+    Column("gene_as_written", "Gene as written"),
+    Column("consequence_as_written", "Consequence as written"),
+    Column("gene", "Gene"),
+    Column("class", "Class"),
+    Column("fate", "Fate"),
+    Column("detail", "Detail"),
+]
+
+
+def checks(results: Results) -> Iterator[Note]:
+    for analysis in filter(None, (results.cases, results.controls)):
+        flagged, message = synonymous_check(analysis)
+        if results.settings.calibrate:
+            message = message.partition("). ")[0] + "). Expectations below are scaled to this count."
+        elif flagged and analysis.totals.loc["syn", "observed"]:
+            message += " If the trio count is right, calibrate on synonymous mutations (--calibrate)."
+        title = "Synonymous check" + " of the controls" * (analysis is results.controls)
+        yield Note(message, "warning" if flagged else "good", title)
+    yield from (Note(note) for note in results.study.notes)
+
+
+def headline(results: Results) -> str:
+    summary = results.cases.summary
+    fates = ", ".join(f"{row.rows:,} {row.fate}" for row in summary.itertuples())
+    return f"{summary['rows'].sum():,} rows: {fates}."
+
+
+def fates(results: Results) -> Listing:
+    intake = results.study.intake
+    roles = "; ".join(f"{role} from “{heading}”" for role, heading in intake.roles().items()) if intake else ""
+    return Listing("What became of each row", results.cases.summary, FATES, roles and f"Columns read: {roles}.")
+
+
+def rows(answers: Answers) -> Iterator[Block]:
+    own = answers.results
+    yield Listing("Every input row", own.cases.rows, ROWS, paged="rows")
+    if own.controls:
+        yield Listing("The controls' rows", own.controls.rows, ROWS, paged="rows_controls")

@@ -1,0 +1,23 @@
+"""Class totals: against controls where there are any, then against the model."""
+
+from collections.abc import Iterator
+
+from callbacks.denovo.sections.captions import CLASS, COUNTS, FOLD, P, about, count_test
+from callbacks.denovo.sections.genes import manhattan
+from components.blocks import Block, Column, Listing
+from components.figures import totals
+from pipeline.denovo.results import Answers
+
+
+def case_control(answers: Answers) -> Iterator[Block]:
+    own = answers.results
+    if own.controls:
+        yield totals.rate_ratios(own.case_control, about(own.cases, own.controls), own.settings.calibrate)
+
+
+def classes(answers: Answers) -> Iterator[Block]:
+    own = answers.results
+    yield totals.class_bars(own.by_class, about(own.cases), count_test(own.cases))
+    yield manhattan(own, answers.classes[0])
+    note = "The synonymous count is a check on the calls and the trio count, never a finding."
+    yield Listing("Class totals", own.by_class, [CLASS, *COUNTS, *FOLD, P, Column("tail", "Tail")], note)

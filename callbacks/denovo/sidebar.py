@@ -1,0 +1,124 @@
+"""The sidebar: files and settings in, and out the form that was last analysed, or why it could not be."""
+
+from contextlib import suppress
+from typing import Any
+
+from dash import Dash, Input, Output, State, ctx, no_update
+
+from callbacks import uploads, views
+from callbacks.denovo import reading
+from callbacks.denovo.reading import COUNTS, ROLES, SIDEBAR, UNUSED
+from callbacks.site import Site, problem
+from components.blocks import Note
+from components.pages.controls import View, options
+from components.panels import note
+from data.errors import InputError
+from pipeline.datasets.bundled import EXAMPLE_TRIOS, example_file
+from pipeline.denovo.columns import Columns, ColumnsNeededError
+from pipeline.denovo.study import ControlTriosNeededError
+from pipeline.io.source import Source
+from pipeline.io.table import SheetNeededError, Table
+
+PER_FILE = ("sheet", *ROLES)
+EXAMPLE = dict.fromkeys(COUNTS, "") | {"trios": EXAMPLE_TRIOS, "sequencing": "exomes", "controls": "", "keep": ""}
+KEPT = "The results below are still the previous ones."
+RECOUNT = "This is another file than the last. Check the numbers of trios, then press Analyse."
+
+
+def column_options(table: Table) -> dict[str, str]:
+    """Each column by its heading, or by its number where the heading would not find it."""
+    names = [table.label(column) for column in table.cells.columns]
+    return {name if table.header.count(name) == 1 else str(i + 1): name for i, name in enumerate(names)}
+
+
+def _pickers(table: Table | None, columns: Columns, sheets: list[str]) -> dict[str, Any]:
+    data = options({UNUSED: "(none)"} | column_options(table)) if table else []
+    found = {f"role_{role}": table.label(column) for role, column in columns.items()} if table else {}
+    pickers = {key: (data, found.get(key, "(none)")) for key in ROLES}
+    return pickers | {"sheet": (sheets, (table and table.sheet) or "")}
+
+
+def _read(site: Site, form: View) -> dict[str, Any]:
+    """What the column pickers offer. A fault is reported by the analysis."""
+    with suppress(InputError):
+        try:
+            intake = reading.intake(site, form)
+            return _pickers(intake.table, intake.columns, intake.table.sheets)
+        except ColumnsNeededError as error:
+            return _pickers(error.table, error.columns, error.table.sheets)
+        except SheetNeededError as error:
+            return _pickers(None, {}, error.sheets)
+    return dict.fromkeys(PER_FILE, (no_update, no_update))
+
+
+def _inherits_counts(form: View, analysed: View | None) -> bool:
+    """Whether the trio count in the box was entered for a different file."""
+    if not analysed or not analysed["file"] or form["cohort"] or "digest" not in form["file"]:
+        return False
+    same_rows = (form["file"]["digest"], form["sheet"]) == (analysed["file"].get("digest"), analysed["sheet"])
+    return not same_rows and form["trios"] == analysed["trios"]
+
+
+def register(app: Dash, site: Site) -> None:
+    for key in ("file", "children", "own_rates"):
+        uploads.register_zone(app, site, f"denovo-{key}")
+    settable = ("file", "cohort", *PER_FILE, *EXAMPLE)
+
+    @app.callback(
+        output={
+            "analysed": Output("denovo-analysed", "data"),
+            "message": Output("denovo-message", "children"),
+            "values": views.wires(Output, "denovo", settable),
+            "pickers": {
+                key: (Output(f"denovo-{key}", "data"), Output(f"denovo-{key}", "placeholder")) for key in PER_FILE
+            },
+            "folds": {key: Output(f"denovo-{key}-fold", "open") for key in ("columns", "controls")},
+            "stored": Output("denovo-design", "hidden"),
+        },
+        inputs={
+            "form": views.wires(Input, "denovo", SIDEBAR),
+            "_": [Input(f"denovo-{key}", "n_clicks") for key in ("analyse", "example", "paste-use")],
+            "pasted": State("denovo-pasted", "value"),
+            "analysed": State("denovo-analysed", "data"),
+        },
+    )
+    def analyse(form: View, _: list[int], pasted: str, analysed: View | None) -> dict[str, Any]:
+        pressed = {str(control).removeprefix("denovo-") for control in ctx.triggered_prop_ids.values()}
+        changes: dict[str, Any] = {}
+        if "example" in pressed:
+            changes = EXAMPLE | {"file": uploads.hold(site, example_file(site.store))}
+        elif "paste-use" in pressed:
+            changes = {"file": uploads.hold(site, Source("Pasted rows", pasted.encode(errors="replace")))}
+        if changes or ("file" in pressed and form["file"]):
+            changes |= dict.fromkeys(("cohort", *PER_FILE))
+        form = {**form, **changes}
+        out: dict[str, Any] = {
+            "analysed": no_update,
+            "message": None,
+            "values": {key: changes.get(key, no_update) for key in settable},
+            "pickers": _read(site, form) if form["file"] else _pickers(None, {}, []),
+            "folds": {"columns": no_update, "controls": no_update},
+            "stored": bool(form["cohort"]),
+        }
+        if not (form["cohort"] or form["file"]):
+            asked = note(Note("Choose a file or a stored cohort first.", "error")) if "analyse" in pressed else None
+            return out | {"analysed": None, "message": asked}
+        try:
+            if not form["cohort"]:
+                reading.intake(site, form)
+            if not pressed & {"analyse", "example"} and _inherits_counts(form, analysed):
+                return out | {"message": note(Note(f"{RECOUNT} {KEPT}", "warning"))}
+            reading.results(site, form)
+        except InputError as error:
+            if isinstance(error, ColumnsNeededError | SheetNeededError | ControlTriosNeededError):
+                out["folds"]["controls" if isinstance(error, ControlTriosNeededError) else "columns"] = True
+            return out | {"message": note(problem(error, KEPT if analysed else ""))}
+        return out | {"analysed": form}
+
+    app.clientside_callback(
+        "() => dash_clientside.callback_context.triggered_id === 'denovo-paste'",
+        Output("denovo-paste-dialog", "opened"),
+        Input("denovo-paste", "n_clicks"),
+        Input("denovo-paste-use", "n_clicks"),
+        prevent_initial_call=True,
+    )

@@ -1,0 +1,61 @@
+"""Values held between requests, in memory only."""
+
+import secrets
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+
+class Held(NamedTuple):
+    value: Any
+    size: int
+    used: float
+
+
+class Memory:
+    """Forgets what has lain unused for `seconds`, and the least recently used beyond `budget` bytes."""
+
+    def __init__(self, budget: int, seconds: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self.budget, self.seconds, self._clock = budget, seconds, clock
+        self._held: OrderedDict[str, Held] = OrderedDict()
+        self._lock = threading.RLock()
+
+    def put(self, value: Any, size: int, key: str = "") -> str:
+        """Without a key, the value gets one that nobody can guess."""
+        key = key or secrets.token_urlsafe(24)
+        with self._lock:
+            self._held.pop(key, None)
+            self._held[key] = Held(value, size, self._clock())
+            self.purge()
+        return key
+
+    def get(self, key: str) -> Any:
+        with self._lock:
+            self.purge()
+            if (held := self._held.pop(key, None)) is None:
+                return None
+            self._held[key] = held._replace(used=self._clock())
+            return held.value
+
+    def drop(self, token: str) -> None:
+        """Forget every value whose key is the token, or is JSON that quotes it."""
+        with self._lock:
+            for key in [key for key in self._held if token == key or f'"{token}"' in key]:
+                del self._held[key]
+
+    def purge(self) -> None:
+        with self._lock:
+            total = sum(held.size for held in self._held.values())
+            for key, held in list(self._held.items()):
+                # The newest value stays even if it alone is over the budget: somebody is about to use it.
+                if self._clock() - held.used < self.seconds and (total <= self.budget or len(self._held) == 1):
+                    break
+                total -= self._held.pop(key).size
+
+
+def frame_bytes(*frames: pd.DataFrame) -> int:
+    return sum(int(frame.memory_usage().sum()) for frame in frames)

@@ -1,0 +1,61 @@
+"""What all callbacks share."""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from dash.development.base_component import Component
+
+from callbacks.memory import Memory, frame_bytes
+from components import panels
+from components.blocks import Block, Listing, Note
+from data.errors import InputError
+from data.store import Store
+from pipeline.io.source import MB
+
+HOLD_HOURS = 4
+OPTION = re.compile(r" \(--[a-z][^)]*\)")
+
+
+def _memory(megabytes: int) -> Callable[[], Memory]:
+    return lambda: Memory(megabytes * MB, HOLD_HOURS * 3600)
+
+
+@dataclass(frozen=True)
+class Site:
+    store: Store
+    uploads: Memory = field(default_factory=_memory(400))
+    results: Memory = field(default_factory=_memory(60))
+    listings: Memory = field(default_factory=_memory(40))
+
+    def forget_unused(self) -> None:
+        """Runs for ever, so that patients' data leaves a server that nobody visits."""
+        while True:
+            time.sleep(60)
+            for memory in (self.uploads, self.results, self.listings):
+                memory.purge()
+
+    def render(self, blocks: Iterable[Block], click: str = "") -> Component:
+        return panels.render(map(self._for_page, guarded(blocks)), click)
+
+    def _for_page(self, block: Block) -> Block:
+        if isinstance(block, Listing) and block.paged:
+            return replace(block, paged=self.listings.put(block, frame_bytes(block.table)))
+        return block._replace(text=OPTION.sub("", block.text)) if isinstance(block, Note) else block
+
+
+def problem(error: InputError, after: str = "") -> Note:
+    """The message, without its pointers to the command line."""
+    return Note(f"{OPTION.sub('', str(error))} {after}".strip(), "error")
+
+
+def guarded(blocks: Iterable[Block]) -> list[Block]:
+    """Run a generator of blocks. If it fails, the cause takes the place of the rest."""
+    made: list[Block] = []
+    try:
+        for block in blocks:
+            made.append(block)
+    except InputError as error:
+        made.append(problem(error))
+    return made

@@ -1,0 +1,37 @@
+"""A page's view: the values of its controls, kept in the URL."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import parse_qs
+
+from dash import Dash, Input
+
+from components.pages.controls import View
+
+SWITCHES = ("published", "calibrate", "intersect", "keep_order", "replace")
+FILES = ("file", "children", "own_rates", "sets_file")
+
+
+def prop(key: str) -> str:
+    return "checked" if key in SWITCHES else "data" if key in FILES else "value"
+
+
+def wires(kind: type, page: str, keys: Iterable[str]) -> dict[str, Any]:
+    """An Input, State or Output for each of a page's controls."""
+    return {key: kind(f"{page}-{key}", prop(key)) for key in keys}
+
+
+def from_query(search: str, defaults: View) -> dict[str, Any]:
+    query, view = parse_qs(search.lstrip("?")), dict(defaults)
+    for key in query.keys() & defaults.keys():
+        default, values = defaults[key], query[key]
+        view[key] = values if isinstance(default, list) else values[0] == "1" if default is False else values[0]
+    return view
+
+
+def remember(app: Dash, page: str, defaults: View) -> None:
+    app.clientside_callback(
+        f"(...values) => dash_clientside.atlas.remember('/{page}', values, {json.dumps(defaults)})",
+        *wires(Input, page, defaults).values(),
+    )

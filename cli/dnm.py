@@ -1,0 +1,157 @@
+"""`conatlas dnm`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cli.common import ReplaceOption, StoreOption, ready_store
+from data.errors import InputError
+
+if TYPE_CHECKING:
+    from pipeline.denovo.results import Results
+
+Texts = list[str] | None
+# Files that an analysis writes only when asked. One left by an earlier run would pass for this run's.
+OPTIONAL = ("case_control", "rows_controls", "cohorts", "cohort_ratios", "groups", "group_ratios", "carriers", "power")
+
+
+def option(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+
+
+def dnm(
+    file: Annotated[Path, typer.Argument(help="De novo mutations: a table, a workbook or an annotated VCF.")],
+    trios: Annotated[int | None, option("Trios sequenced, with or without a mutation. Required.")] = None,
+    out: Annotated[Path | None, option("Write tables and report.html here, and store nothing.", metavar="DIR")] = None,
+    males: Annotated[int | None, option("Sons. With --females, corrects chrX.")] = None,
+    females: Annotated[int | None, option("Daughters.")] = None,
+    sequencing: Annotated[str | None, option("Picks the default rates.", metavar="exomes|genomes")] = None,
+    rates: Annotated[str, option("exac, exac-depth, samocha2014 or a file.", metavar="NAME_OR_FILE")] = "",
+    as_published: Annotated[bool, option("Follow Samocha et al. 2014.", "--as-published")] = False,
+    calibrate: Annotated[bool, option("Scale expectations to the synonymous count.", "--calibrate")] = False,
+    gene_trios: Annotated[Texts, option("A gene followed up in more trios.", metavar="GENE=N")] = None,
+    sheet: Annotated[str | None, option("The workbook's sheet.")] = None,
+    column: Annotated[Texts, option("Overrule a detected column.", metavar="ROLE=HEADING")] = None,
+    keep: Annotated[Texts, option("Use only these rows.", metavar="COLUMN=VALUE")] = None,
+    controls: Annotated[str, option("Which rows are controls', or none.", metavar="COLUMN=VALUE")] = "",
+    control_trios: Annotated[int | None, option("Trios of the controls.")] = None,
+    children: Annotated[Path | None, option("A table with one row for every child.")] = None,
+    gene_set: Annotated[Texts, option("A stored set, a GO ID, a&b, or a list or GMT.", metavar="NAME_OR_FILE")] = None,
+    intersect: Annotated[bool, option("Also test the intersection of the sets.", "--intersect")] = False,
+    constraint: Annotated[str, option("The release whose Z scores are used.")] = "exac-constraint",
+    other_rates: Annotated[str, option("The rate table to show the top genes under.", metavar="NAME")] = "",
+    compare: Annotated[Texts, option("A stored cohort to compare with.", metavar="NAME")] = None,
+    split: Annotated[str, option("Compare the groups of this column.", metavar="COLUMN")] = "",
+    cut: Annotated[float | None, option("Split a numeric column here.")] = None,
+    group_trios: Annotated[Texts, option("A group's trios; for a cut, below and above.", metavar="GROUP=N")] = None,
+    trait: Annotated[str, option("Test this per-child column in carriers.", metavar="COLUMN")] = "",
+    trait_cut: Annotated[float | None, option("Cut a numeric trait here.")] = None,
+    trait_set: Annotated[str, option("Count carriers in this stored set only.", metavar="NAME")] = "",
+    focus: Annotated[str, option("The class for carriers, power and Z by cohort. Default: lof.", "--class")] = "lof",
+    power_gene: Annotated[str, option("The gene for the power curves. Default: the top gene.")] = "",
+    relative_risk: Annotated[float | None, option("For the power curves. Default: 50.")] = None,
+    name: Annotated[str, option("The cohort's name in the store. Default: the file's.")] = "",
+    assembly: Annotated[str, option("Of the positions, to record with a stored cohort.")] = "",
+    replace: ReplaceOption = False,
+    store: StoreOption = None,
+) -> None:
+    """Test de novo mutations against the mutation rates. Without --out, add them to the store as a cohort."""
+    from callbacks.denovo.outputs import files
+    from data.store import name_from
+    from pipeline.denovo import rate_tables
+    from pipeline.denovo.analysis import Settings
+    from pipeline.denovo.children import read_children
+    from pipeline.denovo.intake import read_mutations
+    from pipeline.denovo.results import DEFAULT_RISK, Answers, Questions, Results
+    from pipeline.denovo.stored import save_study
+    from pipeline.denovo.study import Design, build_study
+    from pipeline.denovo.typed import trio_counts
+    from pipeline.genes.resolve import gene_index
+    from pipeline.genes.sets import read_sets
+    from pipeline.io.source import Source
+
+    source, opened = Source.open(file), ready_store(store)
+    index = gene_index(opened)
+    intake = read_mutations(source, index, sheet, _roles(column or []))
+    design = Design(trios, males, females, sequencing, control_trios, controls, tuple(keep or ()))
+    study = build_study(intake, design, read_children(Source.open(children)) if children else None)
+    table = None
+    if _is_file(rates) and not opened.exists(rates):
+        table = rate_tables.read_rates(Source.open(Path(rates)), index)
+    elif rates:
+        table = rate_tables.stored_rates(opened, rates)
+    results = Results(opened, study, Settings(as_published, calibrate, trio_counts(gene_trios or [], "GENE")), table)
+    _summarise(results)
+    if out is None:
+        saved = save_study(opened, name or name_from(file.name), study, source, assembly, replace)
+        print(f"Added to the store: {', '.join(d.name for d in saved)}. For tables and a report, use --out DIR.")
+        return
+
+    questions = Questions(
+        focus=focus,
+        sets=tuple(given for given in gene_set or [] if not _is_file(given)),
+        own_sets=tuple(s for f in gene_set or [] if _is_file(f) for s in read_sets(Source.open(Path(f)), index)),
+        intersect=intersect,
+        constraint=constraint,
+        other_rates=other_rates,
+        compare=tuple(compare or ()),
+        split=split,
+        cut=cut,
+        group_trios=trio_counts(group_trios or [], "GROUP"),
+        trait=trait,
+        trait_cut=trait_cut,
+        trait_set=trait_set,
+        power_gene=power_gene,
+        relative_risk=DEFAULT_RISK if relative_risk is None else relative_risk,
+    )
+    inputs = [
+        file,
+        *filter(None, [children]),
+        *(Path(given) for given in (rates, *(gene_set or [])) if _is_file(given)),
+    ]
+    _write(out, dict(files(Answers(results, questions))), inputs)
+    print(f"Wrote {out / 'report.html'} and the tables beside it.")
+
+
+def _is_file(given: str) -> bool:
+    return "/" in given or Path(given).is_file()
+
+
+def _roles(pairs: list[str]) -> dict[str, str]:
+    if bad := [pair for pair in pairs if "=" not in pair]:
+        raise InputError(f"“{bad[0]}” is not of the form ROLE=HEADING, such as gene=Symbol.")
+    return {role.strip().lower(): heading.strip() for role, _, heading in (pair.partition("=") for pair in pairs)}
+
+
+def _summarise(results: "Results") -> None:
+    from callbacks.denovo.sections import ledger
+    from components import text
+
+    print(ledger.fates(results).note, ledger.headline(results), sep="\n", file=sys.stderr)
+    for note in ledger.checks(results):
+        print(f"{note.title or 'Note'}: {note.text}", file=sys.stderr)
+    if results.case_control is not None:
+        print("Cases against controls:")
+        for row in results.case_control.to_dict("records"):
+            counts = f"{row['observed']:>8,} vs {row['other_observed']:>9,}"
+            print(f"  {row['class']:5}{counts}  {text.fixed(row['ratio'])}-fold  p = {text.p_value(row['log10_p'])}")
+    print(f"Against the {results.cases.rates.name} rates:")
+    for row in results.by_class.to_dict("records"):
+        verdict = "calibration" if row["class"] == "syn" else f"p = {text.p_value(row['log10_p'])}"
+        counts = f"{row['observed']:>8,} vs {text.amount(row['expected']):>9}"
+        print(f"  {row['class']:5}{counts}  {row['fold']:.2f}-fold  {verdict}")
+
+
+def _write(folder: Path, contents: dict[str, str], inputs: list[Path]) -> None:
+    stale = [folder / f"{name}.tsv" for name in OPTIONAL if f"{name}.tsv" not in contents]
+    for path in (*stale, *(folder / name for name in contents)):
+        if path.exists() and any(path.samefile(given) for given in inputs):
+            raise InputError("is an input, and has the name of an output. Choose another --out folder.", str(path))
+    earlier_run = (folder / "report.html").exists() and (folder / "by_class.tsv").exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in stale if earlier_run else ():
+        path.unlink(missing_ok=True)
+    for name, content in contents.items():
+        (folder / name).write_text(content, "utf-8")

@@ -1,0 +1,45 @@
+"""The entry point."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from cli import dnm, states, store
+from data import VERSION
+from data.errors import InputError
+
+# A traceback with local variables would print patients' rows.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(store.serve)
+app.command()(store.build)
+app.command()(store.fetch)
+app.command("list")(store.list_datasets)
+app.command()(store.remove)
+app.command()(dnm.dnm)
+app.add_typer(states.app, name="states")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"Constraint Atlas {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def about(
+    _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
+) -> None:
+    """Gene constraint, de novo mutation enrichment and conservation states."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="conatlas")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.filename or 'a file'}: {error.strerror}. Check the path, its permissions and free space."
+        )

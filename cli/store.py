@@ -1,0 +1,71 @@
+"""Commands that serve, fill and list the store."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.common import StoreOption, ready_store
+from data.errors import InputError
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8050,
+    store: StoreOption = None,
+) -> None:
+    """Serve the dashboard."""
+    import app
+
+    app.serve(ready_store(store), host, port)
+
+
+def build(
+    again: Annotated[bool, typer.Option("--replace", help="Rebuild those that are there too.")] = False,
+    store: StoreOption = None,
+) -> None:
+    """Build the bundled data sets."""
+    from data.store import Store
+    from pipeline.datasets.first_start import prepare
+
+    prepare(opened := Store(store), again)
+    print(f"The store in {opened.root} is ready.")
+
+
+def fetch(
+    mirror: Annotated[Path | None, typer.Option(help="Copy from this folder. Default: CONATLAS_MIRROR.")] = None,
+    again: Annotated[bool, typer.Option("--replace", help="Fetch those that are there too.")] = False,
+    store: StoreOption = None,
+) -> None:
+    """Add the published rate table, cohorts, gene sets and ConsHMM models."""
+    from pipeline.datasets import fetch as published
+    from pipeline.datasets.first_start import progress_bar
+
+    opened = ready_store(store)
+    with progress_bar("Adding") as progress:
+        report = published.fetch(opened, mirror or published.configured_mirror(), progress, again)
+    if report.added or not report.failed:
+        print(f"Added {', '.join(report.added)}." if report.added else "The store has all the published data.")
+    if report.failed:
+        raise InputError("\n".join(report.problems()))
+
+
+def list_datasets(store: StoreOption = None) -> None:
+    """List the store's data sets."""
+    from data.store import Store
+
+    datasets, problems = (opened := Store(store)).scan()
+    width = max((len(name) for name in (*(d.name for d in datasets), *problems)), default=0)
+    print(f"{opened.root}: {len(datasets)} data sets" + ". `conatlas build` makes the bundled ones." * (not datasets))
+    for dataset in sorted(datasets, key=lambda d: (d.manifest.kind, d.name)):
+        print(f"{dataset.name:{width}}  {dataset.manifest.kind:12}  {dataset.manifest.origin:9}  {dataset.title}")
+    for name, cause in problems.items():
+        print(f"{name:{width}}  cannot be opened: {cause}")
+
+
+def remove(name: str, store: StoreOption = None) -> None:
+    """Delete a data set. A bundled one is built again at the next start."""
+    from data.store import Store
+
+    Store(store).remove(name)
+    print(f"Removed {name}.")
