@@ -53,7 +53,8 @@ def gene_view(store: Store, release: Dataset, symbol: str) -> Iterator[Block]:
     if gene in index.genes.index:
         own = index.genes.loc[gene]
         chrom = f"chromosome {own['chrom']}" if text.words(own["chrom"]) else ""
-        facts = (text.words(own["name"]), chrom, text.words(own["hgnc_id"]), text.words(own["ensembl_id"]))
+        hgnc = f"HGNC:{own['hgnc_id']:.0f}" if pd.notna(own["hgnc_id"]) else ""
+        facts = (text.words(own["name"]), chrom, hgnc, text.words(own["ensembl_id"]))
         yield Note("; ".join(filter(None, facts)), title=gene)
     yield from _constraint(release, gene)
     yield from _mutability(store, gene)

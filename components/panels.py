@@ -33,7 +33,8 @@ def render(blocks: Iterable[Block], click: str = "") -> Component:
 def chart_card(chart: Chart, click: str = "", select: str = "") -> Component:
     attributes: dict[str, Any] = {"data-chart": chart.json, "data-name": chart.name}
     attributes |= {"data-click": click, "data-select": select}
-    return html.Div(className="card chart" + " wide" * chart.wide, **attributes)
+    # Not a Div: React would reuse the element for a listing, with what chart.js drew still in it.
+    return html.Figure(className="card chart" + " wide" * chart.wide, **attributes)
 
 
 def note(block: Note) -> Component:
@@ -44,7 +45,7 @@ def note(block: Note) -> Component:
 def listing(block: Listing) -> Component:
     body = grid(block) if block.paged else _table(block)
     parts = [html.H3(block.title, className="chart-title"), body, html.P(block.note, className="chart-footnote")]
-    return html.Div(parts, className="card listing wide")
+    return html.Div(parts, className="card listing wide", key=block.paged or None)
 
 
 def _table(block: Listing) -> Component:
@@ -77,6 +78,8 @@ def grid(block: Listing) -> Component:
         defaultColDef={"flex": 1, "minWidth": 84, "wrapHeaderText": True, "autoHeaderHeight": True}
         | {"suppressHeaderFilterButton": True, "suppressFloatingFilterButton": True},
         dashGridOptions={"cacheBlockSize": PAGE_ROWS, "maxConcurrentDatasourceRequests": 1, "rowHeight": 30}
-        | {"enableCellTextSelection": True, "tooltipShowDelay": 300},
+        | {"enableCellTextSelection": True, "tooltipShowDelay": 300}
+        # Otherwise a table below the fold is blank in a screenshot of the whole page.
+        | {"suppressContentVisibilityAuto": True},
         style={"height": 460, "--ag-spacing": "5px"},
     )

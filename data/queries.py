@@ -66,12 +66,13 @@ def search_sets(dataset: Dataset, text: str, limit: int) -> pd.DataFrame:
 
 
 def set_sums(dataset: Dataset, weights: pd.DataFrame, as_written: bool) -> pd.DataFrame:
-    """For every set, its members' count in `weights` and their sums of its `observed` and `expected`."""
+    """For every set, its members in `weights`: how many, how many were hit, and their `observed` and `expected`."""
     key = "upper(t.symbol)" if as_written else "t.gene"
     return _query(
         dataset,
         "members",
-        "SELECT gene_set, count(*) AS genes, sum(observed)::BIGINT AS observed, fsum(expected) AS expected "
+        "SELECT gene_set, count(*) AS genes, sum(observed)::BIGINT AS observed, fsum(expected) AS expected, "
+        "count(*) FILTER (observed > 0) AS genes_hit "
         f"FROM t JOIN weights ON {key} = weights.key GROUP BY gene_set ORDER BY gene_set",
         weights=weights,
     )

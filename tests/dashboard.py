@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 CONATLAS = (sys.executable, "-c", "from cli.main import main; main()")
 ROOT = Path(__file__).parents[1]
 QUIET = """() => !document.querySelector('[data-dash-is-loading="true"], .busy, ._dash-loading')
+    && [...document.querySelectorAll('.listing')].every((l) => l.querySelector('table, .ag-root') || !l.offsetParent)
     && [...document.querySelectorAll('[data-chart]')].every((c) => c.classList.contains('drawn') || !c.offsetParent)"""
 
 
@@ -79,7 +80,7 @@ class Visitor:
     def choose(self, control, label):
         self.page.locator(f"#{control}").click(force=True)
         self.page.get_by_role("option", name=label, exact=True).click()
-        self.page.keyboard.press("Tab")
+        self.page.evaluate("document.activeElement.blur()")
         return self.settle()
 
     def press(self, name, role="button"):

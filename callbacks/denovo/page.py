@@ -61,12 +61,14 @@ def register(app: Dash, site: Site) -> None:
         output={
             "header": Output("denovo-header", "children"),
             "shown": (Output("denovo-results", "hidden"), Output("denovo-welcome", "hidden")),
+            "unused": [Output(f"denovo-ask-{key}", "hidden") for key in ("split", "trait")],
             "pickers": {key: (Output(f"denovo-{key}", "data"), Output(f"denovo-{key}", "value")) for key in pickers},
         },
         inputs={"form": Input("denovo-analysed", "data"), "chosen": views.wires(State, "denovo", pickers)},
     )
     def header(form: View | None, chosen: View) -> dict[str, Any]:
         blank = {"header": None, "shown": (not form, bool(form)), "pickers": dict.fromkeys(pickers, (no_update,) * 2)}
+        blank["unused"] = [True, True]
         if not form:
             return blank
         try:
@@ -86,7 +88,17 @@ def register(app: Dash, site: Site) -> None:
             site.render(ledger.checks(results)),
             layout.ledger(ledger.headline(results), listing(ledger.fates(results))),
         ]
-        return blank | {"header": parts, "pickers": {key: (options(offered[key]), values[key]) for key in pickers}}
+        return blank | {
+            "header": parts,
+            "unused": [not offered["split"], not traits],
+            "pickers": {key: (options(offered[key]), values[key]) for key in pickers},
+        }
+
+    app.clientside_callback(
+        "(tab) => ['z', 'recurrence', 'rows'].includes(tab)",  # these show every class
+        Output("denovo-class", "disabled"),
+        Input("denovo-tab", "value"),
+    )
 
     @app.callback(
         output=[Output("denovo-section", "children"), [Output(f"denovo-ask-{key}", "hidden") for key in SECTIONS]],

@@ -12,6 +12,8 @@ window.atlas = window.atlas || {};
   };
   const LEGIBLE_PX = 9;
   const LARGEST_TICK_PX = 13;
+  const HEADING_PX = 36;
+  const INDENT = "\u2007".repeat(3); // as wide as three digits
   const ruler = document.createElement("canvas").getContext("2d");
   let webgl;
 
@@ -51,8 +53,11 @@ window.atlas = window.atlas || {};
           update[`${axis}.ticktext`] = ticktext.filter((_, i) => i % 2 === side);
         });
         Object.assign(update, { [`${twin}.tickfont.size`]: size, [`${twin}.showticklabels`]: true });
+        // The half's heading stands between the clade bar and these labels, whatever the plot's height.
+        const room = (1 - plot._fullLayout.yaxis.domain[1]) * plot._fullLayout._size.h;
+        update[`${twin}.ticklabelstandoff`] = Math.max(0, Math.round(HEADING_PX - room));
       } else if (staggered) {
-        update[`${name}.ticktext`] = ticktext.map((text, i) => (i % 2 ? `${text} ——` : text));
+        update[`${name}.ticktext`] = ticktext.map((text, i) => (i % 2 ? text + INDENT : text));
       }
     }
     return update;

@@ -75,6 +75,8 @@ window.atlas = window.atlas || {};
       await atlas.draw(plot, chart, width - 2 * pad, bottom - top - 4, true);
       figure = new DOMParser().parseFromString(Plotly.Snapshot.toSVG(plot), "image/svg+xml").documentElement;
       vectorCells(figure, plot);
+      // Plotly's whiskers would stay hairlines at the slide's size.
+      for (const path of figure.querySelectorAll("path")) path.style.removeProperty("vector-effect");
     } finally {
       Plotly.purge(plot);
       plot.remove();

@@ -36,8 +36,8 @@ def column_axis(names: pd.Series | pd.Index, domain: list[float]) -> Spec:
     return {"domain": domain, "range": [-0.5, len(names) - 0.5], "fixedrange": True, "ticklen": 3, **ticks}
 
 
-def _heading(text: str, domain: list[float]) -> Spec:
-    place = {"x": sum(domain) / 2, "xref": "paper", "xanchor": "center", "y": 1, "yref": "paper", "yanchor": "top"}
+def _heading(text: str, domain: list[float], y: float) -> Spec:
+    place = {"x": sum(domain) / 2, "xref": "paper", "xanchor": "center", "y": y, "yref": "paper", "yanchor": "bottom"}
     return place | {"text": text, "showarrow": False, "borderpad": 0}
 
 
@@ -74,7 +74,7 @@ def emission_heatmap(
         layout[f"xaxis{own}"] = column_axis(species["name"], domain) | {"anchor": "y"}
         layout[f"xaxis{twin}"] = column_axis(species["name"], domain) | {"anchor": "y3", "side": "top"}
         layout[f"xaxis{twin}"] |= {"showline": False, "showticklabels": False, "ticks": ""}
-        layout["annotations"].append(_heading(f"<b>{HALVES[half]}</b>", domain) | {"yshift": -4})
+        layout["annotations"].append(_heading(f"<b>{HALVES[half]}</b>", domain, 1 - 24 / plot))
         dense.append([f"xaxis{own}", f"xaxis{twin}"])
         data.append(
             _cells(values, own, f"{MEANINGS[half]} = %{{z:.3f}}", species["name"])
@@ -96,7 +96,7 @@ def emission_heatmap(
     tables = [values.add_suffix(f"_{half}") for half, values in halves.items()]
     if folds is not None:
         layout["xaxis6"] = column_axis(folds.columns, domains[-1]) | {"anchor": "y"}
-        layout["annotations"].append(_heading("<b>Enrichment</b>", domains[-1]) | {"yshift": -4})
+        layout["annotations"].append(_heading("<b>Enrichment</b>", domains[-1], 1 - 24 / plot))
         dense.append(["xaxis6"])
         data.append(_enrichment_cells(folds, scale, top))
         tables.append(folds.add_suffix("_fold"))

@@ -60,7 +60,7 @@ def estimate_rows(
     shared = {"range": [len(rows) - 0.4, -0.6], "tickvals": rows["y"], "showgrid": False, "fixedrange": True}
     layout = {
         "xaxis": axis(title, showgrid=True, **(log_ticks(left, right) if log else {"range": [left, right]})),
-        "yaxis": shared | {"ticktext": [plain(label, 46) for label in rows["label"]]},
+        "yaxis": shared | {"ticktext": [plain(label, 56) for label in rows["label"]]},
         "yaxis2": shared
         | {"ticktext": rows["note"], "overlaying": "y", "side": "right", "showline": False, "ticks": ""}
         | {"tickmode": "array", "tickfont": {"size": 13}, "ticklabelstandoff": 10},

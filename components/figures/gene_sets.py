@@ -18,8 +18,8 @@ def set_bars(table: pd.DataFrame, name: str, about: About, go: bool = False) -> 
     shown = table.head(MOST_ROWS)
     rows = shown.assign(label=shown["title"], value=shown["fold"], low=shown["fold_low"], high=shown["fold_high"])
     rows["note"] = [
-        f"{row.observed:,} vs {text.amount(row.expected)}; <b>{row.fold:.2f}×</b>; "
-        + (p_label(row.log10_q, "q =") if go else p_label(row.log10_p))
+        f"{row.observed:,} vs {text.amount(row.expected)}, in {row.genes_hit:,} gene{'s' * (row.genes_hit != 1)}; "
+        f"<b>{row.fold:.2f}×</b>; " + (p_label(row.log10_q, "q =") if go else p_label(row.log10_p))
         for row in shown.itertuples()
     ]
     data, layout = estimate_rows(rows, "Share of mutations in the set / its share of the rate", bars=True)

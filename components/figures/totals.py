@@ -36,7 +36,11 @@ def class_bars(table: pd.DataFrame, about: About, test: str) -> Chart:
         | {"text": f"<b>{row['fold']:.2f}×</b><br>{_verdict(row)}"}
         for at, row in table.iterrows()
     ]
-    ticks = [f"{plain(class_name(row['class']), 20)}<br>{_counted(row)}" for _, row in table.iterrows()]
+    versus = "<br>vs " if table["observed"].max() >= 1000 or len(table) > 4 else " vs "
+    ticks = [
+        f"{plain(class_name(row['class']), 20)}<br>{_counted(row).replace(' vs ', versus)}"
+        for _, row in table.iterrows()
+    ]
     layout = {
         "xaxis": axis("Class, with mutations observed vs expected", tickvals=x, ticktext=ticks, tickangle=0)
         | {"tickfont": {"size": 13}, "range": [-0.55, len(x) - 0.45]},

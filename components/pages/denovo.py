@@ -142,6 +142,7 @@ def _questions(form: Form, choices: Choices, risk: float) -> list[Component]:
                     form.select("split", "Split by column", clearable=True, searchable=True, w=200),
                     form.number("cut", "Numeric cut", w=110),
                     form.text("group_trios", "Trios in each group", placeholder="below=800; above=278", flex=1),
+                    id="denovo-ask-split",
                 ),
                 row(
                     form.select("trait", "Carriers' trait", clearable=True, placeholder="Per-child column", w=200),
@@ -149,6 +150,7 @@ def _questions(form: Form, choices: Choices, risk: float) -> list[Component]:
                     form.select(
                         "trait_set", "Carriers in", choices["sets"], clearable=True, placeholder="All genes", flex=1
                     ),
+                    id="denovo-ask-trait",
                 ),
                 style={"flex": 1},
             )

@@ -26,7 +26,7 @@ def layout(form: Form) -> list[Component]:
         row(
             form.select("organism", "Organism", w=130),
             form.select("assembly", "Assembly", w=105),
-            form.select("model", "Alignment", w=200),
+            form.select("model", "Alignment", w=255),
             form.either("show", "Show", SHOW),
             form.several("states", "States", placeholder="All", miw=120, maw=420),
             form.several("species", "Species", placeholder="All", miw=120, maw=420),

@@ -56,14 +56,17 @@ def synonymous_check(analysis: Analysis) -> SynonymousCheck:
     observed, expected = analysis.totals.loc["syn", ["observed", "expected"]]
     fold = observed / expected
     tails = counts.poisson_upper(observed, expected), counts.poisson_lower(observed, expected)
-    flagged = bool(counts.two_sided(*tails)[0] < np.log10(CHECK_LEVEL) and abs(fold - 1) > CHECK_TOLERANCE)
+    beyond_chance = counts.two_sided(*tails)[0] < np.log10(CHECK_LEVEL)
     low, high = (end[0] / expected for end in counts.poisson_interval(observed))
     message = (
         f"{observed:,.0f} synonymous mutations against {expected:,.1f} expected: "
         f"{fold:.2f}-fold (95% interval {low:.2f} to {high:.2f}). "
     )
-    if not flagged:
+    if not beyond_chance:
         return SynonymousCheck(False, message + "No sign of a wrong trio count or of missed calls.")
+    if abs(fold - 1) <= CHECK_TOLERANCE:
+        within = f"Off by more than chance, but within {CHECK_TOLERANCE:.0%}. The other classes may be off by as much."
+        return SynonymousCheck(False, message + within)
     if not observed:
         advice = "The file seems to leave them out, so the trio count and the calling cannot be checked."
     elif fold < 1:

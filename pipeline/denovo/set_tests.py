@@ -41,6 +41,7 @@ def _binomial(analysis: Analysis, name: str, sums: pd.DataFrame) -> pd.DataFrame
             "fold_high": high / share,
             "expected": total * share,
             "genes": sums["genes"],
+            "genes_hit": sums["genes_hit"],
             "title": sums["title"],
         }
     )
@@ -61,10 +62,10 @@ def by_gene_set(
         observed, expected = weights["observed"].to_numpy(), weights["expected"].to_numpy()
         sums = pd.DataFrame(
             [
-                (s.name, s.title, len(r), observed[r].sum(), expected[r].sum())
+                (s.name, s.title, len(r), np.count_nonzero(observed[r]), observed[r].sum(), expected[r].sum())
                 for s, r in zip(gene_sets, rows, strict=True)
             ],
-            columns=["gene_set", "title", "genes", "observed", "expected"],
+            columns=["gene_set", "title", "genes", "genes_hit", "observed", "expected"],
         )
         table = _binomial(analysis, name, sums)
         if length_matched:

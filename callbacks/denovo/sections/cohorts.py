@@ -37,7 +37,7 @@ def compared(answers: Answers) -> Iterator[Block]:
     asked = answers.questions
     if len(answers.cohorts) == 1:
         if not (asked.every_class or asked.split or asked.trait):
-            yield Note("Choose stored cohorts to compare with, split an upload by a column, or test carriers.")
+            yield Note("Choose cohorts to compare with. An upload can also be split, or given a per-child table.")
         return
     if asked.compare:
         caution = "The direct tests assume that no child is in two of the cohorts."

@@ -14,7 +14,16 @@ from pipeline.denovo.results import Answers
 from pipeline.denovo.set_tests import MAX_LENGTH_MATCHED
 from pipeline.denovo.z_shift import z_shift
 
-COLUMNS = [Column("title", "Set"), CLASS, Column("genes", "Genes with a rate", text.count), *COUNTS, FOLD[0], P, Q]
+COLUMNS = [
+    Column("title", "Set"),
+    CLASS,
+    Column("genes", "Genes with a rate", text.count),
+    Column("genes_hit", "Genes hit", text.count, "One gene with many mutations can carry a whole set"),
+    *COUNTS,
+    FOLD[0],
+    P,
+    Q,
+]
 MATCHED = [
     Column("matched_fold", "Fold, length matched", text.fixed),
     Column("matched_log10_p", "p, length matched", text.p_value),

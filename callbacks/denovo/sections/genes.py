@@ -56,6 +56,12 @@ def other_rates(answers: Answers) -> Iterator[Block]:
 def recurrence(answers: Answers) -> Iterator[Block]:
     cases, hits = answers.results.cases, answers.results.multi_hit
     drawn = "expected" if cases.settings.as_published else "observed"
+    least = hits.null.groupby("class")["genes"].min()
+    if (hits.table["observed"] < hits.table["class"].map(least)).any():
+        yield Note(
+            "Fewer genes recur than by chance. That happens when a few genes take many of the mutations, "
+            "as in a large cohort with strong signals. The per-gene tests show those genes."
+        )
     for name in cases.classes:
         yield genes.multi_hit(hits.table, hits.null, name, about(cases), drawn)
     columns = [CLASS, Column("draws", "Mutations drawn", text.count), *COUNTS, P]
