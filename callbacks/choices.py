@@ -1,10 +1,12 @@
 """What the store offers to a page's drop-down lists."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 from dash import Dash, Input, Output, State
+from dash.exceptions import PreventUpdate
 
 from components.pages.controls import Options, options
 from data.store import Store
@@ -33,4 +35,9 @@ def register_set_search(app: Dash, store: Store, control: str) -> None:
         Output(control, "data"), Input(control, "searchValue"), State(control, "value"), prevent_initial_call=True
     )
     def search(text: str | None, chosen: Any) -> Options:
-        return gene_sets(store, [chosen] if isinstance(chosen, str) else chosen or [], text or "")
+        # Picking an option empties the box or fills it with the label, before `chosen` has the new value.
+        # A list without that option would drop it again.
+        if not text:
+            raise PreventUpdate
+        kept = [chosen] if isinstance(chosen, str) else chosen or []
+        return gene_sets(store, [*kept, *re.findall(r"\((GO:\d{7})\)$", text)], text)

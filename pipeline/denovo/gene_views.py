@@ -39,7 +39,8 @@ def top_gene_moves(by_gene: pd.DataFrame, other: pd.DataFrame, count: int = 20) 
     top = by_gene[by_gene["class"] != "syn"].drop_duplicates("gene").head(count)
     columns = ["observed", "expected", "log10_p", "significant"]
     moved = other.drop_duplicates(["current_symbol", "class"]).set_index(["current_symbol", "class"])[columns[1:]]
-    return top.join(moved.add_prefix("other_"), on=["current_symbol", "class"])[
+    found = moved.reindex(list(zip(top["current_symbol"], top["class"], strict=True))).set_axis(top.index)
+    return top.join(found.add_prefix("other_"))[
         ["gene", "class", *columns, *(f"other_{column}" for column in columns[1:])]
     ]
 

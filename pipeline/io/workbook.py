@@ -34,9 +34,14 @@ class Workbook:
         if sheet not in self.sheets:
             raise InputError(f"has no sheet “{sheet}”. Choose one of: {some(self.sheets, 20)}.", self.name)
         try:
-            cells = self._book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            own = self._book.get_sheet_by_name(sheet, load_merged_cells=True)
+            cells = own.to_python(skip_empty_area=False)
         except CalamineError as error:
-            raise InputError(f"sheet “{sheet}” is damaged. Save the workbook again.", self.name) from error
+            raise InputError(f"sheet “{sheet}” cannot be read. Save the workbook again, as xlsx.", self.name) from error
+        # A child's ID or a gene is often merged down over its rows, and only the top cell holds it.
+        for (top, column), (bottom, _) in own.merged_cell_ranges:
+            for row in cells[top + 1 : bottom + 1] if column < len(next(iter(cells), ())) else ():
+                row[column] = cells[top][column]
         return ((number, [_text(cell) for cell in row]) for number, row in enumerate(cells, 1))
 
 

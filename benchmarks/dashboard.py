@@ -1,0 +1,135 @@
+"""Start-up, callback times and memory of the dashboard, and the de novo analysis at scale."""
+
+import csv
+import gzip
+import os
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import psutil
+from playwright.sync_api import Browser, Request
+
+from data.store import Store
+from pipeline.datasets.fetch import configured_mirror
+from pipeline.denovo.results import Results
+from pipeline.denovo.stored import load_cohort
+from pipeline.denovo.study import Study
+from tests.dashboard import CONATLAS, ROOT, Visitor, chromium, serving
+
+REPEATS = 3
+
+
+def report(what: str, value: float, unit: str, target: str = "") -> None:
+    print(f"| {what} | {value:,.{0 if unit in ('ms', 'MB') else 2}f} {unit} | {target} |", flush=True)
+
+
+def start_up(store: Path, mirror: str = "") -> float:
+    began = time.perf_counter()
+    with serving(store, log=subprocess.DEVNULL, CONATLAS_MIRROR=mirror):
+        return time.perf_counter() - began
+
+
+def browse(user: Visitor) -> None:
+    """Each page's controls, as a person would go through them."""
+    user.open("states?state=28").open("states").choose("states-assembly", "hg38").choose("states-species", "Primate")
+    user.open("constraint?gene=SCN2A").open("constraint").choose("constraint-set", "FMRP targets")
+    user.choose("constraint-release", "gnomAD 2.1 (2018 release)").type("constraint-set", "synapse")
+    user.open("data").open("denovo?cohort=asd-2014")
+    for tab in ("Genes", "Gene sets", "Constraint", "Recurrence", "Compare", "Power", "Rows"):
+        user.press(tab, "tab")
+
+
+def callbacks(browser: Browser, store: Path) -> None:
+    times: dict[str, list[float]] = defaultdict(list)
+
+    def record(request: Request) -> None:
+        if request.url.endswith("_dash-update-component"):
+            body = request.post_data_json or {}
+            name = "table rows" if "getRows" in body["output"] else body["output"].strip(".").split(".")[0]
+            tab = [i["value"] for i in body["inputs"] if isinstance(i, dict) and i["id"] == "denovo-tab"]
+            times[" ".join([name, *tab])].append(request.timing["responseStart"] - request.timing["requestStart"])
+
+    with serving(store) as (address, process):
+        user = Visitor(browser, address)
+        user.page.on("requestfinished", record)
+        for _ in range(REPEATS):
+            browse(user)
+        for name, own in sorted(times.items(), key=lambda item: -median(item[1]))[:6]:
+            report(f"Callback {name}, median of {len(own)}", median(own), "ms", "200 ms")
+        report("Server memory after browsing", psutil.Process(process.pid).memory_info().rss / 1e6, "MB", "500 MB")
+
+
+def upload(browser: Browser, store: Path, file: Path) -> None:
+    first, everything = [], []
+    with serving(store) as (address, process):
+        user = Visitor(browser, address)
+        for _ in range(REPEATS):
+            user.open("denovo").type("denovo-trios", 31058)
+            with user.page.expect_response("**/upload"):
+                user.page.set_input_files('[data-store="denovo-file"] input', file)
+            began = time.perf_counter()
+            user.page.wait_for_function("document.querySelector('.chart.drawn')")
+            first.append(time.perf_counter() - began)
+            user.settle()
+            began = time.perf_counter()
+            user.download(user.page.locator("#denovo-get-all"))
+            everything.append(first[-1] + time.perf_counter() - began)
+        report("31,058 trios: upload to the first figure drawn", median(first), "s", "1.5 s")
+        report("31,058 trios: upload to every table and the report", median(everything), "s", "5 s")
+        report("Server memory after those uploads", psutil.Process(process.pid).memory_info().rss / 1e6, "MB", "500 MB")
+
+
+def command(store: Path, file: Path, trios: int, target: tuple[str, str], label: str) -> None:
+    arguments = ["dnm", file, "--trios", str(trios), "--out", store.parent / "out", "--store", store]
+    began = time.perf_counter()
+    process = subprocess.Popen([*CONATLAS, *arguments], cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"conatlas dnm failed on {label}"
+    report(f"`conatlas dnm`, {label}", time.perf_counter() - began, "s", target[0])
+    report(f"`conatlas dnm`, {label}, peak memory", usage.ru_maxrss * 1024 / 1e6, "MB", target[1])
+
+
+def multi_hit(store: Path, mirror: Path) -> None:
+    """The exact method, beside the simulation that it replaces and denovolyzeR's saved time."""
+    results = Results(Store(store), Study(load_cohort(Store(store).get("dd-2020", "cohort"))))
+    expected, began = results.cases.model.expected, time.perf_counter()
+    table = results.multi_hit.table
+    report("Multi-hit p-values, exact", time.perf_counter() - began, "s")
+    random, began = np.random.default_rng(0), time.perf_counter()
+    for name, draws in zip(table["class"], table["draws"], strict=True):
+        (random.multinomial(draws, expected[name] / expected[name].sum(), 1000) > 1).sum(axis=1)
+    report("The same from 1,000 draws in NumPy", time.perf_counter() - began, "s")
+    with (mirror / "denovo/expected/denovolyzer_timings.tsv").open() as lines:
+        saved = {row["run"]: float(row["median_seconds"]) for row in csv.DictReader(lines, delimiter="\t")}
+    report("denovolyzeR, 1,000 draws (saved, not run here)", saved["dd31058_table2014_multihit_actual_1000perm"], "s")
+
+
+def main() -> None:
+    mirror = configured_mirror()
+    assert mirror, "set CONATLAS_MIRROR"
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, store = Path(scratch), Path(scratch) / "store"
+        report("First start, bundled data", start_up(folder / "bundled"), "s", "30 s")
+        report("First start, with the published data from a mirror", start_up(store, str(mirror)), "s", "30 s")
+        report("Later start", median(start_up(store) for _ in range(REPEATS)), "s", "3 s")
+        with chromium() as browser:
+            callbacks(browser, store)
+            upload(browser, store, next((mirror / "denovo/dnm/kaplanis2020").glob("DDD_*.gz")))
+        file = mirror / "denovo/dnm/dnm_cohorts_2019/de_novos.grch37.txt.gz"
+        command(store, file, 20_000, ("10 s", "1,000 MB"), "271,025 rows")
+        header, *rows = gzip.decompress(file.read_bytes()).splitlines(keepends=True)
+        with gzip.open(folder / "tenfold.gz", "wb", compresslevel=6) as tenfold:
+            tenfold.write(header)
+            for copy in range(10):
+                tenfold.write(b"".join(b"%d%s" % (copy, row) for row in rows))
+        command(store, folder / "tenfold.gz", 200_000, ("tenfold", "tenfold"), "those rows for ten times the children")
+        multi_hit(store, mirror)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+import urllib.error
+import urllib.request
+
+import pytest
+
+from tests import made_up
+from tests.dashboard import serving
+
+
+def test_a_model_is_imported_browsed_and_removed(visit, address):
+    user = visit(address, "states")
+    assert "no state model yet" in user.text()
+    user.press("Data page", "link").upload("data-model", "model_4.txt", b"not a model")
+    user.page.fill("#data-name", "toy")
+    user.page.fill("#data-assembly", "mm10")
+    assert "not a ConsHMM model" in user.press("Import").text("#data-message")
+    files = {"model": made_up.model_text(), "tree": made_up.TREE, "enrichments": made_up.ENRICHMENTS}
+    for key, text in (files | {"segmentation": made_up.SEGMENTS}).items():
+        user.upload(f"data-{key}", f"{key}.txt", text.encode())
+    assert "toy-segments" in user.press("Import").text("#data-list")
+
+    user.press("Conservation states", "link")
+    assert "Exon" in user.text("#states-heatmap") and "200 bases" in user.text("#states-more")
+    user.chart("emissions").locator(".nsewdrag[data-subplot=x2y]").click(position={"x": 20, "y": 10}, force=True)
+    assert "Mean run length under the model: 10.0 bases" in user.settle().text("#states-detail")
+    assert "state=1" in user.page.url
+
+    user.open("data").choose("data-chosen", "toy")
+    user.page.once("dialog", lambda dialog: dialog.accept())
+    assert "Removed toy" in user.press("Remove").text("#data-message")
+
+
+def test_the_fetch_button_fills_the_states_page(visit, own_store, mirror):
+    with serving(own_store.root, CONATLAS_MIRROR=str(mirror)) as (address, _):
+        user = visit(address, "data").press("Fetch published data")
+        assert "Added samocha2014" in user.text("#data-message")
+        user.press("Conservation states", "link")
+        svg = user.download(user.chart("emissions").get_by_text("SVG", exact=True)).decode()
+        assert all(label in svg for label in (">Chimp<", ">Gorilla<", ">Lamprey<", "inferred")) and "<image" not in svg
+        user.choose("states-species", "Primate").choose("states-states", "Group B")
+        assert "3 of 100 states" in user.text() and "11 of 99 species" in user.text()
+        assert "11 of 99 species" in visit(address, user.page.url.removeprefix(address)).text()
+        assert "hg38" in user.choose("states-assembly", "hg38").text("#states-heatmap h3")
+        assert "no state model data set named “gone”" in user.open("states?model=gone").text()
+        assert "LoF\t145\t92.4\t1.57" in user.open("denovo?cohort=asd-2014&published=1").text()
+
+
+def test_constraint_selection_search_overlay_and_gene(visit, address):
+    user = visit(address, "constraint")
+    assert "Z > 3.09: 1,614 genes" in user.text() and "Genes: 18,225 of 18,225" in user.text()
+    for name in ("z-mis", "observed-expected-mis"):
+        before = user.text("#constraint-table h3")
+        box = user.chart(name).locator(".nsewdrag").bounding_box()
+        user.page.mouse.move(box["x"] + 0.7 * box["width"], box["y"] + 0.05 * box["height"])
+        user.page.mouse.down()
+        user.page.mouse.move(box["x"] + 0.98 * box["width"], box["y"] + 0.6 * box["height"], steps=5)
+        user.page.mouse.up()
+        assert "Selected genes" in (after := user.settle().text("#constraint-table h3")) and after != before
+    user.type("constraint-set", "synaptic vesicle cycle").press("synaptic vesicle cycle (GO:0099504)", "option")
+    assert "rank-sum p" in user.text() and "set=GO%3A0099504" in user.page.url
+    user.type("constraint-list", "SCN2A MLL\nXYZZY")
+    assert "rank-sum p" in user.text() and "fit no single gene: XYZZY" in user.text()
+    user.page.locator(".ag-floating-filter input").first.fill("scn2a")
+    cell = user.page.locator('.ag-row[row-index="0"] [col-id="gene"]', has_text="SCN2A")
+    cell.click()
+    detail = user.settle().text("#constraint-detail")
+    assert all(part in detail for part in ("HGNC:10588", "pLI 1.00", "Mutability")) and "gene=SCN2A" in user.page.url
+
+
+def test_the_server_answers_only_to_its_own_name(address):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    assert "default-src 'self'" in direct.open(address).headers["Content-Security-Policy"]
+    with pytest.raises(urllib.error.HTTPError, match="400"):
+        direct.open(urllib.request.Request(address, headers={"Host": "rebound.example"}))

@@ -1,0 +1,53 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from data.store import Store
+from pipeline.datasets import bundled
+from pipeline.datasets.fetch import fetch
+from pipeline.genes.resolve import gene_index
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+# Taken out of the environment, so that only the tests that ask for published data get it.
+MIRROR = os.environ.pop("CONATLAS_MIRROR", "")
+
+
+def quiet(*_):
+    pass
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    if not MIRROR:
+        why = "needs the published data: set CONATLAS_MIRROR to a mirror folder"
+        pytest.fail(why) if os.environ.get("CI") else pytest.skip(why)
+    return Path(MIRROR)
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    """The bundled data sets. Tests that write take `own_store`."""
+    store = Store(tmp_path_factory.mktemp("bundled"))
+    bundled.build(store, quiet)
+    return store
+
+
+@pytest.fixture
+def own_store(store, tmp_path):
+    return Store(shutil.copytree(store.root, tmp_path / "store"))
+
+
+@pytest.fixture(scope="session")
+def published(store, mirror, tmp_path_factory):
+    full = Store(shutil.copytree(store.root, tmp_path_factory.mktemp("published") / "store"))
+    assert not fetch(full, mirror, quiet).failed
+    return full
+
+
+@pytest.fixture(scope="session")
+def index(store):
+    return gene_index(store)

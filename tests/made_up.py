@@ -1,0 +1,73 @@
+"""Small simulated inputs."""
+
+import io
+
+import numpy as np
+import openpyxl
+
+from pipeline.denovo.analysis import Settings
+from pipeline.denovo.children import read_children
+from pipeline.denovo.intake import read_mutations
+from pipeline.denovo.results import Results
+from pipeline.denovo.study import Design, build_study
+from pipeline.genes.resolve import gene_index
+from pipeline.io.source import Source
+
+SPECIES = ["rn6", "hg38", "galGal6"]
+# States x species.
+ALIGNED = np.array([[0.95, 0.9, 0.8], [0.1, 0.05, 0.0], [0.9, 0.85, 0.6], [0.7, 0.1, 0.02]])
+MATCH = np.array([[0.9, 0.9, 0.85], [0.5, 0.4, 0.3], [0.8, 0.7, 0.6], [0.85, 0.6, 0.5]])
+TRANSITIONS = np.array([[0.9, 0, 0.075, 0.025], [0, 0.99, 0, 0.01], [0.2, 0, 0.7, 0.1], [0.05, 0.1, 0.05, 0.8]])
+TREE = "(((mm10:0.08,rn6:0.09):0.27,hg38:0.14):0.3,galGal6:0.5);"
+ENRICHMENTS = (
+    "state (Emission order)\tGenome %\tExon.bed.gz\tTSS.bed\n1\t5\t8\t4\n2\t60\t0.1\t0.5\n3\t10\t3\t2\n4\t25\t1\t1\n"
+)
+ENRICHMENTS += "Base\t100\t2.5\t0.1\n"
+SEGMENTS = "chr1\t0\t100\tE2\nchr1\t100\t130\tE1\nchr2\t0\t70\tE2\n"
+
+
+def model_text():
+    lines = ["4\t6\tE\t-100.0\t200", *(f"probinit\t{state}\t0.25" for state in range(1, 5))]
+    lines += [f"transitionprobs\t{i + 1}\t{j + 1}\t{p}" for (i, j), p in np.ndenumerate(TRANSITIONS)]
+    for (state, column), aligned in np.ndenumerate(ALIGNED):
+        for offset, (half, p) in enumerate((("aligned", aligned), ("matched", MATCH[state, column]))):
+            feature = f"emissionprobs\t{state + 1}\t{2 * column + offset}\t{SPECIES[column]}_{half}"
+            lines += [f"{feature}\t0\t{1 - p}", f"{feature}\t1\t{p}"]
+    return "\n".join(lines) + "\n"
+
+
+def emissions_text():
+    header = ["state", *(f"{name}_{half}" for half in ("matched", "aligned") for name in SPECIES)]
+    rows = [[state + 1, *MATCH[state], *ALIGNED[state]] for state in range(4)]
+    return table([header, *rows])
+
+
+def table(rows, separator="\t"):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+def xlsx(**sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def source(contents, name="calls.tsv"):
+    return Source(name, contents.encode() if isinstance(contents, str) else contents)
+
+
+def run(store, contents, trios=100, *, rates=None, children=None, sheet=None, columns=None, settings=None, **design):
+    intake = read_mutations(source(contents), gene_index(store), sheet, columns)
+    study = build_study(intake, Design(trios, **design), children and read_children(source(children, "children.tsv")))
+    return Results(store, study, settings or Settings(), rates)
+
+
+def counted(results):
+    """The gene and class of every mutation that is tested."""
+    mutations = results.cases.mutations
+    return sorted(zip(mutations["key"], mutations["class"], strict=True))
