@@ -7,6 +7,7 @@ import traceback
 from typing import Any
 
 import dash
+import pyarrow
 from flask import Response, send_file
 from waitress.server import create_server
 
@@ -62,6 +63,10 @@ def create_app(site: Site) -> dash.Dash:
     def secure(response: Response) -> Response:
         response.headers.update(HEADERS)
         return response
+
+    @app.server.teardown_request
+    def release(_: BaseException | None) -> None:
+        pyarrow.default_memory_pool().release_unused()
 
     uploads.register_route(app, site)
     for module in (routing, paging, states, constraint, denovo, data):

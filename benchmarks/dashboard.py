@@ -40,7 +40,7 @@ def browse(user: Visitor) -> None:
     user.open("constraint?gene=SCN2A").open("constraint").choose("constraint-set", "FMRP targets")
     user.choose("constraint-release", "gnomAD 2.1 (2018 release)").type("constraint-set", "synapse")
     user.open("data").open("denovo?cohort=asd-2014")
-    for tab in ("Genes", "Gene sets", "Constraint", "Recurrence", "Compare", "Power", "Rows"):
+    for tab in ("Genes", "Gene sets", "GO", "Constraint", "Recurrence", "Compare", "Power", "Rows"):
         user.press(tab, "tab")
 
 
@@ -48,7 +48,7 @@ def callbacks(browser: Browser, store: Path) -> None:
     times: dict[str, list[float]] = defaultdict(list)
 
     def record(request: Request) -> None:
-        if request.url.endswith("_dash-update-component"):
+        if "_dash-update-component" in request.url:
             body = request.post_data_json or {}
             name = "table rows" if "getRows" in body["output"] else body["output"].strip(".").split(".")[0]
             tab = [i["value"] for i in body["inputs"] if isinstance(i, dict) and i["id"] == "denovo-tab"]

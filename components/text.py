@@ -12,6 +12,8 @@ ABSENT = "–"
 def plain(text: object, limit: int = 60) -> str:
     """Plotly draws a subset of HTML, links included."""
     text = str(text)
+    if text.isalnum() and len(text) <= limit:
+        return text
     return html.escape(text if len(text) <= limit else text[: limit - 1] + "…", quote=False)
 
 

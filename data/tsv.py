@@ -2,9 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 SMALLEST_LOG10_P = -300
 FORMULA = r"^(\s*[=+\-@])"
+NEEDS_QUOTES = r'(?s)^(.*["\t\r\n].*)$'
+TEXT = pa.large_string()
 
 
 def with_p_values(frame: pd.DataFrame) -> pd.DataFrame:
@@ -14,13 +18,20 @@ def with_p_values(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([plain.rename(columns={name: name.replace("log10_", "") for name in logs}), frame[logs]], axis=1)
 
 
+def _cells(column: pd.Series | pd.Index) -> pa.Array:
+    """By Arrow's kernels: pandas' own writer would take longer than the analysis."""
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        return pa.array(column, from_pandas=True).cast(TEXT)
+    cells = pa.array(column.astype("str"), TEXT, from_pandas=True)
+    distinct = pc.unique(cells)
+    safe = pc.replace_substring_regex(distinct, FORMULA, r"'\1")
+    safe = pc.replace_substring_regex(pc.replace_substring(safe, '"', '""'), NEEDS_QUOTES, r'"\1"')
+    return safe.take(pc.index_in(cells, distinct))
+
+
 def to_tsv(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     frame = with_p_values(frame)
-    texts = {
-        name: column.astype("str").str.replace(FORMULA, r"'\1", regex=True)
-        for name, column in frame.items()
-        if not pd.api.types.is_numeric_dtype(column)
-    }
-    header = frame.columns.astype("str").str.replace(FORMULA, r"'\1", regex=True).tolist()
-    return frame.assign(**texts).to_csv(sep="\t", index=False, header=header, lineterminator="\n")
+    columns = [_cells(column) for _, column in frame.items()]
+    rows = pc.binary_join_element_wise(*columns, pa.scalar("\t", TEXT), null_handling="replace")
+    return "\n".join(["\t".join(_cells(frame.columns.astype("str")).to_pylist()), *rows.to_pylist(), ""])

@@ -130,6 +130,12 @@ window.atlas = window.atlas || {};
   }
 
   const mounted = new Map();
+  let queue = Promise.resolve();
+
+  // One chart at a time, with a pause after each, so that the first shows while the rest are drawn.
+  function enqueue(draw) {
+    queue = queue.then(draw).catch(reportError).then(() => new Promise((done) => setTimeout(done, 20)));
+  }
 
   function unmount(element) {
     const { plot, watcher } = mounted.get(element);
@@ -153,7 +159,6 @@ window.atlas = window.atlas || {};
     addButtons(add(element, "div", "chart-buttons"), chart);
 
     let width = 0;
-    let queue = Promise.resolve();
     const redraw = async () => {
       if (mounted.get(element)?.plot !== plot || !plot.clientWidth || plot.clientWidth === width) return;
       const first = !width;
@@ -162,7 +167,7 @@ window.atlas = window.atlas || {};
       if (first) listen(element, plot);
       element.classList.add("drawn");
     };
-    const watcher = new ResizeObserver(() => (queue = queue.then(redraw)));
+    const watcher = new ResizeObserver(() => enqueue(redraw));
     mounted.set(element, { source, plot, watcher });
     watcher.observe(plot);
   }

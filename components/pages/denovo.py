@@ -32,6 +32,7 @@ TABS = {
     "summary": "Summary",
     "genes": "Genes",
     "sets": "Gene sets",
+    "go": "GO",
     "z": "Constraint",
     "recurrence": "Recurrence",
     "compare": "Compare",

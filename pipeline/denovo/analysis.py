@@ -36,34 +36,42 @@ class Analysis:
     def classes(self) -> list[str]:
         return list(self.model.expected.columns)
 
-    def of_class(self, name: str) -> pd.DataFrame:
+    def _is_class(self, name: str) -> np.ndarray:
         basic = self.mutations["class"].isin(["mis", "lof"] if name == "prot" else [name])
-        return self.mutations[basic | (self.mutations["extra"] == name)]
+        return (basic | (self.mutations["extra"] == name)).to_numpy()
+
+    def of_class(self, name: str) -> pd.DataFrame:
+        return self.mutations[self._is_class(name)]
 
     @cached_property
     def observed(self) -> pd.DataFrame:
         """Mutations per modelled gene and class."""
-        return self._per_gene({name: self.of_class(name)["key"] for name in self.classes})
+        return self._per_gene(once_per_child=False)
 
     @cached_property
     def independent(self) -> pd.DataFrame:
         """The same with each child counted once per gene: two changes there are usually one event."""
-        if self.settings.as_published:
-            return self.observed
-        hits = {name: self.of_class(name) for name in self.classes}
-        return self._per_gene(
-            {name: m["key"][(m["person"] == "") | ~m.duplicated(["person", "key"])] for name, m in hits.items()}
-        )
+        return self.observed if self.settings.as_published else self._per_gene(once_per_child=True)
 
-    def _per_gene(self, keys: dict[str, pd.Series]) -> pd.DataFrame:
-        genes = self.model.genes.index
-        rows = {name: genes.get_indexer(column) for name, column in keys.items()}
-        return pd.DataFrame({name: np.bincount(r[r >= 0], minlength=len(genes)) for name, r in rows.items()}, genes)
+    @cached_property
+    def _numbered(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each mutation's row in the model (-1 for none), and its child's number. A nameless child is a new one."""
+        person = self.mutations["person"]
+        child = np.where(person == "", len(person) + np.arange(len(person)), pd.factorize(person)[0])
+        return self.model.genes.index.get_indexer(self.mutations["key"]), child
+
+    def _per_gene(self, once_per_child: bool) -> pd.DataFrame:
+        (row, child), genes, counts = self._numbered, self.model.genes.index, {}
+        for name in self.classes:
+            own = self._is_class(name) & (row >= 0)
+            rows = np.unique(child[own] * len(genes) + row[own]) % len(genes) if once_per_child else row[own]
+            counts[name] = np.bincount(rows, minlength=len(genes))
+        return pd.DataFrame(counts, genes)
 
     @cached_property
     def totals(self) -> pd.DataFrame:
         """Per class, before any calibration. As published, `observed` includes genes that have no rate."""
-        observed = [int((self.of_class(name)["fate"] == "counted").sum()) for name in self.classes]
+        observed = [int((self._is_class(name) & (self.mutations["fate"] == "counted")).sum()) for name in self.classes]
         expected = self.model.expected[self.model.genes["in_totals"]].sum()
         return pd.DataFrame({"observed": observed, "expected": expected})
 

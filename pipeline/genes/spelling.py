@@ -33,7 +33,7 @@ HYPHENS = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
 def clean(text: str) -> str:
     """Upper case, without footnote marks, text guards (`="SEPT9"`), odd hyphens or an ID's version."""
     text = text.upper()
-    if text.isascii() and text.isalnum():
+    if not text or (text.isascii() and text.removeprefix("HGNC:").isalnum()):
         return text
     return ID_VERSION.sub(r"\1", text.translate(HYPHENS).strip("*†‡§'\"= \xa0"))
 

@@ -94,6 +94,9 @@ def _convolve(pmfs: list[Floats], draws: list[int], mean: float, variance: float
     spectrum = np.ones(size // 2 + 1, dtype=complex)
     for pmf, count in zip(pmfs, draws, strict=True):
         own = np.fft.rfft(pmf[:size], size)
+        if count == 1:
+            spectrum *= own
+            continue
         alive = special.xlogy(count, np.abs(own)) > -60
         spectrum[alive] *= own[alive] ** count
         spectrum[~alive] = 0

@@ -40,6 +40,7 @@ def test_upload_every_tab_and_a_slide(visit, address):
     for tab, shown in {
         "Genes": "QQ plot",
         "Gene sets": "pLI ≥ 0.9",
+        "GO": "sodium",
         "Constraint": "Mean under the null",
         "Recurrence": "genes hit more than once",
         "Power": "Trios needed for LoF in SCN2A",

@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -88,7 +89,12 @@ def test_a_newer_format_is_reported_and_not_read(one):
 
 def test_tsv_defuses_formulas_and_never_writes_a_p_of_zero():
     frame = pd.DataFrame({"gene": ["=1+1", " @x"], "z": [-1.5, 2], "log10_p": [-400.0, -1]})
-    assert to_tsv(frame).splitlines() == ["gene\tz\tp\tlog10_p", "'=1+1\t-1.5\t1e-300\t-400.0", "' @x\t2.0\t0.1\t-1.0"]
+    assert to_tsv(frame).splitlines() == ["gene\tz\tp\tlog10_p", "'=1+1\t-1.5\t1e-300\t-400", "' @x\t2\t0.1\t-1"]
+
+
+def test_tsv_reads_back_whole():
+    frame = pd.DataFrame({"a\tb": ['say "x"', "two\nlines", None], "n": [0.1 + 0.2, None, 1e-30], "ok": [True] * 3})
+    assert pd.read_csv(io.StringIO(to_tsv(frame)), sep="\t", float_precision="round_trip").equals(frame)
 
 
 def test_the_manual_lists_every_column():

@@ -10,7 +10,8 @@ Part = Callable[[Answers], Iterable[Block]]
 SECTIONS: dict[str, list[Part]] = {
     "summary": [totals.case_control, totals.classes],
     "genes": [genes.tests, genes.other_rates],
-    "sets": [gene_sets.chosen, gene_sets.ontology],
+    "sets": [gene_sets.chosen],
+    "go": [gene_sets.ontology],
     "z": [gene_sets.z_scores],
     "recurrence": [genes.recurrence],
     "compare": [cohorts.compared, cohorts.groups, cohorts.carriers],

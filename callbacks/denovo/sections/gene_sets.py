@@ -35,7 +35,7 @@ def _bars(answers: Answers, table: pd.DataFrame, go: bool) -> Iterator[Block]:
         tested = table[(table["class"] == name) & table["log10_p"].notna() & (table["total"] > 0)]
         if len(tested):
             yield set_bars(tested, name, about(answers.results.cases), go)
-        elif not go:
+        else:
             yield no_mutations(name)
 
 
