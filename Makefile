@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export CONATLAS_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint wheel-check bench screenshots bundle
+.PHONY: run test lint wheel-check bench validate screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -24,6 +24,11 @@ wheel-check: .venv/lint.stamp
 
 bench: .venv/test.stamp
 	$(BIN)/python -m benchmarks.dashboard
+
+validate: .venv/run.stamp
+	$(BIN)/conatlas fetch
+	$(BIN)/python -m benchmarks.paper
+	$(BIN)/python -m benchmarks.siblings
 
 screenshots: .venv/test.stamp
 	$(BIN)/python -m docs.screenshots

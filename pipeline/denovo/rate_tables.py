@@ -77,6 +77,8 @@ def read_rates(source: Source, index: GeneIndex) -> RateTable:
         return blank_missing(cells[at[role]]) if role in at else cells[0].str[:0]
 
     genes = pd.DataFrame({"symbol": text("symbol"), "transcript": text("transcript"), "bp": whole_numbers(text("bp"))})
+    odd = genes["bp"].isna()
+    genes.loc[odd, "bp"] = numbers(text("bp")[odd], "bp", table.file).round().astype("Int64")
     if genes.empty:
         raise InputError("holds no rates. Fill the syn and mis columns.", table.file)
     if (bad := (genes["symbol"] == "") | genes["symbol"].str.upper().duplicated()).any():

@@ -121,7 +121,7 @@ def _without_meta(rows: Iterator[Row], meta: list[str]) -> Iterator[Row]:
 def _split(data: bytes, separator: str, meta: list[str], file: str, check: bool = True) -> Iterator[Row]:
     def lines() -> Iterator[str]:
         for text in io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"):
-            if text.startswith(("##", '"##')):
+            if text.startswith(("##", '"##', "```")):
                 meta.append(text)
                 yield "\n"
             else:

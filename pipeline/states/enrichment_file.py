@@ -19,10 +19,10 @@ def read_enrichments(source: Source, states: int) -> tuple[pd.DataFrame, pd.Seri
         top = int((cells != "").sum(axis=1).to_numpy().argmax())
         header, cells = cells.iloc[top].tolist(), cells.iloc[top + 1 :]
     first = next((c for c, name in enumerate(header) if heading_key(name).startswith("state")), None)
-    if first is None or first + 1 == len(header):
+    if first is None or len(header) == 1:
         raise InputError("needs a header with “state”, then a column for each annotation.", source.name)
     # The `Base` row holds each annotation's share of the genome, not a state.
-    cells = cells[(cells[first].str.lower() != "base") & (cells.iloc[:, first + 1 :] != "").any(axis=1)]
+    cells = cells[(cells[first].str.lower() != "base") & (cells.drop(columns=first) != "").any(axis=1)]
     state = state_numbers(cells[first], source.name)
     if (bad := (state > states) | state.duplicated()).any():
         raise InputError(
@@ -32,12 +32,13 @@ def read_enrichments(source: Source, states: int) -> tuple[pd.DataFrame, pd.Seri
         )
     folds, share = {}, None
     for column, name in enumerate(header):
-        if column <= first or not name:
+        if column == first or not name:
             continue
-        values = numbers(cells[column], name, source.name)
+        is_share = heading_key(name) == "genome"
+        values = numbers(cells[column].str.rstrip("% ") if is_share else cells[column], name, source.name)
         if (values < 0).any():
             raise InputError(f"{name} has a negative fold. Give folds, not their logarithms.", source.name)
-        if heading_key(name) == "genome":
+        if is_share:
             share = values.set_axis(state) / 100
             continue
         short = re.sub(r"(\.(bed|txt|gz))+$", "", name, flags=re.IGNORECASE)

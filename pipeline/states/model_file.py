@@ -94,14 +94,17 @@ def _halves(emissions: pd.DataFrame, file: str) -> tuple[list[str], np.ndarray, 
 
 def _from_emissions(table: Table) -> StateModel:
     features = {column: name for column, name in enumerate(table.header) if FEATURE.fullmatch(name)}
-    if not features or min(features) == 0:
+    at = next(
+        (c for c, name in enumerate(table.header) if name.lower().startswith("state")), min(features, default=0) - 1
+    )
+    if not features or at < 0:
         raise InputError("needs a column of states, then SPECIES_aligned and SPECIES_matched columns.", table.file)
     if len(set(features.values())) < len(features):
         raise InputError("names a feature twice. Keep one column for each.", table.file)
     cells = table.cells[(table.cells[list(features)] != "").any(axis=1)]
     if cells.empty:
         raise InputError("holds no emissions. Copy the file again.", table.file)
-    states = state_numbers(cells[min(features) - 1], table.file)
+    states = state_numbers(cells[at], table.file)
     if (again := states.duplicated()).any():
         raise InputError(f"state {states[again].iloc[0]} has a second row. Keep one.", table.file, again.idxmax())
     _check_states(states, table.file)

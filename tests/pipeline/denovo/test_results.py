@@ -123,6 +123,14 @@ def test_the_methods_follow_the_settings(small):
     assert "p < 1e-06." in other and "rank-sum" in other and "not corrected" in other
 
 
+def test_a_rate_table_in_logs_with_lengths_in_any_notation(index):
+    text = "gene;bp;syn;mis;lof\nSCN2A;6,018;-5;-4;-6\nCHD8;7.746E+03;-5;-4;NA\n"
+    genes = read_rates(source(text), index).genes
+    assert (genes["bp"].tolist(), genes["lof"].tolist()) == ([6018, 7746], [pytest.approx(1e-6), 0])
+    with pytest.raises(InputError, match="line 2: “long” under bp"):
+        read_rates(source(text.replace("6,018", "long")), index)
+
+
 def test_typed_counts():
     assert trio_counts(["CHD8=2,750; SCN2A = 15", "A B=3,C=4"], "GENE") == {"CHD8": 2750, "SCN2A": 15, "A B": 3, "C": 4}
     for text in ("CHD8", "CHD8=2.750", "CHD8=27,50", "A=1;A=2", "A=0"):

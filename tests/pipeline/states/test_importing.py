@@ -44,6 +44,15 @@ def test_matched_is_the_product(empty, text):
     assert model.states.index.tolist() == [1, 3, 4, 2]
 
 
+def test_the_state_column_can_be_anywhere(empty):
+    def mirrored(text):
+        return made_up.table(line.split("\t")[::-1] for line in text.splitlines())
+
+    model = load(empty, mirrored(made_up.emissions_text()), enrichments=mirrored(made_up.ENRICHMENTS))
+    assert model.matched.sort_index()[SPECIES].to_numpy() == pytest.approx(ALIGNED * MATCH)
+    assert model.enrichments["Exon"].tolist() == [8, 3, 1, 0.1]
+
+
 def test_tree_enrichments_and_segmentation_follow_the_states(empty):
     bed = gzip.compress(made_up.SEGMENTS.encode())
     model = load(empty, made_up.model_text(), tree=made_up.TREE, enrichments=made_up.ENRICHMENTS, bed=bed)
