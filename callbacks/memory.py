@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+IN_USE = 2  # the newest values stay even over the budget: one page can need two at once
+
 
 class Held(NamedTuple):
     value: Any
@@ -26,7 +28,7 @@ class Memory:
 
     def put(self, value: Any, size: int, key: str = "") -> str:
         """Without a key, the value gets one that nobody can guess."""
-        key = key or secrets.token_urlsafe(24)
+        key = key or new_token()
         with self._lock:
             self._held.pop(key, None)
             self._held[key] = Held(value, size, self._clock())
@@ -42,19 +44,22 @@ class Memory:
             return held.value
 
     def drop(self, token: str) -> None:
-        """Forget every value whose key is the token, or is JSON that quotes it."""
+        """Forget every value whose key holds the token."""
         with self._lock:
-            for key in [key for key in self._held if token == key or f'"{token}"' in key]:
+            for key in [key for key in self._held if token in key]:
                 del self._held[key]
 
     def purge(self) -> None:
         with self._lock:
             total = sum(held.size for held in self._held.values())
             for key, held in list(self._held.items()):
-                # The newest value stays even if it alone is over the budget: somebody is about to use it.
-                if self._clock() - held.used < self.seconds and (total <= self.budget or len(self._held) == 1):
+                if self._clock() - held.used < self.seconds and (total <= self.budget or len(self._held) <= IN_USE):
                     break
                 total -= self._held.pop(key).size
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
 
 
 def frame_bytes(*frames: pd.DataFrame) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from dash.development.base_component import Component
 
-from callbacks.memory import Memory, frame_bytes
+from callbacks.memory import Memory, frame_bytes, new_token
 from components import panels
 from components.blocks import Block, Listing, Note
 from data.errors import InputError
@@ -29,19 +29,24 @@ class Site:
     results: Memory = field(default_factory=_memory(60))
     listings: Memory = field(default_factory=_memory(40))
 
+    @property
+    def memories(self) -> tuple[Memory, ...]:
+        return self.uploads, self.results, self.listings
+
     def forget_unused(self) -> None:
         """Runs for ever, so that patients' data leaves a server that nobody visits."""
         while True:
             time.sleep(60)
-            for memory in (self.uploads, self.results, self.listings):
+            for memory in self.memories:
                 memory.purge()
 
-    def render(self, blocks: Iterable[Block], click: str = "") -> Component:
-        return panels.render(map(self._for_page, guarded(blocks)), click)
+    def render(self, blocks: Iterable[Block], click: str = "", upload: str = "") -> Component:
+        """Long tables stay here, to be paged. They go when the `upload` whose token is given does."""
+        return panels.render([self._for_page(block, upload) for block in guarded(blocks)], click)
 
-    def _for_page(self, block: Block) -> Block:
+    def _for_page(self, block: Block, upload: str) -> Block:
         if isinstance(block, Listing) and block.paged:
-            return replace(block, paged=self.listings.put(block, frame_bytes(block.table)))
+            return replace(block, paged=self.listings.put(block, frame_bytes(block.table), new_token() + upload))
         return block._replace(text=OPTION.sub("", block.text)) if isinstance(block, Note) else block
 
 

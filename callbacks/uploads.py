@@ -55,6 +55,7 @@ def register_zone(app: Dash, site: Site, store: str) -> None:
         prevent_initial_call=True,
     )
     def remove(_: int, receipt: Receipt | None) -> None:
-        if receipt and receipt.get("token"):
-            site.uploads.drop(receipt["token"])
-            site.results.drop(receipt["token"])
+        # Only a whole token will do: a part of one would match other visitors' keys.
+        if receipt and site.uploads.get(receipt.get("token", "")):
+            for memory in site.memories:
+                memory.drop(receipt["token"])

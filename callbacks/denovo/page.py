@@ -67,7 +67,11 @@ def register(app: Dash, site: Site) -> None:
         inputs={"form": Input("denovo-analysed", "data"), "chosen": views.wires(State, "denovo", pickers)},
     )
     def header(form: View | None, chosen: View) -> dict[str, Any]:
-        blank = {"header": None, "shown": (not form, bool(form)), "pickers": dict.fromkeys(pickers, (no_update,) * 2)}
+        blank: dict[str, Any] = {
+            "header": None,
+            "shown": (not form, bool(form)),
+            "pickers": dict.fromkeys(pickers, (no_update,) * 2),
+        }
         blank["unused"] = [True, True]
         if not form:
             return blank
@@ -109,4 +113,5 @@ def register(app: Dash, site: Site) -> None:
         },
     )
     def show(form: View | None, tab: str, asked: View) -> list[Any]:
-        return [form and site.render(section(site, form, asked, tab)), [key != tab for key in SECTIONS]]
+        upload = ((form or {}).get("file") or {}).get("token", "")
+        return [form and site.render(section(site, form, asked, tab), upload=upload), [key != tab for key in SECTIONS]]

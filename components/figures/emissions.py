@@ -13,12 +13,26 @@ from components.theme import BLUES, CATEGORIES, DIVERGING, GRID, INK, NULL, REDS
 
 HALVES = {"aligned": "Aligned", "matched": "Matched"}
 MEANINGS = {"aligned": "P(aligned)", "matched": "P(aligned) × P(match | aligned)"}
+VERTEBRATE_CLADES = (
+    "Primate",
+    "Euarchontoglires",
+    "Laurasiatheria",
+    "Afrotheria",
+    "Other mammals",
+    "Aves",
+    "Sarcopterygii",
+    "Fish",
+)
 LOG2_LIMIT = 4
 GAP, GROUP_WIDTH = 0.012, 0.02
 
 
 def clade_colours(clades: pd.Series) -> dict[str, str]:
-    return dict(zip(clades.dropna().unique(), cycle(CATEGORIES)))
+    """The vertebrate clades keep their colours from model to model. Others take what is left."""
+    present = clades.dropna().unique()
+    fixed = {clade: colour for clade, colour in zip(VERTEBRATE_CLADES, CATEGORIES, strict=False) if clade in present}
+    free = cycle([colour for colour in CATEGORIES if colour not in fixed.values()])
+    return {clade: fixed.get(clade) or next(free) for clade in present}
 
 
 def colour_bar(title: str, y: float, **options: object) -> Spec:

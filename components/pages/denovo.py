@@ -48,11 +48,11 @@ def layout(form: Form, choices: Choices, roles: Iterable[str], risk: float) -> l
         html.Div(id="denovo-header", className="stack"),
         row(
             dmc.Tabs(
-                dmc.TabsList([dmc.TabsTab(title, value=key) for key, title in TABS.items()]),
+                dmc.TabsList([dmc.TabsTab(title, value=key, px=11) for key, title in TABS.items()]),
                 id="denovo-tab",
                 value=form.view["tab"],
                 flex=1,
-                miw="min(100%, 720px)",
+                miw="min(100%, 660px)",
             ),
             form.select("class", "", options(CLASS_NAMES), w=160, **{"aria-label": "Class"}),
         ),

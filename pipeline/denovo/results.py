@@ -19,7 +19,7 @@ from pipeline.denovo.multi_hit import MultiHit, multi_hit
 from pipeline.denovo.rate_tables import RateTable, default_rates, stored_rates
 from pipeline.denovo.stored import load_cohort
 from pipeline.denovo.study import Study, split
-from pipeline.denovo.z_shift import z_table
+from pipeline.denovo.z_shift import ZShift, z_shift, z_table
 from pipeline.genes.resolve import gene_index
 from pipeline.genes.sets import GO, GeneSet, catalogue, intersection, stored_sets
 
@@ -33,10 +33,18 @@ class Results:
     study: Study
     settings: Settings = field(default_factory=Settings)
     rates: RateTable | None = None  # if none is chosen, each cohort gets the default for its sequencing
+    _moves: dict[RateTable, pd.DataFrame] = field(default_factory=dict, init=False)
 
     def analyse(self, cohort: Cohort) -> Analysis:
         rates = self.rates or stored_rates(self.store, default_rates(cohort.sequencing, self.settings.as_published))
         return analyse(cohort, rates, self.settings, gene_index(self.store))
+
+    def moves(self, rates: RateTable) -> pd.DataFrame:
+        """The top genes under other rates. That takes a second analysis, so the answer is kept."""
+        if rates not in self._moves:
+            other = Results(self.store, self.study, self.settings, rates)
+            self._moves[rates] = gene_views.top_gene_moves(self.by_gene, other.by_gene)
+        return self._moves[rates]
 
     @cached_property
     def cases(self) -> Analysis:
@@ -129,8 +137,12 @@ class Answers:
         return queries.table(self.release, "constraint")
 
     @cached_property
+    def z_shifts(self) -> dict[str, ZShift]:
+        return {name: z_shift(self.results.cases, self.constraint, name) for name in self.results.cases.classes}
+
+    @cached_property
     def z_shift(self) -> pd.DataFrame:
-        return z_table(self.results.cases, self.constraint)
+        return z_table(self.z_shifts)
 
     @cached_property
     def other_rates(self) -> RateTable:
@@ -140,10 +152,7 @@ class Answers:
 
     @cached_property
     def moves(self) -> pd.DataFrame:
-        own = self.results
-        return gene_views.top_gene_moves(
-            own.by_gene, Results(own.store, own.study, own.settings, self.other_rates).by_gene
-        )
+        return self.results.moves(self.other_rates)
 
     @cached_property
     def cohorts(self) -> list[Analysis]:

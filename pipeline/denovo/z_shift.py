@@ -1,5 +1,6 @@
 """Are the genes that were hit more constrained than chance would make them?"""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +49,5 @@ def z_shift(analysis: Analysis, constraint: pd.DataFrame, name: str) -> ZShift:
     return ZShift(np.repeat(z, observed), z, weights, weighted_mean_test(z, weights, observed), unscored)
 
 
-def z_table(analysis: Analysis, constraint: pd.DataFrame) -> pd.DataFrame:
-    shifts = {name: z_shift(analysis, constraint, name) for name in analysis.classes}
+def z_table(shifts: Mapping[str, ZShift]) -> pd.DataFrame:
     return pd.DataFrame({"class": name, **s.summary(), "log10_p": s.log10_p} for name, s in shifts.items())

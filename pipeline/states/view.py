@@ -44,7 +44,7 @@ def model_view(dataset: Dataset) -> ModelView:
         species,
         aligned,
         aligned * wide("emissions", "species", "match")[species.index],
-        wide("transitions", "next", "p") if dataset.has("transitions") else None,
+        wide("transitions", "next", "p")[states.index] if dataset.has("transitions") else None,
         wide("enrichments", "annotation", "fold") if dataset.has("enrichments") else None,
     )
 

@@ -130,6 +130,18 @@ def test_an_upload_is_private_until_saved(user, visit, address, home):
     assert "5 rows: 4 counted" in other.open("denovo?cohort=mine").text()
 
 
+def test_removing_the_file_takes_it_out_of_the_servers_memory(user):
+    with user.page.expect_request(lambda request: "startRow" in (request.post_data or "")) as paging:
+        user.press("Rows", "tab")
+
+    def rows():
+        return user.page.request.post(paging.value.url, data=paging.value.post_data_json).text()
+
+    assert "SCN2A" in rows()
+    user.page.click("#denovo-file-remove")
+    assert "calls.tsv" not in user.settle().text() and "SCN2A" not in rows()
+
+
 def test_the_example_says_it_is_simulated_and_a_link_restores_the_view(visit, address):
     user = visit(address, "denovo").press("Try a simulated example")
     assert b"Simulated data" in user.download(user.chart("genes-lof").get_by_text("SVG", exact=True))

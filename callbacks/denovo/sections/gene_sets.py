@@ -12,7 +12,6 @@ from components.figures.z_scores import hit_genes
 from data.errors import some
 from pipeline.denovo.results import Answers
 from pipeline.denovo.set_tests import MAX_LENGTH_MATCHED
-from pipeline.denovo.z_shift import z_shift
 
 COLUMNS = [
     Column("title", "Set"),
@@ -67,8 +66,7 @@ def with_release(answers: Answers, caption: About) -> About:
 
 def z_scores(answers: Answers) -> Iterator[Block]:
     cases = answers.results.cases
-    for name in cases.classes:
-        shift = z_shift(cases, answers.constraint, name)
+    for name, shift in answers.z_shifts.items():
         method = z_method(answers) + f" Without a Z: {shift.unscored:,} mutations." * bool(shift.unscored)
         caption = with_release(answers, about(cases))
         if len(shift.hit):

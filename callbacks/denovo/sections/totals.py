@@ -19,5 +19,8 @@ def classes(answers: Answers) -> Iterator[Block]:
     own = answers.results
     yield totals.class_bars(own.by_class, about(own.cases), count_test(own.cases))
     yield manhattan(own, answers.classes[0])
-    note = "The synonymous count is a check on the calls and the trio count, never a finding."
+    note = (
+        "The synonymous count is a check, never a finding. The model is no control: a published set of unaffected "
+        "siblings has 1.3-fold LoF and 1.1-fold missense against it, so confirm a modest excess under Compare."
+    )
     yield Listing("Class totals", own.by_class, [CLASS, *COUNTS, *FOLD, P, Column("tail", "Tail")], note)

@@ -60,6 +60,8 @@ def test_tree_enrichments_and_segmentation_follow_the_states(empty):
     assert model.enrichments["Exon"].tolist() == [8, 3, 1, 0.1]
     assert model.states["share"].tolist() == pytest.approx([0.05, 0.1, 0.25, 0.6])
     assert queries.table(segmentation_of(empty, model.dataset), "coverage")["bases"].tolist() == [30, 170, 0, 0]
+    order = model.states.index - 1
+    assert model.transitions.to_numpy() == pytest.approx(made_up.TRANSITIONS[np.ix_(order, order)])
     run, following = leaving(model.transitions, 1)
     assert (run, following.to_dict()) == (pytest.approx(10), pytest.approx({3: 0.75, 4: 0.25}))
 
