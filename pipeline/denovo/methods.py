@@ -85,5 +85,5 @@ def _comparisons(answers: Answers) -> list[str]:
         )
         sentences.append(f"Cohorts or groups ({named}) were compared directly by {test}, two-sided.")
     if asked.trait:
-        sentences.append(f"{asked.trait} was compared between carriers and other children by Fisher's exact test.")
+        sentences.append(f"Carriers and other children were compared for {asked.trait} by Fisher's exact test.")
     return sentences
