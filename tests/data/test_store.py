@@ -94,7 +94,7 @@ def test_tsv_defuses_formulas_and_never_writes_a_p_of_zero():
 
 def test_tsv_reads_back_whole():
     frame = pd.DataFrame({"a\tb": ['say "x"', "two\nlines", None], "n": [0.1 + 0.2, None, 1e-30], "ok": [True] * 3})
-    assert pd.read_csv(io.StringIO(to_tsv(frame)), sep="\t", float_precision="round_trip").equals(frame)
+    assert pd.read_csv(io.StringIO(to_tsv(frame)), sep="\t").equals(frame)
 
 
 def test_the_manual_lists_every_column():
