@@ -60,7 +60,7 @@ def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
     labels = ModelLabels(
         form["assembly"].strip(), form["alignment"].strip(), form["organism"].strip(), form["keep_order"]
     )
-    manifest = Manifest("state_model", "", Credit(f"Imported from {given.model.name}"))
+    manifest = Manifest("state_model", "", Credit(f"Imported from {files['model'].name}"))
     model = import_model(site.store, form["name"].strip(), given, labels, manifest, form["replace"])
     yield Note(f"Imported {model.title}. It is on the Conservation states page.", "good")
 

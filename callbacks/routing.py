@@ -24,7 +24,7 @@ def register(app: Dash, site: Site) -> None:
         State("denovo-analysed", "data"),
     )
     def route(path: str, search: str, analysed: dict[str, Any] | None) -> tuple[Any, Any, None]:
-        path = path.rstrip("/") or ("/states" if site.store.datasets("state_model") else "/denovo")
+        path = path.rstrip("/") or "/states"
         builders = {
             "/states": lambda: states.page(site, search),
             "/constraint": lambda: constraint.page(site, search),

@@ -18,9 +18,11 @@ from components.pages.controls import Form, View, options
 from data import queries
 from data.errors import InputError
 from data.store import Dataset, Store
-from pipeline.states.view import ModelView, leaving, model_view, segmentation_of
+from pipeline.states.view import ModelView, enrichments, leaving, made_with, model_view, segmentation_of
 
+PUBLISHED_MODEL = "hg19-100way"
 NO_MODEL = "The store has no state model yet. Fetch the published ones, or import your own, on the "
+SCALE_NAMES = {"fold": "one log scale", "column": "each column scaled from its least to its greatest"}
 
 
 def page(site: Site, search: str) -> list[Component]:
@@ -28,12 +30,20 @@ def page(site: Site, search: str) -> list[Component]:
         return [layout.top(), html.Div([NO_MODEL, dcc.Link("Data page", href="/data"), "."], className="note info")]
     view = views.from_query(search, layout.VIEW)
     view["show"] = view["show"] if view["show"] in layout.SHOW else "both"
-    return layout.layout(Form("states", view))
+    return layout.layout(Form("states", view), site.store.exists(PUBLISHED_MODEL))
 
 
 def _about(model: ModelView) -> About:
-    credit = model.dataset.manifest.credit
-    return About(f"{model.dataset.title}. {credit.citation or credit.source}")
+    credit, facts = model.dataset.manifest.credit, model.dataset.manifest.parameters
+    bases = f" ({facts['bases']:,} bases)" if "bases" in facts else ""
+    flag = "Learned from an excerpt" * bool(facts.get("excerpt"))
+    return About(f"{model.dataset.title}. {credit.citation or credit.source}{bases}", flag)
+
+
+def _scope(dataset: Dataset, bases: int) -> str:
+    return f"the {bases:,} " + (
+        "bases of an excerpt" if dataset.manifest.parameters.get("excerpt") else "segmented bases"
+    )
 
 
 def heatmap(store: Store, view: View) -> Iterator[Block]:
@@ -46,21 +56,35 @@ def heatmap(store: Store, view: View) -> Iterator[Block]:
     if states.empty or species.empty:
         raise InputError("This model has none of the chosen states or species. Clear those two lists.")
     halves = {h: getattr(model, h).loc[states.index, species.index] for h in HALVES if view["show"] in (h, "both")}
-    folds = None if model.enrichments is None or view["scale"] == "none" else model.enrichments.loc[states.index]
+    folds, computed = enrichments(store, model) if view["scale"] in SCALE_NAMES else (None, [])
     method = (
         f"Matched is {MEANINGS['matched']}. {len(states)} of {len(model.states)} states, {how['state_order']}; "
         f"groups are inferred by clustering. {len(species)} of {len(model.species)} species, {how['species_order']}."
     )
+    if folds is not None:
+        scopes = " and ".join(dict.fromkeys(_scope(d, d.manifest.parameters["bases"]) for d in computed))
+        method += f" Fold: the state's share of the annotation over its share of {scopes or 'all bases'}; "
+        method += f"{SCALE_NAMES[view['scale']]}."
+        folds = folds.loc[states.index]
     title = f"Conservation states of {model.dataset.title}"
     colours = clade_colours(model.species["clade"])
     yield emission_heatmap(halves, states, species, colours, folds, view["scale"], _about(model), title, method)
 
 
 def _shares(store: Store, model: ModelView) -> tuple[pd.Series, str]:
+    """From whichever source covers the most bases. An imported enrichment table is taken to cover the genome."""
+    found = [
+        (d.manifest.parameters["bases"], d, queries.table(d, "shares").set_index("state")["share"])
+        for d in made_with(store, model.dataset, "enrichment")
+    ]
     if segmentation := segmentation_of(store, model.dataset):
         bases = queries.table(segmentation, "coverage").set_index("state")["bases"]
-        shares = bases.reindex(model.states.index, fill_value=0) / bases.sum()
-        return shares, f"the {bases.sum():,} bases of the imported segmentation"
+        found.insert(0, (bases.sum(), segmentation, bases / bases.sum()))
+    if found:
+        total, dataset, shares = max(found, key=lambda own: own[0])
+        # A few kilobases say nothing of a model that was learned on a genome.
+        if not dataset.manifest.parameters.get("excerpt") or model.dataset.manifest.parameters.get("excerpt"):
+            return shares.reindex(model.states.index, fill_value=0), _scope(dataset, total)
     return model.states["share"], "the bases that the enrichment table covers"
 
 
@@ -71,6 +95,8 @@ def more(store: Store, name: str) -> Iterator[Block]:
         yield figures.share_bars(model.states.assign(share=shares), _about(model), f"Of {of}.")
     if model.transitions is not None:
         yield figures.transition_heatmap(model.transitions, _about(model))
+    if model.dataset.has("training"):
+        yield figures.training_curve(queries.table(model.dataset, "training"), _about(model))
 
 
 def detail(store: Store, name: str, state: int) -> Iterator[Block]:
@@ -97,8 +123,9 @@ def detail(store: Store, name: str, state: int) -> Iterator[Block]:
 def _pickers(models: list[Dataset], chosen: dict[str, Any], changed: str) -> tuple[str, dict[str, Any]]:
     """The model that fits the picker just changed, and all three pickers' choices."""
     table = pd.DataFrame(
-        {"model": m.name, "assembly": m.manifest.assembly} | m.manifest.parameters for m in models
-    ).sort_values("organism", key=lambda organism: organism != "Human", kind="stable")
+        {"model": m.name, "assembly": m.manifest.assembly, "excerpt": False} | m.manifest.parameters for m in models
+    )
+    table = table.assign(other=table["organism"] != "Human").sort_values(["other", "excerpt"], kind="stable")
     fits = table[table[changed] == chosen[changed]]
     own = (fits if len(fits) else table).iloc[0]
     relatives = table[table["organism"] == own["organism"]]
@@ -144,7 +171,7 @@ def register(app: Dash, site: Site) -> None:
         model = model_view(site.store.get(name, "state_model"))
         data = _subsets(model)
         values |= {key: ([] if ctx.triggered_id else kept[key], data[key]) for key in subsets}
-        return values | {"state": data["state"], "plain": model.enrichments is None}
+        return values | {"state": data["state"], "plain": enrichments(site.store, model)[0] is None}
 
     @app.callback(
         Output("states-heatmap", "children"),

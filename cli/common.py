@@ -1,10 +1,15 @@
 """What the commands share."""
 
 import gc
+import gzip
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING, Annotated, Any, cast
 
 import typer
+
+from data.errors import InputError
 
 if TYPE_CHECKING:
     from data.store import Store
@@ -31,3 +36,27 @@ def ready_store(folder: Path | None) -> "Store":
     store = Store(folder)
     prepare(store)
     return store
+
+
+def option(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+
+
+@contextmanager
+def output(path: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes] | None]:
+    """A file that appears only if the command succeeds. It is opened first, so that a bad path fails at once."""
+    from pipeline.workers import whole_file
+
+    if path is None:
+        yield None
+        return
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise InputError("cannot be written. Give a file's name, in a folder that exists.", str(path))
+    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
+        raise InputError("is an input too. Choose another name for the output.", str(path))
+    with whole_file(path) as file:
+        if path.suffix != ".gz":
+            yield file
+            return
+        with gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
+            yield cast(IO[bytes], packed)

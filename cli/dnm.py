@@ -2,11 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, ready_store
+from cli.common import ReplaceOption, StoreOption, option, ready_store
 from data.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,10 +15,6 @@ if TYPE_CHECKING:
 Texts = list[str] | None
 # Files that an analysis writes only when asked. One left by an earlier run would pass for this run's.
 OPTIONAL = ("case_control", "rows_controls", "cohorts", "cohort_ratios", "groups", "group_ratios", "carriers", "power")
-
-
-def option(text: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
 def dnm(

@@ -1,14 +1,20 @@
 """Commands for conservation states."""
 
+import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, ready_store
+from cli import alignments
+from cli.common import ReplaceOption, StoreOption, option, output, ready_store
+from data.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Conservation state models.", rich_markup_mode=None)
+app.command()(alignments.train)
+app.command()(alignments.segment)
+Segmentation = Annotated[str, typer.Argument(help="A stored segmentation, or a BED file.")]
 
 
 @app.command("import")
@@ -43,3 +49,91 @@ def import_(
         files = ModelFiles(Source.open(model), extras[0], extras[1], extras[2], bed)
         dataset = import_model(ready_store(store), name, files, labels, manifest, replace)
     print(f"Added {dataset.name}: {dataset.title}.")
+
+
+@app.command()
+def enrich(
+    segmentation: Segmentation,
+    annotations: Annotated[list[Path], typer.Argument(help="BED, GTF, GFF3 or JGI GFF2 files, plain or gzip.")],
+    out: Annotated[Path | None, option("Write ChromHMM's table here, and store nothing.", metavar="FILE")] = None,
+    name: Annotated[str, option("Default: the segmentation's, and -enrichments.")] = "",
+    replace: ReplaceOption = False,
+    store: StoreOption = None,
+) -> None:
+    """Fold enrichment of each state for annotations. A stored result appears beside its model's heatmap."""
+    from pipeline.states import enrich as folds
+    from pipeline.states.segmentations import open_segmentation
+
+    opened = ready_store(store)
+    with output(out, [*annotations, Path(segmentation)]) as file, open_segmentation(opened, segmentation) as dataset:
+        if not file and "model_digest" not in dataset.manifest.parameters:
+            raise InputError("belongs to no model in the store. Write the table to a file (--out).", segmentation)
+        result = folds.enrich(dataset, annotations)
+        if result.unplaced:
+            print(f"Left out, since they overlap no segment: {', '.join(result.unplaced)}.", file=sys.stderr)
+        if file:
+            file.write(result.text().encode())
+        else:
+            folds.save_enrichment(
+                opened, name := name or f"{dataset.name}-enrichments", dataset, annotations, result, replace
+            )
+    print(f"{f'Wrote {out}' if out else f'Added {name}'}, over {result.bases.sum():,.0f} bases.")
+
+
+@app.command()
+def export(
+    name: Annotated[str, typer.Argument(help="A stored segmentation or model, or a BED file.")],
+    out: Annotated[Path, option("The file to write. A name ending in .gz is compressed.", metavar="FILE")],
+    layout: Annotated[Literal["plain", "dense", "expanded"], typer.Option(help="Of a segmentation.")] = "plain",
+    store: StoreOption = None,
+) -> None:
+    """Write a segmentation as BED, or a model in ChromHMM's format."""
+    from data.intervals import SegmentReader
+    from pipeline.states import export as bed
+    from pipeline.states.model_file import model_text
+    from pipeline.states.segmentations import open_segmentation
+    from pipeline.states.view import find_model
+
+    opened = ready_store(store)
+    with output(out, [Path(name)]) as file:
+        assert file
+        if any(dataset.name == name for dataset in opened.datasets("state_model")):
+            file.write(model_text(find_model(opened, name)[0]).encode())
+        else:
+            with open_segmentation(opened, name) as dataset, opened.scratch() as scratch:
+                if layout == "plain":
+                    bed.write_plain(file, SegmentReader(dataset))
+                elif layout == "dense":
+                    bed.write_dense(file, dataset, bed.state_colours(opened, dataset))
+                else:
+                    bed.write_expanded(file, dataset, bed.state_colours(opened, dataset), scratch)
+    print(f"Wrote {out}.")
+
+
+@app.command()
+def compare(
+    first: Segmentation,
+    second: Segmentation,
+    chain: Annotated[Path | None, option("A chain file from the first's assembly to the second's.")] = None,
+    every_pair: Annotated[bool, option("Give every pair of states, not only the best.", "--all-pairs")] = False,
+    out: Annotated[Path | None, option("Write the table here instead of printing it.", metavar="FILE")] = None,
+    store: StoreOption = None,
+) -> None:
+    """Map each state of one segmentation to the other's state in which it is most enriched."""
+    from data.tsv import to_tsv
+    from pipeline.states.compare import shared_bases, state_pairs
+    from pipeline.states.segmentations import open_segmentation, segmented_bases
+
+    opened = ready_store(store)
+    with (
+        output(out, [Path(first), Path(second), *filter(None, [chain])]) as file,
+        open_segmentation(opened, first) as one,
+        open_segmentation(opened, second) as other,
+    ):
+        pairs = state_pairs(shared_bases(one, other, chain))
+        print(f"Compared {pairs['bases'].sum():,} of the first's {segmented_bases(one):,} bases.", file=sys.stderr)
+        text = to_tsv(pairs if every_pair else pairs[pairs["best"]].drop(columns="best"))
+        if file:
+            file.write(text.encode())
+        else:
+            print(text, end="")

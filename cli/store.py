@@ -1,5 +1,7 @@
 """Commands that serve, fill and list the store."""
 
+import subprocess
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +18,19 @@ def serve(
 ) -> None:
     """Serve the dashboard."""
     import app
+    from data.store import Store
+    from pipeline.datasets.bundled import RECIPES
+    from pipeline.datasets.recipe import outdated
 
+    if outdated(opened := Store(store), RECIPES):
+        # In a process of its own, so that the server does not keep the memory that building takes.
+        # -P keeps a `data` or `cli` folder in the working directory from being taken for ours.
+        code = f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r}); from cli.main import main; main()"
+        built = subprocess.run(
+            [sys.executable, "-P", "-c", code, "build", "--store", opened.root], stdout=subprocess.DEVNULL
+        )
+        if built.returncode:
+            raise typer.Exit(built.returncode)
     app.serve(ready_store(store), host, port)
 
 

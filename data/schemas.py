@@ -1,6 +1,6 @@
 """Every table of the store, declared once. docs/store.md is checked against this file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
@@ -57,6 +57,11 @@ def _constraint_columns(kind: str, name: str) -> tuple[Column, ...]:
         Column(f"{kind}_z", REAL, "Z score; positive means constrained", True),
     )
 
+
+ENRICHMENTS = Table(
+    (STATE, Column("annotation", TEXT, "Annotation"), Column("fold", REAL, "Fold enrichment", True)),
+    key=("state", "annotation"),
+)
 
 SCHEMAS: dict[str, dict[str, Table]] = {
     "genes": {
@@ -207,11 +212,20 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             key=("state", "next"),
             optional=True,
         ),
-        "enrichments": Table(
-            (STATE, Column("annotation", TEXT, "Annotation"), Column("fold", REAL, "Fold enrichment", True)),
-            key=("state", "annotation"),
+        "enrichments": replace(ENRICHMENTS, optional=True),
+        "training": Table(
+            (
+                Column("iteration", INT, "From 1"),
+                Column("log_likelihood", REAL, "Of the iteration's sample, before its update"),
+                Column("bases", INT, "In the sample"),
+            ),
+            key=("iteration",),
             optional=True,
         ),
+    },
+    "enrichment": {
+        "enrichments": ENRICHMENTS,
+        "shares": Table((STATE, Column("share", REAL, "Share of the segmented bases")), key=("state",)),
     },
     "segmentation": {
         "segments": Table(
@@ -225,6 +239,11 @@ SCHEMAS: dict[str, dict[str, Table]] = {
         "coverage": Table(
             (STATE, Column("bases", INT, "Bases in the state"), Column("segments", INT, "Runs of the state")),
             key=("state",),
+        ),
+        "sequences": Table(
+            (Column("chrom", TEXT, "Sequence name"), Column("size", INT, "Its whole length, from the alignment")),
+            key=("chrom",),
+            optional=True,
         ),
     },
 }

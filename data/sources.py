@@ -71,3 +71,12 @@ CONSHMM_HG38 = Credit(
     "github.com/ernstlab/ConsHMM, February 2018, later removed; not known to be the ConsHMM Atlas's hg38 model",
     citation=ARNESON_2019,
 )
+EXCERPTS = Credit(
+    "Segmented here from excerpts of UCSC MULTIZ alignments, in github.com/cpockrandt/PhyloCSFpp (hg19) and "
+    "github.com/nuzhny25/interpretable-splicing-model-torch (hg38)",
+    citation=f"Blanchette et al. 2004, Genome Res 14:708; {ARNESON_2019}",
+)
+
+HG38_8WAY = Credit("Learned here from the AUGUSTUS-CGP tutorial's alignment, in Debian's augustus-doc", "Artistic")
+MM9_30WAY = Credit("Learned here from UCSC's MULTIZ alignment, as excerpted in Biopython", "Biopython licence")
+ZYMOSEPTORIA = Credit("Learned here from the alignment and JGI genes in Debian's maffilter-examples", "CeCILL (source)")

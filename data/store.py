@@ -163,6 +163,11 @@ class Store:
             shutil.rmtree(folder, ignore_errors=True)
             os.close(descriptor)
 
+    def work_folder(self) -> Path:
+        """For long runs' finished parts, which must outlive a killed process."""
+        with self._lock():
+            return self.root / ".work"
+
     @contextmanager
     def _lock(self) -> Iterator[None]:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)  # saved cohorts are patient data

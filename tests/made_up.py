@@ -1,10 +1,12 @@
 """Small simulated inputs."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 
+from pipeline.alignment.spool import spool
 from pipeline.denovo.analysis import Settings
 from pipeline.denovo.children import read_children
 from pipeline.denovo.intake import read_mutations
@@ -12,6 +14,7 @@ from pipeline.denovo.results import Results
 from pipeline.denovo.study import Design, build_study
 from pipeline.genes.resolve import gene_index
 from pipeline.io.source import Source
+from pipeline.workers import open_workers
 
 SPECIES = ["rn6", "hg38", "galGal6"]
 # States x species.
@@ -71,3 +74,37 @@ def counted(results):
     """The gene and class of every mutation that is tested."""
     mutations = results.cases.mutations
     return sorted(zip(mutations["key"], mutations["class"], strict=True))
+
+
+def read_alignment(folder, *texts_or_paths, reference="ref"):
+    """Spools into `folder`, which is made."""
+    (work := folder / "work").mkdir(parents=True)
+    paths = [given if isinstance(given, Path) else folder / f"{n}.maf" for n, given in enumerate(texts_or_paths)]
+    for path, given in zip(paths, texts_or_paths, strict=True):
+        if path != given:
+            path.write_bytes(given.encode() if isinstance(given, str) else given)
+    with open_workers() as workers:
+        return spool(paths, reference, work, workers, lambda *_: None)
+
+
+def planted_outcomes(bases, seed, aligned=ALIGNED, match=MATCH):
+    """Bases x species, drawn from a model with the transitions above."""
+    random, states = np.random.default_rng(seed), [0]
+    ladder = TRANSITIONS.cumsum(axis=1)
+    for draw in random.random(bases - 1):
+        states.append(np.searchsorted(ladder[states[-1]], draw))
+    draws = random.random((2, bases, aligned.shape[1]))
+    return ((draws[0] < aligned[states]) * (1 + (draws[1] < match[states]))).astype(np.uint8)
+
+
+def maf_text(outcomes, chrom="chr1", start=0, species=SPECIES, width=500):
+    """A simulated alignment to mm10 with these outcomes."""
+    blocks = []
+    for at in range(0, len(outcomes), width):
+        own = outcomes[at : at + width]
+        lines = [f"s mm10.{chrom} {start + at} {len(own)} + {start + len(outcomes) + 50} {'A' * len(own)}"]
+        for name, column in zip(species, own.T, strict=True):
+            text = np.array(list(b"-CA"), np.uint8)[column].tobytes().decode()
+            lines.append(f"s {name}.x 0 {(column > 0).sum()} + 9999 {text}")
+        blocks.append("\n".join(["a score=0", *lines, "", ""]))
+    return "##maf version=1\n" + "".join(blocks)

@@ -81,3 +81,19 @@ def share_bars(states: pd.DataFrame, about: About, method: str) -> Chart:
     table = states[["share"]].reset_index()
     title = "Share of bases in each state"
     return Chart("state-shares", title, method, about, [bars], layout, table, 300, True, dense=[["xaxis"]])
+
+
+def training_curve(table: pd.DataFrame, about: About) -> Chart:
+    per_base = table["log_likelihood"] / table["bases"]
+    # The starting point is far below the rest, and would flatten the curve.
+    shown = slice(1 if len(table) > 5 else 0, None)
+    line = {"type": "scatter", "mode": "lines+markers", "x": table["iteration"][shown], "y": per_base[shown]}
+    line |= {
+        "line": {"color": MATCHED},
+        "marker": {"size": 4},
+        "hovertemplate": "Iteration %{x}: %{y:.5f}<extra></extra>",
+    }
+    layout = {"xaxis": axis("Iteration", rangemode="tozero"), "yaxis": axis("Log-likelihood per base")}
+    method = "Of each iteration's own sample, before its update, so it varies with the sample."
+    method += f" The first, {per_base.iloc[0]:.3f}, is not drawn." * bool(shown.start)
+    return Chart("training", "Training", method, about, [line], layout, table, 280, True)

@@ -1,7 +1,7 @@
 """The Conservation states page."""
 
 import dash_mantine_components as dmc
-from dash import dcc
+from dash import dcc, html
 from dash.development.base_component import Component
 
 from components.figures.emissions import HALVES
@@ -20,9 +20,14 @@ def top() -> Component:
     )
 
 
-def layout(form: Form) -> list[Component]:
+def layout(form: Form, fetched: bool) -> list[Component]:
+    offer = html.P(
+        ["For the published human 100-way models, fetch them on the ", dcc.Link("Data page", href="/data"), "."],
+        className="hint",
+    )
     return [
         top(),
+        *([] if fetched else [offer]),
         row(
             form.select("organism", "Organism", w=130),
             form.select("assembly", "Assembly", w=105),

@@ -11,6 +11,7 @@ from data import queries, sources
 from data.manifest import Manifest
 from data.store import Store
 from pipeline.constraint import exac_rates, releases
+from pipeline.datasets import bundled_states
 from pipeline.datasets.recipe import Progress, Recipe, check_not_users, outdated
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.intake import read_mutations
@@ -104,6 +105,7 @@ RECIPES = (
     Recipe("constraint-sets", "gene_sets", "Sets by constraint", sources.CONSTRAINT_SETS, BOTH, _constraint_sets),
     Recipe(GO, "gene_sets", "Gene Ontology", sources.GO, ("go_sets.parquet", "go_members.parquet"), _go),
     Recipe(EXAMPLE, "cohort", "Simulated example", sources.SIMULATED, BOTH[:1], _example),
+    *bundled_states.RECIPES,
 )
 
 

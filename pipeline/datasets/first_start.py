@@ -19,7 +19,8 @@ def progress_bar(verb: str) -> Iterator[Progress]:
 
         def show(done: int, total: int, name: str) -> None:
             bar.update(task, completed=done, total=total, description=f"{verb} {name}")
-            if not bar.console.is_terminal:
+            # A log gets every step of a short job, and about twenty of a long one.
+            if not bar.console.is_terminal and done % max(1, total // 20) == 0:
                 bar.console.print(f"{verb} {name} ({done + 1} of {total})", markup=False, highlight=False)
 
         yield show

@@ -19,6 +19,7 @@ from pipeline.genes.sets import from_symbols, intersection, set_tables
 from pipeline.io.cells import among
 from pipeline.io.source import Source
 from pipeline.states.importing import SPECIES_NAMES, ModelFiles, ModelLabels, import_model
+from pipeline.states.view import find_model
 
 AN_2018 = "10.1126/science.aat6576"
 # Set ID -> file, title.
@@ -138,6 +139,22 @@ def _model(labels: ModelLabels) -> Make:
     return make
 
 
+def _excerpt(name: str, title: str, model: str, assembly: str, file: str) -> Recipe:
+    def make(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
+        # Imported here, so that a start with nothing to fetch does not wait for numba.
+        from pipeline.states import runs, segmenting
+
+        own, _ = find_model(store, model)
+        with store.scratch() as scratch:
+            (path := scratch / files[0].name).write_bytes(files[0].data)
+            with runs.open_alignment([path], assembly, runs.Resources(scratch), lambda *_: None) as (read, workers):
+                segmenting.check_species(read, own, (), False)
+                blocks = segmenting.segment(read, own, False, workers, lambda *_: None)
+                runs.store_segments(store, name, runs.described(manifest, read, assembly), read, own, blocks, True)
+
+    return Recipe(name, "segmentation", title, sources.EXCERPTS, (f"conshmm/maf/{file}",), make, assembly)
+
+
 def _paper_recipe(name: str, title: str, stem: str, study: str | None = None) -> Recipe:
     files = tuple(f"denovo/dnm/samocha2014/{stem}_{part}_web.txt" for part in ("dnm", "header"))
     return Recipe(
@@ -225,4 +242,6 @@ RECIPES = (
         HG38_FILES,
         _model(ModelLabels("hg38", "MULTIZ 100-way (2018 model)")),
     ),
+    _excerpt("hg19-100way-chr22", "hg19 chr22 excerpt, for browsing", "hg19-100way", "hg19", "hg19_100way_chr22.maf"),
+    _excerpt("hg38-100way-malat1", "hg38 MALAT1, for browsing", "hg38-100way-2018", "hg38", "hg38_100way_MALAT1.maf"),
 )

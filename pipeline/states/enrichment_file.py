@@ -11,6 +11,10 @@ from pipeline.io.table import heading_key, read_table
 from pipeline.states.model_file import state_numbers
 
 
+def annotation_label(file: str) -> str:
+    return re.sub(r"(\.(bed|txt|gz))+$", "", file, flags=re.IGNORECASE)
+
+
 def read_enrichments(source: Source, states: int) -> tuple[pd.DataFrame, pd.Series | None]:
     """Folds by state and annotation, and each state's share of the genome if the table has it."""
     table = read_table(source, lambda key: key.startswith(("state", "genome")))
@@ -41,7 +45,7 @@ def read_enrichments(source: Source, states: int) -> tuple[pd.DataFrame, pd.Seri
         if is_share:
             share = values.set_axis(state) / 100
             continue
-        short = re.sub(r"(\.(bed|txt|gz))+$", "", name, flags=re.IGNORECASE)
+        short = annotation_label(name)
         if short in folds:
             raise InputError(f"has two columns for {some([short])}. Rename one.", source.name)
         folds[short] = values.set_axis(state)

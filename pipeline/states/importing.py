@@ -9,22 +9,22 @@ import pandas as pd
 
 from data import queries
 from data.errors import InputError
-from data.intervals import write_intervals
 from data.manifest import Manifest
 from data.store import Dataset, Store
 from pipeline.io.source import Source
+from pipeline.states.assemblies import organism_of
 from pipeline.states.enrichment_file import read_enrichments
 from pipeline.states.model_file import StateModel, read_model
 from pipeline.states.ordering import arrange_states
-from pipeline.states.segmentation_file import read_segments
-from pipeline.states.species import arrange_species, organism_of, read_species
+from pipeline.states.segmentations import import_segmentation
+from pipeline.states.species import arrange_species, read_species
 
 SPECIES_NAMES = "ucsc-species"
 
 
 @dataclass(frozen=True)
 class ModelFiles:
-    model: Source
+    model: Source | None = None
     tree: Source | None = None
     enrichments: Source | None = None
     species: Source | None = None
@@ -37,6 +37,7 @@ class ModelLabels:
     alignment: str = ""
     organism: str = ""
     keep_order: bool = False
+    reference: str = ""  # its name in the alignment, if that is not the assembly's
 
 
 def import_model(
@@ -50,9 +51,28 @@ def import_model(
     if not labels.assembly.strip():
         raise InputError("Give the reference assembly, such as hg38 or mm10.")
     store.check_free(name, overwrite)
-    model = read_model(files.model)
-    species, species_order = arrange_species(model, labels.assembly, files.tree, _species_names(store, files))
+    assert files.model
+    return add_model(store, name, read_model(files.model), files, labels, manifest, overwrite)
+
+
+def species_table(store: Store, model: StateModel, files: ModelFiles, labels: ModelLabels) -> tuple[pd.DataFrame, str]:
+    return arrange_species(model, labels.reference or labels.assembly, files.tree, _species_names(store, files))
+
+
+def add_model(
+    store: Store,
+    name: str,
+    model: StateModel,
+    files: ModelFiles,
+    labels: ModelLabels,
+    manifest: Manifest,
+    overwrite: bool,
+    training: pd.DataFrame | None = None,
+) -> Dataset:
+    species, species_order = species_table(store, model, files, labels)
     tables = model_tables(model, labels.keep_order) | {"species": species}
+    if training is not None:
+        tables["training"] = training
     if files.enrichments:
         tables["enrichments"], share = read_enrichments(files.enrichments, model.states)
         if share is not None:
@@ -72,7 +92,7 @@ def import_model(
             "alignment": alignment,
             "species_order": species_order,
             "state_order": "as numbered by the authors" if labels.keep_order else "in optimal leaf order",
-            "model_digest": hashlib.sha256(np.stack([model.aligned, model.match]).tobytes()).hexdigest(),
+            "model_digest": model.digest(),
         },
     )
     with store.draft(name, manifest, overwrite) as draft:
@@ -117,16 +137,7 @@ def _import_segmentation(
         kind="segmentation",
         title=f"{model.title}: segmentation",
         inputs={file: hashlib.file_digest(stream, "sha256").hexdigest()},  # type: ignore[call-overload]
-        parameters={"model": model_name, "model_digest": model.parameters["model_digest"]},
+        parameters={"model_digest": model.parameters["model_digest"]},
     )
     stream.seek(0)
-    bases, runs = np.zeros(states + 1, dtype=np.int64), np.zeros(states + 1, dtype=np.int64)
-
-    def tally(block: pd.DataFrame) -> pd.DataFrame:
-        np.add.at(bases, block["state"].to_numpy(), (block["end"] - block["start"]).to_numpy())
-        np.add.at(runs, block["state"].to_numpy(), 1)
-        return block
-
-    with store.draft(f"{model_name}-segments", manifest, overwrite) as draft:
-        write_intervals(draft, "segments", map(tally, read_segments(stream, file, states)), file)
-        draft.write("coverage", pd.DataFrame({"state": np.arange(states + 1), "bases": bases, "segments": runs})[1:])
+    import_segmentation(store, f"{model_name}-segments", manifest, (file, stream), states, overwrite)

@@ -1,5 +1,6 @@
 """ConsHMM's model and emissions files, which are ChromHMM's formats."""
 
+import hashlib
 import re
 from dataclasses import dataclass
 
@@ -36,6 +37,38 @@ class StateModel:
     @property
     def matched(self) -> np.ndarray:
         return self.aligned * self.match
+
+    def digest(self, dynamics: bool = False) -> str:
+        """Of the emissions, which say what each state number means; with `dynamics`, of everything."""
+        arrays = [
+            self.aligned,
+            self.match,
+            *([self.unaligned, self.mismatch, self.initial, self.transitions] * dynamics),
+        ]
+        names = " ".join(self.species).encode()
+        return hashlib.sha256(names + b"".join(np.asarray(array).tobytes() for array in arrays)).hexdigest()
+
+    def renumbered(self, order: list[int]) -> "StateModel":
+        assert self.initial is not None and self.transitions is not None
+        arrays = (self.aligned, self.unaligned, self.match, self.mismatch, self.initial, self.transitions[:, order])
+        return StateModel(self.species, *(array[order] for array in arrays))
+
+
+def model_text(model: StateModel, log_likelihood: float = 0.0, iterations: int = 0) -> str:
+    """Features are in the order of ConsHMM's observation files, which ChromHMM insists on."""
+    assert model.initial is not None and model.transitions is not None
+    lines = [f"{model.states}\t{2 * len(model.species)}\tE\t{log_likelihood}\t{iterations}"]
+    lines += [f"probinit\t{i + 1}\t{p}" for i, p in enumerate(model.initial)]
+    lines += [f"transitionprobs\t{i + 1}\t{j + 1}\t{p}" for (i, j), p in np.ndenumerate(model.transitions)]
+    halves = {"aligned": (model.unaligned, model.aligned), "matched": (model.mismatch, model.match)}
+    features = [(column, half) for column in np.argsort(model.species) for half in halves]
+    lines += [
+        f"emissionprobs\t{state + 1}\t{number}\t{model.species[column]}_{half}\t{value}\t{p[state, column]}"
+        for state in range(model.states)
+        for number, (column, half) in enumerate(features)
+        for value, p in enumerate(halves[half])
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def read_model(source: Source) -> StateModel:

@@ -1,8 +1,5 @@
 """A segmentation as plain, dense or expanded BED, streamed: a human one has hundreds of millions of rows."""
 
-import gzip
-import io
-import zlib
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO
@@ -12,6 +9,7 @@ import pandas as pd
 
 from data.errors import InputError
 from pipeline.io.cells import per_distinct, whole_numbers
+from pipeline.io.stream import numbered_lines
 from pipeline.states.model_file import state_numbers
 
 BLOCK_LINES = 200_000
@@ -19,18 +17,11 @@ BLOCK_LINES = 200_000
 
 def read_segments(stream: IO[bytes], file: str, states: int) -> Iterator[pd.DataFrame]:
     """Blocks of chrom, start, end and state."""
-    packed = stream.read(2) == b"\x1f\x8b"
-    stream.seek(0)
-    lines = enumerate(io.TextIOWrapper(gzip.GzipFile(fileobj=stream) if packed else stream, "utf-8-sig"), 1)
-    empty = True
-    try:
-        while block := list(islice(lines, BLOCK_LINES)):
-            rows = [row for line, text in block for row in _segments(text, file, line)]
-            if rows:
-                empty = False
-                yield _checked(rows, file, states)
-    except (UnicodeDecodeError, OSError, EOFError, zlib.error) as error:
-        raise InputError("is not a BED file in UTF-8, or is cut short. Copy it again.", file) from error
+    lines, empty = numbered_lines(stream, file), True
+    while block := list(islice(lines, BLOCK_LINES)):
+        if rows := [row for line, text in block for row in _segments(text, file, line)]:
+            empty = False
+            yield _checked(rows, file, states)
     if empty:
         raise InputError("holds no segments. Choose the segmentation's BED file.", file)
 
@@ -50,6 +41,8 @@ def _segments(text: str, file: str, line: int) -> list[tuple[int, str, str, str,
     except ValueError as error:
         raise InputError("has BED12 blocks that cannot be read. Copy the file again.", file, line) from error
     # The browser layout pads each state's row out to both chromosome ends, outside its thick part.
+    if sizes[0] == 0:  # the SARS-CoV-2 tracks pad with an empty first block, and a last one that is thick
+        blocks = blocks[1:-1]
     real = [(start, end) for start, end in blocks if thick_start <= start < end <= thick_end]
     return [(line, cells[0], str(start), str(end), cells[3]) for start, end in real]
 

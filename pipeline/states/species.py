@@ -1,6 +1,5 @@
 """Names, clades and order of a model's species."""
 
-import re
 from collections.abc import Iterable
 
 import pandas as pd
@@ -8,37 +7,15 @@ import pandas as pd
 from data.errors import InputError, some
 from pipeline.io.source import Source
 from pipeline.io.table import read_table
+from pipeline.states.assemblies import stem
 from pipeline.states.model_file import StateModel
 from pipeline.states.newick import outward_from, read_leaves
 
-# The reference genomes of the ConsHMM Atlas, by the stem of their UCSC name.
-ORGANISMS = {
-    "hg": "Human",
-    "grch": "Human",
-    "mm": "Mouse",
-    "rn": "Rat",
-    "canfam": "Dog",
-    "danrer": "Zebrafish",
-    "dm": "Fruit fly",
-    "ce": "C. elegans",
-    "saccer": "Yeast",
-}
-RENAMED = {"papanu": "papham", "grch": "hg"}  # the hg38 alignment has another baboon
 HEADINGS = {
     "species": ("species", "assembly", "genome", "id"),
     "name": ("name", "commonname"),
     "clade": ("clade", "group"),
 }
-
-
-def stem(assembly: str) -> str:
-    """`bosTau8` and `bosTau7` are both the cow."""
-    name = re.sub(r"\d+$", "", assembly).lower()
-    return RENAMED.get(name, name)
-
-
-def organism_of(assembly: str) -> str:
-    return ORGANISMS.get(stem(assembly), assembly)
 
 
 def counterparts(wanted: Iterable[str], offered: Iterable[str]) -> dict[str, str]:

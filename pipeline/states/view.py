@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from data import queries
+from data.errors import InputError
 from data.store import Dataset, Store
+from pipeline.io.source import Source
+from pipeline.states.model_file import StateModel, read_model
+from pipeline.states.segmentations import segmented_bases
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +33,18 @@ class ModelView:
         return {name: f"{aligned[name]:.0%} of species align, {matched[name]:.0%} match" for name in aligned.index}
 
 
+def _wide(dataset: Dataset, table: str, columns: str, values: str) -> pd.DataFrame:
+    long = queries.table(dataset, table)
+    return long.pivot(index="state", columns=columns, values=values)[long[columns].unique()]
+
+
 @lru_cache(maxsize=8)
 def model_view(dataset: Dataset) -> ModelView:
     states = queries.table(dataset, "states").sort_values("rank").set_index("state")
     species = queries.table(dataset, "species").sort_values("rank").set_index("species")
 
     def wide(table: str, columns: str, values: str) -> pd.DataFrame:
-        long = queries.table(dataset, table)
-        return long.pivot(index="state", columns=columns, values=values).reindex(states.index)[long[columns].unique()]
+        return _wide(dataset, table, columns, values).reindex(states.index)
 
     aligned = wide("emissions", "species", "aligned")[species.index]
     return ModelView(
@@ -60,7 +69,50 @@ def leaving(transitions: pd.DataFrame, state: int) -> tuple[float, pd.Series]:
     return (1 / others.sum(), others / others.sum()) if len(others) else (np.inf, others)
 
 
+def stored_model(dataset: Dataset) -> StateModel:
+    emissions, states = queries.table(dataset, "emissions"), queries.table(dataset, "states").sort_values("state")
+    species = emissions["species"].unique().tolist()
+    names = ("aligned", "unaligned", "match", "mismatch")
+    arrays = [emissions.pivot(index="state", columns="species", values=name)[species].to_numpy() for name in names]
+    if dataset.has("transitions"):
+        moves = queries.table(dataset, "transitions").pivot(index="state", columns="next", values="p")
+        arrays += [states["initial"].to_numpy(), moves.to_numpy()]
+    return StateModel(species, *arrays)
+
+
+def find_model(store: Store, given: str) -> tuple[StateModel, Dataset | None]:
+    """A stored model by name, or a file. It must have transitions."""
+    is_file = not store.exists(given) and (Path(given).exists() or "/" in given)
+    dataset = None if is_file else store.get(given, "state_model")
+    model = stored_model(dataset) if dataset else read_model(Source.open(Path(given)))
+    if model.transitions is None:
+        raise InputError("has emissions only. This needs the full model file, with its transitions.", given)
+    return model, dataset
+
+
+def made_with(store: Store, model: Dataset, kind: str) -> list[Dataset]:
+    """Data sets made with these very parameters, not with an earlier model of the same name."""
+    digest = model.manifest.parameters["model_digest"]
+    return [dataset for dataset in store.datasets(kind) if dataset.manifest.parameters.get("model_digest") == digest]
+
+
+def model_of(store: Store, segmentation: Dataset) -> Dataset | None:
+    models = made_with(store, segmentation, "state_model") if "model_digest" in segmentation.manifest.parameters else []
+    return next(iter(models), None)
+
+
 def segmentation_of(store: Store, model: Dataset) -> Dataset | None:
-    """A segmentation made with these very parameters, not with an earlier model of the same name."""
-    wanted = {"model": model.name, "model_digest": model.manifest.parameters["model_digest"]}
-    return next((d for d in store.datasets("segmentation") if wanted.items() <= d.manifest.parameters.items()), None)
+    """The largest."""
+    return max(made_with(store, model, "segmentation"), key=segmented_bases, default=None)
+
+
+def enrichments(store: Store, model: ModelView) -> tuple[pd.DataFrame | None, list[Dataset]]:
+    """States x annotations: those imported with the model, then those computed for it, and the latter's data sets."""
+    tables, datasets = (
+        [] if model.enrichments is None else [model.enrichments],
+        made_with(store, model.dataset, "enrichment"),
+    )
+    for dataset in datasets:
+        own, taken = _wide(dataset, "enrichments", "annotation", "fold"), {name for table in tables for name in table}
+        tables.append(own.rename(columns={name: f"{name} ({dataset.name})" for name in taken}))
+    return pd.concat(tables, axis=1).reindex(model.states.index) if tables else None, datasets

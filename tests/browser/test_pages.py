@@ -9,7 +9,9 @@ from tests.dashboard import serving
 
 def test_a_model_is_imported_browsed_and_removed(visit, address):
     user = visit(address, "states")
-    assert "no state model yet" in user.text()
+    assert "Learned from an excerpt" in user.text("#states-heatmap h3") and "Log-likelihood per base" in user.text()
+    user.choose("states-organism", "Z. tritici").choose("states-scale", "Scaled by column")
+    assert "excerpt" not in user.text("#states-heatmap") and "each column scaled" in user.text("#states-heatmap")
     user.press("Data page", "link").upload("data-model", "model_4.txt", b"not a model")
     user.page.fill("#data-name", "toy")
     user.page.fill("#data-assembly", "mm10")
@@ -19,8 +21,8 @@ def test_a_model_is_imported_browsed_and_removed(visit, address):
         user.upload(f"data-{key}", f"{key}.txt", text.encode())
     assert "toy-segments" in user.press("Import").text("#data-list")
 
-    user.press("Conservation states", "link")
-    assert "Exon" in user.text("#states-heatmap") and "200 bases" in user.text("#states-more")
+    user.press("Conservation states", "link").choose("states-organism", "Mouse").choose("states-assembly", "mm10")
+    assert "Exon" in user.text("#states-heatmap") and "200 segmented bases" in user.text("#states-more")
     user.chart("emissions").locator(".nsewdrag[data-subplot=x2y]").click(position={"x": 20, "y": 10}, force=True)
     assert "Mean run length under the model: 10.0 bases" in user.settle().text("#states-detail")
     assert "state=1" in user.page.url

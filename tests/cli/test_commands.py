@@ -3,25 +3,15 @@ import socket
 import pandas as pd
 import pytest
 
-from cli.main import main
 from pipeline.datasets.bundled import example_file
 from tests import made_up
 
 CALLS = "person\tstatus\tgene\tclass\na\tcase\tSCN2A\tlof\nb\tcase\t=1+A1\t<b>mis</b>\nc\tcontrol\tCHD8\tsyn\n"
 
 
-@pytest.fixture
-def conatlas(own_store, tmp_path, monkeypatch, capsys):
-    """Runs a command. Returns what it printed, or its error."""
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def calls(tmp_path):
     (tmp_path / "calls.tsv").write_text(CALLS)
-
-    def run(line):
-        with pytest.raises(SystemExit) as ended:
-            main([*line.split(), "--store", str(own_store.root)])
-        return str(ended.value.code or capsys.readouterr().out)
-
-    return run
 
 
 def test_dnm_writes_the_documented_files_and_stores_nothing(conatlas, own_store, tmp_path):

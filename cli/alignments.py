@@ -1,0 +1,151 @@
+"""`conatlas states train` and `segment`: the commands that read MAF files."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.common import ReplaceOption, StoreOption, option, output, ready_store
+from data.errors import InputError
+
+Mafs = Annotated[list[Path], typer.Argument(help="MAF files, plain or gzip. Where blocks overlap, the first counts.")]
+Reference = Annotated[str, option("The reference, as the s lines spell it before the dot.")]
+Assembly = Annotated[str, option("The reference's assembly, if that is not its name.")]
+Whole = Annotated[bool, option("Cover whole chromosomes, as the paper does.", "--whole-chromosomes")]
+Ignored = Annotated[str, option("Species to leave out, separated by commas.", "--ignore-species")]
+Name = Annotated[str, option("The data set's name in the store.")]
+Threads = Annotated[int | None, typer.Option(min=1, help="Default: all cores.", show_default=False)]
+Scheduler = Annotated[str, option("Run on this Dask cluster.", metavar="ADDRESS")]
+Work = Annotated[Path | None, option("For work in progress. Default: .work in the store.", metavar="DIR")]
+KeepWork = Annotated[bool, option("Keep the parsed alignment for the next command.", "--keep-work")]
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def _say(*notes: str) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def train(
+    mafs: Mafs,
+    reference: Reference,
+    states: Annotated[int | None, typer.Option(min=2, max=500, help="Default: the Atlas's rule.")] = None,
+    iterations: Annotated[int, typer.Option(min=1, max=10_000)] = 200,
+    chunks: Annotated[int, typer.Option(min=1, max=1000, help="Chunks of 200 kb drawn for each iteration.")] = 150,
+    seed: Annotated[int, typer.Option(min=0)] = 999,
+    whole: Whole = False,
+    ignored: Ignored = "",
+    out: Annotated[Path | None, option("Write a ChromHMM model file, and store nothing.", metavar="FILE")] = None,
+    curve: Annotated[Path | None, option("Write each iteration's log-likelihood here.", metavar="FILE")] = None,
+    name: Name = "",
+    assembly: Assembly = "",
+    organism: Annotated[str, option("Default: known from the assembly.")] = "",
+    alignment: Annotated[str, option("The alignment's label.")] = "",
+    tree: Annotated[Path | None, option("A Newick tree, to order the species.")] = None,
+    species: Annotated[Path | None, option("A table of the species' common names and clades.")] = None,
+    threads: Threads = None,
+    scheduler: Scheduler = "",
+    work: Work = None,
+    keep_work: KeepWork = False,
+    replace: ReplaceOption = False,
+    store: StoreOption = None,
+) -> None:
+    """Learn conservation states from a multiple alignment. Run it again to resume."""
+    import numpy as np
+
+    from data.manifest import Credit, Manifest
+    from data.store import Store, name_from
+    from data.tsv import to_tsv
+    from pipeline.datasets.first_start import progress_bar
+    from pipeline.io.source import Source
+    from pipeline.states import importing, runs, training
+    from pipeline.states.model_file import StateModel, model_text
+
+    opened, name = Store(store) if out else ready_store(store), name or name_from(f"{assembly or reference}-states.")
+    files = importing.ModelFiles(
+        tree=Source.open(tree) if tree else None, species=Source.open(species) if species else None
+    )
+    labels = importing.ModelLabels(assembly or reference, alignment, organism, reference=reference)
+    plan = training.Plan(states, iterations, chunks, seed, whole, _names(ignored))
+    resources = runs.Resources(work or opened.work_folder(), keep_work, threads, scheduler)
+    if not out:
+        opened.check_free(name, replace)
+    with (
+        output(out, mafs) as model_file,
+        output(curve, mafs) as curve_file,
+        progress_bar("Training:") as progress,
+        runs.open_alignment(mafs, reference, resources, progress) as (read, workers),
+    ):
+        _say(*read.notes())
+        # A tree that lacks a species must not be found out after the training.
+        names = training.training_species(read, plan)
+        importing.species_table(opened, StateModel(names, *np.ones((4, 1, len(names)))), files, labels)
+        model, table = training.train(read, plan, workers, progress)
+        if curve_file:
+            curve_file.write(to_tsv(table[["iteration", "log_likelihood", "bases"]]).encode())
+        if model_file:
+            model_file.write(model_text(model, table["log_likelihood"].iloc[-1], iterations).encode())
+        else:
+            settings = {"iterations": iterations, "chunks": chunks, "whole_chromosomes": whole}
+            manifest = Manifest(
+                "state_model", "", Credit(f"Learned from {runs.listed(mafs)}"), parameters=settings, seed=seed
+            )
+            manifest = runs.described(manifest, read, labels.assembly)
+            importing.add_model(opened, name, model, files, labels, manifest, replace, table)
+    print(f"{f'Wrote {out}' if out else f'Added {name}'}: {model.states} states, from {read.bases:,} aligned bases.")
+
+
+def segment(
+    mafs: Mafs,
+    reference: Reference,
+    model: Annotated[str, option("A stored model, or a ChromHMM model file.", metavar="NAME_OR_FILE")],
+    out: Annotated[Path | None, option("Write a .bed or .bed.gz file, and store nothing.", metavar="FILE")] = None,
+    whole: Whole = False,
+    ignored: Ignored = "",
+    allow_missing: Annotated[bool, option("Go on if many species never align.", "--allow-missing-species")] = False,
+    name: Name = "",
+    assembly: Assembly = "",
+    threads: Threads = None,
+    scheduler: Scheduler = "",
+    work: Work = None,
+    keep_work: KeepWork = False,
+    replace: ReplaceOption = False,
+    store: StoreOption = None,
+) -> None:
+    """Give each base its state of highest posterior. Run it again to resume."""
+    from data.manifest import Credit, Manifest
+    from data.store import Store, name_from
+    from pipeline.datasets.first_start import progress_bar
+    from pipeline.states import runs, segmenting
+    from pipeline.states.export import write_plain
+    from pipeline.states.view import find_model
+
+    if out and not out.name.lower().endswith((".bed", ".bed.gz")):
+        raise InputError("must end in .bed or .bed.gz.", str(out))
+    opened = Store(store) if out and Path(model).is_file() else ready_store(store)
+    own, dataset = find_model(opened, model)
+    assembly = runs.assembly_for(dataset, reference, assembly)
+    name = name or f"{dataset.name if dataset else name_from(model)}-segments"
+    resources = runs.Resources(work or opened.work_folder(), keep_work, threads, scheduler)
+    if not out:
+        opened.check_free(name, replace)
+    with (
+        output(out, [*mafs, Path(model)]) as file,
+        progress_bar("Segmenting:") as progress,
+        runs.open_alignment(mafs, reference, resources, progress) as (read, workers),
+    ):
+        _say(*read.notes())
+        if absent := segmenting.check_species(read, own, _names(ignored), allow_missing):
+            _say(f"{len(absent)} of the model's {len(own.species)} species align nowhere in these files.")
+        blocks = segmenting.segment(read, own, whole, workers, progress)
+        if file:
+            write_plain(file, blocks)
+        else:
+            credit = Credit(f"Segmented from {runs.listed(mafs)}")
+            manifest = Manifest("segmentation", name, credit, parameters={"whole_chromosomes": whole})
+            runs.store_segments(opened, name, runs.described(manifest, read, assembly), read, own, blocks, replace)
+    print(f"{f'Wrote {out}' if out else f'Added {name}'}, from {read.bases:,} aligned bases.")

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Learns the bundled state models again. Needs Debian's maffilter-examples, and `conatlas` and its python on the PATH.
+# Usage: rebuild_states.sh PACKAGES
+set -euo pipefail
+packages=$(realpath "$1")
+cd "$(dirname "$0")"
+fungus=/usr/share/doc/maffilter/examples/Ztritici
+export CONATLAS_MIRROR="" CONATLAS_STORE=$(mktemp -d)
+trap 'rm -rf "$CONATLAS_STORE"' EXIT
+
+python -m pipeline.datasets.human_excerpt "$packages" alignments
+cp "$packages/maf/hg38_8way/tree.nwk" alignments/hg38_8way.nwk
+cp "$packages/maf/mm9_30way/ucsc_mm9_chr10_big.maf.gz" alignments/mm9_30way.maf.gz
+
+conatlas states train alignments/hg38_8way.maf.gz --reference hg38 --name new-hg38-8way --alignment "8-way excerpt" \
+    --tree alignments/hg38_8way.nwk --species alignments/species.tsv
+conatlas states segment alignments/hg38_8way.maf.gz --reference hg38 --model new-hg38-8way
+conatlas states enrich new-hg38-8way-segments alignments/hg38_8way.gtf.gz --name new-hg38-8way-genes
+
+conatlas states train alignments/mm9_30way.maf.gz --reference mm9 --name new-mm9-30way --alignment "30-way excerpt" \
+    --species alignments/species.tsv
+conatlas states segment alignments/mm9_30way.maf.gz --reference mm9 --model new-mm9-30way
+
+conatlas states train $fungus/tba_refIPO323.maf.gz --reference Ztritici_IPO323 --name new-ztritici-13way \
+    --assembly IPO323 --organism "Z. tritici" --species alignments/species.tsv --keep-work
+conatlas states segment $fungus/tba_refIPO323.maf.gz --reference Ztritici_IPO323 --model new-ztritici-13way \
+    --whole-chromosomes --name fungus-segments
+conatlas states enrich fungus-segments $fungus/Mgraminicolav2.*.gff.gz --name new-ztritici-13way-genes
+
+rm -rf states && mkdir states
+for made in "$CONATLAS_STORE"/new-*; do
+    cp -r "$made" "states/${made##*/new-}"
+done

@@ -1,0 +1,1 @@
+"""Multiple alignments: from MAF text to chunks of observations."""

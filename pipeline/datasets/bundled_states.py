@@ -1,0 +1,42 @@
+"""The state models that our own pipeline learned from package data. data/bundled/rebuild_states.sh makes them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from data import sources
+from data.manifest import Credit, Manifest
+from data.store import Store
+from pipeline.datasets.recipe import Recipe
+from pipeline.io.source import Source
+
+FOLDER = sources.BUNDLED / "states"
+
+
+def _recipe(name: str, kind: str, title: str, credit: Credit) -> Recipe:
+    """A data set that is bundled as it lies in a store."""
+    tables = sorted(path.relative_to(FOLDER / name) for path in (FOLDER / name).rglob("*.parquet"))
+
+    def copy(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
+        made = json.loads(files[0].data)
+        fields = {field: made[field] for field in ("assembly", "inputs", "seed")}
+        parameters = made["parameters"] | manifest.parameters
+        with store.draft(name, replace(manifest, parameters=parameters, **fields), replace=True) as draft:
+            for table, file in zip(tables, files[1:], strict=True):
+                (draft.path / table).parent.mkdir(exist_ok=True)
+                (draft.path / table).write_bytes(file.data)
+
+    files = tuple(f"states/{name}/{file}" for file in (Path("manifest.json"), *tables))
+    return Recipe(name, kind, title, credit, files, copy)
+
+
+RECIPES = (
+    _recipe("hg38-8way", "state_model", "Human hg38, 8-way excerpt", sources.HG38_8WAY),
+    _recipe("hg38-8way-segments", "segmentation", "Human chr16 excerpt, 8-way states", sources.HG38_8WAY),
+    _recipe("hg38-8way-genes", "enrichment", "RefSeq genes in the human excerpt", sources.HG38_8WAY),
+    _recipe("mm9-30way", "state_model", "Mouse mm9, 30-way excerpt", sources.MM9_30WAY),
+    _recipe("mm9-30way-segments", "segmentation", "Mouse chr10 excerpt, 30-way states", sources.MM9_30WAY),
+    _recipe("ztritici-13way", "state_model", "Zymoseptoria tritici IPO323, 13-way", sources.ZYMOSEPTORIA),
+    _recipe("ztritici-13way-genes", "enrichment", "JGI genes in Zymoseptoria tritici", sources.ZYMOSEPTORIA),
+)

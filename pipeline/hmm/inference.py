@@ -1,0 +1,111 @@
+"""Posterior decoding and the two steps of Baum-Welch (Rabiner 1989), as ChromHMM does them."""
+
+import threading
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.alignment.observations import CODES, DIGITS, GROUP, outcome_counts
+from pipeline.hmm import kernels
+from pipeline.hmm.vectors import LANE, aligned_rows
+from pipeline.states.model_file import StateModel
+
+# Posteriors below these are dropped. Over a chunk, a state can lose at most 200,000 times as much.
+LEAST_TO_DECODE, LEAST_TO_TRAIN = 1e-10, 1e-14
+LEAST_TRANSITION = 1e-8
+_scratch = threading.local()
+
+
+class Counts(NamedTuple):
+    """Expected under the posterior."""
+
+    log_likelihood: float
+    first: np.ndarray  # states
+    moves: np.ndarray  # from x to
+    outcomes: np.ndarray  # states x species x (unaligned, mismatch, match)
+
+
+class Hmm:
+    """A model laid out for the kernels."""
+
+    def __init__(self, model: StateModel) -> None:
+        assert model.initial is not None and model.transitions is not None
+        self.states, self.species = model.aligned.shape
+        self.lanes = (0,) * -(-self.states // LANE)
+        self.width = LANE * len(self.lanes)
+        outcomes = np.ones((-(-self.species // GROUP) * GROUP, 3, self.states))
+        outcomes[: self.species] = np.stack([model.unaligned, model.aligned * model.mismatch, model.matched]).transpose(
+            2, 0, 1
+        )
+        by_code = np.prod([outcomes[place::GROUP][:, DIGITS[:, place]] for place in range(GROUP)], axis=0)
+        stay = np.diag(model.transitions)
+        leaving = model.transitions - np.diag(stay)
+        single = np.stack([model.initial, stay, leaving.max(axis=0), np.ones(self.states)])
+        self.tables = kernels.Tables(
+            *map(self._padded, (by_code.reshape(-1, self.states), leaving, model.transitions.T, single))
+        )
+
+    def _padded(self, rows: np.ndarray) -> np.ndarray:
+        padded = aligned_rows(len(rows), self.width)
+        padded[:, : self.states] = rows
+        return padded
+
+    def _forward(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        # The kernels check no bounds.
+        assert len(codes) and codes.shape[1] * CODES == len(self.tables.emissions) and codes.max() < CODES
+        # Each thread keeps its largest array: fresh pages would cost as much as filling them.
+        if len(getattr(_scratch, "alpha", ())) < len(codes) * self.width:
+            _scratch.alpha = aligned_rows(len(codes), self.width).reshape(-1)
+        alpha, words = (
+            _scratch.alpha[: len(codes) * self.width].reshape(-1, self.width),
+            np.zeros(len(self.lanes), np.int64),
+        )
+        return alpha, words, kernels.forward(self.lanes, self.tables, codes, alpha, words)
+
+    def decode(self, codes: np.ndarray) -> np.ndarray:
+        """argmax over i of P(state i at the base | the whole chunk), numbered from 1."""
+        alpha, words, _ = self._forward(codes)
+        best = np.empty(len(codes), np.uint16)
+        kernels.best_states(self.lanes, self.tables, alpha, LEAST_TO_DECODE, words, best)
+        return best
+
+    def expect(self, codes: np.ndarray) -> Counts:
+        alpha, words, log_likelihood = self._forward(codes)
+        moves, emitted = aligned_rows(self.states, self.width), aligned_rows(len(self.tables.emissions), self.width)
+        kernels.tally(self.lanes, self.tables, codes, alpha, LEAST_TO_TRAIN, words, moves, emitted)
+        outcomes = outcome_counts(emitted[:, : self.states])[: self.species].transpose(2, 0, 1)
+        return Counts(log_likelihood, alpha[0, : self.states].copy(), moves[:, : self.states].T, outcomes)
+
+
+def add_up(counts: Iterable[Counts]) -> Counts:
+    """In the order given, so that the sum does not depend on who computed what."""
+    remaining = iter(counts)
+    whole = next(remaining)
+    for more in remaining:
+        whole = Counts(*(a + b for a, b in zip(whole, more, strict=True)))  # type: ignore[operator]
+    return whole
+
+
+def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return np.divide(part, whole, out=np.zeros(np.broadcast(part, whole).shape), where=whole > 0)
+
+
+def maximise(species: list[str], counts: Counts) -> StateModel:
+    """Each probability becomes its share of the expected counts, and 0 where there are none.
+
+    As in ChromHMM, a move to another state that is rarer than 1e-8 is ruled out for good.
+    """
+    transitions = _share(counts.moves, counts.moves.sum(axis=1, keepdims=True))
+    transitions[(transitions < LEAST_TRANSITION) & ~np.eye(len(transitions), dtype=bool)] = 0
+    unaligned, mismatch, match = counts.outcomes.transpose(2, 0, 1)
+    aligned = mismatch + match
+    return StateModel(
+        species,
+        _share(aligned, aligned + unaligned),
+        _share(unaligned, aligned + unaligned),
+        _share(match, aligned),
+        _share(mismatch, aligned),
+        counts.first / counts.first.sum(),
+        _share(transitions, transitions.sum(axis=1, keepdims=True)),
+    )

@@ -1,0 +1,48 @@
+"""What an assembly's name tells."""
+
+import re
+
+# The reference genomes of the ConsHMM Atlas, by the stem of their UCSC name: organism and rough megabases.
+GENOMES = {
+    "hg": ("Human", 3100),
+    "mm": ("Mouse", 2700),
+    "rn": ("Rat", 2800),
+    "canfam": ("Dog", 2400),
+    "danrer": ("Zebrafish", 1400),
+    "dm": ("Fruit fly", 140),
+    "ce": ("C. elegans", 100),
+    "saccer": ("Yeast", 12),
+}
+RENAMED = {"papanu": "papham", "grch": "hg", "grcm": "mm"}  # the hg38 alignment has another baboon
+UCSC_NAMES = {"grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39"}
+
+
+def stem(assembly: str) -> str:
+    """`bosTau8` and `bosTau7` are both the cow."""
+    name = re.sub(r"\d+$", "", assembly).lower()
+    return RENAMED.get(name, name)
+
+
+def organism_of(assembly: str) -> str:
+    return GENOMES.get(stem(assembly), (assembly,))[0]
+
+
+def assembly_key(assembly: str) -> str:
+    return UCSC_NAMES.get(assembly.lower(), assembly.lower())
+
+
+def assemblies_named(file: str) -> set[str]:
+    """As in `RefSeqExon.hg19.bed`."""
+    words = re.findall(r"[A-Za-z]+\d+", file)
+    return {assembly_key(word) for word in words if stem(word) in GENOMES}
+
+
+def is_excerpt(assembly: str, bases: int, sequence_bases: int) -> bool:
+    """Under half of the genome or, where its size is not known, of the sequences that were seen."""
+    return 2 * bases < max(sequence_bases, 10**6 * GENOMES.get(stem(assembly), ("", 0))[1])
+
+
+def sequence_key(name: str) -> str:
+    """`chr1`, `Chr1` and `1` are one sequence."""
+    key = name.upper().removeprefix("CHR").lstrip("_")
+    return "MT" if key == "M" else key

@@ -1,0 +1,123 @@
+"""How much more often than by chance an annotation's bases lie in each state."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from data.errors import InputError, some
+from data.intervals import SegmentReader, Segments
+from data.manifest import Credit, Manifest
+from data.store import Dataset, Store
+from data.tsv import to_tsv
+from pipeline.io.annotations import TSS_FLANK, Intervals, merged, read_annotations
+from pipeline.io.stream import checksum
+from pipeline.states.assemblies import assemblies_named, assembly_key, sequence_key
+from pipeline.states.enrichment_file import annotation_label
+from pipeline.states.model_file import MAX_STATES
+from pipeline.states.segmentations import sequence_sizes
+
+
+@dataclass(frozen=True, eq=False)
+class Enrichment:
+    bases: pd.Series  # by state, of those in use
+    overlap: pd.DataFrame  # states x annotations, in bases
+    unplaced: list[str]  # annotations that overlap nothing
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """(share of the annotation's bases in the state) / (share of all bases in it): ChromHMM's OverlapEnrichment.
+
+        Only segmented bases count, in both. It describes, and is no test: neighbouring bases are not independent.
+        """
+        return (self.overlap / self.overlap.sum()).div(self.bases / self.bases.sum(), axis=0)
+
+    def text(self) -> str:
+        """ChromHMM's layout. The last row is each annotation's percentage of the bases."""
+        table = pd.concat([100 * self.bases.rename("Genome %") / self.bases.sum(), self.folds], axis=1)
+        table.loc["Base"] = [100, *(100 * self.overlap.sum() / self.bases.sum())]
+        return to_tsv(table.map("{:.5f}".format).rename_axis("state (Emission order)").reset_index())
+
+
+def overlap_enrichment(blocks: Iterable[Segments], annotations: Mapping[str, Intervals]) -> Enrichment:
+    # The annotated bases before a position are a piecewise linear function of it, with these corners.
+    corners = {
+        (name, key): (own.ravel(), np.r_[0, np.repeat(np.cumsum(own[:, 1] - own[:, 0]), 2)[:-1]])
+        for name, intervals in annotations.items()
+        for key, own in intervals.items()
+    }
+    bases, overlap = np.zeros(MAX_STATES + 1), {name: np.zeros(MAX_STATES + 1) for name in annotations}
+    for chrom, start, end, state in blocks:
+        bases += np.bincount(state, end - start, len(bases))
+        for name in annotations:
+            if (own := corners.get((name, sequence_key(chrom)))) is not None:
+                first, last = np.searchsorted(own[0], [start[0], end[-1]])
+                at, before = (values[max(first - 1, 0) : last + 1] for values in own)
+                overlap[name] += np.bincount(
+                    state, np.interp(end, at, before) - np.interp(start, at, before), len(bases)
+                )
+    table = pd.DataFrame(overlap).rename_axis("state")[bases > 0]
+    placed = table.sum() > 0
+    return Enrichment(pd.Series(bases[bases > 0], table.index), table.loc[:, placed], table.columns[~placed].tolist())
+
+
+def _by_key(intervals: Intervals) -> Intervals:
+    groups = defaultdict(list)
+    for chrom, own in intervals.items():
+        groups[sequence_key(chrom)].append(own)
+    return {key: merged(np.concatenate(own)) for key, own in groups.items()}
+
+
+def _check_assembly(path: Path, found: Mapping[str, Intervals], segmentation: Dataset) -> None:
+    assembly, named = segmentation.manifest.assembly, assemblies_named(path.name)
+    if assembly and named and assembly_key(assembly) not in named:
+        raise InputError(f"is named for {some(named)}, but the segmentation is of {assembly}. Lift it over.", path.name)
+    for chrom, size in sequence_sizes(segmentation).items():
+        key = sequence_key(chrom)
+        if any(key in own and own[key][-1, 0] > size + TSS_FLANK for own in found.values()):
+            raise InputError(f"goes past the end of {chrom} ({size:,} bases), so it is of another assembly.", path.name)
+
+
+def enrich(segmentation: Dataset, paths: Sequence[Path]) -> Enrichment:
+    annotations: dict[str, Intervals] = {}
+    for path in paths:
+        found = {name: _by_key(intervals) for name, intervals in read_annotations(path).items()}
+        _check_assembly(path, found, segmentation)
+        for name, intervals in found.items():
+            name = f"{name} ({path.name})" if name in annotations and name != path.name else name
+            if annotation_label(name) in map(annotation_label, annotations):
+                raise InputError("has the name of another annotation. Rename one.", str(path))
+            annotations[name] = intervals
+    reader = SegmentReader(segmentation)
+    result = overlap_enrichment(reader, annotations)
+    if result.overlap.empty:
+        theirs = dict.fromkeys(key for intervals in annotations.values() for key in intervals)
+        raise InputError(
+            f"No annotation overlaps the segmentation. It is on {some(reader.chromosomes)}, and they are on "
+            f"{some(theirs)}. Check the assembly and the sequences' names."
+        )
+    return result
+
+
+def save_enrichment(
+    store: Store, name: str, segmentation: Dataset, paths: Sequence[Path], result: Enrichment, overwrite: bool
+) -> Dataset:
+    of = segmentation.manifest
+    facts = {"model_digest": of.parameters["model_digest"], "excerpt": of.parameters.get("excerpt", False)}
+    manifest = Manifest(
+        "enrichment",
+        name,
+        Credit(f"{segmentation.name} against {some(path.name for path in paths)}"),
+        assembly=of.assembly,
+        inputs={path.name: checksum(path) for path in paths},
+        parameters=facts | {"bases": int(result.bases.sum())},
+    )
+    folds = result.folds.rename(columns=annotation_label).reset_index()
+    tables = {
+        "enrichments": folds.melt("state", var_name="annotation", value_name="fold"),
+        "shares": (result.bases / result.bases.sum()).rename("share").reset_index(),
+    }
+    return store.put(name, manifest, tables, overwrite)

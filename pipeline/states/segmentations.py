@@ -1,0 +1,74 @@
+"""Segmentations in the store."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from data import queries
+from data.intervals import Segments, in_order, write_segments
+from data.manifest import Credit, Manifest
+from data.store import Dataset, Store
+from pipeline.states.model_file import MAX_STATES
+from pipeline.states.segmentation_file import read_segments
+
+
+def save_segmentation(
+    store: Store,
+    name: str,
+    manifest: Manifest,
+    blocks: Iterable[Segments],
+    states: int,
+    sizes: pd.Series | None = None,
+    overwrite: bool = False,
+) -> Dataset:
+    bases, runs = np.zeros(states + 1, dtype=np.int64), np.zeros(states + 1, dtype=np.int64)
+
+    def tally(block: Segments) -> Segments:
+        bases[:] += np.bincount(block.state, block.end - block.start, states + 1).astype(np.int64)
+        runs[:] += np.bincount(block.state, minlength=states + 1)
+        return block
+
+    with store.draft(name, manifest, overwrite) as draft:
+        write_segments(draft, map(tally, blocks), next(iter(manifest.inputs), name))
+        draft.write("coverage", pd.DataFrame({"state": np.arange(states + 1), "bases": bases, "segments": runs})[1:])
+        if sizes is not None:
+            draft.write("sequences", sizes.rename("size").rename_axis("chrom").reset_index())
+    return store.get(name, "segmentation")
+
+
+def import_segmentation(
+    store: Store, name: str, manifest: Manifest, bed: tuple[str, IO[bytes]], states: int, overwrite: bool = False
+) -> Dataset:
+    with store.scratch() as scratch:
+        blocks = in_order(read_segments(bed[1], bed[0], states), scratch)
+        return save_segmentation(store, name, manifest, blocks, states, None, overwrite)
+
+
+@contextmanager
+def open_segmentation(store: Store, given: str) -> Iterator[Dataset]:
+    """A stored segmentation by name, or a BED file, which is sorted and checked in a store of its own."""
+    path = Path(given)
+    if store.exists(given) or not (path.exists() or "/" in given):
+        yield store.get(given, "segmentation")
+        return
+    manifest = Manifest("segmentation", path.name, Credit(path.name))
+    with store.scratch() as scratch, path.open("rb") as file:
+        yield import_segmentation(
+            Store(scratch), "bed", replace(manifest, inputs={path.name: ""}), (path.name, file), MAX_STATES
+        )
+
+
+def sequence_sizes(segmentation: Dataset) -> dict[str, int]:
+    """Known only for one that was made from an alignment."""
+    if not segmentation.has("sequences"):
+        return {}
+    return queries.table(segmentation, "sequences").set_index("chrom")["size"].to_dict()
+
+
+def segmented_bases(segmentation: Dataset) -> int:
+    return int(queries.table(segmentation, "coverage")["bases"].sum())

@@ -1,0 +1,198 @@
+import gzip
+import io
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+from data import queries, sources
+from pipeline.states.training import atlas_states
+from tests import made_up
+from tests.dashboard import CONATLAS, ROOT
+
+SEGMENT = "states segment a.maf --reference mm10 --model model.txt"
+OUTCOMES = made_up.planted_outcomes(20_000, 0)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    (tmp_path / "a.maf").write_text(made_up.maf_text(OUTCOMES, start=190_000))
+    (tmp_path / "model.txt").write_text(made_up.model_text())
+
+
+def bed(name):
+    return pd.read_csv(name, sep="\t", names=["chrom", "start", "end", "state"])
+
+
+def test_segments_tile_the_aligned_span_or_the_whole_chromosome(conatlas):
+    conatlas(f"{SEGMENT} --out part.bed")
+    conatlas(f"{SEGMENT} --out whole.bed.gz --whole-chromosomes")
+    for rows, span in ((bed("part.bed"), (190_000, 210_000)), (bed("whole.bed.gz"), (0, 210_050))):
+        assert (rows["start"].iloc[0], rows["end"].iloc[-1]) == span
+        assert rows["start"].tolist()[1:] == rows["end"].tolist()[:-1]
+        assert (rows["state"] != rows["state"].shift()).all()
+    assert (
+        bed("part.bed")[1:-1].to_numpy().tolist()
+        == bed("whole.bed.gz").query("190_000 < start and end < 210_000").to_numpy().tolist()
+    )
+
+
+def test_train_segment_enrich_and_export_through_the_store(conatlas, own_store):
+    Path("x.bed").write_text("track name=x\n1 190000 195000\n1 194000 196000\n")
+    assert "4 states" in conatlas("states train a.maf --reference mm10 --states 4 --iterations 3 --name m")
+    conatlas("states train a.maf --reference mm10 --states 4 --iterations 3 --out direct.txt --threads 1")
+    conatlas("states export m --out stored.txt")
+    assert Path("direct.txt").read_text().partition("\n")[2] == Path("stored.txt").read_text().partition("\n")[2]
+    conatlas("states segment a.maf --reference mm10 --model m")
+    conatlas("states segment a.maf --reference mm10 --model direct.txt --out direct.bed")
+    for layout in ("plain", "dense", "expanded"):
+        conatlas(f"states export m-segments --layout {layout} --out {layout}.bed")
+        conatlas(f"states export {layout}.bed --out again.bed")
+        assert Path("again.bed").read_text() == Path("direct.bed").read_text(), layout
+    assert "over 20,000 bases" in conatlas("states enrich m-segments x.bed")
+    rows = bed("direct.bed")
+    states = pd.Series(np.repeat(rows["state"].str[1:].astype(int), rows["end"] - rows["start"]).to_numpy())
+    naive = (states[:6000].value_counts(normalize=True) / states.value_counts(normalize=True)).fillna(0)
+    folds = queries.table(own_store.get("m-segments-enrichments", "enrichment"), "enrichments").set_index("state")[
+        "fold"
+    ]
+    assert folds.to_dict() == pytest.approx(naive.to_dict())
+    assert not list(own_store.work_folder().iterdir())
+
+
+GENES = {
+    "gtf": 'gene_id "g"; transcript_id "t";',
+    "unquoted": "gene_id g; transcript_id t;",
+    "gff3": "ID=e;Parent=t",
+    "jgi": 'name "t"; transcriptId 7',
+}
+
+
+@pytest.mark.parametrize("style", GENES)
+def test_gene_models_give_six_annotations(conatlas, style):
+    rows = [("exon", 3001, 3100), ("CDS", 3051, 3100), ("exon", 4001, 5000), ("start_codon", 1, 3)]
+    Path("g.gff.gz").write_bytes(
+        gzip.compress(made_up.table(["chr1", "x", *row, ".", "-", ".", GENES[style]] for row in rows).encode())
+    )
+    Path("s.bed").write_text("chr1\t0\t4000\tE1\nchr1\t4000\t10000\tE2\n")
+    conatlas("states enrich s.bed g.gff.gz --out e.txt")
+    table = pd.read_csv("e.txt", sep="\t", index_col=0)
+    assert table.loc["Base"].to_dict() == {
+        "Genome %": 100,
+        "Exons": 11,
+        "CDS": 0.5,
+        "Genes": 20,
+        "TSS": 0.01,
+        "TES": 0.01,
+        "TSS ±2 kb": 40.01,
+    }
+    assert table.loc["1", ["TSS", "TES"]].tolist() == [0, 2.5]
+
+
+def test_compare_follows_a_chain_onto_the_minus_strand(conatlas):
+    Path("a.bed").write_text("chr1\t0\t10\tE1\nchr1\t10\t30\tE2\n")
+    Path("b.bed").write_text("chr9\t60\t85\tE5\nchr9\t85\t100\tE7\n")
+    Path("c.chain").write_text("chain 1 chr1 50 + 0 30 chr9 100 - 0 33 1\n10 2 5\n18\n\n")
+    table = pd.read_csv(io.StringIO(conatlas("states compare a.bed b.bed --chain c.chain --all-pairs")), sep="\t")
+    assert table[["state", "other_state", "bases"]].to_numpy().tolist() == [[1, 7, 10], [2, 5, 18]]
+    assert table["fold"].tolist() == pytest.approx([2.8, 28 / 18])
+    assert "no base in common" in conatlas("states compare a.bed b.bed")
+    Path("c.chain").write_text("chain 1 chr1 50 + 0 30 chr9 100 - 0 33 1\n10 2 5\n")
+    assert "cut short" in conatlas("states compare a.bed b.bed --chain c.chain")
+
+
+def test_the_bundled_excerpt_segments_as_it_was_bundled(conatlas):
+    conatlas(
+        f"states segment {sources.BUNDLED}/alignments/hg38_8way.maf.gz --reference hg38 --model hg38-8way --out new.bed"
+    )
+    table = pd.read_csv(io.StringIO(conatlas("states compare new.bed hg38-8way-segments")), sep="\t")
+    assert (table["state"] == table["other_state"]).all() and table["bases"].sum() > 0.9999 * 210_155
+    genes = pd.read_csv(sources.BUNDLED / "alignments/hg38_8way.gtf.gz", sep="\t", header=None)
+    assert genes[3][genes[8].str.contains('"AXIN1"')].min() == 287_440
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("states segment a.maf --reference mm10 --model hg38-8way", "model of hg38, not of mm10"),
+        ("states segment a.maf --reference rn6 --model model.txt --out o.bed", "has no mm10. It lacks the model's rn6"),
+        (f"{SEGMENT} --out o.txt", "must end in .bed"),
+        (f"{SEGMENT} --out no/o.bed", "cannot be written"),
+        ("states train a.maf --reference mm10 --out a.maf", "is an input too"),
+        ("states train a.maf --reference mm10 --tree model.txt --out o.bed", "model.txt"),
+        ("states train a.maf --reference mm10 --ignore-species cow", "has no cow"),
+        ("states compare hg38-8way-segments mm9-30way-segments", "Give --chain"),
+        ("states enrich hg38-8way-segments exons.hg19.bed", "is named for hg19"),
+        ("states enrich mm9-30way-segments far.bed", "past the end of chr10"),
+        ("states enrich hg38-8way-segments far.bed", "No annotation overlaps"),
+    ],
+)
+def test_bad_input_ends_with_one_message_and_no_file(conatlas, line, cause):
+    for name in ("exons.hg19.bed", "far.bed"):
+        Path(name).write_text("chr10\t200000000\t200000100\n")
+    assert cause in conatlas(line) and not list(Path().glob("*o.bed*"))
+
+
+def test_an_alignment_of_far_fewer_species_is_refused(conatlas):
+    outcomes = np.tile(OUTCOMES[:, :1], (6, 1))
+    Path("few.maf").write_text(made_up.maf_text(outcomes, species=["rn4"]).replace("mm10.", "mm9."))
+    line = "states segment few.maf --reference mm9 --model mm9-30way --out o.bed"
+    assert "never shows 28 of the model's 29" in conatlas(line)
+    assert "Wrote" in conatlas(f"{line} --allow-missing-species")
+
+
+def test_the_atlas_rule_for_the_number_of_states():
+    assert [atlas_states(species) for species in (24, 25, 50, 51, 100)] == [25, 50, 50, 51, 100]
+
+
+def long_run(line, tmp_path, finished, least):
+    """Starts a command on 152 chunks, and returns once that many results are on disk."""
+    (tmp_path / "a.maf").write_text(made_up.maf_text(OUTCOMES, start=30_000_000) + made_up.maf_text(OUTCOMES, "chr2"))
+    arguments = [f"{tmp_path}/{word}" if word.endswith((".maf", ".txt", ".bed")) else word for word in line.split()]
+    process = subprocess.Popen(
+        [*CONATLAS, *arguments, "--work", tmp_path / "work", "--store", tmp_path / "store"], cwd=ROOT
+    )
+    while len(done := list(tmp_path.glob(f"work/*/{finished}"))) < least:
+        assert process.poll() is None
+        time.sleep(0.01)
+    return process, done
+
+
+TRAIN = "states train a.maf --reference mm10 --states 4"
+RUNS = {
+    "segment": (f"{SEGMENT} --out o.bed --whole-chromosomes", "segment-*/[0-9]*", 20, "o.bed"),
+    "train": (f"{TRAIN} --out o.txt --whole-chromosomes --chunks 152 --iterations 3", "train-*.npz", 2, "o.txt"),
+}
+
+
+@pytest.mark.parametrize("kind", RUNS)
+def test_a_killed_run_resumes_without_redoing_its_work(conatlas, tmp_path, kind):
+    line, finished, least, out = RUNS[kind]
+    process, done = long_run(line, tmp_path, finished, least)
+    process.kill()
+    assert process.wait() and not Path(out).exists()
+    stamps = {path: path.stat().st_mtime_ns for path in [*done, *tmp_path.glob("work/*/0.pieces")]}
+    conatlas(f"{line} --work work --keep-work")
+    assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
+    resumed = Path(out).read_bytes()
+    conatlas(line)
+    assert resumed == Path(out).read_bytes()
+
+
+@pytest.mark.parametrize("kind", RUNS)
+def test_a_cluster_that_loses_a_worker_gives_the_same_file(conatlas, tmp_path, kind):
+    line, finished, least, out = RUNS[kind]
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path / "dask"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
+        process, _ = long_run(f"{line} --scheduler {cluster.scheduler_address}", tmp_path, finished, least)
+        os.kill(cluster.workers[0].pid, signal.SIGKILL)
+        assert process.poll() is None and process.wait(200) == 0
+    clustered = Path(out).read_bytes()
+    conatlas(line)
+    assert clustered == Path(out).read_bytes()
