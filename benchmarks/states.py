@@ -126,8 +126,8 @@ def whole_runs(data: Path, folder: Path) -> None:
         "--work",
         folder,
     ]
-    wall, _, memory = measured(*CONATLAS, "states", "train", folder / "human.maf.gz", *options, cores=cores)
-    print(f"| Reading, initialising and one iteration on 150 chunks, two cores | {wall:.0f} s, {memory:.0f} MB |")
+    wall, _, memory = measured(*CONATLAS, "states", "train", folder / "human.maf.gz", *options, cores=cores[:1])
+    print(f"| One core: reading, initialising and one iteration on 150 chunks | {wall:.0f} s, {memory:.0f} MB |")
 
 
 def main() -> None:

@@ -111,7 +111,7 @@ def _spool_file(path: Path, reference: str, index: Path, ahead: bool) -> None:
     if not pieces and reader.without_reference:
         raise InputError(f"has no row of “{reference}”. Give --reference as the s lines spell it.", path.name)
     if not pieces:
-        raise InputError("holds no alignment block. Choose a MAF file.", path.name)
+        raise InputError("holds no alignment block. Choose a MAF file whose lines end in LF or CRLF.", path.name)
     facts = {name: getattr(reader, name) for name in ("sizes", "bases", "without_reference", "repeated_reference")}
     facts |= {"name": path.name, "checksum": checksum(path), "species": list(reader.species), "pieces": pieces}
     with whole_file(index) as file:

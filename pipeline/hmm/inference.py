@@ -12,7 +12,7 @@ from pipeline.hmm.vectors import LANE, aligned_rows
 from pipeline.states.model_file import StateModel
 
 # Posteriors below these are dropped. Over a chunk, a state can lose at most 200,000 times as much.
-LEAST_TO_DECODE, LEAST_TO_TRAIN = 1e-10, 1e-14
+LEAST_TO_DECODE, LEAST_TO_TRAIN = 1e-10, 1e-13
 LEAST_TRANSITION = 1e-8
 _scratch = threading.local()
 
@@ -51,29 +51,27 @@ class Hmm:
         padded[:, : self.states] = rows
         return padded
 
-    def _forward(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    def _forward(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
         # The kernels check no bounds.
         assert len(codes) and codes.shape[1] * CODES == len(self.tables.emissions) and codes.max() < CODES
         # Each thread keeps its largest array: fresh pages would cost as much as filling them.
         if len(getattr(_scratch, "alpha", ())) < len(codes) * self.width:
             _scratch.alpha = aligned_rows(len(codes), self.width).reshape(-1)
-        alpha, words = (
-            _scratch.alpha[: len(codes) * self.width].reshape(-1, self.width),
-            np.zeros(len(self.lanes), np.int64),
-        )
-        return alpha, words, kernels.forward(self.lanes, self.tables, codes, alpha, words)
+        alpha = _scratch.alpha[: len(codes) * self.width].reshape(-1, self.width)
+        words, steady = np.zeros(len(self.lanes), np.int64), np.empty(len(codes), bool)
+        return alpha, words, steady, kernels.forward(self.lanes, self.tables, codes, alpha, words, steady)
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """argmax over i of P(state i at the base | the whole chunk), numbered from 1."""
-        alpha, words, _ = self._forward(codes)
+        alpha, words, steady, _ = self._forward(codes)
         best = np.empty(len(codes), np.uint16)
-        kernels.best_states(self.lanes, self.tables, alpha, LEAST_TO_DECODE, words, best)
+        kernels.best_states(self.lanes, self.tables, alpha, LEAST_TO_DECODE, words, steady, best)
         return best
 
     def expect(self, codes: np.ndarray) -> Counts:
-        alpha, words, log_likelihood = self._forward(codes)
+        alpha, words, steady, log_likelihood = self._forward(codes)
         moves, emitted = aligned_rows(self.states, self.width), aligned_rows(len(self.tables.emissions), self.width)
-        kernels.tally(self.lanes, self.tables, codes, alpha, LEAST_TO_TRAIN, words, moves, emitted)
+        kernels.tally(self.lanes, self.tables, codes, alpha, LEAST_TO_TRAIN, words, steady, moves, emitted)
         outcomes = outcome_counts(emitted[:, : self.states])[: self.species].transpose(2, 0, 1)
         return Counts(log_likelihood, alpha[0, : self.states].copy(), moves[:, : self.states].T, outcomes)
 

@@ -65,28 +65,42 @@ def _predict(lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, words: np
     return load(lanes, alpha, at + 1)
 
 
+@inlined
+def _within(first: Any, second: Any, limit: float) -> bool:
+    return max(largest(add_scaled(first, second, -1.0)), largest(add_scaled(second, first, -1.0))) <= limit
+
+
 @kernel
-def forward(lanes: Lanes, tables: Tables, codes: np.ndarray, alpha: np.ndarray, words: np.ndarray) -> float:
-    """Fill alpha[t] with P(state at t | bases up to t). Returns the log-likelihood."""
+def forward(
+    lanes: Lanes, tables: Tables, codes: np.ndarray, alpha: np.ndarray, words: np.ndarray, steady: np.ndarray
+) -> float:
+    """Fill alpha[t] with P(state at t | bases up to t). Returns the log-likelihood.
+
+    In a run of one column, alpha soon stops changing, to the last bit. From there it is copied, and `steady` is set.
+    """
     emitted, log_peak = load(lanes, tables.single, REAL), 0.0
-    log_likelihood, scale = 0.0, 1.0
+    log_likelihood, scale, chance = 0.0, 1.0, 1.0
     for at in range(len(codes)):
-        if at == 0 or not _repeats(codes, at):
+        repeats = at > 0 and _repeats(codes, at)
+        if not repeats:
             emitted = load(lanes, tables.emissions, codes[at, 0])
             for group in range(1, codes.shape[1]):
                 emitted = emitted * load(lanes, tables.emissions, CODES * group + codes[at, group])
             peak = largest(emitted)
             emitted = emitted * (1 / peak) if peak >= FLOOR else load(lanes, tables.single, REAL)
             log_peak = math.log(max(peak, FLOOR))
-        predicted = _predict(lanes, tables, alpha, at - 1, words) if at else load(lanes, tables.single, INITIAL)
-        joint = predicted * emitted
-        chance = total(joint)
-        if chance < FLOOR:
-            # No state that can be reached can emit this base, so the chain starts afresh.
-            store(alpha, at, emitted * (1 / total(emitted)))
-            chance = FLOOR
+        if repeats and steady[at - 1]:
+            store(alpha, at, load(lanes, alpha, at - 1))
+            steady[at] = True
         else:
-            store(alpha, at, joint * (1 / chance))
+            predicted = _predict(lanes, tables, alpha, at - 1, words) if at else load(lanes, tables.single, INITIAL)
+            joint = predicted * emitted
+            chance = total(joint)
+            # Where no state that can be reached can emit the base, the chain starts afresh.
+            filtered = emitted * (1 / total(emitted)) if chance < FLOOR else joint * (1 / chance)
+            chance = max(chance, FLOOR)
+            store(alpha, at, filtered)
+            steady[at] = repeats and _within(filtered, load(lanes, alpha, at - 1), 0.0)
         log_likelihood += log_peak
         if scale * chance < 1e-8:
             log_likelihood += math.log(scale) + math.log(chance)
@@ -98,9 +112,16 @@ def forward(lanes: Lanes, tables: Tables, codes: np.ndarray, alpha: np.ndarray, 
 
 @inlined
 def _smooth(
-    lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, least: float, words: np.ndarray, moves: np.ndarray
+    lanes: Lanes,
+    tables: Tables,
+    alpha: np.ndarray,
+    at: int,
+    least: float,
+    words: np.ndarray,
+    moves: np.ndarray,
+    steps: int,
 ) -> Any:
-    """The posterior at `at`, from that at `at + 1`. Each replaces its row of alpha.
+    """The posterior at `at`, from that at `at + 1`. Each replaces its row of alpha. Moves count `steps` times.
 
     P(i now | j next, all bases) is proportional to alpha(i) x P(i to j), which needs no emission. Leaving out the
     next states whose posterior is below `least` loses no more than their mass.
@@ -120,7 +141,7 @@ def _smooth(
                 share = alpha[at + 1, state] / reach
                 posterior = add_scaled(posterior, sources, share)
                 if len(moves):
-                    store(moves, state, add_scaled(load(lanes, moves, state), sources, share))
+                    store(moves, state, add_scaled(load(lanes, moves, state), sources, share * steps))
             bits &= bits - 1
     store(alpha, at, posterior)
     return posterior
@@ -128,13 +149,25 @@ def _smooth(
 
 @kernel
 def best_states(
-    lanes: Lanes, tables: Tables, alpha: np.ndarray, least: float, words: np.ndarray, best: np.ndarray
+    lanes: Lanes,
+    tables: Tables,
+    alpha: np.ndarray,
+    least: float,
+    words: np.ndarray,
+    steady: np.ndarray,
+    best: np.ndarray,
 ) -> None:
     """After `forward`: the state of highest posterior at each base, from 1. Ties go to the lowest."""
-    posterior = load(lanes, alpha, len(best) - 1)
+    posterior, settled = load(lanes, alpha, len(best) - 1), False
     for at in range(len(best) - 1, -1, -1):
+        if settled:
+            # The same step again, which last changed the posterior by no more than is dropped anyway.
+            best[at], settled = best[at + 1], steady[at]
+            store(alpha, at, posterior)
+            continue
         if at < len(best) - 1:
-            posterior = _smooth(lanes, tables, alpha, at, least, words, alpha[:0])
+            posterior = _smooth(lanes, tables, alpha, at, least, words, alpha[:0], 1)
+            settled = steady[at] and _within(posterior, load(lanes, alpha, at + 1), least)
         mark_at_least(words, posterior, largest(posterior))
         for word in range((LANE * len(lanes) + 63) // 64 - 1, -1, -1):
             if words[word]:
@@ -149,16 +182,27 @@ def tally(
     alpha: np.ndarray,
     least: float,
     words: np.ndarray,
+    steady: np.ndarray,
     moves: np.ndarray,
     emitted: np.ndarray,
 ) -> None:
     """After `forward`: add the expected moves (a row per destination) and the expected count of each code."""
-    run = load(lanes, alpha, len(codes) - 1)
-    for at in range(len(codes) - 1, -1, -1):
+    at, settled = len(codes) - 1, False
+    run = posterior = load(lanes, alpha, at)
+    while True:
         if at == 0 or not _repeats(codes, at):
             for group in range(codes.shape[1]):
                 row = CODES * group + codes[at, group]
                 store(emitted, row, load(lanes, emitted, row) + run)
             run = run * 0.0
-        if at:
-            run = run + _smooth(lanes, tables, alpha, at - 1, least, words, moves)
+        if at == 0:
+            return
+        steps = 1
+        if settled:
+            while steady[at - steps]:
+                steps += 1
+            store(alpha, at - steps + 1, posterior)
+        at -= steps
+        posterior = _smooth(lanes, tables, alpha, at, least, words, moves, steps)
+        settled = steady[at] and _within(posterior, load(lanes, alpha, at + 1), least)
+        run = add_scaled(run, posterior, steps)

@@ -16,7 +16,8 @@ Intervals = dict[str, np.ndarray]  # per sequence: sorted, disjoint rows of star
 Lines = Iterator[tuple[int, str]]
 TSS_FLANK = 2000
 TITLE_LINES = 10
-BED = re.compile(r'\s*"?([^\s,;"]+)"?[\s,;]+"?(\d{1,12})"?[\s,;]+"?(\d{1,12})"?(?:[\s,;]|$)')
+# R writes a round position as 1e+05. A spreadsheet's 2.01E+08 has lost its digits, and is refused.
+POSITION = re.compile(r"[0-9]{1,12}(\.0+)?|[0-9](\.[0-9]{1,3})?e\+0[3-9]")
 GFF = re.compile(r"([^\t]+)\t[^\t]*\t([^\t]+)\t *(\d{1,12}) *\t *(\d{1,12}) *\t[^\t]*\t *([-+.?]) *\t[^\t]*\t(.*)")
 # A feature's transcript in GTF, in GFF3, in JGI's GFF2, and for a bare CDS in GFF3.
 TRANSCRIPT = [re.compile(rf'(?:^|;)\s*"?{key}"*([^";]+)') for key in ("transcript_id ", "Parent=", "name ", "ID=")]
@@ -34,15 +35,15 @@ def read_annotations(path: Path) -> dict[str, Intervals]:
     with path.open("rb") as file:
         lines = _content(numbered_lines(file, path.name))
         for skipped, (number, text) in enumerate(lines):
-            if (is_gff := GFF.match(text)) or BED.match(text):
+            if (is_gff := GFF.match(text)) or _interval(text):
                 rest = chain([(number, text)], lines)
                 flat = _gene_models(rest, path.name) if is_gff else {path.name: _bed(rest, path.name)}
                 return {
                     name: {chrom: merged(np.array(own).reshape(-1, 2)) for chrom, own in found.items()}
                     for name, found in flat.items()
                 }
-            # A title or a header has no coordinates. A line with two numbers is data that must not be dropped.
-            if skipped == TITLE_LINES or len(re.findall(r"(?<=[\t,;])[-\d.E+]+(?=[\t,;]|$)", text)) > 1:
+            # A title or a header has no coordinates. A line with one is data that must not be dropped.
+            if skipped == TITLE_LINES or _looks_like_data(text):
                 raise InputError("is neither BED (chrom, start, end) nor GTF or GFF (nine columns).", path.name, number)
     raise InputError("holds no intervals. Choose a BED, GTF or GFF file.", path.name)
 
@@ -51,8 +52,27 @@ def _content(lines: Lines) -> Lines:
     for number, text in lines:
         if text.startswith("##FASTA"):
             return
-        if text.strip(" \t\n,;") and not text.startswith(("#", "track ", "browser ")):
+        if text.strip(" \t\n,;") and not text.startswith(("#", "track ", "browser ", "```")):
             yield number, text.rstrip("\n")
+
+
+def _cells(text: str) -> list[str]:
+    """By one separator, so that the comma of 1,500 cannot pass for another."""
+    separator = next((mark for mark in "\t;," if mark in text and len(text.partition(mark)[0].split()) == 1), None)
+    return [cell.strip(' "') for cell in text.split(separator, 3)]
+
+
+def _interval(text: str) -> tuple[str, int, int] | None:
+    chrom, *cells = _cells(text)[:3]
+    if not chrom or len(cells) < 2 or not all(map(POSITION.fullmatch, cells)):
+        return None
+    start, end = (round(float(cell)) for cell in cells)
+    return (chrom, start, end) if start <= end else None
+
+
+def _looks_like_data(text: str) -> bool:
+    delimited = re.search(r"[\t,;]\s*\"?-?[0-9][0-9.,Ee+]*\"?\s*([\t,;]|$)", text)
+    return bool(delimited or re.match(r"(?i)chr\w+ .*[0-9]", text))
 
 
 def _columns() -> dict[str, array]:
@@ -62,9 +82,9 @@ def _columns() -> dict[str, array]:
 def _bed(lines: Lines, file: str) -> dict[str, array]:
     found = _columns()
     for number, text in lines:
-        if not (row := BED.match(text)) or int(row[3]) < int(row[2]):
+        if not (row := _interval(text)):
             raise InputError("needs a sequence, a start and an end that is no less, as whole numbers.", file, number)
-        found[row[1]].extend((int(row[2]), int(row[3])))
+        found[row[0]].extend(row[1:])
     return found
 
 

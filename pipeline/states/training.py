@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from data.errors import InputError, some
 from pipeline.alignment.spool import Alignment, Chunk
@@ -83,6 +84,7 @@ def train(alignment: Alignment, plan: Plan, workers: Workers, progress: Progress
         progress(0, 1, "initialising")
         done = 0
         save_arrays(paths[0], initialise(species, states, lambda: (c.load(len(species))[1] for c in sample(0))))
+        pa.system_memory_pool().release_unused()  # the sample's patterns, which the C library would keep
     model, curve = _load_arrays(paths[done])
     for iteration in range(done, plan.iterations):
         progress(iteration, plan.iterations, "iteration")

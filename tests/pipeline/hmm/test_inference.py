@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
@@ -61,17 +61,19 @@ def test_kernels_agree_with_the_naive_version(seed, states, species, bases):
     path = np.repeat(random.integers(states, size=bases), random.integers(1, 4, bases))
     draws = random.random((2, len(path), species))
     outcomes = ((draws[0] < model.aligned[path]) * (1 + (draws[1] < model.match[path]))).astype(np.uint8)
-    outcomes = np.repeat(outcomes, random.integers(1, 3, len(path)), axis=0)
+    outcomes = np.repeat(outcomes, random.choice([1, 2, 300], len(path), p=[0.6, 0.37, 0.03]), axis=0)
     hmm = Hmm(model)
     best, counts = hmm.decode(pack(outcomes)), hmm.expect(pack(outcomes))
     assert best.min() >= 1 and best.max() <= states and all(np.isfinite(part).all() for part in counts)
     assert counts.outcomes[:, 0].sum() == pytest.approx(len(outcomes))
-    if expected := naive(model, outcomes):
-        log_likelihood, posterior, moves = expected
-        assert counts.log_likelihood == pytest.approx(log_likelihood, abs=1e-5)
-        assert posterior[np.arange(len(best)), best - 1] == pytest.approx(posterior.max(axis=1), abs=1e-6)
-        assert np.allclose(counts.first, posterior[0], atol=1e-6) and np.allclose(counts.moves, moves, atol=1e-6)
-        assert np.allclose(counts.outcomes, np.einsum("tk,tso->kso", posterior, np.eye(3)[outcomes]), atol=1e-6)
+    with np.errstate(over="ignore", invalid="ignore"):
+        expected = naive(model, outcomes)
+    assume(expected and np.isfinite(expected[1]).all())
+    log_likelihood, posterior, moves = expected
+    assert counts.log_likelihood == pytest.approx(log_likelihood, abs=1e-5)
+    assert posterior[np.arange(len(best)), best - 1] == pytest.approx(posterior.max(axis=1), abs=1e-6)
+    assert np.allclose(counts.first, posterior[0], atol=1e-6) and np.allclose(counts.moves, moves, atol=1e-6)
+    assert np.allclose(counts.outcomes, np.einsum("tk,tso->kso", posterior, np.eye(3)[outcomes]), atol=1e-6)
 
 
 def two_states(aligned, initial, transitions):
