@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export CONATLAS_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint wheel-check bench validate screenshots bundle
+.PHONY: run test lint wheel-check bench bench-states validate screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -24,6 +24,9 @@ wheel-check: .venv/lint.stamp
 
 bench: .venv/test.stamp
 	$(BIN)/python -m benchmarks.dashboard
+
+bench-states: .venv/test.stamp
+	$(BIN)/python -m benchmarks.states
 
 validate: .venv/run.stamp
 	$(BIN)/conatlas fetch

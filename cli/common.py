@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import gc
+import glob
 import gzip
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -54,6 +55,8 @@ def output(path: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes] | No
         raise InputError("cannot be written. Give a file's name, in a folder that exists.", str(path))
     if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
         raise InputError("is an input too. Choose another name for the output.", str(path))
+    for stale in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 32}"):
+        stale.unlink()  # a killed run's
     with whole_file(path) as file:
         if path.suffix != ".gz":
             yield file

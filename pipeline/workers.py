@@ -3,10 +3,11 @@
 import fcntl
 import os
 import shutil
+import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from data.errors import InputError
 
 CONNECT_SECONDS = 10
 T = TypeVar("T")
+_thread = threading.local()
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,23 @@ class Workers:
                 future.cancel()
 
 
+def stop_if_asked() -> None:
+    """For a long task to call now and then, so that Ctrl+C or another task's error need not wait for it."""
+    if (stop := getattr(_thread, "stop", None)) and stop.is_set():
+        raise CancelledError
+
+
 @contextmanager
 def open_workers(threads: int | None = None, scheduler: str = "") -> Iterator[Workers]:
     if not scheduler:
         # The kernels release the interpreter's lock, so threads do. A batch system may allow only some cores.
         count = threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
-        with ThreadPoolExecutor(count) as executor:
-            yield Workers(executor, count)
+        stop = threading.Event()
+        with ThreadPoolExecutor(count, initializer=setattr, initargs=(_thread, "stop", stop)) as executor:
+            try:
+                yield Workers(executor, count)
+            finally:
+                stop.set()
         return
     try:
         from distributed import Client

@@ -18,7 +18,7 @@ from pipeline.alignment.maf import MafReader
 from pipeline.alignment.maf_blocks import CHUNK
 from pipeline.alignment.observations import GROUP, IGNORED, REFERENCE, encode
 from pipeline.io.stream import checksum
-from pipeline.workers import Workers, whole_file
+from pipeline.workers import Workers, stop_if_asked, whole_file
 
 CODEC = "zstd"
 
@@ -105,6 +105,7 @@ def _spool_file(path: Path, reference: str, index: Path, ahead: bool) -> None:
     reader, pieces, codec = MafReader(path, reference), [], pa.Codec(CODEC, compression_level=-1)
     with whole_file(index.with_suffix(".pieces")) as file:
         for piece in reader.pieces(ahead):
+            stop_if_asked()
             data = codec.compress(b"".join([piece.rows.data, piece.letters.data]))
             pieces.append([*piece[:3], file.tell(), len(data), len(piece.rows), len(piece.letters)])
             file.write(data)

@@ -21,7 +21,9 @@ def progress_bar(verb: str) -> Iterator[Progress]:
             bar.update(task, completed=done, total=total, description=f"{verb} {name}")
             # A log gets every step of a short job, and about twenty of a long one.
             if not bar.console.is_terminal and done % max(1, total // 20) == 0:
-                bar.console.print(f"{verb} {name} ({done + 1} of {total})", markup=False, highlight=False)
+                bar.console.print(
+                    f"{verb} {name} ({done + 1} of {total})", markup=False, highlight=False, soft_wrap=True
+                )
 
         yield show
 

@@ -1,6 +1,7 @@
 """ChromHMM's information-based starting point for training (Ernst and Kellis 2012)."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -45,23 +46,27 @@ def _split(
                 moved[CODES * group + patterns[at, group], 0] += weights[at]
 
 
-def initialise(species: list[str], states: int, chunks: Callable[[], Iterable[np.ndarray]]) -> StateModel:
+def initialise(
+    species: list[str], states: int, chunks: Callable[[], Iterable[np.ndarray]], scratch: Path
+) -> StateModel:
     """Split the pairs into groups, each time by the group and feature that most raise the entropy of their sizes.
 
     Features are each species' aligned, then its matched. A state's emissions are its group's flag frequencies
     when it was split off, and its transitions those of the final groups. `chunks` is read twice.
     """
+    # A 100-way sample has most of a gigabyte of distinct patterns, so they wait on disk.
     sample = []
-    for codes in (codes for codes in chunks() if len(codes) > 1):
+    for number, codes in enumerate(codes for codes in chunks() if len(codes) > 1):
         patterns, which = _patterns(codes)
-        sample.append((patterns, np.bincount(which).astype(np.int32), np.zeros(len(patterns), np.int16)))
+        np.save(path := scratch / f"{number}.npy", patterns)
+        sample.append((path, np.bincount(which).astype(np.int32), np.zeros(len(patterns), np.int16)))
     if not sample:
         raise InputError("The alignment is too short to train on.")
 
     def split(parent: int, feature: int, child: int) -> tuple[float, np.ndarray]:
-        moved = np.zeros((CODES * sample[0][0].shape[1], 1))
-        for own in sample:
-            _split(*own, parent, feature, child, moved)
+        moved = np.zeros((CODES * -(-len(species) // GROUP), 1))
+        for path, weights, member in sample:
+            _split(np.asarray(np.load(path, mmap_mode="r")), weights, member, parent, feature, child, moved)
         outcomes = outcome_counts(moved)[: len(species), :, 0]
         return outcomes[0].sum(), np.column_stack([outcomes[:, 1] + outcomes[:, 2], outcomes[:, 2]]).ravel()
 
@@ -81,9 +86,9 @@ def initialise(species: list[str], states: int, chunks: Callable[[], Iterable[np
 
     first, moves = np.zeros(states), np.zeros(states * states)
     for codes, (_, _, member) in zip((codes for codes in chunks() if len(codes) > 1), sample, strict=True):
-        path = member[_patterns(codes)[1]].astype(np.int64)
-        first[path[0]] += 1
-        moves += np.bincount(path[:-1] * states + path[1:], minlength=states * states)
+        groups = member[_patterns(codes)[1]].astype(np.int64)
+        first[groups[0]] += 1
+        moves += np.bincount(groups[:-1] * states + groups[1:], minlength=states * states)
 
     def smoothed(counts: np.ndarray) -> np.ndarray:
         seen = counts.sum(axis=-1, keepdims=True)

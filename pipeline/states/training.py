@@ -1,6 +1,7 @@
 """Learning a model from an alignment: Baum-Welch on a fresh sample of chunks each iteration."""
 
 import hashlib
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from data.errors import InputError, some
 from pipeline.alignment.spool import Alignment, Chunk
@@ -83,8 +83,9 @@ def train(alignment: Alignment, plan: Plan, workers: Workers, progress: Progress
     if done < 0:
         progress(0, 1, "initialising")
         done = 0
-        save_arrays(paths[0], initialise(species, states, lambda: (c.load(len(species))[1] for c in sample(0))))
-        pa.system_memory_pool().release_unused()  # the sample's patterns, which the C library would keep
+        with tempfile.TemporaryDirectory(dir=alignment.folder) as scratch:
+            start = initialise(species, states, lambda: (c.load(len(species))[1] for c in sample(0)), Path(scratch))
+        save_arrays(paths[0], start)
     model, curve = _load_arrays(paths[done])
     for iteration in range(done, plan.iterations):
         progress(iteration, plan.iterations, "iteration")

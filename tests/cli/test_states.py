@@ -180,6 +180,7 @@ def test_a_killed_run_resumes_without_redoing_its_work(conatlas, tmp_path, kind)
     stamps = {path: path.stat().st_mtime_ns for path in [*done, *tmp_path.glob("work/*/0.pieces")]}
     conatlas(f"{line} --work work --keep-work")
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
+    assert not list(tmp_path.glob(f".{out}.*"))
     resumed = Path(out).read_bytes()
     conatlas(line)
     assert resumed == Path(out).read_bytes()

@@ -96,12 +96,12 @@ def test_ties_go_to_the_lowest_state_and_an_impossible_base_starts_afresh():
     assert two_states([0, 0], [0.0, 1.0], np.eye(2)).decode(codes).tolist() == [2, 2, 2, 2]
 
 
-def test_a_planted_model_is_recovered_and_the_likelihood_never_falls():
+def test_a_planted_model_is_recovered_and_the_likelihood_never_falls(tmp_path):
     # Twelve species, of which each state aligns the nearest few.
     aligned = np.where(np.arange(12) < np.array([[12], [0], [7], [3]]), 0.9, 0.05)
     match = np.random.default_rng(0).uniform(0.5, 0.95, aligned.shape)
     chunks = [pack(made_up.planted_outcomes(100_000, seed, aligned, match)) for seed in range(3)]
-    model, curve = initialise(list("abcdefghijkl"), 4, lambda: chunks), []
+    model, curve = initialise(list("abcdefghijkl"), 4, lambda: chunks, tmp_path), []
     for _ in range(40):
         counts = add_up(map(Hmm(model).expect, chunks))
         model = maximise(model.species, counts)
@@ -112,6 +112,6 @@ def test_a_planted_model_is_recovered_and_the_likelihood_never_falls():
     assert abs(model.transitions - made_up.TRANSITIONS).max() < 0.02
 
 
-def test_too_many_states_for_the_data_are_refused():
+def test_too_many_states_for_the_data_are_refused(tmp_path):
     with pytest.raises(InputError, match="--states 3 or fewer"):
-        initialise(["a"], 5, lambda: [pack(np.repeat([0, 1, 2], 9)[:, None].astype(np.uint8))])
+        initialise(["a"], 5, lambda: [pack(np.repeat([0, 1, 2], 9)[:, None].astype(np.uint8))], tmp_path)
