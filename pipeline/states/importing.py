@@ -83,7 +83,7 @@ def add_model(
     sources = (files.model, files.tree, files.enrichments, files.species)
     manifest = replace(
         manifest,
-        title=manifest.title or f"{organism} {labels.assembly}, {alignment}",
+        title=manifest.title or f"{' '.join(dict.fromkeys([organism, labels.assembly]))}, {alignment}",
         assembly=labels.assembly,
         inputs=manifest.inputs | {k: v for source in sources if source for k, v in source.checksum().items()},
         parameters=manifest.parameters
