@@ -67,7 +67,7 @@ def plots(store: Store, view: View) -> tuple[list[Note], tuple[Chart, Chart]]:
     if overlay is None:
         return [], _plain_plots(release, name)
     genes, about = _scored(release, name), About(release.title)
-    in_set, z = np.asarray(among(genes["gene"], overlay.members["gene"])), genes[f"{name}_z"]
+    in_set, z = among(genes["gene"], overlay.members["gene"]), genes[f"{name}_z"]
     if not 0 < in_set.sum() < len(genes):
         return [Note(f"{overlay.title} leaves nothing to compare in {release.title}.", "warning")], _plain_plots(
             release, name

@@ -73,7 +73,7 @@ def train(
     plan = training.Plan(states, iterations, chunks, seed, whole, _names(ignored))
     resources = runs.Resources(work or opened.work_folder(), keep_work, threads, scheduler)
     if not out:
-        opened.check_free(name, replace)
+        opened.check_free(name, replace, "state_model")
     with (
         output(out, mafs) as model_file,
         output(curve, mafs) as curve_file,
@@ -132,7 +132,7 @@ def segment(
     name = name or f"{dataset.name if dataset else name_from(model)}-segments"
     resources = runs.Resources(work or opened.work_folder(), keep_work, threads, scheduler)
     if not out:
-        opened.check_free(name, replace)
+        opened.check_free(name, replace, "segmentation")
     with (
         output(out, [*mafs, Path(model)]) as file,
         progress_bar("Segmenting:") as progress,

@@ -83,6 +83,10 @@ class Store:
         self._await_swap()
         return bool(NAME.fullmatch(name)) and (self.root / name / "manifest.json").exists()
 
+    def means_file(self, given: str) -> bool:
+        """Where a command takes a data set's name or a path. The name wins."""
+        return not self.exists(given) and ("/" in given or Path(given).exists())
+
     def get(self, name: str, kind: str) -> Dataset:
         if self.exists(name) and (dataset := _open(self.root / name)).manifest.kind == kind:
             return dataset
@@ -92,7 +96,7 @@ class Store:
             "Published data come with `conatlas fetch` or from the Data page."
         )
 
-    def check_free(self, name: str, replace: bool) -> None:
+    def check_free(self, name: str, replace: bool, kind: str, origin: str = "user") -> None:
         """Refuse a name before the work of filling it begins."""
         if not NAME.fullmatch(name):
             raise InputError(f"“{name}” cannot name a data set. Use up to 80 letters, digits, dots, - and _.")
@@ -102,11 +106,12 @@ class Store:
             raise InputError(f"{self.root / name} exists and is not a data set. Choose another name.")
         if not replace:
             raise InputError(f"The store already has “{name}”. Choose another name, or replace it (--replace).")
-
-    def _check_replaceable(self, name: str, new: Manifest) -> None:
-        """A slip in a name must not turn the rate table into a cohort."""
-        old = next((dataset.manifest for dataset in self.scan()[0] if dataset.name == name), None)
-        if old and new.origin == "user" and (old.origin != "user" or old.kind != new.kind):
+        # A slip in a name must not turn the rate table into a cohort.
+        try:
+            old = _open(self.root / name).manifest
+        except InputError:
+            return  # a damaged data set may be replaced by anything
+        if origin == "user" and (old.origin != "user" or old.kind != kind):
             raise InputError(
                 f"“{name}” is the {old.origin} {old.kind.replace('_', ' ')} data set. Choose another name."
             )
@@ -120,8 +125,7 @@ class Store:
     @contextmanager
     def draft(self, name: str, manifest: Manifest, replace: bool = False) -> Iterator[Draft]:
         """Write beside the store's data sets, then rename into place if the block succeeds."""
-        self.check_free(name, replace)
-        self._check_replaceable(name, manifest)
+        self.check_free(name, replace, manifest.kind, manifest.origin)
         with self.scratch() as scratch:
             folder = scratch / name
             folder.mkdir()
@@ -132,7 +136,7 @@ class Store:
                 with _descriptor(path) as descriptor:
                     os.fsync(descriptor)
             with self._lock():
-                self.check_free(name, replace)
+                self.check_free(name, replace, manifest.kind, manifest.origin)
                 target, old = self.root / name, self.root / f".old-{name}"
                 # A folder cannot be renamed onto a full one. If we die between the two renames,
                 # the next `_lock` puts the old one back.

@@ -1,6 +1,5 @@
 """The sidebar: files and settings in, and out the form that was last analysed, or why it could not be."""
 
-from contextlib import suppress
 from typing import Any
 
 from dash import Dash, Input, Output, State, ctx, no_update
@@ -38,17 +37,19 @@ def _pickers(table: Table | None, columns: Columns, sheets: list[str]) -> dict[s
     return pickers | {"sheet": (sheets, (table and table.sheet) or "")}
 
 
-def _read(site: Site, form: View) -> dict[str, Any]:
-    """What the column pickers offer. A fault is reported by the analysis."""
-    with suppress(InputError):
-        try:
-            intake = reading.intake(site, form)
-            return _pickers(intake.table, intake.columns, intake.table.sheets)
-        except ColumnsNeededError as error:
-            return _pickers(error.table, error.columns, error.table.sheets)
-        except SheetNeededError as error:
-            return _pickers(None, {}, error.sheets)
-    return dict.fromkeys(PER_FILE, (no_update, no_update))
+def _read(site: Site, form: View) -> tuple[dict[str, Any], InputError | None]:
+    """What the column pickers offer, and why the file cannot be analysed, if it cannot."""
+    if not form["file"]:
+        return _pickers(None, {}, []), None
+    try:
+        intake = reading.intake(site, form)
+    except ColumnsNeededError as error:
+        return _pickers(error.table, error.columns, error.table.sheets), error
+    except SheetNeededError as error:
+        return _pickers(None, {}, error.sheets), error
+    except InputError as error:
+        return dict.fromkeys(PER_FILE, (no_update, no_update)), error
+    return _pickers(intake.table, intake.columns, intake.table.sheets), None
 
 
 def _inherits_counts(form: View, analysed: View | None) -> bool:
@@ -92,11 +93,12 @@ def register(app: Dash, site: Site) -> None:
         if changes or ("file" in pressed and form["file"]):
             changes |= dict.fromkeys(("cohort", *PER_FILE))
         form = {**form, **changes}
+        pickers, unreadable = _read(site, form)
         out: dict[str, Any] = {
             "analysed": no_update,
             "message": None,
             "values": {key: changes.get(key, no_update) for key in settable},
-            "pickers": _read(site, form) if form["file"] else _pickers(None, {}, []),
+            "pickers": pickers,
             "folds": {"columns": no_update, "controls": no_update},
             "stored": bool(form["cohort"]),
         }
@@ -104,8 +106,8 @@ def register(app: Dash, site: Site) -> None:
             asked = note(Note("Choose a file or a stored cohort first.", "error")) if "analyse" in pressed else None
             return out | {"analysed": None, "message": asked}
         try:
-            if not form["cohort"]:
-                reading.intake(site, form)
+            if unreadable and not form["cohort"]:
+                raise unreadable
             if not pressed & {"analyse", "example"} and _inherits_counts(form, analysed):
                 return out | {"message": note(Note(f"{RECOUNT} {KEPT}", "warning"))}
             reading.results(site, form)

@@ -13,6 +13,10 @@ DIGITS = (np.arange(CODES)[:, None] // PLACES % 3).astype(np.uint8)
 REFERENCE, IGNORED = -1, -2
 
 
+def group_count(species: int) -> int:
+    return -(-species // GROUP)
+
+
 def pack(outcomes: np.ndarray) -> np.ndarray:
     """Bases x species to bases x groups."""
     padded = np.pad(outcomes, ((0, 0), (0, -outcomes.shape[1] % GROUP)))

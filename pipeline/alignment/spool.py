@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,8 @@ from data import VERSION
 from data.errors import InputError, some
 from pipeline.alignment.maf import MafReader
 from pipeline.alignment.maf_blocks import CHUNK
-from pipeline.alignment.observations import GROUP, IGNORED, REFERENCE, encode
+from pipeline.alignment.observations import IGNORED, REFERENCE, encode, group_count
+from pipeline.datasets.recipe import Progress
 from pipeline.io.stream import checksum
 from pipeline.workers import Workers, stop_if_asked, whole_file
 
@@ -32,7 +33,7 @@ class Chunk(NamedTuple):
 
     def load(self, species: int) -> tuple[np.ndarray, np.ndarray]:
         """The reference's letters (0 outside any block), and the observations."""
-        reference, codes = np.zeros(self.length, np.uint8), np.zeros((self.length, -(-species // GROUP)), np.uint8)
+        reference, codes = np.zeros(self.length, np.uint8), np.zeros((self.length, group_count(species)), np.uint8)
         for path, columns, pieces in self.parts:
             with path.open("rb") as file:
                 for offset, size, rows, letters in pieces:
@@ -119,9 +120,7 @@ def _spool_file(path: Path, reference: str, index: Path, ahead: bool) -> None:
         file.write(json.dumps(facts).encode())
 
 
-def spool(
-    paths: Sequence[Path], reference: str, folder: Path, workers: Workers, progress: Callable[[int, int, str], None]
-) -> Alignment:
+def spool(paths: Sequence[Path], reference: str, folder: Path, workers: Workers, progress: Progress) -> Alignment:
     indexes = [folder / f"{number}.json" for number in range(len(paths))]
     left = [
         (path.resolve(), reference, index) for path, index in zip(paths, indexes, strict=True) if not index.exists()

@@ -1,4 +1,4 @@
-"""Get the published data from pinned URLs or a mirror folder. This is the only code that uses the network."""
+"""Get the published data from pinned URLs or a mirror folder. This is the only code that downloads."""
 
 import hashlib
 import os

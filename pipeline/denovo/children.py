@@ -20,10 +20,7 @@ SPELLINGS = {"m": "male", "f": "female"}
 
 def read_children(source: Source) -> Table:
     """A table with one row per child."""
-    table = read_table(source, lambda key: key in HEADINGS["person"] or key in TRAIT_HEADINGS)
-    if not table.header:
-        top = int((table.cells != "").sum(axis=1).to_numpy().argmax())
-        table = replace(table, header=table.cells.iloc[top].tolist(), cells=table.cells.iloc[top + 1 :])
+    table = read_table(source, lambda key: key in HEADINGS["person"] or key in TRAIT_HEADINGS).headed()
     column = table.find(HEADINGS["person"])
     if column is None:
         raise InputError("needs a header with a column of children's IDs, such as person or sample.", source.name)

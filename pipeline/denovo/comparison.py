@@ -58,8 +58,7 @@ def z_comparison(
     """Figure 2 of Samocha et al. 2014: each cohort's Z against its null, and rank-sum tests of every pair."""
     shifts = {a.cohort.title: z_shift(a, constraint, name) for a in analyses}
     each = [
-        {"cohort": title, "class": name, **shift.summary(), "log10_p": shift.log10_p, "z": shift.hit}
-        for title, shift in shifts.items()
+        {"cohort": title, "class": name, **shift.summary(), "log10_p": shift.log10_p} for title, shift in shifts.items()
     ]
     pairs = [(a, b, name, *rank_sum(shifts[a].hit, shifts[b].hit)) for a, b in combinations(shifts, 2)]
     return pd.DataFrame(each), pd.DataFrame(pairs, columns=["cohort", "against", "class", "auc", "log10_p"])

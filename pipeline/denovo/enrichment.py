@@ -62,18 +62,23 @@ def synonymous_check(analysis: Analysis) -> SynonymousCheck:
         f"{observed:,.0f} synonymous mutations against {expected:,.1f} expected: "
         f"{fold:.2f}-fold (95% interval {low:.2f} to {high:.2f}). "
     )
-    if not beyond_chance:
-        return SynonymousCheck(False, message + "No sign of a wrong trio count or of missed calls.")
-    if abs(fold - 1) <= CHECK_TOLERANCE:
-        within = f"Off by more than chance, but within {CHECK_TOLERANCE:.0%}. The other classes may be off by as much."
-        return SynonymousCheck(False, message + within)
-    if not observed:
+    flagged = bool(beyond_chance and abs(fold - 1) > CHECK_TOLERANCE)
+    remedy = " If the trio count is right, calibrate on synonymous mutations (--calibrate)."
+    if analysis.settings.calibrate:
+        advice = "Expectations below are scaled to this count."
+    elif not beyond_chance:
+        advice = "No sign of a wrong trio count or of missed calls."
+    elif not flagged:
+        advice = f"Off by more than chance, but within {CHECK_TOLERANCE:.0%}. The other classes may be off by as much."
+    elif not observed:
         advice = "The file seems to leave them out, so the trio count and the calling cannot be checked."
     elif fold < 1:
-        advice = "Too few: the trio count may be too high or calls may be missing, so excesses are understated."
+        advice = (
+            "Too few: the trio count may be too high or calls may be missing, so excesses are understated." + remedy
+        )
     else:
-        advice = "Too many: the trio count may be too low or some calls false, so excesses are overstated."
-    return SynonymousCheck(True, message + advice)
+        advice = "Too many: the trio count may be too low or some calls false, so excesses are overstated." + remedy
+    return SynonymousCheck(flagged, message + advice)
 
 
 def tested_classes(analysis: Analysis) -> list[str]:

@@ -121,7 +121,7 @@ class Answers:
 
     @cached_property
     def gene_sets(self) -> pd.DataFrame:
-        return set_tests.by_gene_set(self.results.cases, self.sets, self.classes, length_matched=True)
+        return set_tests.by_gene_set(self.results.cases, self.sets, self.classes)
 
     @cached_property
     def go(self) -> pd.DataFrame:

@@ -48,9 +48,7 @@ def _binomial(analysis: Analysis, name: str, sums: pd.DataFrame) -> pd.DataFrame
     return table.sort_values(["log10_p", "gene_set"])
 
 
-def by_gene_set(
-    analysis: Analysis, gene_sets: Sequence[GeneSet], classes: Sequence[str], length_matched: bool = False
-) -> pd.DataFrame:
+def by_gene_set(analysis: Analysis, gene_sets: Sequence[GeneSet], classes: Sequence[str]) -> pd.DataFrame:
     """q is within a class, over the sets given. Length matching covers each class's best sets only."""
     keys = analysis.model.genes.index[analysis.model.genes["in_totals"]]
     members = [gene_set.keys(analysis.settings.as_published) for gene_set in gene_sets]
@@ -68,14 +66,12 @@ def by_gene_set(
             columns=["gene_set", "title", "genes", "genes_hit", "observed", "expected"],
         )
         table = _binomial(analysis, name, sums)
-        if length_matched:
-            strata = _length_strata(analysis, expected)
-            best = table.index[table["log10_p"].notna()][:MAX_LENGTH_MATCHED]
-            matched = [_length_matched(observed, expected, strata, rows[i]) for i in best]
-            table = table.join(
-                pd.DataFrame(matched, index=best, columns=["matched_fold", "matched_log10_p"], dtype=float)
-            )
-        frames.append(table)
+        strata = _length_strata(analysis, expected)
+        best = table.index[table["log10_p"].notna()][:MAX_LENGTH_MATCHED]
+        matched = [_length_matched(observed, expected, strata, rows[i]) for i in best]
+        frames.append(
+            table.join(pd.DataFrame(matched, index=best, columns=["matched_fold", "matched_log10_p"], dtype=float))
+        )
     return pd.concat(frames, ignore_index=True)
 
 

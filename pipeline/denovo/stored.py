@@ -39,7 +39,7 @@ def save_study(store: Store, name: str, study: Study, source: Source, assembly: 
     """A user's upload. Its controls become a cohort of their own, NAME-controls."""
     cohorts = {name: study.cases} | ({f"{name}-controls": study.controls} if study.controls else {})
     for own in cohorts:
-        store.check_free(own, overwrite)
+        store.check_free(own, overwrite, "cohort")
     manifest = Manifest("cohort", "", Credit(f"Saved from {source.name}"), "user", assembly or None, source.checksum())
     return [save_cohort(store, own, cohort, replace(manifest, title=own), overwrite) for own, cohort in cohorts.items()]
 
@@ -55,7 +55,6 @@ def gene_mutations(store: Store, gene: str) -> pd.DataFrame:
     frames = [
         queries.gene_rows(dataset, "mutations", gene).assign(
             cohort=dataset.title,
-            trios=dataset.manifest.parameters["trios"],
             assembly=dataset.manifest.assembly,
         )
         for dataset in store.datasets("cohort")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.alignment.observations import CODES, DIGITS, GROUP, outcome_counts
+from pipeline.alignment.observations import CODES, DIGITS, GROUP, group_count, outcome_counts
 from pipeline.hmm import kernels
 from pipeline.hmm.vectors import LANE, aligned_rows
 from pipeline.states.model_file import StateModel
@@ -34,7 +34,7 @@ class Hmm:
         self.states, self.species = model.aligned.shape
         self.lanes = (0,) * -(-self.states // LANE)
         self.width = LANE * len(self.lanes)
-        outcomes = np.ones((-(-self.species // GROUP) * GROUP, 3, self.states))
+        outcomes = np.ones((group_count(self.species) * GROUP, 3, self.states))
         outcomes[: self.species] = np.stack([model.unaligned, model.aligned * model.mismatch, model.matched]).transpose(
             2, 0, 1
         )

@@ -9,7 +9,7 @@ from numba import njit
 from scipy import special
 
 from data.errors import InputError
-from pipeline.alignment.observations import CODES, DIGITS, GROUP, PLACES, outcome_counts
+from pipeline.alignment.observations import CODES, DIGITS, GROUP, PLACES, group_count, outcome_counts
 from pipeline.states.model_file import StateModel
 
 SMOOTHING = 0.02
@@ -64,7 +64,7 @@ def initialise(
         raise InputError("The alignment is too short to train on.")
 
     def split(parent: int, feature: int, child: int) -> tuple[float, np.ndarray]:
-        moved = np.zeros((CODES * -(-len(species) // GROUP), 1))
+        moved = np.zeros((CODES * group_count(len(species)), 1))
         for path, weights, member in sample:
             _split(np.asarray(np.load(path, mmap_mode="r")), weights, member, parent, feature, child, moved)
         outcomes = outcome_counts(moved)[: len(species), :, 0]

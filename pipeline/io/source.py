@@ -1,15 +1,14 @@
 """A user's file as bytes, and the limits on it."""
 
-import gzip
 import hashlib
 import io
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import charset_normalizer
 
 from data.errors import InputError
+from pipeline.io import stream
 
 MB = 1_000_000
 MAX_FILE_BYTES = 100 * MB
@@ -36,11 +35,12 @@ class Source:
         return {self.name: hashlib.sha256(self.data).hexdigest()}
 
     def unpacked(self) -> bytes:
-        if not self.data.startswith(b"\x1f\x8b"):
+        file = io.BytesIO(self.data)
+        if (contents := stream.unpacked(file)) is file:
             return self.data
         try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(self.data)).read(MAX_UNPACKED_BYTES + 1)
-        except (OSError, EOFError, zlib.error) as error:
+            data = contents.read(MAX_UNPACKED_BYTES + 1)
+        except stream.DAMAGED as error:
             raise InputError("is a damaged or cut-off gzip file. Copy it again.", self.name) from error
         self.check_unpacked_size(len(data))
         return data

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
 
 import numpy as np
@@ -51,6 +51,13 @@ class Table:
         """The column with the first of these headings that occurs."""
         keys = [heading_key(cell) for cell in self.header]
         return next((keys.index(heading) for heading in headings if heading in keys), None)
+
+    def headed(self) -> "Table":
+        """For a table that must have a header: where none was recognised, the first of its fullest rows."""
+        if self.header:
+            return self
+        top = int((self.cells != "").sum(axis=1).to_numpy().argmax())
+        return replace(self, header=self.cells.iloc[top].tolist(), cells=self.cells.iloc[top + 1 :])
 
     def label(self, column: int) -> str:
         named = column < len(self.header) and self.header[column]

@@ -1,4 +1,4 @@
-"""Rows of an Excel or OpenDocument workbook, every cell as text."""
+"""Rows of an Excel workbook, every cell as text."""
 
 import datetime
 import io

@@ -17,11 +17,8 @@ def annotation_label(file: str) -> str:
 
 def read_enrichments(source: Source, states: int) -> tuple[pd.DataFrame, pd.Series | None]:
     """Folds by state and annotation, and each state's share of the genome if the table has it."""
-    table = read_table(source, lambda key: key.startswith(("state", "genome")))
+    table = read_table(source, lambda key: key.startswith(("state", "genome"))).headed()
     header, cells = table.header, table.cells
-    if not header:
-        top = int((cells != "").sum(axis=1).to_numpy().argmax())
-        header, cells = cells.iloc[top].tolist(), cells.iloc[top + 1 :]
     first = next((c for c, name in enumerate(header) if heading_key(name).startswith("state")), None)
     if first is None or len(header) == 1:
         raise InputError("needs a header with “state”, then a column for each annotation.", source.name)

@@ -50,7 +50,7 @@ def import_model(
 ) -> Dataset:
     if not labels.assembly.strip():
         raise InputError("Give the reference assembly, such as hg38 or mm10.")
-    store.check_free(name, overwrite)
+    store.check_free(name, overwrite, manifest.kind, manifest.origin)
     assert files.model
     return add_model(store, name, read_model(files.model), files, labels, manifest, overwrite)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -52,15 +51,13 @@ def import_segmentation(
 @contextmanager
 def open_segmentation(store: Store, given: str) -> Iterator[Dataset]:
     """A stored segmentation by name, or a BED file, which is sorted and checked in a store of its own."""
-    path = Path(given)
-    if store.exists(given) or not (path.exists() or "/" in given):
+    if not store.means_file(given):
         yield store.get(given, "segmentation")
         return
-    manifest = Manifest("segmentation", path.name, Credit(path.name))
+    path = Path(given)
+    manifest = Manifest("segmentation", path.name, Credit(path.name), inputs={path.name: ""})
     with store.scratch() as scratch, path.open("rb") as file:
-        yield import_segmentation(
-            Store(scratch), "bed", replace(manifest, inputs={path.name: ""}), (path.name, file), MAX_STATES
-        )
+        yield import_segmentation(Store(scratch), "bed", manifest, (path.name, file), MAX_STATES)
 
 
 def sequence_sizes(segmentation: Dataset) -> dict[str, int]:

@@ -82,8 +82,7 @@ def stored_model(dataset: Dataset) -> StateModel:
 
 def find_model(store: Store, given: str) -> tuple[StateModel, Dataset | None]:
     """A stored model by name, or a file. It must have transitions."""
-    is_file = not store.exists(given) and (Path(given).exists() or "/" in given)
-    dataset = None if is_file else store.get(given, "state_model")
+    dataset = None if store.means_file(given) else store.get(given, "state_model")
     model = stored_model(dataset) if dataset else read_model(Source.open(Path(given)))
     if model.transitions is None:
         raise InputError("has emissions only. This needs the full model file, with its transitions.", given)

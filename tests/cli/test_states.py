@@ -127,6 +127,7 @@ def test_the_bundled_excerpt_segments_as_it_was_bundled(conatlas):
         ("states train a.maf --reference mm10 --out a.maf", "is an input too"),
         ("states train a.maf --reference mm10 --tree model.txt --out o.bed", "model.txt"),
         ("states train a.maf --reference mm10 --ignore-species cow", "has no cow"),
+        ("states train unread.maf --reference mm10 --name hg38-8way --replace", "is the bundled state model"),
         ("states compare hg38-8way-segments mm9-30way-segments", "Give --chain"),
         ("states enrich hg38-8way-segments exons.hg19.bed", "is named for hg19"),
         ("states enrich mm9-30way-segments far.bed", "past the end of chr10"),

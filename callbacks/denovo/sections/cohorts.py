@@ -28,7 +28,7 @@ def _side_by_side(answers: Answers, analyses: Sequence[Analysis], ratios: pd.Dat
     yield totals.cohort_folds(comparison.folds(analyses), caption)
     yield totals.rate_ratios(ratios, caption, answers.results.settings.calibrate)
     each, pairs = comparison.z_comparison(analyses, answers.constraint, name)
-    if len(scored := each[each["n"] > 0].drop(columns="z")):
+    if len(scored := each[each["n"] > 0]):
         yield cohort_means(scored, name, with_release(answers, caption), z_method(answers))
         yield Listing("Missense Z of the genes hit, pair by pair", pairs, PAIRS, "Rank-sum test, two-sided.")
 

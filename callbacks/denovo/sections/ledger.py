@@ -27,10 +27,6 @@ ROWS = [
 def checks(results: Results) -> Iterator[Note]:
     for analysis in filter(None, (results.cases, results.controls)):
         flagged, message = synonymous_check(analysis)
-        if results.settings.calibrate:
-            message = message.partition("). ")[0] + "). Expectations below are scaled to this count."
-        elif flagged and analysis.totals.loc["syn", "observed"]:
-            message += " If the trio count is right, calibrate on synonymous mutations (--calibrate)."
         title = "Synonymous check" + " of the controls" * (analysis is results.controls)
         yield Note(message, "warning" if flagged else "good", title)
     yield from (Note(note) for note in results.study.notes)
