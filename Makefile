@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export CONATLAS_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint wheel-check bench bench-states validate screenshots bundle
+.PHONY: run test lint wheel-check bench bench-states bench-alleles validate validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -27,6 +27,12 @@ bench: .venv/test.stamp
 
 bench-states: .venv/test.stamp
 	$(BIN)/python -m benchmarks.states
+
+bench-alleles: .venv/test.stamp
+	$(BIN)/python -m benchmarks.alleles
+
+validate-apes: .venv/test.stamp
+	$(BIN)/python -m benchmarks.apes
 
 validate: .venv/run.stamp
 	$(BIN)/conatlas fetch

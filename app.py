@@ -11,8 +11,9 @@ import pyarrow
 from flask import Response, send_file
 from waitress.server import create_server
 
-from callbacks import constraint, data, paging, routing, states, uploads
+from callbacks import changes, constraint, data, paging, routing, states, uploads
 from callbacks.denovo import page as denovo
+from callbacks.region import page as region
 from callbacks.site import Site, problem
 from components.blocks import Note
 from components.pages.shell import NAME, shell
@@ -69,7 +70,7 @@ def create_app(site: Site) -> dash.Dash:
         pyarrow.default_memory_pool().release_unused()
 
     uploads.register_route(app, site)
-    for module in (routing, paging, states, constraint, denovo, data):
+    for module in (routing, paging, states, region, changes, constraint, denovo, data):
         module.register(app, site)
     return app
 

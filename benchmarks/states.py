@@ -90,6 +90,16 @@ def kernels(label: str, model_file: Path, files: list[Path], folder: Path, peak:
     print(f"Dense-equivalent decoding, {label}: {dense / ours[0] / peak:.0%} of the matrix-multiply peak", flush=True)
 
 
+def repeated_excerpt(data: Path, folder: Path, copies: int) -> None:
+    """Writes human.maf.gz."""
+    text = gzip.decompress((data / "maf/hg38_100way_chr21.maf.gz").read_bytes())
+    row = re.compile(rb"^(s hg38\.chr21 +)(\d+)", re.MULTILINE)
+    with gzip.open(folder / "human.maf.gz", "wb", compresslevel=4) as file:
+        for copy in range(copies):
+            # End to end, so that no unaligned base, which is cheap, lies between the copies.
+            file.write(row.sub(lambda found, by=156_246 * copy: found[1] + b"%d" % (int(found[2]) + by), text) + b"\n")  # type: ignore[misc]
+
+
 def whole_runs(data: Path, folder: Path) -> None:
     def segment(maf: Path, reference: str, model: str, cores: Sequence[int]) -> tuple[float, float, float]:
         options = ["--reference", reference, "--model", data / model, "--store", folder / "store", "--replace"]
@@ -97,12 +107,7 @@ def whole_runs(data: Path, folder: Path) -> None:
 
     measured(*CONATLAS, "build", "--store", folder / "store")
     cores, copies = sorted(os.sched_getaffinity(0))[:2], 200
-    text = gzip.decompress((data / "maf/hg38_100way_chr21.maf.gz").read_bytes())
-    row = re.compile(rb"^(s hg38\.chr21 +)(\d+)", re.MULTILINE)
-    with gzip.open(folder / "human.maf.gz", "wb", compresslevel=4) as file:
-        for copy in range(copies):
-            # End to end, so that no unaligned base, which is cheap, lies between the copies.
-            file.write(row.sub(lambda found, by=156_246 * copy: found[1] + b"%d" % (int(found[2]) + by), text) + b"\n")  # type: ignore[misc]
+    repeated_excerpt(data, folder, copies)
     segment(data / "maf/hg38_100way_chr21.maf.gz", "hg38", HUMAN_MODEL, cores)
     one, two = (segment(folder / "human.maf.gz", "hg38", HUMAN_MODEL, own) for own in (cores[:1], cores))
     print(f"| 100-way MAF to the store | {copies * 156_246 / one[1]:,.0f} bases per CPU-second |")

@@ -11,10 +11,18 @@ from dash.exceptions import PreventUpdate
 from components.pages.controls import Options, options
 from data.store import Store
 from pipeline.genes.sets import catalogue
+from pipeline.states.assemblies import assembly_key
 
 
 def datasets(store: Store, kind: str) -> Options:
     return options({dataset.name: dataset.title for dataset in store.datasets(kind)})
+
+
+def assemblies(store: Store) -> Options:
+    """The two human ones, and any other that the store has positions of."""
+    stored = {assembly_key(name): name for own in store.scan()[0] if (name := own.manifest.assembly)}
+    others = {name: name for key, name in stored.items() if key not in ("hg19", "hg38")}
+    return options({"GRCh38": "GRCh38 (hg38)", "GRCh37": "GRCh37 (hg19)"} | others)
 
 
 def gene_sets(store: Store, chosen: Sequence[str] = (), search: str = "") -> Options:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from dash import ALL, Dash, Input, Output, ctx, html
+from dash import Dash, Input, Output, ctx, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
@@ -154,15 +154,6 @@ def register(app: Dash, site: Site) -> None:
     )
     def list_genes(view: View, bins: Selection, points: Selection) -> Component:
         return site.render(table(site.store, view, bins, points))
-
-    app.clientside_callback(
-        """() => {
-            const cell = dash_clientside.callback_context.triggered[0]?.value;
-            if (cell?.colId === "gene" && document.getElementById("constraint-table"))
-                dash_clientside.set_props("constraint-click", {data: {points: [cell.value], at: Date.now()}});
-        }""",
-        Input({"grid": ALL}, "cellClicked"),
-    )
 
     @app.callback(
         Output("constraint-gene", "value"),

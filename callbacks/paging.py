@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dash import MATCH, Dash, Input, Output, ctx, no_update
+from dash import ALL, MATCH, Dash, Input, Output, ctx, no_update
 
 from callbacks.site import Site
 from components.blocks import Listing
@@ -28,5 +28,17 @@ def register(app: Dash, site: Site) -> None:
             return no_update
         if listing := site.listings.get(ctx.outputs_list["id"]["grid"]):
             return page_of(listing, request)
-        lost = dict.fromkeys(("gene", "title"), "Expired: change a control")
+        lost = dict.fromkeys(("gene", "title", "site", "state"), "Expired: change a control")
         return {"rowData": [lost], "rowCount": request["startRow"] + 1}
+
+    # A click in a column of links goes to its page's store.
+    app.clientside_callback(
+        """() => {
+            const cell = dash_clientside.callback_context.triggered[0]?.value;
+            const links = {gene: ["constraint-table", "constraint-click"], site: ["region-list", "region-pick"]};
+            const [panel, store] = links[cell?.colId] || [];
+            if (store && document.getElementById(panel))
+                dash_clientside.set_props(store, {data: {points: [cell.value], at: Date.now()}});
+        }""",
+        Input({"grid": ALL}, "cellClicked"),
+    )

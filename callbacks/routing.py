@@ -4,14 +4,22 @@ from typing import Any
 
 from dash import Dash, Input, Output, State
 
-from callbacks import constraint, data, states
+from callbacks import changes, constraint, data, states
 from callbacks.denovo import page as denovo
+from callbacks.region import page as region
 from callbacks.site import Site
 from components.blocks import Note
 from components.pages.shell import navigation
 from components.panels import note
 
-TITLES = {"/states": "Conservation states", "/constraint": "Constraint", "/denovo": "De novo", "/data": "Data"}
+TITLES = {
+    "/states": "Conservation states",
+    "/region": "Region",
+    "/changes": "State changes",
+    "/constraint": "Constraint",
+    "/denovo": "De novo",
+    "/data": "Data",
+}
 
 
 def register(app: Dash, site: Site) -> None:
@@ -27,6 +35,8 @@ def register(app: Dash, site: Site) -> None:
         path = path.rstrip("/") or "/states"
         builders = {
             "/states": lambda: states.page(site, search),
+            "/region": lambda: region.page(site, search),
+            "/changes": lambda: changes.page(site, search),
             "/constraint": lambda: constraint.page(site, search),
             "/denovo": lambda: denovo.page(site, search, analysed),
             "/data": data.page,

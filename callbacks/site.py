@@ -1,9 +1,11 @@
 """What all callbacks share."""
 
+import json
 import re
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from dash.development.base_component import Component
 
@@ -16,6 +18,7 @@ from pipeline.io.source import MB
 
 HOLD_HOURS = 4
 OPTION = re.compile(r" \(--[a-z][^)]*\)")
+T = TypeVar("T")
 
 
 def _memory(megabytes: int) -> Callable[[], Memory]:
@@ -40,9 +43,21 @@ class Site:
             for memory in self.memories:
                 memory.purge()
 
-    def render(self, blocks: Iterable[Block], click: str = "", upload: str = "") -> Component:
+    def remembered(self, key: Any, make: Callable[[], T], size: Callable[[T], int]) -> T:
+        """A key holds the tokens of the uploads behind its value, so no other visitor can ask for it."""
+        text = json.dumps(key, sort_keys=True)
+        if (value := self.results.get(text)) is None:
+            value = make()
+            self.results.put(value, size(value), text)
+        return value
+
+    def versions(self) -> list[tuple[str, tuple[int, int]]]:
+        """For the key of a value that any data set may have gone into."""
+        return [(dataset.name, dataset.stamp) for dataset in self.store.scan()[0]]
+
+    def render(self, blocks: Iterable[Block], click: str = "", upload: str = "", zoom: str = "") -> Component:
         """Long tables stay here, to be paged. They go when the `upload` whose token is given does."""
-        return panels.render([self._for_page(block, upload) for block in guarded(blocks)], click)
+        return panels.render([self._for_page(block, upload) for block in guarded(blocks)], click, zoom)
 
     def _for_page(self, block: Block, upload: str) -> Block:
         if isinstance(block, Listing) and block.paged:

@@ -8,9 +8,10 @@ from urllib.parse import parse_qs
 from dash import Dash, Input
 
 from components.pages.controls import View
+from data.errors import InputError
 
 SWITCHES = ("published", "calibrate", "intersect", "keep_order", "replace")
-FILES = ("file", "children", "own_rates", "sets_file")
+FILES = ("file", "children", "own_rates", "sets_file", "callable", "annotation")
 
 
 def prop(key: str) -> str:
@@ -35,3 +36,14 @@ def remember(app: Dash, page: str, defaults: View) -> None:
         f"(...values) => dash_clientside.atlas.remember('/{page}', values, {json.dumps(defaults)})",
         *wires(Input, page, defaults).values(),
     )
+
+
+def number(value: Any) -> Any:
+    """An empty box gives "" or None, and one being typed in or restored from a link gives text."""
+    if not isinstance(value, str):
+        return value
+    try:
+        read = float(value.replace(",", "")) if value else None
+    except ValueError as error:
+        raise InputError(f"“{value[:40]}” is not a number.") from error
+    return int(read) if read is not None and read.is_integer() else read

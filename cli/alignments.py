@@ -1,19 +1,24 @@
 """`conatlas states train` and `segment`: the commands that read MAF files."""
 
-import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store
+from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say
 from data.errors import InputError
+
+if TYPE_CHECKING:
+    from pipeline.alignment.spool import Alignment
+    from pipeline.states.model_file import StateModel
 
 Mafs = Annotated[list[Path], typer.Argument(help="MAF files, plain or gzip. Where blocks overlap, the first counts.")]
 Reference = Annotated[str, option("The reference, as the s lines spell it before the dot.")]
 Assembly = Annotated[str, option("The reference's assembly, if that is not its name.")]
 Whole = Annotated[bool, option("Cover whole chromosomes, as the paper does.", "--whole-chromosomes")]
 Ignored = Annotated[str, option("Species to leave out, separated by commas.", "--ignore-species")]
+Model = Annotated[str, option("A stored model, or a ChromHMM model file.", metavar="NAME_OR_FILE")]
+AllowMissing = Annotated[bool, option("Go on if many species never align.", "--allow-missing-species")]
 Name = Annotated[str, option("The data set's name in the store.")]
 Threads = Annotated[int | None, typer.Option(min=1, help="Default: all cores.", show_default=False)]
 Scheduler = Annotated[str, option("Run on this Dask cluster.", metavar="ADDRESS")]
@@ -25,9 +30,12 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
-def _say(*notes: str) -> None:
-    for note in notes:
-        print(note, file=sys.stderr)
+def check_fit(read: "Alignment", model: "StateModel", ignored: str, allow_missing: bool) -> None:
+    from pipeline.states.segmenting import check_species
+
+    say(*read.notes())
+    if absent := check_species(read, model, _names(ignored), allow_missing):
+        say(f"{len(absent)} of the model's {len(model.species)} species align nowhere in these files.")
 
 
 def train(
@@ -80,7 +88,7 @@ def train(
         progress_bar("Training:") as progress,
         runs.open_alignment(mafs, reference, resources, progress) as (read, workers),
     ):
-        _say(*read.notes())
+        say(*read.notes())
         # A tree that lacks a species must not be found out after the training.
         names = training.training_species(read, plan)
         importing.species_table(opened, StateModel(names, *np.ones((4, 1, len(names)))), files, labels)
@@ -102,11 +110,11 @@ def train(
 def segment(
     mafs: Mafs,
     reference: Reference,
-    model: Annotated[str, option("A stored model, or a ChromHMM model file.", metavar="NAME_OR_FILE")],
+    model: Model,
     out: Annotated[Path | None, option("Write a .bed or .bed.gz file, and store nothing.", metavar="FILE")] = None,
     whole: Whole = False,
     ignored: Ignored = "",
-    allow_missing: Annotated[bool, option("Go on if many species never align.", "--allow-missing-species")] = False,
+    allow_missing: AllowMissing = False,
     name: Name = "",
     assembly: Assembly = "",
     threads: Threads = None,
@@ -138,9 +146,7 @@ def segment(
         progress_bar("Segmenting:") as progress,
         runs.open_alignment(mafs, reference, resources, progress) as (read, workers),
     ):
-        _say(*read.notes())
-        if absent := segmenting.check_species(read, own, _names(ignored), allow_missing):
-            _say(f"{len(absent)} of the model's {len(own.species)} species align nowhere in these files.")
+        check_fit(read, own, ignored, allow_missing)
         blocks = segmenting.segment(read, own, whole, workers, progress)
         if file:
             write_plain(file, blocks)

@@ -3,6 +3,7 @@
 import gc
 import glob
 import gzip
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,8 @@ import typer
 from data.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from data.store import Store
 
 StoreOption = Annotated[
@@ -41,6 +44,21 @@ def ready_store(folder: Path | None) -> "Store":
 
 def option(text: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
+
+
+def say(*notes: str) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def write_table(file: IO[bytes] | None, table: "pd.DataFrame") -> None:
+    """Without a file, print it."""
+    from data.tsv import to_tsv
+
+    if file:
+        file.write(to_tsv(table).encode())
+    else:
+        print(to_tsv(table), end="")
 
 
 @contextmanager

@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, option, ready_store
+from cli.common import ReplaceOption, StoreOption, option, ready_store, say
 from data.errors import InputError
 
 if TYPE_CHECKING:
     from pipeline.denovo.results import Results
 
 Texts = list[str] | None
-# Files that an analysis writes only when asked. One left by an earlier run would pass for this run's.
-OPTIONAL = ("case_control", "rows_controls", "cohorts", "cohort_ratios", "groups", "group_ratios", "carriers", "power")
+# Files that an analysis does not always write. One left by an earlier run would pass for this run's.
+OPTIONAL = (
+    *("by_class", "by_gene", "gene_sets", "go", "multi_hit", "z_shift", "other_rates", "rows", "case_control"),
+    *("rows_controls", "cohorts", "cohort_ratios", "groups", "group_ratios", "carriers", "power"),
+    *("by_state", "by_state_group", "by_state_change", "state_rows"),
+)
 
 
 def dnm(
@@ -49,7 +53,9 @@ def dnm(
     power_gene: Annotated[str, option("The gene for the power curves. Default: the top gene.")] = "",
     relative_risk: Annotated[float | None, option("For the power curves. Default: 50.")] = None,
     name: Annotated[str, option("The cohort's name in the store. Default: the file's.")] = "",
-    assembly: Annotated[str, option("Of the positions, to record with a stored cohort.")] = "",
+    assembly: Annotated[str, option("Of the positions, such as GRCh38.")] = "",
+    alleles: Annotated[str, option("Test by this allele table's states.", metavar="NAME")] = "",
+    regions: Annotated[Path | None, option("Where mutations could be called.", "--callable", metavar="BED")] = None,
     replace: ReplaceOption = False,
     store: StoreOption = None,
 ) -> None:
@@ -60,7 +66,7 @@ def dnm(
     from pipeline.denovo.analysis import Settings
     from pipeline.denovo.children import read_children
     from pipeline.denovo.intake import read_mutations
-    from pipeline.denovo.results import DEFAULT_RISK, Answers, Questions, Results
+    from pipeline.denovo.results import BARE, DEFAULT_RISK, Answers, Questions, Results
     from pipeline.denovo.stored import save_study
     from pipeline.denovo.study import Design, build_study
     from pipeline.denovo.typed import trio_counts
@@ -71,7 +77,7 @@ def dnm(
     source, opened = Source.open(file), ready_store(store)
     index = gene_index(opened)
     intake = read_mutations(source, index, sheet, _roles(column or []))
-    design = Design(trios, males, females, sequencing, control_trios, controls, tuple(keep or ()))
+    design = Design(trios, males, females, sequencing, control_trios, controls, tuple(keep or ()), assembly or None)
     study = build_study(intake, design, read_children(Source.open(children)) if children else None)
     table = None
     if _is_file(rates) and not opened.exists(rates):
@@ -79,9 +85,10 @@ def dnm(
     elif rates:
         table = rate_tables.stored_rates(opened, rates)
     results = Results(opened, study, Settings(as_published, calibrate, trio_counts(gene_trios or [], "GENE")), table)
-    _summarise(results)
+    if not results.bare:
+        _summarise(results)
     if out is None:
-        saved = save_study(opened, name or name_from(file.name), study, source, assembly, replace)
+        saved = save_study(opened, name or name_from(file.name), study, source, replace)
         print(f"Added to the store: {', '.join(d.name for d in saved)}. For tables and a report, use --out DIR.")
         return
 
@@ -101,13 +108,19 @@ def dnm(
         trait_set=trait_set,
         power_gene=power_gene,
         relative_risk=DEFAULT_RISK if relative_risk is None else relative_risk,
+        alleles=alleles,
+        callable=Source.open(regions) if regions else None,
     )
     inputs = [
         file,
-        *filter(None, [children]),
+        *filter(None, [children, regions]),
         *(Path(given) for given in (rates, *(gene_set or [])) if _is_file(given)),
     ]
-    _write(out, dict(files(Answers(results, questions))), inputs)
+    _write(out, dict(files(answers := Answers(results, questions))), inputs)
+    if results.bare:
+        say(f"Note: {file.name} {BARE}")
+    if answers.state_tables():
+        print(f"Tested {answers.states.tested:,} mutations by the states of {answers.states.background.dataset.name}.")
     print(f"Wrote {out / 'report.html'} and the tables beside it.")
 
 
@@ -145,7 +158,9 @@ def _write(folder: Path, contents: dict[str, str], inputs: list[Path]) -> None:
     for path in (*stale, *(folder / name for name in contents)):
         if path.exists() and any(path.samefile(given) for given in inputs):
             raise InputError("is an input, and has the name of an output. Choose another --out folder.", str(path))
-    earlier_run = (folder / "report.html").exists() and (folder / "by_class.tsv").exists()
+    earlier_run = (folder / "report.html").exists() and any(
+        (folder / f"{name}.tsv").exists() for name in ("by_class", "by_state")
+    )
     folder.mkdir(parents=True, exist_ok=True)
     for path in stale if earlier_run else ():
         path.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cli import dnm, states, store
+from cli import dnm, states, store, variants
 from data import VERSION
 from data.errors import InputError
 
@@ -19,7 +19,9 @@ app.command()(store.fetch)
 app.command("list")(store.list_datasets)
 app.command()(store.remove)
 app.command()(dnm.dnm)
+app.command()(variants.annotate)
 app.add_typer(states.app, name="states")
+app.add_typer(variants.genes, name="genes")
 
 
 def _version(asked: bool) -> None:

@@ -7,13 +7,17 @@ from typing import Annotated, Literal
 
 import typer
 
-from cli import alignments
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store
+from cli import alignments, alleles
+from cli.common import ReplaceOption, StoreOption, option, output, ready_store, write_table
 from data.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Conservation state models.", rich_markup_mode=None)
 app.command()(alignments.train)
 app.command()(alignments.segment)
+app.command()(alleles.alleles)
+app.command()(alleles.import_alleles)
+app.command()(alleles.changes)
+app.command()(alleles.major_minor)
 Segmentation = Annotated[str, typer.Argument(help="A stored segmentation, or a BED file.")]
 
 
@@ -82,13 +86,15 @@ def enrich(
 
 @app.command()
 def export(
-    name: Annotated[str, typer.Argument(help="A stored segmentation or model, or a BED file.")],
+    name: Annotated[str, typer.Argument(help="A stored segmentation, allele table or model, or a BED file.")],
     out: Annotated[Path, option("The file to write. A name ending in .gz is compressed.", metavar="FILE")],
     layout: Annotated[Literal["plain", "dense", "expanded"], typer.Option(help="Of a segmentation.")] = "plain",
     store: StoreOption = None,
 ) -> None:
-    """Write a segmentation as BED, or a model in ChromHMM's format."""
+    """Write a segmentation as BED, an allele table as TSV, or a model in ChromHMM's format."""
+    from data.alleles import AlleleReader
     from data.intervals import SegmentReader
+    from pipeline.alleles.allele_file import write_tsv
     from pipeline.states import export as bed
     from pipeline.states.model_file import model_text
     from pipeline.states.segmentations import open_segmentation
@@ -99,6 +105,8 @@ def export(
         assert file
         if any(dataset.name == name for dataset in opened.datasets("state_model")):
             file.write(model_text(find_model(opened, name)[0]).encode())
+        elif any(dataset.name == name for dataset in opened.datasets("alleles")):
+            write_tsv(file, AlleleReader(opened.get(name, "alleles")))
         else:
             with open_segmentation(opened, name) as dataset, opened.scratch() as scratch:
                 if layout == "plain":
@@ -120,7 +128,6 @@ def compare(
     store: StoreOption = None,
 ) -> None:
     """Map each state of one segmentation to the other's state in which it is most enriched."""
-    from data.tsv import to_tsv
     from pipeline.states.compare import shared_bases, state_pairs
     from pipeline.states.segmentations import open_segmentation, segmented_bases
 
@@ -132,8 +139,4 @@ def compare(
     ):
         pairs = state_pairs(shared_bases(one, other, chain))
         print(f"Compared {pairs['bases'].sum():,} of the first's {segmented_bases(one):,} bases.", file=sys.stderr)
-        text = to_tsv(pairs if every_pair else pairs[pairs["best"]].drop(columns="best"))
-        if file:
-            file.write(text.encode())
-        else:
-            print(text, end="")
+        write_table(file, pairs if every_pair else pairs[pairs["best"]].drop(columns="best"))

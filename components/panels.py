@@ -17,10 +17,10 @@ def panel(identity: str) -> Component:
     return html.Div(id=identity, className="panel")
 
 
-def render(blocks: Iterable[Block], click: str = "") -> Component:
-    """`click` names the store that hears of clicks on the charts."""
+def render(blocks: Iterable[Block], click: str = "", zoom: str = "") -> Component:
+    """`click` and `zoom` name the stores that hear of those on the charts."""
     parts = [
-        chart_card(block, click)
+        chart_card(block, click, zoom=zoom)
         if isinstance(block, Chart)
         else note(block)
         if isinstance(block, Note)
@@ -30,9 +30,9 @@ def render(blocks: Iterable[Block], click: str = "") -> Component:
     return html.Div(parts, className="blocks")
 
 
-def chart_card(chart: Chart, click: str = "", select: str = "") -> Component:
+def chart_card(chart: Chart, click: str = "", select: str = "", zoom: str = "") -> Component:
     attributes: dict[str, Any] = {"data-chart": chart.json, "data-name": chart.name}
-    attributes |= {"data-click": click, "data-select": select}
+    attributes |= {"data-click": click, "data-select": select, "data-zoom": zoom}
     # Not a Div: React would reuse the element for a listing, with what chart.js drew still in it.
     return html.Figure(className="card chart" + " wide" * chart.wide, **attributes)
 

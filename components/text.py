@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 ABSENT = "–"
+LOG10_LEVEL = math.log10(0.05)
 
 
 def plain(text: object, limit: int = 60) -> str:

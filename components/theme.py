@@ -5,6 +5,7 @@ from typing import Any
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 INK, MUTED, GRID, NULL = "#1c2530", "#56616e", "#e8ebef", "#c3cad3"
 HIGHLIGHT = "#e69f00"  # whatever the user picked out
+PLAIN = "#9aa3ae"  # an estimate shown only for comparison
 ALIGNED, MATCHED = "#88ccee", "#12356b"
 
 CLASS_NAMES = {"syn": "Synonymous", "mis": "Missense", "lof": "LoF", "prot": "Missense + LoF"}

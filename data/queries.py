@@ -76,3 +76,31 @@ def set_sums(dataset: Dataset, weights: pd.DataFrame, as_written: bool) -> pd.Da
         f"FROM t JOIN weights ON {key} = weights.key GROUP BY gene_set ORDER BY gene_set",
         weights=weights,
     )
+
+
+def transcripts_per_sequence(dataset: Dataset) -> pd.DataFrame:
+    return _query(dataset, "transcripts", "SELECT chrom, count(*) AS transcripts FROM t GROUP BY chrom")
+
+
+def transcripts_in(dataset: Dataset, chrom: str, start: int, end: int, parts: bool) -> pd.DataFrame:
+    """One for each gene: a marked one, else the one with most coding parts. Without `parts`, the longest."""
+    return _query(
+        dataset,
+        "transcripts",
+        f'SELECT symbol, transcript, strand, start, "end"{", exons, cds" * parts} FROM t '
+        'WHERE chrom = ? AND "end" > ? AND start < ? QUALIFY row_number() OVER (PARTITION BY gene_id '
+        f'ORDER BY canonical DESC, {"len(cds) DESC, " * parts}start - "end", transcript) = 1 ORDER BY start',
+        [chrom, start, end],
+    )
+
+
+def gene_places(dataset: Dataset, names: Sequence[str]) -> pd.DataFrame:
+    """Where genes or transcripts of these names lie. IDs match with or without their version."""
+    texts = ["upper(symbol)", *(f"upper({c}), upper(split_part({c}, '.', 1))" for c in ("gene_id", "transcript"))]
+    return _query(
+        dataset,
+        "transcripts",
+        f'SELECT chrom, min(start) AS start, max("end") AS "end" FROM t WHERE list_has_any([{", ".join(texts)}], ?) '
+        "GROUP BY chrom, gene_id ORDER BY chrom, start",
+        [[name.upper() for name in names]],
+    )

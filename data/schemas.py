@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 TEXT, INT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+COUNTS, POSITIONS = pa.list_(pa.int32()), pa.list_(INT)
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Table:
     columns: tuple[Column, ...]
     key: tuple[str, ...] = ()
     optional: bool = False
+
+    @property
+    def arrow(self) -> pa.Schema:
+        return pa.schema(pa.field(column.name, column.type, column.nullable) for column in self.columns)
 
     def check(self, frame: pd.DataFrame) -> pa.Table:
         """Convert a frame to Arrow, refusing wrong columns, types, nulls and repeated keys."""
@@ -61,6 +66,26 @@ def _constraint_columns(kind: str, name: str) -> tuple[Column, ...]:
 ENRICHMENTS = Table(
     (STATE, Column("annotation", TEXT, "Annotation"), Column("fold", REAL, "Fold enrichment", True)),
     key=("state", "annotation"),
+)
+
+SEQUENCE = Column("chrom", TEXT, "Sequence name as written")
+SPAN = (Column("start", INT, "First base, 0-based"), Column("end", INT, "One past the last base"))
+SEQUENCES = Table(
+    (Column("chrom", TEXT, "Sequence name"), Column("size", INT, "Its whole length, from the alignment")),
+    key=("chrom",),
+    optional=True,
+)
+BIN = (
+    SEQUENCE,
+    *SPAN,
+    Column("states", COUNTS, "Bases in each state, from 0 (not known)"),
+    Column("aligned", COUNTS, "Bases at which each species aligns, in the order of the manifest's `species`"),
+    Column("matched", COUNTS, "Bases at which each species matches"),
+)
+CHANGE = (
+    Column("state", INT, "State of the reference letter"),
+    Column("alt_state", INT, "State of the other letter"),
+    Column("substitutions", INT, "Possible single-base substitutions that make this change"),
 )
 
 SCHEMAS: dict[str, dict[str, Table]] = {
@@ -228,22 +253,74 @@ SCHEMAS: dict[str, dict[str, Table]] = {
         "shares": Table((STATE, Column("share", REAL, "Share of the segmented bases")), key=("state",)),
     },
     "segmentation": {
-        "segments": Table(
-            (
-                Column("chrom", TEXT, "Sequence name as written"),
-                Column("start", INT, "First base, 0-based"),
-                Column("end", INT, "One past the last base"),
-                STATE,
-            )
-        ),
+        "segments": Table((SEQUENCE, *SPAN, STATE)),
         "coverage": Table(
             (STATE, Column("bases", INT, "Bases in the state"), Column("segments", INT, "Runs of the state")),
             key=("state",),
         ),
-        "sequences": Table(
-            (Column("chrom", TEXT, "Sequence name"), Column("size", INT, "Its whole length, from the alignment")),
-            key=("chrom",),
+        "sequences": SEQUENCES,
+    },
+    "alleles": {
+        "bases": Table(
+            (
+                SEQUENCE,
+                Column("start", INT, "Position, 0-based"),
+                Column("ref", TEXT, "The reference's letter; `N` for any other, or if not known"),
+                *(Column(letter, pa.int16(), f"State if the letter is {letter}") for letter in "ACGT"),
+                Column("state", pa.int16(), "State of the reference as it is; 0 if not known"),
+            )
+        ),
+        "bins_1kb": Table(
+            (
+                *BIN,
+                Column(
+                    "outcomes",
+                    pa.binary(),
+                    "For every five species, a byte per base. Its digits in base 3, lowest first, are "
+                    "0 unaligned, 1 mismatch and 2 match",
+                ),
+            )
+        ),
+        "bins_100kb": Table(BIN),
+        "regions": Table((SEQUENCE, *SPAN, Column("bases", INT, "Covered bases; a gap of 100 kb ends a region"))),
+        "changes": Table(
+            (
+                SEQUENCE,
+                *CHANGE,
+                Column("in_context", INT, "Those whose two neighbouring letters are known"),
+                Column("rate", REAL, "Their summed trinucleotide mutation rate"),
+            ),
+            key=("chrom", "state", "alt_state"),
+        ),
+        "agreement": Table(
+            (
+                Column("flank", INT, "W: bases on each side of the window's centre"),
+                Column("sampled", INT, "Substitutions drawn at random"),
+                Column("agreeing", INT, "Those to which the window gives the exact state"),
+            ),
+            key=("flank",),
             optional=True,
+        ),
+        "sequences": SEQUENCES,
+    },
+    "state_changes": {
+        "changes": Table((Column("annotation", TEXT, "Annotation"), *CHANGE), key=("annotation", "state", "alt_state")),
+    },
+    "gene_models": {
+        "transcripts": Table(
+            (
+                Column("symbol", TEXT, "Gene name as written; else its ID, or the transcript's"),
+                Column("gene_id", TEXT, "Gene ID as written; else the same as `symbol`"),
+                Column("transcript", TEXT, "Transcript ID as written"),
+                SEQUENCE,
+                Column("strand", TEXT, "`+`, `-` or `.`"),
+                *SPAN,
+                Column("exons", POSITIONS, "Start and end of each exon in turn, ascending"),
+                Column("cds", POSITIONS, "The same for the coding parts, with the stop codon if the file marks one"),
+                Column("phase", INT, "Bases before the first whole codon"),
+                Column("canonical", INT, "2 for MANE Select, 1 for canonical, else 0"),
+                Column("biotype", TEXT, "The transcript's type as written; may be empty"),
+            )
         ),
     },
 }

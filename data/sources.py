@@ -26,6 +26,7 @@ def published_files() -> dict[str, PublishedFile]:
 SAMOCHA_2014 = "Samocha et al. 2014, Nat Genet 46:944, doi:10.1038/ng.3050"
 LEK_2016 = "Lek et al. 2016, Nature 536:285"
 ARNESON_2019 = "Arneson & Ernst 2019, Commun Biol 2:248"
+ARNESON_2020 = "Arneson et al. 2020, ConsHMM Atlas"
 
 EXAC = Credit("ExAC r0.3 constraint table, from the mantis-ml package", "ODbL 1.0", f"{LEK_2016}; {SAMOCHA_2014}")
 GNOMAD = Credit(

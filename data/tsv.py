@@ -1,5 +1,8 @@
 """Tables as TSV for people, who open them in spreadsheets."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,6 +10,7 @@ import pyarrow.compute as pc
 
 SMALLEST_LOG10_P = -300
 FORMULA = r"^(\s*[=+\-@])"
+HARMLESS = r"^[-+]?([0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?)?$"  # a number, a strand or a missing allele
 NEEDS_QUOTES = r'(?s)^(.*["\t\r\n].*)$'
 TEXT = pa.large_string()
 
@@ -24,14 +28,30 @@ def _cells(column: pd.Series | pd.Index) -> pa.Array:
         return pa.array(column, from_pandas=True).cast(TEXT)
     cells = pa.array(column.astype("str"), TEXT, from_pandas=True)
     distinct = pc.unique(cells)
-    safe = pc.replace_substring_regex(distinct, FORMULA, r"'\1")
+    escaped = pc.replace_substring_regex(distinct, FORMULA, r"'\1")
+    safe = pc.if_else(pc.match_substring_regex(distinct, HARMLESS), distinct, escaped)
     safe = pc.replace_substring_regex(pc.replace_substring(safe, '"', '""'), NEEDS_QUOTES, r'"\1"')
     return safe.take(pc.index_in(cells, distinct))
 
 
-def to_tsv(frame: pd.DataFrame) -> str:
+def header_line(names: Iterable[object]) -> str:
+    return "\t".join(_cells(pd.Index(names).astype("str")).to_pylist()) + "\n"
+
+
+def tsv_lines(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    frame = with_p_values(frame)
     columns = [_cells(column) for _, column in frame.items()]
     rows = pc.binary_join_element_wise(*columns, pa.scalar("\t", TEXT), null_handling="replace")
-    return "\n".join(["\t".join(_cells(frame.columns.astype("str")).to_pylist()), *rows.to_pylist(), ""])
+    return "\n".join([*rows.to_pylist(), ""])
+
+
+def to_tsv(frame: pd.DataFrame) -> str:
+    frame = with_p_values(frame)
+    return header_line(frame.columns) + tsv_lines(frame)
+
+
+def joined_rows(*parts: Any) -> memoryview:
+    """For programs' formats: each row's parts end to end, as they are. A part is an array, or text for every row."""
+    texts = [part if isinstance(part, str) else pa.array(part).cast(pa.string()) for part in parts]
+    rows = pa.table([pc.binary_join_element_wise(*texts, "")], ["rows"])["rows"].combine_chunks()
+    return memoryview(rows.buffers()[2])[: np.frombuffer(rows.buffers()[1], np.int32)[len(rows)]]

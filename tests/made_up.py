@@ -97,14 +97,37 @@ def planted_outcomes(bases, seed, aligned=ALIGNED, match=MATCH):
     return ((draws[0] < aligned[states]) * (1 + (draws[1] < match[states]))).astype(np.uint8)
 
 
-def maf_text(outcomes, chrom="chr1", start=0, species=SPECIES, width=500):
+def maf_text(outcomes, chrom="chr1", start=0, species=SPECIES, width=500, size=None):
     """A simulated alignment to mm10 with these outcomes."""
     blocks = []
     for at in range(0, len(outcomes), width):
         own = outcomes[at : at + width]
-        lines = [f"s mm10.{chrom} {start + at} {len(own)} + {start + len(outcomes) + 50} {'A' * len(own)}"]
+        lines = [f"s mm10.{chrom} {start + at} {len(own)} + {size or start + len(outcomes) + 50} {'A' * len(own)}"]
         for name, column in zip(species, own.T, strict=True):
             text = np.array(list(b"-CA"), np.uint8)[column].tobytes().decode()
             lines.append(f"s {name}.x 0 {(column > 0).sum()} + 9999 {text}")
         blocks.append("\n".join(["a score=0", *lines, "", ""]))
     return "##maf version=1\n" + "".join(blocks)
+
+
+def planted_letters(bases, seed):
+    """The reference and then SPECIES, as rows of ASCII letters, with a few N."""
+    random, outcomes = np.random.default_rng(seed), planted_outcomes(bases, seed).T
+    ref = random.choice(5, bases, p=[0.25, 0.24, 0.24, 0.25, 0.02])
+    others = np.where(outcomes == 2, ref, np.where(outcomes == 1, (ref + random.integers(1, 5, outcomes.shape)) % 5, 5))
+    return np.array(list(b"ACGTN-"), np.uint8)[np.vstack([ref, others])]
+
+
+def letters_maf(letters, start, chrom="chr1", size=3_000_000):
+    rows = (row.tobytes().decode() for row in letters)
+    lines = [
+        f"s {name}.{chrom} {start} {len(text.replace('-', ''))} + {size} {text}\n"
+        for name, text in zip(["mm10", *SPECIES], rows, strict=True)
+    ]
+    return "a\n" + "".join(lines) + "\n"
+
+
+def vcf(rows, meta=""):
+    """Rows of chrom, pos, ref, alt and, if wanted, filter and info."""
+    cells = [[*row[:2], ".", *row[2:4], ".", *(row[4:] or ("PASS", "."))] for row in rows]
+    return f"##fileformat=VCFv4.2\n{meta}#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n" + table(cells)

@@ -8,17 +8,22 @@ from components.pages.denovo import TABS
 from components.report import report_html
 from data.tsv import to_tsv
 from pipeline.denovo.methods import methods
-from pipeline.denovo.results import Answers
+from pipeline.denovo.results import BARE, Answers
 
 
 def report(answers: Answers) -> str:
     own = answers.results
-    sections: dict[str, list[Block]] = {"Checks": [*ledger.checks(own), ledger.fates(own)]}
+    sections: dict[str, list[Block]] = {
+        "Checks": [Note(BARE, "warning", own.study.cases.title)]
+        if own.bare
+        else [*ledger.checks(own), ledger.fates(own)]
+    }
     # The report is for passing on, so it leaves out the children's own rows.
     for key, parts in SECTIONS.items():
-        sections[TABS[key]] = [] if key == "rows" else [block for part in parts for block in part(answers)]
+        wanted = bool(answers.state_tables()) if key == "states" else key != "rows" and not own.bare
+        sections[TABS[key]] = [block for part in parts for block in part(answers)] if wanted else []
     sections["Methods"] = [Note(methods(answers))]
-    return report_html(f"De novo analysis of {own.cases.cohort.title}", sections)
+    return report_html(f"De novo analysis of {own.study.cases.title}", sections)
 
 
 def files(answers: Answers) -> Iterator[tuple[str, str]]:

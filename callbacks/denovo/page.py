@@ -6,10 +6,10 @@ from typing import Any
 from dash import Dash, Input, Output, State, no_update
 from dash.development.base_component import Component
 
-from callbacks import choices, uploads, views
+from callbacks import allele_tables, choices, uploads, views
 from callbacks.denovo import reading, saving, sidebar
 from callbacks.denovo.sections import SECTIONS, ledger
-from callbacks.site import Site, guarded
+from callbacks.site import Site, guarded, problem
 from components.blocks import Block
 from components.pages import denovo as layout
 from components.pages.controls import Form, View, options
@@ -17,7 +17,7 @@ from components.panels import listing
 from components.theme import class_name
 from data.errors import InputError
 from pipeline.denovo.columns import HEADINGS
-from pipeline.denovo.results import DEFAULT_RISK
+from pipeline.denovo.results import BARE, DEFAULT_RISK
 from pipeline.io.source import MAX_FILE_BYTES
 
 # A fault in one tab's controls must not show in the others.
@@ -25,6 +25,7 @@ OWN_CONTROLS: dict[str, View] = {
     "sets": {"list": "", "sets_file": None},
     "compare": {"group_trios": "", "cut": "", "trait_cut": ""},
     "power": {"risk": ""},
+    "states": {"callable": None},
 }
 
 
@@ -37,6 +38,8 @@ def page(site: Site, search: str, analysed: View | None) -> list[Component]:
         "rates": options({d.name: f"{d.name}: {d.title}" for d in site.store.datasets("rates")}),
         "releases": choices.datasets(site.store, "constraint"),
         "sets": choices.gene_sets(site.store, view["sets"]),
+        "assemblies": choices.assemblies(site.store),
+        "alleles": allele_tables.table_options(site.store.datasets("alleles"), view["alleles"]),
     }
     return layout.layout(Form("denovo", view, MAX_FILE_BYTES), offered, HEADINGS, DEFAULT_RISK)
 
@@ -45,6 +48,11 @@ def section(site: Site, form: View, asked: View, tab: str) -> Iterator[Block]:
     for other, blank in OWN_CONTROLS.items():
         asked = asked if other == tab else {**asked, **blank}
     answers = reading.answers(site, form, asked, every_class=False)
+    if answers.results.bare and tab != "states":
+        yield problem(InputError(BARE, answers.results.study.cases.title), "See the States tab.")._replace(
+            tone="warning"
+        )
+        return
     for part in SECTIONS[tab]:
         yield from guarded(part(answers))
 
@@ -52,7 +60,8 @@ def section(site: Site, form: View, asked: View, tab: str) -> Iterator[Block]:
 def register(app: Dash, site: Site) -> None:
     views.remember(app, "denovo", layout.VIEW)
     choices.register_set_search(app, site.store, "denovo-sets")
-    uploads.register_zone(app, site, "denovo-sets_file")
+    for key in ("sets_file", "callable"):
+        uploads.register_zone(app, site, f"denovo-{key}")
     sidebar.register(app, site)
     saving.register(app, site)
     pickers = ("class", "split", "trait")
@@ -79,7 +88,10 @@ def register(app: Dash, site: Site) -> None:
             results = reading.results(site, form)
         except InputError:
             return blank  # the section says why
-        study, cohort = results.study, results.cases.cohort
+        study, cohort = results.study, results.study.cases
+        actions = layout.actions(f"{cohort.title}: {cohort.trios:,} trios", study.intake is not None)
+        if results.bare:
+            return blank | {"header": [actions]}
         traits = sidebar.column_options(study.children) if study.children else {}
         offered = {
             "class": {name: class_name(name) for name in results.cases.classes},
@@ -88,7 +100,7 @@ def register(app: Dash, site: Site) -> None:
         }
         values = {key: chosen[key] if chosen[key] in offered[key] else layout.VIEW.get(key) for key in pickers}
         parts = [
-            layout.actions(f"{cohort.title}: {cohort.trios:,} trios", study.intake is not None),
+            actions,
             site.render(ledger.checks(results)),
             layout.ledger(ledger.headline(results), listing(ledger.fates(results))),
         ]
@@ -99,7 +111,7 @@ def register(app: Dash, site: Site) -> None:
         }
 
     app.clientside_callback(
-        "(tab) => ['z', 'recurrence', 'rows'].includes(tab)",  # these show every class
+        "(tab) => ['z', 'states', 'recurrence', 'rows'].includes(tab)",  # these show every class
         Output("denovo-class", "disabled"),
         Input("denovo-tab", "value"),
     )

@@ -1,13 +1,11 @@
 """From the values of the page's controls to an analysis, remembered so that a change of tab does not repeat it."""
 
-import json
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
 
 from callbacks.memory import frame_bytes
 from callbacks.site import Site
 from callbacks.uploads import held
+from callbacks.views import number
 from components.pages.controls import View
 from data.errors import InputError
 from pipeline.denovo.analysis import Settings
@@ -26,40 +24,18 @@ from pipeline.io.source import MB
 ROLES = [f"role_{role}" for role in HEADINGS]
 COUNTS = ("trios", "males", "females", "control_trios")
 UPLOAD = ("file", "sheet", *ROLES, *COUNTS, "sequencing", "controls", "keep", "children")
-SIDEBAR = (*UPLOAD, "cohort", "rates", "own_rates", "published", "calibrate", "gene_trios")
+SIDEBAR = (*UPLOAD, "assembly", "cohort", "rates", "own_rates", "published", "calibrate", "gene_trios")
 QUESTIONS = (
     *("class", "sets", "list", "sets_file", "intersect", "release", "other_rates", "compare"),
-    *("split", "cut", "group_trios", "trait", "trait_cut", "trait_set", "gene", "risk"),
+    *("split", "cut", "group_trios", "trait", "trait_cut", "trait_set", "gene", "risk", "alleles", "callable"),
 )
 UNUSED = "-"  # a role that the user has switched off
-T = TypeVar("T")
-
-
-def _remembered(site: Site, key: Any, make: Callable[[], T], size: Callable[[T], int]) -> T:
-    """A key holds the tokens of the uploads behind its value, so no other visitor can ask for it."""
-    text = json.dumps(key, sort_keys=True)
-    if (value := site.results.get(text)) is None:
-        value = make()
-        site.results.put(value, size(value), text)
-    return value
-
-
-def _number(value: Any) -> Any:
-    """An empty box gives "" or None, and one being typed in or restored from a link gives text."""
-    if not isinstance(value, str):
-        return value
-    try:
-        number = float(value.replace(",", "")) if value else None
-    except ValueError as error:
-        raise InputError(f"“{value[:40]}” is not a number.") from error
-    return int(number) if number is not None and number.is_integer() else number
 
 
 def intake(site: Site, form: View) -> Intake:
     source = held(site, form["file"])
     chosen = {key.removeprefix("role_"): "" if form[key] == UNUSED else form[key] for key in ROLES if form[key]}
-    return _remembered(
-        site,
+    return site.remembered(
         [form["file"]["token"], form["sheet"], chosen],
         lambda: read_mutations(source, gene_index(site.store), form["sheet"] or None, chosen),
         lambda read: frame_bytes(read.table.cells, read.entries),
@@ -68,12 +44,15 @@ def intake(site: Site, form: View) -> Intake:
 
 def _study(site: Site, form: View) -> Study:
     if form["cohort"]:
-        return Study(load_cohort(site.store.get(form["cohort"], "cohort")))
-    trios, males, females, control_trios = (_number(form[key]) for key in COUNTS)
+        cohort = load_cohort(site.store.get(form["cohort"], "cohort"))
+        return Study(replace(cohort, assembly=cohort.assembly or form["assembly"]))
+    trios, males, females, control_trios = (number(form[key]) for key in COUNTS)
     if any(isinstance(count, float) for count in (trios, males, females, control_trios)):
         raise InputError("Trios, sons and daughters are whole numbers. Leave out the decimal point.")
     keep = tuple(rule.strip() for rule in form["keep"].split(";") if rule.strip())
-    design = Design(trios, males, females, form["sequencing"], control_trios, form["controls"].strip(), keep)
+    design = Design(
+        trios, males, females, form["sequencing"], control_trios, form["controls"].strip(), keep, form["assembly"]
+    )
     return build_study(intake(site, form), design, form["children"] and read_children(held(site, form["children"])))
 
 
@@ -88,7 +67,7 @@ def _analyse(site: Site, form: View) -> Results:
 
 def _size(results: Results) -> int:
     """This also runs the analyses, so that their input errors come before anything is remembered."""
-    analyses = list(filter(None, (results.cases, results.controls)))
+    analyses = [] if results.bare else list(filter(None, (results.cases, results.controls)))
     cells = [results.study.intake.table.cells] if results.study.intake else []
     return frame_bytes(*cells) + sum(5 * MB + frame_bytes(a.rows, a.mutations, a.cohort.entries) for a in analyses)
 
@@ -96,8 +75,7 @@ def _size(results: Results) -> int:
 def results(site: Site, form: View) -> Results:
     if form["file"] and not form["cohort"]:
         held(site, form["file"])  # in use, so not idle
-    versions = [(dataset.name, dataset.stamp) for dataset in site.store.scan()[0]]
-    return _remembered(site, [form, versions], lambda: _analyse(site, form), _size)
+    return site.remembered([form, site.versions()], lambda: _analyse(site, form), _size)
 
 
 def answers(site: Site, form: View, asked: View, every_class: bool) -> Answers:
@@ -105,7 +83,7 @@ def answers(site: Site, form: View, asked: View, every_class: bool) -> Answers:
     own_sets = read_sets(held(site, asked["sets_file"]), index) if asked["sets_file"] else []
     if asked["list"].strip():
         own_sets.append(from_text("pasted", "Pasted list", asked["list"], index))
-    risk = _number(asked["risk"])
+    risk = number(asked["risk"])
     questions = Questions(
         focus=asked["class"],
         every_class=every_class,
@@ -117,15 +95,17 @@ def answers(site: Site, form: View, asked: View, every_class: bool) -> Answers:
         compare=tuple(asked["compare"]),
         power_gene=asked["gene"].strip(),
         relative_risk=DEFAULT_RISK if risk is None else risk,
+        alleles=asked["alleles"] or "",
+        callable=held(site, asked["callable"]) if asked["callable"] else None,
     )
     if not form["cohort"]:
         questions = replace(
             questions,
             split=asked["split"] or "",
-            cut=_number(asked["cut"]),
+            cut=number(asked["cut"]),
             group_trios=trio_counts([asked["group_trios"]], "GROUP"),
             trait=asked["trait"] or "",
-            trait_cut=_number(asked["trait_cut"]),
+            trait_cut=number(asked["trait_cut"]),
             trait_set=asked["trait_set"] or "",
         )
     return Answers(results(site, form), questions)

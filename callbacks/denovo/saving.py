@@ -24,9 +24,11 @@ BUTTONS = ("report", "all", "rows")
 
 
 def download(site: Site, form: View, asked: View, what: str) -> dict[str, Any]:
-    if what == "rows":
-        return dcc.send_string(to_tsv(reading.results(site, form).cases.rows), "rows.tsv")
+    if what == "rows" and not (results := reading.results(site, form)).bare:
+        return dcc.send_string(to_tsv(results.cases.rows), "rows.tsv")
     answers = reading.answers(site, form, asked, every_class=True)
+    if what == "rows":
+        return dcc.send_string(to_tsv(answers.states.rows), "state_rows.tsv")
     if what == "report":
         return dcc.send_string(outputs.report(answers), "report.html")
     packed = io.BytesIO()
@@ -36,9 +38,9 @@ def download(site: Site, form: View, asked: View, what: str) -> dict[str, Any]:
     return dcc.send_bytes(packed.getvalue(), "de-novo-analysis.zip")
 
 
-def _save(site: Site, form: View, name: str, assembly: str, replace: bool) -> Iterator[Block]:
+def _save(site: Site, form: View, name: str, replace: bool) -> Iterator[Block]:
     study = reading.results(site, form).study
-    saved = save_study(site.store, name.strip(), study, held(site, form["file"]), assembly.strip(), replace)
+    saved = save_study(site.store, name.strip(), study, held(site, form["file"]), replace)
     yield Note(f"Saved as {' and '.join(dataset.name for dataset in saved)}.", "good")
 
 
@@ -76,11 +78,10 @@ def register(app: Dash, site: Site) -> None:
         Input("denovo-save", "n_clicks"),
         State("denovo-analysed", "data"),
         State("denovo-save-name", "value"),
-        State("denovo-save-assembly", "value"),
         State("denovo-save-replace", "checked"),
         prevent_initial_call=True,
     )
-    def save(_: int, form: View, name: str, assembly: str, replace: bool) -> tuple[Component, Any, Any]:
-        message = site.render(_save(site, form, name, assembly, replace))
+    def save(_: int, form: View, name: str, replace: bool) -> tuple[Component, Any, Any]:
+        message = site.render(_save(site, form, name, replace))
         cohorts = choices.datasets(site.store, "cohort")
         return message, cohorts, cohorts

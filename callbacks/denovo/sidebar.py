@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dash import Dash, Input, Output, State, ctx, no_update
+from dash import Dash, Input, Output, State, ctx, no_update, set_props
 
 from callbacks import uploads, views
 from callbacks.denovo import reading
@@ -12,7 +12,9 @@ from components.blocks import Note
 from components.pages.controls import View, options
 from components.panels import note
 from data.errors import InputError
+from pipeline.alleles.simulate import example_variants
 from pipeline.datasets.bundled import EXAMPLE_TRIOS, example_file
+from pipeline.datasets.bundled_states import HUMAN_ALLELES
 from pipeline.denovo.columns import Columns, ColumnsNeededError
 from pipeline.denovo.study import ControlTriosNeededError
 from pipeline.io.source import Source
@@ -20,8 +22,10 @@ from pipeline.io.table import SheetNeededError, Table
 
 PER_FILE = ("sheet", *ROLES)
 EXAMPLE = dict.fromkeys(COUNTS, "") | {"trios": EXAMPLE_TRIOS, "sequencing": "exomes", "controls": "", "keep": ""}
+EXAMPLE |= {"assembly": None}
+STATES_EXAMPLE = EXAMPLE | {"trios": 600_000, "sequencing": "genomes", "assembly": "GRCh38"}
 KEPT = "The results below are still the previous ones."
-RECOUNT = "This is another file than the last. Check the numbers of trios, then press Analyse."
+RECOUNT = "This is another file than the last. Check the numbers of trios and the assembly, then press Analyse."
 
 
 def column_options(table: Table) -> dict[str, str]:
@@ -75,10 +79,11 @@ def register(app: Dash, site: Site) -> None:
             },
             "folds": {key: Output(f"denovo-{key}-fold", "open") for key in ("columns", "controls")},
             "stored": Output("denovo-design", "hidden"),
+            "placed": Output("denovo-ask-assembly", "hidden"),
         },
         inputs={
             "form": views.wires(Input, "denovo", SIDEBAR),
-            "_": [Input(f"denovo-{key}", "n_clicks") for key in ("analyse", "example", "paste-use")],
+            "_": [Input(f"denovo-{key}", "n_clicks") for key in ("analyse", "example", "example-states", "paste-use")],
             "pasted": State("denovo-pasted", "value"),
             "analysed": State("denovo-analysed", "data"),
         },
@@ -88,6 +93,11 @@ def register(app: Dash, site: Site) -> None:
         changes: dict[str, Any] = {}
         if "example" in pressed:
             changes = EXAMPLE | {"file": uploads.hold(site, example_file(site.store))}
+        elif "example-states" in pressed:
+            variants = example_variants(site.store.get(HUMAN_ALLELES, "alleles"))
+            changes = STATES_EXAMPLE | {"file": uploads.hold(site, variants)}
+            set_props("denovo-tab", {"value": "states"})
+            set_props("denovo-alleles", {"value": HUMAN_ALLELES})
         elif "paste-use" in pressed:
             changes = {"file": uploads.hold(site, Source("Pasted rows", pasted.encode(errors="replace")))}
         if changes or ("file" in pressed and form["file"]):
@@ -101,6 +111,7 @@ def register(app: Dash, site: Site) -> None:
             "pickers": pickers,
             "folds": {"columns": no_update, "controls": no_update},
             "stored": bool(form["cohort"]),
+            "placed": any(d.name == form["cohort"] and d.manifest.assembly for d in site.store.datasets("cohort")),
         }
         if not (form["cohort"] or form["file"]):
             asked = note(Note("Choose a file or a stored cohort first.", "error")) if "analyse" in pressed else None
@@ -108,7 +119,7 @@ def register(app: Dash, site: Site) -> None:
         try:
             if unreadable and not form["cohort"]:
                 raise unreadable
-            if not pressed & {"analyse", "example"} and _inherits_counts(form, analysed):
+            if not pressed & {"analyse", "example", "example-states"} and _inherits_counts(form, analysed):
                 return out | {"message": note(Note(f"{RECOUNT} {KEPT}", "warning"))}
             reading.results(site, form)
         except InputError as error:

@@ -28,11 +28,12 @@ window.atlas = window.atlas || {};
         webgl ??= Boolean(document.createElement("canvas").getContext("webgl"));
         if (vector || !webgl) trace.type = "scatter";
       }
-      if (trace.type === "heatmap") {
-        const { rows, columns } = trace.meta;
+      const { rows, columns, names } = trace.meta || {};
+      if (rows) {
         trace.customdata = rows.map((row) => columns.map(() => row));
         trace.text = rows.map(() => columns);
       }
+      if (names) trace.hovertext = names.map((name, row) => trace.z[row].map(() => name));
       return trace;
     });
   }
@@ -44,7 +45,7 @@ window.atlas = window.atlas || {};
     for (const [name, twin] of chart.dense) {
       const { tickvals, ticktext } = chart.layout[name];
       const cell = plot._fullLayout[name]._length / tickvals.length;
-      const staggered = cell < LEGIBLE_PX - 1 && (twin || name.startsWith("y"));
+      const staggered = cell < LEGIBLE_PX - 1 && (twin || (name.startsWith("y") && ticktext.every((t) => t.length < 4)));
       const size = Math.min(LARGEST_TICK_PX, staggered ? 1.75 * cell : 1.05 * cell);
       update[`${name}.tickfont.size`] = size;
       if (staggered && twin) {
@@ -119,9 +120,18 @@ window.atlas = window.atlas || {};
 
   // Clicks and selections go to the Dash stores that the element names, as the points' customdata.
   function listen(element, plot) {
-    const { click, select } = element.dataset;
+    const { click, select, zoom } = element.dataset;
     const send = (store, points) => dash_clientside.set_props(store, { data: { points, at: Date.now() } });
-    const values = (event) => event.points.map((point) => point.customdata).filter((value) => value !== undefined);
+    const value = (point) => (point.data.meta?.pairs ? [point.customdata, point.text] : point.customdata);
+    const values = (event) => event.points.map(value).filter((own) => own !== undefined);
+    if (zoom && plot.layout.meta) {
+      // A region's x axis counts bins. Zooming asks the server for finer ones.
+      const { chrom, origin, width } = plot.layout.meta;
+      plot.on("plotly_relayout", (event) => {
+        const ends = [0, 1].map((end) => origin + width * (event[`xaxis.range[${end}]`] + 0.5));
+        if (ends.every(Number.isFinite)) send(zoom, [chrom, ...ends]);
+      });
+    }
     if (click) plot.on("plotly_click", (event) => values(event).length && send(click, values(event)));
     if (select) {
       plot.on("plotly_selected", (event) => (event?.range || event?.lassoPoints) && send(select, values(event)));

@@ -52,7 +52,7 @@ window.atlas = window.atlas || {};
       const image = svg.querySelector(`.subplot.${subplot} .hm image`);
       const cells = node(image.parentNode, "g", { "shape-rendering": "crispEdges" });
       for (const [fill, d] of paths) node(cells, "path", { fill, d });
-      image.remove();
+      image.replaceWith(cells);
     }
   }
 

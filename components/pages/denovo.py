@@ -27,6 +27,7 @@ VIEW: View = {
     "compare": [],
     "gene": "",
     "risk": "",
+    "alleles": "",
 }
 TABS = {
     "summary": "Summary",
@@ -34,6 +35,7 @@ TABS = {
     "sets": "Gene sets",
     "go": "GO",
     "z": "Constraint",
+    "states": "States",
     "recurrence": "Recurrence",
     "compare": "Compare",
     "power": "Power",
@@ -48,11 +50,11 @@ def layout(form: Form, choices: Choices, roles: Iterable[str], risk: float) -> l
         html.Div(id="denovo-header", className="stack"),
         row(
             dmc.Tabs(
-                dmc.TabsList([dmc.TabsTab(title, value=key, px=11) for key, title in TABS.items()]),
+                dmc.TabsList([dmc.TabsTab(title, value=key, px=9) for key, title in TABS.items()]),
                 id="denovo-tab",
                 value=form.view["tab"],
                 flex=1,
-                miw="min(100%, 660px)",
+                miw="min(100%, 700px)",
             ),
             form.select("class", "", options(CLASS_NAMES), w=160, **{"aria-label": "Class"}),
         ),
@@ -110,6 +112,16 @@ def _sidebar(form: Form, choices: Choices, roles: Iterable[str]) -> Component:
             form.file("file", "Drop a table of mutations here, or choose one", large=True),
             form.button("paste", "Paste rows instead", "subtle", size="compact-sm"),
             form.select("cohort", "or a stored cohort", choices["cohorts"], clearable=True, placeholder="None"),
+            html.Div(
+                form.select(
+                    "assembly",
+                    "Assembly of the positions",
+                    choices["assemblies"],
+                    clearable=True,
+                    placeholder="Unstated",
+                ),
+                id="denovo-ask-assembly",
+            ),
             design,
             dmc.Divider(),
             form.select("rates", "Rate table", choices["rates"], clearable=True, placeholder="Default"),
@@ -136,6 +148,17 @@ def _questions(form: Form, choices: Choices, risk: float) -> list[Component]:
             form.switch("intersect", "Intersect", mb=8),
         ],
         "z": [form.select("release", "Constraint release", choices["releases"], w=240)],
+        "states": [
+            form.select(
+                "alleles",
+                "Allele table",
+                choices["alleles"],
+                clearable=True,
+                placeholder="The one that covers most",
+                w=330,
+            ),
+            form.file("callable", "Callable regions (BED); needed for exomes"),
+        ],
         "compare": [
             stack(
                 form.several("compare", "Compare with stored cohorts", choices["cohorts"], placeholder="Choose"),
@@ -178,7 +201,10 @@ def _welcome(form: Form) -> Component:
             f"A file may be up to {form.upload_limit // 10**6} MB. It stays in this server's memory, for you alone, "
             "and is written to disk only if you save it as a cohort."
         ),
-        form.button("example", "Try a simulated example", "light"),
+        row(
+            form.button("example", "Try a simulated example", "light"),
+            form.button("example-states", "Or one by conservation state", "subtle"),
+        ),
     ]
     return html.Div(parts, id="denovo-welcome", className="card welcome")
 
@@ -210,7 +236,6 @@ def _save_dialog(form: Form) -> Component:
     body = stack(
         hint("This writes the mutations and children's IDs to the store. Everyone who uses this dashboard sees them."),
         form.text("save-name", "Name", placeholder="my-trios", debounce=False),
-        form.text("save-assembly", "Assembly of the positions", placeholder="Optional: GRCh38", debounce=False),
         form.switch("save-replace", "Replace a cohort of that name"),
         form.button("save", "Save", "filled"),
         html.Div(id="denovo-saved"),

@@ -16,10 +16,14 @@ conatlas states train alignments/hg38_8way.maf.gz --reference hg38 --name new-hg
     --tree alignments/hg38_8way.nwk --species alignments/species.tsv
 conatlas states segment alignments/hg38_8way.maf.gz --reference hg38 --model new-hg38-8way
 conatlas states enrich new-hg38-8way-segments alignments/hg38_8way.gtf.gz --name new-hg38-8way-genes
+conatlas states alleles alignments/hg38_8way.maf.gz --reference hg38 --model new-hg38-8way
+conatlas states changes new-hg38-8way-alleles alignments/hg38_8way.gtf.gz --name new-hg38-8way-changes
+conatlas genes import alignments/hg38_8way.gtf.gz --assembly hg38 --name new-hg38-8way-gene-models
 
 conatlas states train alignments/mm9_30way.maf.gz --reference mm9 --name new-mm9-30way --alignment "30-way excerpt" \
     --species alignments/species.tsv
 conatlas states segment alignments/mm9_30way.maf.gz --reference mm9 --model new-mm9-30way
+conatlas states alleles alignments/mm9_30way.maf.gz --reference mm9 --model new-mm9-30way
 
 conatlas states train $fungus/tba_refIPO323.maf.gz --reference Ztritici_IPO323 --name new-ztritici-13way \
     --assembly IPO323 --organism "Z. tritici" --species alignments/species.tsv --keep-work

@@ -4,6 +4,8 @@ Five species share a byte, as the digits of a number in base 3. A state's chance
 of a few table rows, with no logarithm or exponential.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 
@@ -11,6 +13,24 @@ GROUP, CODES = 5, 243
 PLACES = 3 ** np.arange(GROUP)
 DIGITS = (np.arange(CODES)[:, None] // PLACES % 3).astype(np.uint8)
 REFERENCE, IGNORED = -1, -2
+UNCOVERED = 255
+# By a species' letter: its outcome against A, C, G and T, a byte each; and its bit.
+AGAINST, BIT = np.full(256, 0x01010101, np.uint32), np.zeros(256, np.uint8)
+AGAINST[0] = 0
+AGAINST[list(b"ACGT")] += 256 ** np.arange(4, dtype=np.uint32)
+BIT[list(b"ACGT")] = 1, 2, 4, 8
+
+
+class Columns(NamedTuple):
+    """A stretch of the alignment, as it would be observed under each letter of the reference."""
+
+    ref: np.ndarray  # the letter's number, or UNCOVERED
+    own: np.ndarray  # bases x groups, under that letter
+    codes: np.ndarray  # bases x groups x (A, C, G, T)
+    present: np.ndarray  # a bit for each of those letters that some species has
+
+    def rows(self, which: slice | np.ndarray) -> "Columns":
+        return Columns(*(array[which] for array in self))
 
 
 def group_count(species: int) -> int:
@@ -41,12 +61,19 @@ def outcome_counts(by_code: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def encode(
-    rows: np.ndarray, letters: np.ndarray, columns: np.ndarray, reference: np.ndarray, codes: np.ndarray
+    rows: np.ndarray,
+    letters: np.ndarray,
+    columns: np.ndarray,
+    reference: np.ndarray,
+    codes: np.ndarray,
+    against: np.ndarray,
+    present: np.ndarray,
 ) -> None:
     """Add a piece of a chunk to its `reference` letters and `codes`, both 0 where nothing is known yet.
 
     `rows` holds species, start and length, each block's reference first; `columns` maps a species to its place
     in the model. An earlier block keeps its positions, and a species' last row in a block counts.
+    Unless they are empty, `against` and `present` are filled for `Columns`.
     """
     seen = np.full(len(columns), -1)
     first = offset = 0
@@ -64,6 +91,12 @@ def encode(
             target = codes[start:, columns[species] // GROUP]
             for at in range(length):
                 target[at] += place * ((other[at] != 0) + (other[at] == own[at])) * (taken[at] == 0)
+            if len(present):
+                four, bits = against[start:, columns[species] // GROUP], present[start:]
+                for at in range(length):
+                    letter = other[at] * (taken[at] == 0)
+                    four[at] += place * AGAINST[letter]
+                    bits[at] |= BIT[letter]
         for at in range(length):
             taken[at] = taken[at] if taken[at] else own[at]
         offset += (last - first) * length

@@ -13,15 +13,17 @@ import pandas as pd
 import pyarrow as pa
 
 from data import VERSION
+from data.alleles import LETTER_NUMBER
 from data.errors import InputError, some
 from pipeline.alignment.maf import MafReader
 from pipeline.alignment.maf_blocks import CHUNK
-from pipeline.alignment.observations import IGNORED, REFERENCE, encode, group_count
+from pipeline.alignment.observations import IGNORED, REFERENCE, UNCOVERED, Columns, encode, group_count
 from pipeline.datasets.recipe import Progress
 from pipeline.io.stream import checksum
 from pipeline.workers import Workers, stop_if_asked, whole_file
 
 CODEC = "zstd"
+NUMBER = np.r_[np.uint8(UNCOVERED), LETTER_NUMBER[1:]]
 
 
 class Chunk(NamedTuple):
@@ -33,15 +35,23 @@ class Chunk(NamedTuple):
 
     def load(self, species: int) -> tuple[np.ndarray, np.ndarray]:
         """The reference's letters (0 outside any block), and the observations."""
-        reference, codes = np.zeros(self.length, np.uint8), np.zeros((self.length, group_count(species)), np.uint8)
+        return self._encoded(group_count(species), 0)[:2]
+
+    def load_alleles(self, species: int) -> Columns:
+        reference, own, against, present = self._encoded(group_count(species), self.length)
+        return Columns(NUMBER.take(reference), own, against.view(np.uint8).reshape(*own.shape, 4), present)
+
+    def _encoded(self, groups: int, by_letter: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        reference, codes = np.zeros(self.length, np.uint8), np.zeros((self.length, groups), np.uint8)
+        arrays = reference, codes, np.zeros((by_letter, groups), "<u4"), np.zeros(by_letter, np.uint8)
         for path, columns, pieces in self.parts:
             with path.open("rb") as file:
                 for offset, size, rows, letters in pieces:
                     file.seek(offset)
                     data = pa.decompress(file.read(size), 12 * rows + letters, CODEC)
                     table = np.frombuffer(data, np.int32, 3 * rows).reshape(rows, 3)
-                    encode(table, np.frombuffer(data, np.uint8, letters, 12 * rows), columns, reference, codes)
-        return reference, codes
+                    encode(table, np.frombuffer(data, np.uint8, letters, 12 * rows), columns, *arrays)
+        return arrays
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,20 +26,19 @@ def bundle_tables(packages: Path, go_database: Path) -> dict[str, pd.DataFrame]:
     }
 
 
+def write_small(table: pd.DataFrame, path: Path) -> None:
+    """As plain text in one page, a GO term's genes are found again under its parents."""
+    whole = {"data_page_size": 2**26, "max_rows_per_page": 10**7, "row_group_size": 10**7}
+    table.to_parquet(path, index=False, compression="zstd", compression_level=19, use_dictionary=False, **whole)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("packages", type=Path, help="folder laid out as data/bundled/README.md describes")
     parser.add_argument("go_database", type=Path, help="GO.sqlite from Debian's r-bioc-go.db")
     arguments = parser.parse_args()
     for name, table in bundle_tables(arguments.packages, arguments.go_database).items():
-        words = ["gene_set", "gene", "match"] if name in ("go_members", "names") else False
-        table.to_parquet(
-            BUNDLED / f"{name}.parquet",
-            index=False,
-            compression="zstd",
-            compression_level=19,
-            use_dictionary=words,
-        )
+        write_small(table, BUNDLED / f"{name}.parquet")
 
 
 if __name__ == "__main__":

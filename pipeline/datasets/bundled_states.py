@@ -12,6 +12,7 @@ from pipeline.datasets.recipe import Recipe
 from pipeline.io.source import Source
 
 FOLDER = sources.BUNDLED / "states"
+HUMAN_ALLELES = "hg38-8way-alleles"
 
 
 def _recipe(name: str, kind: str, title: str, credit: Credit) -> Recipe:
@@ -35,8 +36,12 @@ RECIPES = (
     _recipe("hg38-8way", "state_model", "Human hg38, 8-way excerpt", sources.HG38_8WAY),
     _recipe("hg38-8way-segments", "segmentation", "Human chr16 excerpt, 8-way states", sources.HG38_8WAY),
     _recipe("hg38-8way-genes", "enrichment", "RefSeq genes in the human excerpt", sources.HG38_8WAY),
+    _recipe(HUMAN_ALLELES, "alleles", "Human hg38 chr16 excerpt, 8-way", sources.HG38_8WAY),
+    _recipe("hg38-8way-changes", "state_changes", "Changes in the human excerpt's genes", sources.HG38_8WAY),
+    _recipe("hg38-8way-gene-models", "gene_models", "RefSeq, chr16 excerpt", sources.HG38_8WAY),
     _recipe("mm9-30way", "state_model", "Mouse mm9, 30-way excerpt", sources.MM9_30WAY),
     _recipe("mm9-30way-segments", "segmentation", "Mouse chr10 excerpt, 30-way states", sources.MM9_30WAY),
+    _recipe("mm9-30way-alleles", "alleles", "Mouse mm9 chr10 excerpt, 30-way", sources.MM9_30WAY),
     _recipe("ztritici-13way", "state_model", "Zymoseptoria tritici IPO323, 13-way", sources.ZYMOSEPTORIA),
     _recipe("ztritici-13way-genes", "enrichment", "JGI genes in Zymoseptoria tritici", sources.ZYMOSEPTORIA),
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from data.errors import InputError
+from pipeline.variants.sites import holds_variants
 
 MAX_TRIOS = 10_000_000
 SEQUENCING = ("exomes", "genomes")
@@ -19,6 +20,7 @@ class Cohort:
     females: int | None = None
     sequencing: str | None = None
     simulated: bool = False
+    assembly: str | None = None
 
     def __post_init__(self) -> None:
         check_trios(self.trios, "The number of trios")
@@ -32,6 +34,11 @@ class Cohort:
                 f"{self.males:,} sons and {self.females:,} daughters do not add up to {self.trios:,} trios. "
                 "Correct them, or leave both out."
             )
+
+    @property
+    def bare(self) -> bool:
+        """Whether the mutations are variants alone, with no consequence."""
+        return bool((self.entries["consequence"] == "").all()) and holds_variants(self.entries)
 
 
 def check_trios(trios: object, what: str) -> int:

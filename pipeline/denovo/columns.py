@@ -10,6 +10,7 @@ from pipeline.denovo.consequences import UNKNOWN, effect
 from pipeline.genes.resolve import HUMAN_CHROMOSOMES, GeneIndex
 from pipeline.io.cells import blank_missing, chromosome, per_distinct
 from pipeline.io.table import Table, heading_key
+from pipeline.variants.sites import LOCUS, holds_variants, read_sites
 
 Columns = dict[str, int]
 Recognise = Callable[[pd.Series], pd.Series]
@@ -48,7 +49,8 @@ HEADINGS = {
     }.items()
 }
 ALL_HEADINGS = frozenset(heading for headings in HEADINGS.values() for heading in headings)
-LOCUS = r"^(?i:chr)?(?P<chrom>[0-9]{1,2}|[XYxy]|MT?)[:_-](?P<pos>[0-9,]+)(?:-[0-9,]+)?(?P<alleles>[:_ -].*)?$"
+SITE_ROLES = ("chrom", "pos", "ref", "alt", "variant")
+ALLELE = r"(?i)[ACGTN,-]+"
 
 
 class ColumnsNeededError(InputError):
@@ -102,11 +104,19 @@ def detect(table: Table, index: GeneIndex, chosen: Mapping[str, str]) -> tuple[T
         columns.pop(role, None)
         if name:
             columns[role] = locate(table, name)
+    if "consequence" not in columns and _has_variants(table, sites := site_columns(table) | columns):
+        return table, {role: column for role, column in sites.items() if chosen.get(role) != ""}
     if "gene" not in columns and "gene_id" not in columns:
         raise ColumnsNeededError(table, columns, "gene", "symbols such as CHD8, or HGNC or Ensembl IDs")
     if "consequence" not in columns:
         raise ColumnsNeededError(table, columns, "consequence", "terms such as missense, stop_gained or lof")
     return table, columns
+
+
+def _has_variants(table: Table, columns: Columns) -> bool:
+    cells = table.cells.iloc[:1000]
+    texts = (cells[columns[role]] if role in columns else cells[0].str[:0] for role in SITE_ROLES)
+    return holds_variants(read_sites(*texts))
 
 
 def _share(cells: pd.Series, recognise: Recognise) -> float:
@@ -150,7 +160,7 @@ def _promote_header(table: Table, known_genes: Recognise) -> Table:
     return replace(table, header=header, above=table.cells.iloc[: first - 1], cells=table.cells.iloc[first:])
 
 
-def _mostly(cells: pd.Series, pattern: str) -> bool:
+def mostly(cells: pd.Series, pattern: str) -> bool:
     filled = cells[blank_missing(cells) != ""]
     return len(filled) > 0 and bool(filled.str.fullmatch(pattern).mean() > 0.5)
 
@@ -164,11 +174,11 @@ def _settle_guesses(table: Table, columns: Columns) -> None:
 
     if key("gene_id") in ("gene", "hgnc"):
         pattern = r"(?i)ENSG.*|HGNC:.*" + (r"|[0-9.]+" if key("gene_id") == "hgnc" else "")
-        if columns["gene_id"] == columns.get("gene") or not _mostly(cells[columns["gene_id"]], pattern):
+        if columns["gene_id"] == columns.get("gene") or not mostly(cells[columns["gene_id"]], pattern):
             del columns["gene_id"]
     # Beside a VCF's other columns, or full of rs numbers, `ID` names the variant.
     if key("person") == "id" and (
-        table.header[columns["person"] - 1] == "POS" or _mostly(cells[columns["person"]], r"rs\d+")
+        table.header[columns["person"] - 1] == "POS" or mostly(cells[columns["person"]], r"rs\d+")
     ):
         del columns["person"]
     if "region" in columns and columns["region"] == columns.get("consequence"):
@@ -180,11 +190,23 @@ def _settle_guesses(table: Table, columns: Columns) -> None:
     if "pos" in columns:
         return
     for column in cells.columns[:200].difference(list(columns.values())):
-        if _mostly(cells[column], LOCUS):
+        if mostly(cells[column], LOCUS):
             columns["pos"] = column
             return
-        if not table.header and column + 1 in cells and _mostly(cells[column + 1], r"[0-9]{4,}"):
+        if not table.header and column + 1 in cells and mostly(cells[column + 1], r"[0-9]{4,}"):
             names = per_distinct(cells[column], chromosome)
             if names.isin(HUMAN_CHROMOSOMES).mean() > 0.5:
                 columns.update(chrom=column, pos=column + 1)
                 return
+
+
+def site_columns(table: Table) -> Columns:
+    """By heading; else a column such as 1:1000:A:G; else, with no header, the first four of that look."""
+    cells = table.cells.iloc[:1000]
+    columns = {role: found for role in SITE_ROLES if (found := table.find(HEADINGS[role])) is not None}
+    if "pos" not in columns and (loci := [column for column in cells.columns[:200] if mostly(cells[column], LOCUS)]):
+        columns["pos"] = loci[0]
+    if not table.header and "pos" not in columns and cells.shape[1] >= 4 and mostly(cells[1], r"[0-9,]+"):
+        alleles = [column for column in cells.columns[2:5] if cells[column].str.fullmatch(ALLELE).mean() > 0.5]
+        columns = dict(zip(SITE_ROLES, [0, 1, *alleles[:2]], strict=False))
+    return columns

@@ -8,15 +8,15 @@ import pandas as pd
 
 from data.errors import InputError
 from pipeline.denovo import vcf
-from pipeline.denovo.columns import ALL_HEADINGS, LOCUS, Columns, detect, known_terms
+from pipeline.denovo.columns import ALL_HEADINGS, Columns, detect, known_terms
 from pipeline.denovo.multigene import SEVERAL, Annotation, split_annovar, split_lists
 from pipeline.genes.resolve import GeneIndex
-from pipeline.io.cells import blank_missing, chromosome, per_distinct, whole_numbers
+from pipeline.io.cells import blank_missing, capture, chromosome, per_distinct
 from pipeline.io.source import Source
 from pipeline.io.table import Table, heading_key, read_table
+from pipeline.variants.sites import LOCUS, read_sites
 
 EXTRA_KEYS = ("SYMBOL", "HGNC_ID", "CANONICAL", "MANE_SELECT", "MANE", "IND")
-ALLELES = r"^[:_ -]?(?P<ref>[ACGTNacgtn]+|-)[:_/>-](?P<alt>[ACGTNacgtn]+|-)$"
 PER_TRANSCRIPT_HEADINGS = ("uploadedvariation", "anneffect", "effeffect")
 NOT_A_MUTATION = "not a mutation"
 
@@ -54,22 +54,21 @@ def _unpack_extra(table: Table) -> Table:
     cells = table.cells.copy(deep=False)
     header = table.header + [""] * (cells.shape[1] - len(table.header))
     for key in EXTRA_KEYS:
-        values = _capture(cells[extra], f"(?i)(?:^|;) *{key}=(?P<value>[^;]*)")["value"]
+        values = capture(cells[extra], f"(?i)(?:^|;) *{key}=(?P<value>[^;]*)")["value"]
         if (values != "").any():
             cells[len(header)] = values
             header.append(f"Extra {key}")
     return replace(table, header=header, cells=cells)
 
 
-def _capture(cells: pd.Series, pattern: str) -> pd.DataFrame:
-    """Named groups, by Arrow's engine, which is many times faster than the default."""
-    return cells.astype("large_string[pyarrow]").str.extract(pattern).astype("str").fillna("")
-
-
 def _with_rows_above_header(table: Table, columns: Columns) -> Table:
     """Sorting a sheet can move its header below some of its mutations."""
     above = table.above.reindex(columns=table.cells.columns, fill_value="")
-    mutations = above[known_terms(above[columns["consequence"]]) & ~above[0].str.startswith("#")]
+    if "consequence" in columns:
+        is_data = known_terms(above[columns["consequence"]])
+    else:
+        is_data = above[columns.get("pos", columns.get("variant"))].str.fullmatch(rf"[0-9,]+|{LOCUS}")
+    mutations = above[is_data & ~above[0].str.startswith("#")]
     return replace(table, cells=pd.concat([mutations, table.cells])) if len(mutations) else table
 
 
@@ -78,6 +77,8 @@ def _check_row_lengths(table: Table, columns: Columns) -> None:
     cells, width = table.cells, len(table.header)
     if not width or cells.shape[1] == width or heading_key(table.header[-1]).startswith("otherinfo"):
         return
+    if "consequence" not in columns:
+        return  # a shifted variant has no position or no alleles, and is listed so
     long = cells[(cells.iloc[:, width:] != "").any(axis=1)]
     is_term = pd.concat([known_terms(long[column]) for column in long], axis=1)
     at = columns["consequence"]
@@ -101,7 +102,8 @@ def _entries(table: Table, columns: Columns) -> pd.DataFrame:
 
     annotations = pd.DataFrame({name: text("gene" if name == "symbol" else name) for name in Annotation._fields})
     annotations = _split_rows(annotations, text("region"), text("aa_change"))
-    sites = _sites(text("chrom"), text("pos"), text("ref"), text("alt"), text("variant"))
+    sites = read_sites(text("chrom"), text("pos"), text("ref"), text("alt"), text("variant"))
+    sites = sites.assign(chrom=per_distinct(sites["chrom"], chromosome), variant=text("variant"))
     sites = sites.assign(line=table.cells.index, person=text("person"), skip=_skips(table).array)
     entries = sites if len(sites) == len(annotations) else sites.loc[annotations.index]
 
@@ -136,30 +138,6 @@ def _split_rows(annotations: pd.DataFrame, region: pd.Series, aa_change: pd.Seri
         rows += parts
         index += [at] * len(parts)
     return pd.concat([simple, pd.DataFrame(rows, index=index, dtype="str")]).sort_index(kind="stable")
-
-
-def _sites(chrom: pd.Series, pos: pd.Series, ref: pd.Series, alt: pd.Series, variant: pd.Series) -> pd.DataFrame:
-    """Position and alleles, from their own columns or from cells such as `1:1000:A:G` and `A>G`."""
-    position = whole_numbers(pos)
-    alleles = variant
-    for cells in (pos, variant):
-        if (open_rows := position.isna() & (cells != "")).any():
-            locus = _capture(cells[open_rows], LOCUS).query("pos != ''")
-            position = position.fillna(whole_numbers(locus["pos"]))
-            chrom = chrom.mask(chrom == "", locus["chrom"]).fillna("")
-            alleles = locus["alleles"][locus["alleles"] != ""].reindex(alleles.index).fillna(alleles)
-    if (open_rows := (ref == "") & (alt == "") & (alleles != "")).any():
-        found = _capture(alleles[open_rows], ALLELES).reindex(ref.index, fill_value="")
-        ref, alt = ref.mask(open_rows, found["ref"]), alt.mask(open_rows, found["alt"])
-    return pd.DataFrame(
-        {
-            "chrom": per_distinct(chrom, chromosome),
-            "start": position - 1,
-            "ref": ref.str.upper(),
-            "alt": alt.str.upper(),
-            "variant": variant,
-        }
-    )
 
 
 def _skips(table: Table) -> pd.Series:

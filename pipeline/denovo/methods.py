@@ -1,7 +1,9 @@
 """A methods paragraph that says what this analysis did, for pasting into a paper."""
 
 from data import VERSION
-from data.sources import SAMOCHA_2014
+from data.sources import ARNESON_2020, SAMOCHA_2014
+from pipeline.alleles.mutations import CLUSTER
+from pipeline.alleles.tables import method
 from pipeline.denovo.enrichment import gene_threshold, tested_classes
 from pipeline.denovo.model import PATERNAL_TO_MATERNAL
 from pipeline.denovo.results import Answers
@@ -9,7 +11,22 @@ from pipeline.denovo.set_tests import GO_SIZES, LENGTH_STRATA
 
 
 def methods(answers: Answers) -> str:
-    return " ".join([*_model(answers), *_tests(answers), *_comparisons(answers)])
+    by_gene = [] if answers.results.bare else [*_model(answers), *_tests(answers), *_comparisons(answers)]
+    return " ".join([*by_gene, *_states(answers)])
+
+
+def _states(answers: Answers) -> list[str]:
+    if not answers.state_tables():
+        return []
+    tests, dataset = answers.states, answers.states.background.dataset
+    within = f", within the regions of {tests.background.file}" * bool(tests.background.file)
+    return [
+        f"Allele-specific conservation states ({dataset.title}, {method(dataset)}; {ARNESON_2020}) were looked up "
+        f"for {tests.tested:,} single-base mutations with Constraint Atlas {VERSION}, counting a child's mutations "
+        f"within {CLUSTER} bases once.",
+        "The share of each state, group and change of state was compared, by a two-sided exact binomial test, with "
+        f"its share of the trinucleotide mutation rate ({SAMOCHA_2014}) over each chromosome's covered bases{within}.",
+    ]
 
 
 def _model(answers: Answers) -> list[str]:

@@ -10,6 +10,9 @@ import pandas as pd
 from data import queries
 from data.errors import InputError, some
 from data.store import Dataset, Store
+from pipeline.alleles.lookup import choose_table
+from pipeline.alleles.mutations import StateTests, background, state_tests
+from pipeline.alleles.tables import model_for
 from pipeline.datasets.bundled import EXAC
 from pipeline.denovo import comparison, enrichment, gene_views, set_tests
 from pipeline.denovo.analysis import Analysis, Settings, analyse
@@ -22,9 +25,15 @@ from pipeline.denovo.study import Study, split
 from pipeline.denovo.z_shift import ZShift, z_shift, z_table
 from pipeline.genes.resolve import gene_index
 from pipeline.genes.sets import GO, GeneSet, catalogue, intersection, stored_sets
+from pipeline.io.source import Source
+from pipeline.variants.sites import holds_variants
 
 MAX_COMPARED = 8
 DEFAULT_RISK = 50.0
+BARE = (
+    "has variants but no consequences, so it can be tested by conservation state alone. For the other tests, "
+    "annotate it with VEP, SnpEff or ANNOVAR, or choose its consequence column (--column consequence=HEADING)."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +43,32 @@ class Results:
     settings: Settings = field(default_factory=Settings)
     rates: RateTable | None = None  # if none is chosen, each cohort gets the default for its sequencing
     _moves: dict[RateTable, pd.DataFrame] = field(default_factory=dict, init=False)
+    _states: dict[tuple[Dataset, str], StateTests] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def bare(self) -> bool:
+        """Whether only the tests by conservation state are possible."""
+        return self.study.cases.bare
+
+    def by_state(self, name: str, callable_bases: Source | None) -> StateTests:
+        """The last answer is kept: a BED file's background takes a pass over the allele table."""
+        cases = self.study.cases
+        if not holds_variants(cases.entries):
+            raise InputError("It needs each mutation's chromosome, position, and reference and alternate allele.")
+        if not cases.assembly:
+            raise InputError("Give the assembly of the mutations' positions (--assembly).")
+        dataset = choose_table(self.store, name, cases.assembly, cases.entries)
+        key = dataset, str(callable_bases and callable_bases.checksum())
+        if (tests := self._states.get(key)) is None:
+            groups = model_for(self.store, dataset).states["group"]
+            tests = state_tests(cases, self.study.controls, background(dataset, callable_bases), groups)
+            self._states.clear()
+            self._states[key] = tests
+        return tests
 
     def analyse(self, cohort: Cohort) -> Analysis:
+        if cohort.bare:
+            raise InputError(BARE, cohort.title)
         rates = self.rates or stored_rates(self.store, default_rates(cohort.sequencing, self.settings.as_published))
         return analyse(cohort, rates, self.settings, gene_index(self.store))
 
@@ -93,6 +126,8 @@ class Questions:
     trait_set: str = ""
     power_gene: str = ""
     relative_risk: float = DEFAULT_RISK
+    alleles: str = ""  # else the table of their assembly that covers most mutations
+    callable: Source | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,9 +233,26 @@ class Answers:
             return None
         return gene_views.power_curves(own.cases, gene_index(own.store), gene, name, self.questions.relative_risk)
 
+    @property
+    def states(self) -> StateTests:
+        return self.results.by_state(self.questions.alleles, self.questions.callable)
+
+    def state_tables(self) -> dict[str, pd.DataFrame]:
+        """Unless they were asked for, or are all there is, none where they cannot be made."""
+        try:
+            return self.states.tables | {"state_rows": self.states.rows}
+        except InputError as error:
+            if self.results.bare:
+                raise InputError(f"{self.results.study.cases.title}: {BARE} As to states: {error}") from error
+            if self.questions.alleles or self.questions.callable:
+                raise
+            return {}
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by the name of its file."""
         own, asked = self.results, self.questions
+        if own.bare:
+            return self.state_tables()
         tables = {
             "by_class": own.by_class,
             "by_gene": own.by_gene,
@@ -221,4 +273,4 @@ class Answers:
             tables["carriers"] = self.carriers
         if self.power:
             tables["power"] = self.power[3].assign(gene=self.power[0], **{"class": self.classes[0]})
-        return tables
+        return tables | self.state_tables()

@@ -35,18 +35,21 @@ def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, ove
     return store.put(name, replace(manifest, parameters=manifest.parameters | design), tables, overwrite)
 
 
-def save_study(store: Store, name: str, study: Study, source: Source, assembly: str, overwrite: bool) -> list[Dataset]:
+def save_study(store: Store, name: str, study: Study, source: Source, overwrite: bool) -> list[Dataset]:
     """A user's upload. Its controls become a cohort of their own, NAME-controls."""
     cohorts = {name: study.cases} | ({f"{name}-controls": study.controls} if study.controls else {})
     for own in cohorts:
         store.check_free(own, overwrite, "cohort")
-    manifest = Manifest("cohort", "", Credit(f"Saved from {source.name}"), "user", assembly or None, source.checksum())
+    manifest = Manifest(
+        "cohort", "", Credit(f"Saved from {source.name}"), "user", study.cases.assembly, source.checksum()
+    )
     return [save_cohort(store, own, cohort, replace(manifest, title=own), overwrite) for own, cohort in cohorts.items()]
 
 
 @lru_cache(maxsize=8)
 def load_cohort(dataset: Dataset) -> Cohort:
     design = {field: dataset.manifest.parameters[field] for field in DESIGN}
+    design["assembly"] = dataset.manifest.assembly
     return Cohort(dataset.title, queries.table(dataset, "entries").astype({"start": "Int64"}), **design)
 
 

@@ -37,6 +37,7 @@ class Design:
     control_trios: int | None = None
     controls: str = ""  # COLUMN=VALUE, or "none"; if empty they are looked for
     keep: tuple[str, ...] = ()  # COLUMN=VALUE[,VALUE]
+    assembly: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,9 @@ def build_study(intake: Intake, design: Design, children: Table | None = None) -
         entries = _set_aside(entries, ~_per_entry(intake, children, *_matching(rule, intake, children)), "filtered")
     simulated = bool(entries["person"].str.startswith("simulated-").all())
     title = intake.table.file + (f" ({intake.table.sheet})" if len(intake.table.sheets) > 1 else "")
-    cases = Cohort(title, entries, design.trios, design.males, design.females, design.sequencing, simulated)
+    cases = Cohort(
+        title, entries, design.trios, design.males, design.females, design.sequencing, simulated, design.assembly
+    )
 
     controls, notes = None, _notes(intake, entries)
     if status := _status(intake, design, children):
@@ -77,7 +80,7 @@ def build_study(intake: Intake, design: Design, children: Table | None = None) -
                     intake.table.file,
                 )
             trios = check_trios(design.control_trios, "The number of control trios")
-            controls = Cohort("Controls", entries[control], trios, None, None, design.sequencing, simulated)
+            controls = replace(cases, title="Controls", entries=entries[control], trios=trios, males=None, females=None)
             cases = replace(cases, title=f"{title}, cases", entries=_set_aside(entries, ~case, "control"))
             children = replace(table, cells=table.cells[is_case]) if table is children else children
     if design.control_trios is not None and controls is None:

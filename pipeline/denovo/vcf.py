@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from data.errors import InputError
-from pipeline.denovo.columns import ALL_HEADINGS
+from pipeline.denovo.columns import ALL_HEADINGS, HEADINGS
 from pipeline.io.table import MAX_ROWS, Table, heading_key
 
 FIXED = ["chrom", "pos", "id", "ref", "alt", "qual", "filter", "info"]
@@ -75,9 +75,9 @@ def _annotation_fields(table: Table) -> tuple[str, list[str]]:
     if info.str.contains(r"(?:^|;)CSQ=[^;]*\|").any():
         raise InputError("has CSQ values but no ##INFO line giving their Format. Keep the VCF's header.", table.file)
     keys = {key for cell in info.head(1000) for key in re.findall(r"(?:^|;)([^;=]+)=", cell)}
-    if fields := sorted(key for key in keys if heading_key(key) in ALL_HEADINGS):
-        return "", fields
-    raise InputError("is a VCF without consequences. Annotate it with VEP, SnpEff or ANNOVAR first.", table.file)
+    fields = sorted(key for key in keys if heading_key(key) in ALL_HEADINGS)
+    # Keys such as TYPE and ID also occur in a caller's plain output.
+    return "", [key for key in fields if heading_key(key) not in HEADINGS["person"]]
 
 
 def _annotations(info: str, tag: str, fields: list[str]) -> Iterator[list[str]]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.alignment.observations import CODES, DIGITS, GROUP, group_count, outcome_counts
-from pipeline.hmm import kernels
+from pipeline.alignment.observations import CODES, DIGITS, GROUP, Columns, group_count, outcome_counts
+from pipeline.hmm import allele_kernels, kernels
 from pipeline.hmm.vectors import LANE, aligned_rows
 from pipeline.states.model_file import StateModel
 
@@ -39,26 +39,31 @@ class Hmm:
             2, 0, 1
         )
         by_code = np.prod([outcomes[place::GROUP][:, DIGITS[:, place]] for place in range(GROUP)], axis=0)
-        stay = np.diag(model.transitions)
-        leaving = model.transitions - np.diag(stay)
-        single = np.stack([model.initial, stay, leaving.max(axis=0), np.ones(self.states)])
-        self.tables = kernels.Tables(
-            *map(self._padded, (by_code.reshape(-1, self.states), leaving, model.transitions.T, single))
-        )
+        emissions = self._padded(by_code.reshape(-1, self.states))
+
+        def tables(transitions: np.ndarray) -> kernels.Tables:
+            leaving = transitions - np.diag(stay := np.diag(transitions))
+            single = np.stack([np.asarray(model.initial), stay, leaving.max(axis=0), np.ones(self.states)])
+            return kernels.Tables(emissions, *map(self._padded, (leaving, transitions.T, single)))
+
+        # A backward message moves as a forward one would under the transposed matrix.
+        self.tables, self.reverse = tables(model.transitions), tables(model.transitions.T)
 
     def _padded(self, rows: np.ndarray) -> np.ndarray:
         padded = aligned_rows(len(rows), self.width)
         padded[:, : self.states] = rows
         return padded
 
-    def _forward(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    def _rows_for(self, codes: np.ndarray) -> np.ndarray:
         # The kernels check no bounds.
         assert len(codes) and codes.shape[1] * CODES == len(self.tables.emissions) and codes.max() < CODES
         # Each thread keeps its largest array: fresh pages would cost as much as filling them.
         if len(getattr(_scratch, "alpha", ())) < len(codes) * self.width:
             _scratch.alpha = aligned_rows(len(codes), self.width).reshape(-1)
-        alpha = _scratch.alpha[: len(codes) * self.width].reshape(-1, self.width)
-        words, steady = np.zeros(len(self.lanes), np.int64), np.empty(len(codes), bool)
+        return _scratch.alpha[: len(codes) * self.width].reshape(-1, self.width)
+
+    def _forward(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+        alpha, words, steady = self._rows_for(codes), np.zeros(len(self.lanes), np.int64), np.empty(len(codes), bool)
         return alpha, words, steady, kernels.forward(self.lanes, self.tables, codes, alpha, words, steady)
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
@@ -66,6 +71,23 @@ class Hmm:
         alpha, words, steady, _ = self._forward(codes)
         best = np.empty(len(codes), np.uint16)
         kernels.best_states(self.lanes, self.tables, alpha, LEAST_TO_DECODE, words, steady, best)
+        return best
+
+    def alleles(self, columns: Columns, flank: int | None = None) -> np.ndarray:
+        """What `decode` would give each covered base under A, C, G, T and its own letter, as five rows.
+
+        That is the argmax over i of P(i, the bases before) x P(the column | i, the letter) x P(the bases after | i).
+        With `flank`, a base is decoded with that many on each side alone (Arneson et al. 2020),
+        and so many at each end get no state.
+        """
+        bases, ring = len(columns.ref), 2 ** (2 * (flank or 0)).bit_length()
+        rows, best = self._rows_for(columns.own), np.zeros((5, bases), np.int16)
+        model = self.lanes, self.tables, self.reverse, columns
+        scratch = aligned_rows(allele_kernels.RING + ring, self.width), np.zeros(len(self.lanes), np.int64), best
+        if flank is None:
+            allele_kernels.exact(*model, rows, np.empty(bases, np.int32), np.empty(bases, bool), *scratch)
+        else:
+            allele_kernels.windowed(*model, flank, np.full(ring, -1), *scratch)
         return best
 
     def expect(self, codes: np.ndarray) -> Counts:

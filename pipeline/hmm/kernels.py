@@ -30,7 +30,7 @@ INITIAL, STAY, LIKELIEST_ENTRY, REAL = range(4)
 
 
 @inlined
-def _repeats(codes: np.ndarray, at: int) -> bool:
+def repeats(codes: np.ndarray, at: int) -> bool:
     differences = 0
     for group in range(codes.shape[1]):
         differences |= codes[at, group] ^ codes[at - 1, group]
@@ -38,7 +38,7 @@ def _repeats(codes: np.ndarray, at: int) -> bool:
 
 
 @inlined
-def _predict(lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, words: np.ndarray) -> Any:
+def predict(lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, words: np.ndarray) -> Any:
     """alpha[at] x transitions. It uses alpha[at + 1] as scratch.
 
     Moves out of light states are skipped. Where that could change an element by more than TOLERANCE of itself,
@@ -66,7 +66,7 @@ def _predict(lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, words: np
 
 
 @inlined
-def _within(first: Any, second: Any, limit: float) -> bool:
+def within(first: Any, second: Any, limit: float) -> bool:
     return max(largest(add_scaled(first, second, -1.0)), largest(add_scaled(second, first, -1.0))) <= limit
 
 
@@ -81,26 +81,26 @@ def forward(
     emitted, log_peak = load(lanes, tables.single, REAL), 0.0
     log_likelihood, scale, chance = 0.0, 1.0, 1.0
     for at in range(len(codes)):
-        repeats = at > 0 and _repeats(codes, at)
-        if not repeats:
+        again = at > 0 and repeats(codes, at)
+        if not again:
             emitted = load(lanes, tables.emissions, codes[at, 0])
             for group in range(1, codes.shape[1]):
                 emitted = emitted * load(lanes, tables.emissions, CODES * group + codes[at, group])
             peak = largest(emitted)
             emitted = emitted * (1 / peak) if peak >= FLOOR else load(lanes, tables.single, REAL)
             log_peak = math.log(max(peak, FLOOR))
-        if repeats and steady[at - 1]:
+        if again and steady[at - 1]:
             store(alpha, at, load(lanes, alpha, at - 1))
             steady[at] = True
         else:
-            predicted = _predict(lanes, tables, alpha, at - 1, words) if at else load(lanes, tables.single, INITIAL)
+            predicted = predict(lanes, tables, alpha, at - 1, words) if at else load(lanes, tables.single, INITIAL)
             joint = predicted * emitted
             chance = total(joint)
             # Where no state that can be reached can emit the base, the chain starts afresh.
             filtered = emitted * (1 / total(emitted)) if chance < FLOOR else joint * (1 / chance)
             chance = max(chance, FLOOR)
             store(alpha, at, filtered)
-            steady[at] = repeats and _within(filtered, load(lanes, alpha, at - 1), 0.0)
+            steady[at] = again and within(filtered, load(lanes, alpha, at - 1), 0.0)
         log_likelihood += log_peak
         if scale * chance < 1e-8:
             log_likelihood += math.log(scale) + math.log(chance)
@@ -167,7 +167,7 @@ def best_states(
             continue
         if at < len(best) - 1:
             posterior = _smooth(lanes, tables, alpha, at, least, words, alpha[:0], 1)
-            settled = steady[at] and _within(posterior, load(lanes, alpha, at + 1), least)
+            settled = steady[at] and within(posterior, load(lanes, alpha, at + 1), least)
         mark_at_least(words, posterior, largest(posterior))
         for word in range((LANE * len(lanes) + 63) // 64 - 1, -1, -1):
             if words[word]:
@@ -190,7 +190,7 @@ def tally(
     at, settled = len(codes) - 1, False
     run = posterior = load(lanes, alpha, at)
     while True:
-        if at == 0 or not _repeats(codes, at):
+        if at == 0 or not repeats(codes, at):
             for group in range(codes.shape[1]):
                 row = CODES * group + codes[at, group]
                 store(emitted, row, load(lanes, emitted, row) + run)
@@ -204,5 +204,5 @@ def tally(
             store(alpha, at - steps + 1, posterior)
         at -= steps
         posterior = _smooth(lanes, tables, alpha, at, least, words, moves, steps)
-        settled = steady[at] and _within(posterior, load(lanes, alpha, at + 1), least)
+        settled = steady[at] and within(posterior, load(lanes, alpha, at + 1), least)
         run = add_scaled(run, posterior, steps)

@@ -26,6 +26,11 @@ def among(texts: pd.Series | pd.Index, others: pd.Series | pd.Index) -> np.ndarr
     return np.asarray(pc.is_in(values, value_set))
 
 
+def capture(cells: pd.Series, pattern: str) -> pd.DataFrame:
+    """Named groups, by Arrow's engine, which is many times faster than the default."""
+    return cells.astype("large_string[pyarrow]").str.extract(pattern).astype("str").fillna("")
+
+
 def blank_missing(column: pd.Series) -> pd.Series:
     return column.mask(column.str.lower().isin(MISSING), "")
 

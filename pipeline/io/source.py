@@ -4,6 +4,7 @@ import hashlib
 import io
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 import charset_normalizer
 
@@ -24,12 +25,15 @@ class Source:
     def open(cls, path: Path) -> "Source":
         try:
             with path.open("rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
+                return cls.read(file, path.name)
         except OSError as error:
             raise InputError(f"cannot be read ({error.strerror}). Check the path.", str(path)) from error
-        if len(data) > MAX_FILE_BYTES:
-            raise InputError(f"is over the limit of {MAX_FILE_BYTES // MB} MB. Compress it with gzip.", path.name)
-        return cls(path.name, data)
+
+    @classmethod
+    def read(cls, file: IO[bytes], name: str) -> "Source":
+        if len(data := file.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
+            raise InputError(f"is over the limit of {MAX_FILE_BYTES // MB} MB. Compress it with gzip.", name)
+        return cls(name, data)
 
     def checksum(self) -> dict[str, str]:
         return {self.name: hashlib.sha256(self.data).hexdigest()}

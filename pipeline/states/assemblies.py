@@ -1,6 +1,10 @@
 """What an assembly's name tells."""
 
 import re
+from collections.abc import Iterable
+
+from data.errors import InputError, some
+from data.store import Dataset
 
 # The reference genomes of the ConsHMM Atlas, by the stem of their UCSC name: organism and rough megabases.
 GENOMES = {
@@ -15,6 +19,7 @@ GENOMES = {
 }
 RENAMED = {"papanu": "papham", "grch": "hg", "grcm": "mm"}  # the hg38 alignment has another baboon
 UCSC_NAMES = {"grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39"}
+UCSC_NAMES |= {"b37": "hg19", "hg37": "hg19", "b38": "hg38"}
 
 
 def stem(assembly: str) -> str:
@@ -35,6 +40,15 @@ def assemblies_named(file: str) -> set[str]:
     """As in `RefSeqExon.hg19.bed`."""
     words = re.findall(r"[A-Za-z]+\d+", file)
     return {assembly_key(word) for word in words if stem(word) in GENOMES}
+
+
+def check_file_name(file: str, assembly: str) -> None:
+    if assembly and (named := assemblies_named(file)) and assembly_key(assembly) not in named:
+        raise InputError(f"is named for {some(named)}, not {assembly}. Lift it over, or rename it.", file)
+
+
+def on_assembly(datasets: Iterable[Dataset], assembly: str) -> list[Dataset]:
+    return [own for own in datasets if assembly_key(own.manifest.assembly or "") == assembly_key(assembly)]
 
 
 def is_excerpt(assembly: str, bases: int, sequence_bases: int) -> bool:

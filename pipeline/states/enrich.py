@@ -1,6 +1,5 @@
 """How much more often than by chance an annotation's bases lie in each state."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +12,12 @@ from data.intervals import SegmentReader, Segments
 from data.manifest import Credit, Manifest
 from data.store import Dataset, Store
 from data.tsv import to_tsv
-from pipeline.io.annotations import TSS_FLANK, Intervals, merged, read_annotations
+from pipeline.io.annotations import Intervals
 from pipeline.io.stream import checksum
-from pipeline.states.assemblies import assemblies_named, assembly_key, sequence_key
+from pipeline.states.annotation_sets import annotations_for, opened
+from pipeline.states.assemblies import sequence_key
 from pipeline.states.enrichment_file import annotation_label
 from pipeline.states.model_file import MAX_STATES
-from pipeline.states.segmentations import sequence_sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,33 +63,8 @@ def overlap_enrichment(blocks: Iterable[Segments], annotations: Mapping[str, Int
     return Enrichment(pd.Series(bases[bases > 0], table.index), table.loc[:, placed], table.columns[~placed].tolist())
 
 
-def _by_key(intervals: Intervals) -> Intervals:
-    groups = defaultdict(list)
-    for chrom, own in intervals.items():
-        groups[sequence_key(chrom)].append(own)
-    return {key: merged(np.concatenate(own)) for key, own in groups.items()}
-
-
-def _check_assembly(path: Path, found: Mapping[str, Intervals], segmentation: Dataset) -> None:
-    assembly, named = segmentation.manifest.assembly, assemblies_named(path.name)
-    if assembly and named and assembly_key(assembly) not in named:
-        raise InputError(f"is named for {some(named)}, but the segmentation is of {assembly}. Lift it over.", path.name)
-    for chrom, size in sequence_sizes(segmentation).items():
-        key = sequence_key(chrom)
-        if any(key in own and own[key][-1, 0] > size + TSS_FLANK for own in found.values()):
-            raise InputError(f"goes past the end of {chrom} ({size:,} bases), so it is of another assembly.", path.name)
-
-
 def enrich(segmentation: Dataset, paths: Sequence[Path]) -> Enrichment:
-    annotations: dict[str, Intervals] = {}
-    for path in paths:
-        found = {name: _by_key(intervals) for name, intervals in read_annotations(path).items()}
-        _check_assembly(path, found, segmentation)
-        for name, intervals in found.items():
-            name = f"{name} ({path.name})" if name in annotations and name != path.name else name
-            if annotation_label(name) in map(annotation_label, annotations):
-                raise InputError("has the name of another annotation. Rename one.", str(path))
-            annotations[name] = intervals
+    annotations = annotations_for(segmentation, opened(paths))
     reader = SegmentReader(segmentation)
     result = overlap_enrichment(reader, annotations)
     if result.overlap.empty:

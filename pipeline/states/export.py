@@ -6,29 +6,22 @@ import shutil
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from data import queries
 from data.intervals import SegmentReader, Segments
 from data.store import Dataset, Store
+from data.tsv import joined_rows
 from pipeline.states.segmentations import sequence_sizes
 from pipeline.states.view import model_of
 
 
-def _joined(*parts: Any) -> memoryview:
-    """Each row's parts, end to end. A part is an array, or text for every row."""
-    texts = [part if isinstance(part, str) else pa.array(part).cast(pa.string()) for part in parts]
-    rows = pc.binary_join_element_wise(*texts, "")
-    return memoryview(rows.buffers()[2])[: np.frombuffer(rows.buffers()[1], np.int32)[len(rows)]]
-
-
 def write_plain(file: IO[bytes], blocks: Iterable[Segments]) -> None:
     for chrom, start, end, state in blocks:
-        file.write(_joined(f"{chrom}\t", start, "\t", end, "\tE", state, "\n"))
+        file.write(joined_rows(f"{chrom}\t", start, "\t", end, "\tE", state, "\n"))
 
 
 def state_colours(store: Store, segmentation: Dataset) -> dict[int, str]:
@@ -52,7 +45,7 @@ def write_dense(file: IO[bytes], segmentation: Dataset, colours: dict[int, str])
     palette = pa.array([colours.get(state) for state in range(max(colours) + 1)])
     for chrom, start, end, state in SegmentReader(segmentation):
         span = ("\t", start, "\t", end, "\t")
-        file.write(_joined(chrom, *span, "E", state, "\t0\t.", *span, palette.take(state), "\n"))
+        file.write(joined_rows(chrom, *span, "E", state, "\t0\t.", *span, palette.take(state), "\n"))
 
 
 def write_expanded(file: IO[bytes], segmentation: Dataset, colours: dict[int, str], scratch: Path) -> None:
@@ -69,7 +62,7 @@ def write_expanded(file: IO[bytes], segmentation: Dataset, colours: dict[int, st
                 # A human chromosome's rows would not fit in memory.
                 for name, values in (("sizes", ends - starts), ("starts", starts)):
                     with (scratch / f"{state}.{name}").open("ab" if count else "wb") as part:
-                        part.write(_joined(values, ","))
+                        part.write(joined_rows(values, ","))
         size = sizes.get(chrom) or reader.span(chrom)[1]
         for state, (first, last, count) in sorted(rows.items(), reverse=True):
             before, after = int(first > 0), int(last < size)

@@ -70,6 +70,22 @@ def binomial_lower(observed: ArrayLike, total: ArrayLike, share: ArrayLike) -> F
     return binomial_upper(n - k, n, 1 - f)
 
 
+def hypergeometric_upper(observed: ArrayLike, drawn: ArrayLike, marked: ArrayLike, total: ArrayLike) -> Floats:
+    """log10 P(X >= observed) for X marked items among `drawn` of `total`: the test of Arneson et al. 2020.
+
+    The terms C(marked, x) C(total - marked, drawn - x) / C(total, drawn) are summed in logs, over those within
+    40 standard deviations of the tail's largest.
+    """
+    k, n, m, whole = _arrays(observed, drawn, marked, total)
+    result, mean = np.zeros(len(k)), n * m / whole
+    reach = 40 * np.sqrt(mean + 1)
+    for i in np.flatnonzero((k > np.maximum(0, n + m - whole)) & (k > mean - reach)):
+        x = np.arange(k[i], min(n[i], m[i], max(k[i], mean[i]) + reach[i]) + 1)
+        terms = log_choose(m[i], x) + log_choose(whole[i] - m[i], n[i] - x) - log_choose(whole[i], n[i])
+        result[i] = min(0.0, np.logaddexp.reduce(terms) / LN10)
+    return result
+
+
 def two_sided(log10_upper: Floats, log10_lower: Floats) -> Floats:
     """log10 of twice the smaller tail, at most 1."""
     return np.minimum(0.0, np.log10(2) + np.minimum(log10_upper, log10_lower))

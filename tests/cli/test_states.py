@@ -154,8 +154,12 @@ def test_the_atlas_rule_for_the_number_of_states():
 
 def long_run(line, tmp_path, finished, least):
     """Starts a command on 152 chunks, and returns once that many results are on disk."""
-    (tmp_path / "a.maf").write_text(made_up.maf_text(OUTCOMES, start=30_000_000) + made_up.maf_text(OUTCOMES, "chr2"))
-    arguments = [f"{tmp_path}/{word}" if word.endswith((".maf", ".txt", ".bed")) else word for word in line.split()]
+    scattered = (made_up.maf_text(OUTCOMES[:50], start=200_000 * chunk, size=30_020_050) for chunk in range(150))
+    blocks = made_up.maf_text(OUTCOMES, start=30_000_000), made_up.maf_text(OUTCOMES, "chr2"), *scattered
+    (tmp_path / "a.maf").write_text("".join(blocks))
+    arguments = [
+        f"{tmp_path}/{word}" if word.endswith((".maf", ".txt", ".bed", ".tsv")) else word for word in line.split()
+    ]
     process = subprocess.Popen(
         [*CONATLAS, *arguments, "--work", tmp_path / "work", "--store", tmp_path / "store"], cwd=ROOT
     )
@@ -168,6 +172,7 @@ def long_run(line, tmp_path, finished, least):
 TRAIN = "states train a.maf --reference mm10 --states 4"
 RUNS = {
     "segment": (f"{SEGMENT} --out o.bed --whole-chromosomes", "segment-*/[0-9]*", 20, "o.bed"),
+    "alleles": (f"{SEGMENT.replace('segment', 'alleles')} --window 2 --out o.tsv", "alleles-*/[0-9]*", 10, "o.tsv"),
     "train": (f"{TRAIN} --out o.txt --whole-chromosomes --chunks 152 --iterations 3", "train-*.npz", 2, "o.txt"),
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from callbacks.denovo.sections import cohorts, gene_sets, genes, ledger, totals
+from callbacks.denovo.sections import cohorts, gene_sets, genes, ledger, states, totals
 from components.blocks import Block
 from pipeline.denovo.results import Answers
 
@@ -13,6 +13,7 @@ SECTIONS: dict[str, list[Part]] = {
     "sets": [gene_sets.chosen],
     "go": [gene_sets.ontology],
     "z": [gene_sets.z_scores],
+    "states": [states.conservation],
     "recurrence": [genes.recurrence],
     "compare": [cohorts.compared, cohorts.groups, cohorts.carriers],
     "power": [genes.power],

@@ -49,7 +49,7 @@ def test_a_host_that_is_down_is_named(own_store, host):
 
 
 def test_the_bundle_is_small_and_whole(store):
-    assert sum(file.stat().st_size for file in sources.BUNDLED.iterdir()) < 10_000_000
+    assert sum(file.stat().st_size for file in sources.BUNDLED.rglob("*") if file.is_file()) < 10_000_000
     exac = queries.table(store.get("exac-constraint", "constraint"), "constraint")
     assert (len(exac), (exac["mis_z"] > 3.09).sum()) == (18_225, 1614)
     assert all(d.manifest.credit.source and d.manifest.credit.licence for d in store.scan()[0])

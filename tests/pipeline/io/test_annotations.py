@@ -6,7 +6,8 @@ from pipeline.io.annotations import read_annotations
 
 def read(tmp_path, text):
     (tmp_path / "a.bed").write_text(text)
-    return {chrom: own.tolist() for chrom, own in read_annotations(tmp_path / "a.bed")["a.bed"].items()}
+    with (tmp_path / "a.bed").open("rb") as file:
+        return {chrom: own.tolist() for chrom, own in read_annotations(file, "a.bed")["a.bed"].items()}
 
 
 @pytest.mark.parametrize(

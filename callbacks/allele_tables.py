@@ -1,0 +1,57 @@
+"""What the pages that show allele tables share."""
+
+from collections.abc import Sequence
+
+from dash import Dash, Input, Output, State
+
+from callbacks import uploads
+from callbacks.site import Site
+from components.blocks import About
+from components.pages.controls import Options, options
+from data.store import Dataset, Store
+from pipeline.alleles.simulate import SIMULATED, example_variants
+from pipeline.alleles.tables import covered_bases, method
+from pipeline.states.assemblies import stem
+from pipeline.states.view import ModelView
+
+
+def in_order(datasets: Sequence[Dataset]) -> list[Dataset]:
+    """Human first, then the largest."""
+    return sorted(datasets, key=lambda own: (stem(own.manifest.assembly or "") != "hg", -covered_bases(own)))
+
+
+def table_options(datasets: Sequence[Dataset], linked: str = "") -> Options:
+    """A link to one that is not here must not show another in its place."""
+    labels = {own.name: own.title + f" ({own.manifest.assembly})" * (own.title == own.name) for own in datasets}
+    return options(labels | ({linked: linked} if linked and linked not in labels else {}))
+
+
+def about(dataset: Dataset, model: ModelView, variants: str = "") -> About:
+    """`variants` is the name of a file that the figure shows."""
+    how = f", {method(dataset)}" * (dataset.manifest.kind == "alleles")
+    flags = {
+        "Simulated variants": variants.startswith(SIMULATED),
+        "Learned from an excerpt": model.dataset.manifest.parameters.get("excerpt"),
+        "Excerpt": dataset.manifest.parameters.get("excerpt") and not model.dataset.manifest.parameters.get("excerpt"),
+    }
+    source = f"{dataset.title}{how}. Model: {model.dataset.title}" + f". Variants: {variants}" * bool(variants)
+    return About(source, " · ".join(flag for flag, raised in flags.items() if raised))
+
+
+def browsable(store: Store, name: str) -> Dataset:
+    plain = any(own.name == name for own in store.datasets("segmentation"))
+    return store.get(name, "segmentation" if plain else "alleles")
+
+
+def register_variants(app: Dash, site: Site, page: str) -> None:
+    uploads.register_zone(app, site, f"{page}-file")
+
+    @app.callback(
+        Output(f"{page}-file", "data"),
+        Output(f"{page}-assembly", "value"),
+        Input(f"{page}-example", "n_clicks"),
+        State(f"{page}-table", "value"),
+        prevent_initial_call=True,
+    )
+    def example(_: int, name: str) -> tuple[uploads.Receipt, None]:
+        return uploads.hold(site, example_variants(browsable(site.store, name))), None

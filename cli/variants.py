@@ -1,0 +1,62 @@
+"""`conatlas annotate`, and the gene models that it and the Region page use."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.alleles import VariantAssembly
+from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say
+from data.errors import InputError
+
+genes = typer.Typer(no_args_is_help=True, help="Gene models.", rich_markup_mode=None)
+
+
+@genes.command("import")
+def import_genes(
+    file: Annotated[Path, typer.Argument(help="GTF, GFF3, JGI's GFF2 or BED12, plain or gzip.")],
+    assembly: Annotated[str, option("Such as hg38.")],
+    name: Annotated[str, option("Default: the assembly, and -gene-models.")] = "",
+    replace: ReplaceOption = False,
+    store: StoreOption = None,
+) -> None:
+    """Add gene models to the store."""
+    from data.store import name_from
+    from pipeline.genes.models import import_gene_models
+
+    name = name or name_from(f"{assembly}-gene-models.")
+    print(f"Added {import_gene_models(ready_store(store), name, file, assembly, replace).name}.")
+
+
+def annotate(
+    variants: Annotated[Path, typer.Argument(help="A VCF, or a table or workbook with chrom, pos, ref and alt.")],
+    out: Annotated[
+        Path | None, option("A .vcf or .tsv file, or either with .gz. Default: print.", metavar="FILE")
+    ] = None,
+    assembly: VariantAssembly = "",
+    alleles: Annotated[str, option("The allele table. Default: the one that covers most.", metavar="NAME")] = "",
+    lenient: Annotated[bool, option("Go on if many reference letters are wrong.", "--allow-mismatches")] = False,
+    store: StoreOption = None,
+) -> None:
+    """Add the conservation states of each variant's reference and alternate letter."""
+    from pipeline.alleles.lookup import table_for
+    from pipeline.alleles.tables import model_for
+    from pipeline.variants.annotate import StateAnnotator, as_table, as_vcf
+    from pipeline.variants.reading import open_variants
+
+    ending = out and Path(out.name.lower().removesuffix(".gz")).suffix
+    if out and ending not in (".vcf", ".tsv"):
+        raise InputError("must end in .vcf or .tsv, with or without .gz.", str(out))
+    opened = ready_store(store)
+    with output(out, [variants]) as file, variants.open("rb") as stream:
+        read = open_variants(stream, variants.name)
+        if ending == ".vcf" and read.table:
+            raise InputError("is a table, so the output must end in .tsv.", variants.name)
+        dataset = table_for(opened, alleles, assembly, read)
+        annotators = [StateAnnotator(dataset, model_for(opened, dataset).states["group"], read.name, not lenient)]
+        for text in (as_table if read.table or ending == ".tsv" else as_vcf)(read, annotators):
+            (file or sys.stdout.buffer).write(text)
+    say(*(line for annotator in annotators for line in annotator.summary()))
+    if out:
+        print(f"Wrote {out}.")

@@ -1,0 +1,32 @@
+"""The State changes page."""
+
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from components.pages.controls import Form, Options, View, row
+from components.pages.region import variant_controls
+from components.pages.shell import heading
+from components.panels import panel
+
+VIEW: View = {"table": "", "from": "", "to": "", "maf": ""}
+
+
+def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
+    return [
+        heading("State changes", "Which state a base would have with another letter, and where that happens most."),
+        row(
+            form.select("table", "Allele table", tables, w=330),
+            form.select("from", "Reference state", searchable=True, w=140),
+            form.select("to", "Alternate state", searchable=True, w=140),
+            form.file("annotation", "Add an annotation: drop a BED or GTF file"),
+        ),
+        panel("changes-pairs"),
+        html.H2("Major and minor alleles", className="result-title"),
+        row(
+            *variant_controls(form, "Drop a VCF or a table with allele frequencies", assemblies),
+            form.number("maf", "", placeholder="Least minor frequency", min=0, max=0.5, w=190),
+        ),
+        panel("changes-frequencies"),
+        panel("changes-windows"),
+        dcc.Store(id="changes-click"),
+    ]

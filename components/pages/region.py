@@ -1,0 +1,46 @@
+"""The Region page."""
+
+import dash_mantine_components as dmc
+from dash import dcc
+from dash.development.base_component import Component
+
+from components.pages.controls import Form, Options, View, row
+from components.pages.shell import heading
+from components.panels import panel
+
+VIEW: View = {"table": "", "at": ""}
+# Label, and what it does.
+MOVES = {
+    "left": ("←", "Move left"),
+    "right": ("→", "Move right"),
+    "in": ("+", "Zoom in"),
+    "out": ("−", "Zoom out"),
+    "bases": ("Single bases", "Single bases"),
+    "all": ("All covered", "All covered"),
+}
+
+
+def variant_controls(form: Form, prompt: str, assemblies: Options) -> list[Component]:
+    return [
+        form.file("file", prompt),
+        form.select("assembly", "", assemblies, placeholder="Its assembly", clearable=True, w=170),
+        form.button("example", "Try simulated variants", "subtle"),
+    ]
+
+
+def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
+    moves = [form.button(key, label, px=13, **{"aria-label": tip}) for key, (label, tip) in MOVES.items()]
+    example = "AXIN1, chr16:290,000-300,000 or chr16:287,500 A>G"
+    return [
+        heading("Region", "The state of each base, and the state that each substitution would give it."),
+        row(
+            form.select("table", "Data set", tables, w=330),
+            form.text("at", "Gene, interval or variant", placeholder=example, debounce=True, flex=1, miw=260),
+            dmc.ButtonGroup(moves),
+        ),
+        row(*variant_controls(form, "Show your variants: drop a VCF or a table", assemblies)),
+        panel("region-view"),
+        panel("region-list"),
+        *(dcc.Store(id=f"region-{name}") for name in ("click", "zoom", "pick")),
+        dmc.Drawer(panel("region-detail"), id="region-drawer", position="right", size="min(900px, 92%)"),
+    ]

@@ -1,0 +1,103 @@
+"""The per-base table of an allele-specific data set, and its bins."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from data.positional import chromosome_writer, positional
+from data.schemas import SCHEMAS
+from data.store import Dataset, Draft
+
+LETTERS, OTHER = "ACGTN", 4
+LETTER_NUMBER = np.full(256, OTHER, np.uint8)  # by ASCII code
+LETTER_NUMBER[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
+STATE_COLUMNS = ("A", "C", "G", "T", "state")
+BINS = {1000: "bins_1kb", 100_000: "bins_100kb"}
+CODED = pa.dictionary(pa.uint8(), pa.string())
+
+
+class Bases(NamedTuple):
+    """Some rows of one chromosome, in order."""
+
+    chrom: str
+    start: np.ndarray
+    ref: np.ndarray  # a place in LETTERS
+    states: np.ndarray  # STATE_COLUMNS x bases, so that row `ref` holds the reference's own
+
+    def rows(self, which: slice | np.ndarray) -> "Bases":
+        return Bases(self.chrom, self.start[which], self.ref[which], self.states[:, which])
+
+    def between(self, start: int, end: int) -> "Bases":
+        return self.rows(slice(*np.searchsorted(self.start, [start, end])))
+
+
+def joined(chrom: str, *parts: Bases) -> Bases:
+    empty = Bases(chrom, np.empty(0, np.int64), np.empty(0, np.uint8), np.empty((len(STATE_COLUMNS), 0), np.int16))
+    _, *columns = zip(empty, *parts, strict=True)
+    return Bases(chrom, *(np.concatenate(column, axis=-1) for column in columns))
+
+
+def bases_writer(draft: Draft, chrom: str) -> pq.ParquetWriter:
+    # Text goes in as dictionaries, which need no hashing, and comes out as plain text.
+    fields = (f.with_type(CODED) if f.type == pa.string() else f for f in SCHEMAS["alleles"]["bases"].arrow)
+    return chromosome_writer(
+        draft,
+        "bases",
+        chrom,
+        schema=pa.schema(fields),
+        store_schema=False,
+        column_encoding={"start": "DELTA_BINARY_PACKED"},
+        use_dictionary=["chrom", "ref"],
+        write_statistics=["start"],
+        write_batch_size=50_000,
+    )
+
+
+def write_bases(writer: pq.ParquetWriter, bases: Bases) -> None:
+    chrom = pa.DictionaryArray.from_arrays(np.zeros_like(bases.ref), [bases.chrom], safe=False)
+    ref = pa.DictionaryArray.from_arrays(bases.ref, list(LETTERS), safe=False)
+    writer.write_table(pa.table([chrom, bases.start, ref, *bases.states], schema=writer.schema))
+
+
+class AlleleReader:
+    """For one thread: it keeps the last few row groups."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset, self.table = dataset, positional(dataset, "bases")
+        self.group = lru_cache(4)(self._read)
+
+    def _read(self, chrom: str, group: int) -> Bases:
+        rows = self.table.read(chrom, [group], ("start", "ref", *STATE_COLUMNS), coded=["ref"])
+        ref = rows["ref"].combine_chunks()
+        numbers = np.array([LETTERS.index(letter) for letter in ref.dictionary.to_pylist()], np.uint8)
+        states = np.stack([rows[name].to_numpy() for name in STATE_COLUMNS])
+        return Bases(chrom, rows["start"].to_numpy(), numbers.take(ref.indices.to_numpy()), states)
+
+    def __iter__(self) -> Iterator[Bases]:
+        for chrom in self.table.chromosomes:
+            yield from (self._read(chrom, group) for group in self.table.groups(chrom))
+
+    def between(self, chrom: str, start: int, end: int) -> Bases:
+        return joined(chrom, *(self.group(chrom, g).between(start, end) for g in self.table.groups(chrom, start, end)))
+
+    def at(self, chrom: str, positions: np.ndarray) -> Bases:
+        """Those of the sorted, distinct positions that are covered."""
+        _, starts, ends = self.table.index(chrom)
+        firsts, lasts = np.searchsorted(positions, starts), np.searchsorted(positions, ends)
+        found = []
+        for group in np.flatnonzero(lasts > firsts).tolist():
+            bases, wanted = self.group(chrom, group), positions[firsts[group] : lasts[group]]
+            rows = np.searchsorted(bases.start, wanted)
+            found.append(bases.rows(rows[bases.start[rows] == wanted]))
+        return joined(chrom, *found)
+
+    def bins(self, chrom: str, start: int, end: int, width: int, columns: tuple[str, ...]) -> pa.Table:
+        """The bins of that width that hold a base and touch the interval, with their `start`."""
+        table = positional(self.dataset, BINS[width])
+        rows = table.read(chrom, table.groups(chrom, start, end), ("start", *columns))
+        first, last = np.searchsorted(rows["start"].to_numpy(), [start - width + 1, end])
+        return rows.slice(first, last - first)

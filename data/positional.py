@@ -1,0 +1,78 @@
+"""Tables with a file per chromosome, sorted by position, so that a query reads only its row groups."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from data.errors import InputError
+from data.schemas import SCHEMAS
+from data.store import Dataset, Draft
+
+LONGEST_NAME = 240
+
+
+def chromosome_writer(draft: Draft, table: str, chrom: str, **options: Any) -> pq.ParquetWriter:
+    """Each table written becomes a row group, which must lie after the one before."""
+    if len(name := quote(chrom, safe="")) > LONGEST_NAME:
+        raise InputError(f"The sequence name {chrom[:40]}… is too long. Shorten it.")
+    (draft.path / table).mkdir(exist_ok=True)
+    schema = options.pop("schema", SCHEMAS[draft.kind][table].arrow)
+    return pq.ParquetWriter(draft.path / table / f"{name}.parquet", schema, compression="zstd", **options)
+
+
+class RowGroups(NamedTuple):
+    metadata: pq.FileMetaData
+    starts: np.ndarray
+    ends: np.ndarray
+
+
+class PositionalTable:
+    """Its rows have a `start`. Without an `end`, each is one base. Threads may share it."""
+
+    def __init__(self, dataset: Dataset, table: str) -> None:
+        self.name = dataset.name
+        self._paths = {unquote(path.stem): path for path in (dataset.path / table).glob("*.parquet")}
+        self.chromosomes = sorted(self._paths)
+        self.index = lru_cache(4)(self._index)
+
+    @contextmanager
+    def _opened(self, chrom: str) -> Iterator[Path]:
+        try:
+            yield self._paths[chrom]
+        except (OSError, pa.ArrowException) as error:
+            raise InputError(f"“{self.name}” is damaged ({error}). Remove it and add it again.") from error
+
+    def _index(self, chrom: str) -> RowGroups:
+        with self._opened(chrom) as path:
+            metadata = pq.read_metadata(path)
+        names = metadata.schema.names
+        first, last = names.index("start"), names.index("end" if "end" in names else "start")
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        spans = np.array([(group.column(first).statistics.min, group.column(last).statistics.max) for group in groups])
+        return RowGroups(metadata, spans[:, 0], spans[:, 1] + (first == last))
+
+    def span(self, chrom: str) -> tuple[int, int]:
+        _, starts, ends = self.index(chrom)
+        return int(starts[0]), int(ends[-1])
+
+    def groups(self, chrom: str, start: int = 0, end: int = 2**62) -> range:
+        _, starts, ends = self.index(chrom)
+        return range(np.searchsorted(ends, start, "right"), np.searchsorted(starts, end))
+
+    def read(self, chrom: str, groups: Sequence[int], columns: Sequence[str], coded: Sequence[str] = ()) -> pa.Table:
+        """The `coded` columns of text stay dictionaries."""
+        metadata = self.index(chrom).metadata
+        with self._opened(chrom) as path, pq.ParquetFile(path, metadata=metadata, read_dictionary=coded) as file:
+            return file.read_row_groups(groups, columns, use_threads=False)
+
+
+@lru_cache(maxsize=12)
+def positional(dataset: Dataset, table: str) -> PositionalTable:
+    return PositionalTable(dataset, table)

@@ -1,0 +1,84 @@
+"""The store's allele tables: which there are, what they cover, and whose states they hold."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from data import queries
+from data.errors import InputError, some
+from data.positional import positional
+from data.store import Dataset, Store
+from pipeline.io.annotations import inside
+from pipeline.io.cells import chromosome, per_distinct
+from pipeline.states.assemblies import on_assembly, sequence_key, stem
+from pipeline.states.view import ModelView, model_of, model_view
+
+MAKE_ONE = "Make one from an alignment with `conatlas states alleles`."
+NEEDS_LETTERS = "has no reference letters. Import it again with its FASTA file, as `--genome`."
+
+
+@lru_cache(maxsize=16)
+def regions(dataset: Dataset) -> pd.DataFrame:
+    """Chrom, start, end and bases, largest first. Of a segmentation, each chromosome's span."""
+    if dataset.manifest.kind == "alleles":
+        found = queries.table(dataset, "regions")
+    else:
+        table = positional(dataset, "segments")
+        found = pd.DataFrame([(c, *table.span(c)) for c in table.chromosomes], columns=["chrom", "start", "end"])
+        found["bases"] = found["end"] - found["start"]
+    return found.sort_values("bases", ascending=False, kind="stable")
+
+
+def covered_bases(dataset: Dataset) -> int:
+    return int(regions(dataset)["bases"].sum())
+
+
+def locus(chrom: str, start: int, end: int) -> str:
+    return f"{chrom}:{start + 1:,}" + f"-{end:,}" * bool(end > start + 1)
+
+
+def coverage_text(dataset: Dataset) -> str:
+    found = regions(dataset)
+    loci = some((locus(row.chrom, row.start, row.end) for row in found.head(8).itertuples()), 8)
+    return f"{dataset.title} covers {loci}" + f" and {len(found) - 8:,} more regions" * (len(found) > 8) + "."
+
+
+def has_letters(dataset: Dataset) -> bool:
+    return not queries.table(dataset, "changes").empty
+
+
+def check_assembly(dataset: Dataset, assembly: str) -> None:
+    if not on_assembly([dataset], assembly):
+        raise InputError(f"“{dataset.name}” is of {dataset.manifest.assembly}, but the variants are of {assembly}.")
+
+
+def own_names(names: pd.Series, sequences: Iterable[str], assembly: str) -> pd.Series:
+    """Each name as the data set spells it, or "". Only in humans is 23 the X chromosome."""
+    key = (lambda name: sequence_key(chromosome(name))) if stem(assembly) == "hg" else sequence_key
+    known = {sequence_key(name): name for name in sequences}
+    return per_distinct(names, lambda name: known.get(key(name), ""))
+
+
+def in_regions(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:
+    spans, held = regions(dataset).sort_values("start").groupby("chrom"), np.zeros(len(sites), bool)
+    chrom = own_names(sites["chrom"], spans.groups, dataset.manifest.assembly or "")
+    starts = sites["start"].fillna(-1).to_numpy(np.int64)
+    for name, rows in chrom.groupby(chrom).indices.items():
+        if name:
+            held[rows] = inside(starts[rows], spans.get_group(name)[["start", "end"]].to_numpy())
+    return held
+
+
+def model_for(store: Store, dataset: Dataset) -> ModelView:
+    if (model := model_of(store, dataset)) is None:
+        raise InputError(f"The model of “{dataset.name}” is not in the store. Add it with `conatlas states import`.")
+    return model_view(model)
+
+
+def method(dataset: Dataset) -> str:
+    facts = dataset.manifest.parameters
+    if "window" not in facts:
+        return "imported states"
+    return "exact states" if facts["window"] is None else f"states from windows of {2 * facts['window'] + 1} bases"

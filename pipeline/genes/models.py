@@ -1,0 +1,70 @@
+"""Gene models in the store."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import pandas as pd
+
+from data import queries
+from data.errors import InputError, some
+from data.manifest import Credit, Manifest
+from data.store import Dataset, Store
+from pipeline.genes.resolve import gene_index
+from pipeline.io.stream import checksum
+from pipeline.io.transcripts import read_transcripts
+from pipeline.states.assemblies import assembly_key, check_file_name, on_assembly, sequence_key, stem
+
+ADD_MODELS = "`conatlas genes import`"
+
+
+def import_gene_models(store: Store, name: str, path: Path, assembly: str, overwrite: bool) -> Dataset:
+    check_file_name(path.name, assembly)
+    store.check_free(name, overwrite, "gene_models")
+    with path.open("rb") as file:
+        table = read_transcripts(file, path.name)
+    credit = Credit(f"Imported from {path.name}")
+    manifest = Manifest("gene_models", name, credit, assembly=assembly, inputs={path.name: checksum(path)})
+    return store.put(name, manifest, {"transcripts": table}, overwrite)
+
+
+@lru_cache(maxsize=8)
+def _sequences(models: Dataset) -> pd.DataFrame:
+    table = queries.transcripts_per_sequence(models)
+    return table.assign(key=table["chrom"].map(sequence_key))
+
+
+def gene_models(store: Store, assembly: str) -> list[Dataset]:
+    """The fullest first."""
+    found = on_assembly(store.datasets("gene_models"), assembly)
+    return sorted(found, key=lambda own: -_sequences(own)["transcripts"].sum())
+
+
+def genes_in(
+    store: Store, assembly: str, chrom: str, start: int, end: int, parts: bool
+) -> tuple[pd.DataFrame | None, str]:
+    """One transcript of each gene in the interval, and the title of the first gene models that have the sequence."""
+    for models in gene_models(store, assembly):
+        sequences = _sequences(models)
+        if len(names := sequences["chrom"][sequences["key"] == sequence_key(chrom)]):
+            return queries.transcripts_in(models, names.iloc[0], start, end, parts), models.title
+    return None, ""
+
+
+def find_gene(store: Store, assembly: str, text: str) -> pd.DataFrame:
+    """Chrom, start and end of each place of a gene or transcript. In humans, any alias will do."""
+    names = [text]
+    if stem(assembly_key(assembly)) == "hg":
+        index = gene_index(store)
+        found = index.resolve(pd.Series([text], dtype="str")).iloc[0]
+        # Older gene models know the gene by a former symbol.
+        own = index.names[(index.names["gene"] == found["gene"]) & (index.names["match"] != "alias")]
+        names += [found["gene"], *own["name"][~own["name"].isin(index.genes.index)]] * bool(found["gene"])
+    else:
+        found = pd.Series({"candidates": ""})
+    for wanted in (names[:1], names[1:]):
+        for models in gene_models(store, assembly) if wanted else ():
+            if len(places := queries.gene_places(models, wanted)):
+                return places
+    if found["candidates"]:
+        raise InputError(f"“{some([text])}” could be {found['candidates']}. Type the current symbol.")
+    return pd.DataFrame(columns=["chrom", "start", "end"])

@@ -1,0 +1,1 @@
+"""The trinucleotide mutation model, and its sums over genes."""

@@ -1,0 +1,18 @@
+"""A category's share of a fixed number of events."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pipeline.stats.counts import Floats, binomial_interval, binomial_lower, binomial_upper, two_sided
+
+
+def share_test(observed: ArrayLike, total: int, expected: ArrayLike) -> dict[str, Floats]:
+    """observed / expected, its exact 95% interval, and twice the smaller tail of Binomial(total, expected / total).
+
+    Where the events' chances differ, as between chromosomes, the count varies less than that binomial, so the
+    test stays valid (Hoeffding 1956). The interval is Clopper and Pearson's.
+    """
+    k, mean = np.asarray(observed, dtype=float), np.asarray(expected, dtype=float)
+    low, high = binomial_interval(k, total)
+    log10_p = two_sided(binomial_upper(k, total, mean / total), binomial_lower(k, total, mean / total))
+    return {"fold": k / mean, "fold_low": low * total / mean, "fold_high": high * total / mean, "log10_p": log10_p}

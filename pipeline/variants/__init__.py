@@ -1,0 +1,1 @@
+"""Files of variants, and adding to them what the store knows."""

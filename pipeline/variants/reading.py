@@ -1,0 +1,109 @@
+"""A VCF or any table of variants, as blocks of its own rows and of the sites on them."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import IO, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from data.errors import InputError, some
+from pipeline.denovo.columns import ALL_HEADINGS, SITE_ROLES, site_columns
+from pipeline.io.cells import blank_missing
+from pipeline.io.source import Source
+from pipeline.io.table import Table, read_table
+from pipeline.io.vcf import VcfReader
+from pipeline.states.assemblies import assemblies_named
+from pipeline.variants.sites import holds_variants, read_sites
+
+
+class VariantBlock(NamedTuple):
+    cells: pd.DataFrame  # the index is the line
+    sites: pd.DataFrame  # one for each alternate allele: row (of `cells`), allele (from 0), chrom, start, ref, alt
+
+    def column(self, cells: pd.Series) -> pd.Series:
+        """A value for each row as one for each site."""
+        return cells.take(self.sites["row"]).set_axis(self.sites.index)
+
+    def own_values(self, lists: pd.Series) -> pd.Series:
+        """From a list for each row, as in `AF=0.1,0.2`, each site's own; "" if the list is of another length."""
+        rows, split = self.sites["row"].to_numpy(), pc.split_pattern(pa.array(lists), ",")
+        split = split.combine_chunks() if isinstance(split, pa.ChunkedArray) else split
+        offsets = split.offsets.to_numpy()
+        fits = np.diff(offsets)[rows] == np.bincount(rows)[rows]
+        values = split.values.take(pa.array(offsets[rows] + self.sites["allele"].to_numpy(), mask=~fits))
+        return pd.Series(pd.array(values.fill_null(""), "str"), self.sites.index)
+
+
+@dataclass(eq=False)
+class VariantFile:
+    name: str
+    header: list[str]
+    first: VariantBlock
+    rest: Iterator[VariantBlock]
+    meta: list[str] = field(default_factory=list)
+    alt_column: int | str | None = "alt"  # of the cells
+    table: Table | None = None  # None for a VCF
+
+    def blocks(self) -> Iterator[VariantBlock]:
+        """They can be read once."""
+        return chain([self.first], self.rest)
+
+    def assembly(self) -> str:
+        """As a VCF's header names it, if it names only one."""
+        named = assemblies_named(" ".join(line for line in self.meta if line.startswith(("##reference", "##contig"))))
+        return named.pop() if len(named) == 1 else ""
+
+
+def _block(cells: pd.DataFrame, columns: dict[str, int | str]) -> VariantBlock:
+    rows = cells.reset_index(drop=True)
+    empty = pd.Series("", rows.index, "str")
+
+    def text(role: str) -> pd.Series:
+        if role not in columns:
+            return empty
+        own = rows[columns[role]]
+        return own if role in ("ref", "alt") else blank_missing(own)  # a dash is an allele
+
+    sites = read_sites(*map(text, SITE_ROLES)).assign(row=rows.index, allele=0)
+    if sites["alt"].str.contains(",", regex=False).any():
+        alts = pc.split_pattern(pa.array(sites["alt"]), ",")
+        sites = sites.take(pc.list_parent_indices(alts).to_numpy()).reset_index(drop=True)
+        sites["alt"] = pd.array(pc.utf8_trim_whitespace(pc.list_flatten(alts)), "str")
+        sites["allele"] = sites.groupby("row").cumcount()
+    return VariantBlock(cells, sites)
+
+
+def open_variants(file: IO[bytes], name: str) -> VariantFile:
+    vcf = VcfReader(file, name)
+    if vcf.columns:
+        blocks = (_block(cells, {role: role for role in SITE_ROLES[:4]}) for cells in vcf.blocks())
+        if (first := next(blocks, None)) is None:
+            raise InputError("has no variant below its header. Choose a file that holds the data.", name)
+        return VariantFile(name, vcf.columns, first, blocks, vcf.meta)
+    vcf.release()
+    file.seek(0)
+    table = read_table(Source.read(file, name), ALL_HEADINGS.__contains__)
+    # Sorting a sheet can move its header below some of its rows.
+    cells, columns = pd.concat([table.above, table.cells]).fillna("")[table.cells.columns], site_columns(table)
+    block = _block(cells, dict(columns))
+    titles = block.sites["row"][(block.sites["row"] < len(table.above)) & block.sites["start"].isna()]
+    if len(titles):
+        block = _block(cells.drop(cells.index[titles]), dict(columns))
+    if not holds_variants(block.sites):
+        raise InputError(
+            "needs the columns chrom, pos, ref and alt, or one of variants such as 1:1000:A:G. "
+            f"It has: {some(table.header or table.cells.iloc[0], 8)}.",
+            name,
+        )
+    header = [table.label(column) for column in cells.columns]
+    return VariantFile(name, header, block, iter(()), table.meta, columns.get("alt"), table)
+
+
+def uploaded_variants(source: Source) -> VariantFile:
+    source.unpacked()  # so that the limit on that holds for a VCF too
+    return open_variants(io.BytesIO(source.data), source.name)
