@@ -70,14 +70,14 @@ def queries(data: Path, folder: Path) -> None:
     print(f"| {len(rows[:VARIANTS]):,} variants annotated | {wall:.1f} s, {memory:.0f} MB |")
     measured(*CONATLAS, "genes", "import", data / "annotations/mm10/ncbiRefSeq.chrY.gtf", "--assembly", "mm10")
     site = Site(store)
-    for name, chrom, first in (("mm10-exact", "chrY", 100_000), ("hg38-exact", "chr21", 5_010_000)):
-        medians = {}
+    for name, chrom in (("mm10-exact", "chrY"), ("hg38-exact", "chr21")):
+        medians, covered = {}, [own.start[len(own.start) // 2] for own in AlleleReader(store.get(name, "alleles"))]
         for span in (50, 300, 3000, 30_000, 150_000, 3_000_000, 15_000_000, 90_000_000):
             times = []
-            for start in first + 1_000_003 * np.arange(5):
+            for start in random.choice(covered, 5):
                 view = {"table": name, "at": locus(chrom, start, start + span), "file": None, "analysed": None}
                 began = time.perf_counter()
-                site.render(blocks(site, view))
+                assert site.render(blocks(site, view)).children[0].className.startswith("card chart")
                 times.append(1000 * (time.perf_counter() - began))
             medians[span] = np.median(times)
         print(f"| A region of {name}, by its width | {', '.join(f'{s:,}: {t:.0f} ms' for s, t in medians.items())} |")

@@ -139,7 +139,7 @@ def ratios(
     steep = len(table) > 30 or (len(table) > 6 and max(map(len, labels)) > 3)
     layout = {
         "xaxis": column_axis(pd.Index(labels), [0, 1]) | axis(titles[0], tickangle=-90 * steep),
-        "yaxis": axis(titles[1], **log_ticks(bottom, top * (top / bottom) ** 0.08)),
+        "yaxis": axis(titles[1], **log_ticks(bottom / (top / bottom) ** 0.02, top * (top / bottom) ** 0.08)),
         "shapes": [rule("y", 1)],
     }
     return data, layout

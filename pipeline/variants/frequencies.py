@@ -43,7 +43,7 @@ def frequencies(variants: VariantFile, block: VariantBlock, key: str = "AF") -> 
     if key == "AF" and values.isna().any():
         total = allele_numbers(variants, block, "AN")
         values = values.fillna(allele_numbers(variants, block, "AC") / total.where(total > 0))
-    if (bad := (values < 0) | (values > 1)).any():
+    if (bad := ((values < 0) | (values > 1)) & block.sites["start"].notna()).any():
         line = block.cells.index[block.sites["row"][bad.idxmax()]]
         raise InputError("has a frequency outside 0 to 1. Give shares, not percentages.", variants.name, line)
     if block is variants.first and values.isna().all():
