@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export CONATLAS_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint wheel-check bench bench-states bench-alleles validate validate-apes screenshots bundle
+.PHONY: run test lint wheel-check bench bench-states bench-alleles bench-mutability validate validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -30,6 +30,9 @@ bench-states: .venv/test.stamp
 
 bench-alleles: .venv/test.stamp
 	$(BIN)/python -m benchmarks.alleles
+
+bench-mutability: .venv/test.stamp .venv/bench.stamp
+	$(BIN)/python -m benchmarks.mutability
 
 validate-apes: .venv/test.stamp
 	$(BIN)/python -m benchmarks.apes

@@ -11,7 +11,8 @@ import pyarrow
 from flask import Response, send_file
 from waitress.server import create_server
 
-from callbacks import changes, constraint, data, paging, routing, states, uploads
+from callbacks import changes, data, paging, routing, states, uploads
+from callbacks.constraint import page as constraint
 from callbacks.denovo import page as denovo
 from callbacks.region import page as region
 from callbacks.site import Site, problem

@@ -11,13 +11,13 @@ from components.pages.controls import Options, options
 from data.store import Dataset, Store
 from pipeline.alleles.simulate import SIMULATED, example_variants
 from pipeline.alleles.tables import covered_bases, method
-from pipeline.states.assemblies import stem
+from pipeline.states.assemblies import is_human
 from pipeline.states.view import ModelView
 
 
 def in_order(datasets: Sequence[Dataset]) -> list[Dataset]:
     """Human first, then the largest."""
-    return sorted(datasets, key=lambda own: (stem(own.manifest.assembly or "") != "hg", -covered_bases(own)))
+    return sorted(datasets, key=lambda own: (not is_human(own.manifest.assembly or ""), -covered_bases(own)))
 
 
 def table_options(datasets: Sequence[Dataset], linked: str = "") -> Options:

@@ -35,7 +35,7 @@ def register(app: Dash, site: Site) -> None:
     app.clientside_callback(
         """() => {
             const cell = dash_clientside.callback_context.triggered[0]?.value;
-            const links = {gene: ["constraint-table", "constraint-click"], site: ["region-list", "region-pick"]};
+            const links = {gene: ["constraint-plots", "constraint-click"], site: ["region-list", "region-pick"]};
             const [panel, store] = links[cell?.colId] || [];
             if (store && document.getElementById(panel))
                 dash_clientside.set_props(store, {data: {points: [cell.value], at: Date.now()}});

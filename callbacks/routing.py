@@ -4,7 +4,8 @@ from typing import Any
 
 from dash import Dash, Input, Output, State
 
-from callbacks import changes, constraint, data, states
+from callbacks import changes, data, states
+from callbacks.constraint import page as constraint
 from callbacks.denovo import page as denovo
 from callbacks.region import page as region
 from callbacks.site import Site

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, urlencode
 
 from dash import Dash, Input
 
@@ -11,7 +11,7 @@ from components.pages.controls import View
 from data.errors import InputError
 
 SWITCHES = ("published", "calibrate", "intersect", "keep_order", "replace")
-FILES = ("file", "children", "own_rates", "sets_file", "callable", "annotation")
+FILES = ("file", "children", "own_rates", "sets_file", "callable", "annotation", "scores_file")
 
 
 def prop(key: str) -> str:
@@ -29,6 +29,10 @@ def from_query(search: str, defaults: View) -> dict[str, Any]:
         default, values = defaults[key], query[key]
         view[key] = values if isinstance(default, list) else values[0] == "1" if default is False else values[0]
     return view
+
+
+def link(page: str, **view: object) -> str:
+    return f"/{page}?{urlencode(view)}"
 
 
 def remember(app: Dash, page: str, defaults: View) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli import alignments as shared
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say, write_table
+from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say, tally, write_table
 from data.errors import InputError
 
 if TYPE_CHECKING:
@@ -190,5 +190,5 @@ def major_minor(
     with output(out, [variants]) as file, variants.open("rb") as stream:
         read = open_variants(stream, variants.name)
         result = major_and_minor(table_for(opened, table, assembly, read), read, least)
-        say(f"Alternate alleles: {', '.join(f'{count:,} {fate}' for fate, count in result.fates.most_common())}.")
+        say(f"Alternate alleles: {tally(result.fates)}.")
         write_table(file, result.by_state)

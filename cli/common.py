@@ -4,6 +4,7 @@ import gc
 import glob
 import gzip
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,6 +50,10 @@ def option(text: str, *names: str, metavar: str | None = None) -> Any:
 def say(*notes: str) -> None:
     for note in notes:
         print(note, file=sys.stderr)
+
+
+def tally(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.most_common() if count)
 
 
 def write_table(file: IO[bytes] | None, table: "pd.DataFrame") -> None:

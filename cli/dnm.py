@@ -64,9 +64,10 @@ def dnm(
     from data.store import name_from
     from pipeline.denovo import rate_tables
     from pipeline.denovo.analysis import Settings
+    from pipeline.denovo.annotation import why_bare
     from pipeline.denovo.children import read_children
     from pipeline.denovo.intake import read_mutations
-    from pipeline.denovo.results import BARE, DEFAULT_RISK, Answers, Questions, Results
+    from pipeline.denovo.results import DEFAULT_RISK, Answers, Questions, Results
     from pipeline.denovo.stored import save_study
     from pipeline.denovo.study import Design, build_study
     from pipeline.denovo.typed import trio_counts
@@ -118,7 +119,7 @@ def dnm(
     ]
     _write(out, dict(files(answers := Answers(results, questions))), inputs)
     if results.bare:
-        say(f"Note: {file.name} {BARE}")
+        say(f"Note: {file.name} {why_bare(study.cases)}")
     if answers.state_tables():
         print(f"Tested {answers.states.tested:,} mutations by the states of {answers.states.background.dataset.name}.")
     print(f"Wrote {out / 'report.html'} and the tables beside it.")

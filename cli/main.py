@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cli import dnm, states, store, variants
+from cli import dnm, mutability, states, store, variants
 from data import VERSION
 from data.errors import InputError
 
@@ -20,6 +20,10 @@ app.command("list")(store.list_datasets)
 app.command()(store.remove)
 app.command()(dnm.dnm)
 app.command()(variants.annotate)
+app.command()(mutability.mutability)
+app.command()(mutability.trinucleotides)
+app.command()(mutability.constraint)
+app.add_typer(variants.genome, name="genome")
 app.add_typer(states.app, name="states")
 app.add_typer(variants.genes, name="genes")
 

@@ -1,4 +1,4 @@
-"""`conatlas annotate`, and the gene models that it and the Region page use."""
+"""`conatlas annotate`, and the genomes and gene models that it uses."""
 
 import sys
 from pathlib import Path
@@ -11,6 +11,27 @@ from cli.common import ReplaceOption, StoreOption, option, output, ready_store, 
 from data.errors import InputError
 
 genes = typer.Typer(no_args_is_help=True, help="Gene models.", rich_markup_mode=None)
+genome = typer.Typer(no_args_is_help=True, help="Genome sequences.", rich_markup_mode=None)
+
+
+@genome.command("import")
+def import_genome(
+    file: Annotated[Path, typer.Argument(help="FASTA, plain or gzip; or MAF, with --reference.")],
+    assembly: Annotated[str, option("Such as hg38.")],
+    reference: Annotated[str, option("Take the letters of this species from a MAF file.")] = "",
+    name: Annotated[str, option("Default: the assembly, and -genome.")] = "",
+    replace: ReplaceOption = False,
+    store: StoreOption = None,
+) -> None:
+    """Add a genome to the store. With gene models of its assembly, bare variants get their consequences."""
+    from data.store import name_from
+    from pipeline.datasets.first_start import progress_bar
+    from pipeline.genes import genome as genomes
+
+    opened, name = ready_store(store), name or name_from(f"{assembly}-genome.")
+    with progress_bar("Reading") as progress:
+        genomes.import_genome(opened, name, file, assembly, reference, replace, progress)
+    print(f"Added {name}.")
 
 
 @genes.command("import")
@@ -39,10 +60,9 @@ def annotate(
     lenient: Annotated[bool, option("Go on if many reference letters are wrong.", "--allow-mismatches")] = False,
     store: StoreOption = None,
 ) -> None:
-    """Add the conservation states of each variant's reference and alternate letter."""
-    from pipeline.alleles.lookup import table_for
-    from pipeline.alleles.tables import model_for
-    from pipeline.variants.annotate import StateAnnotator, as_table, as_vcf
+    """Add each variant's consequence, and the conservation states of its reference and alternate letter."""
+    from pipeline.variants.annotate import as_table, as_vcf
+    from pipeline.variants.annotators import annotators_for
     from pipeline.variants.reading import open_variants
 
     ending = out and Path(out.name.lower().removesuffix(".gz")).suffix
@@ -53,8 +73,7 @@ def annotate(
         read = open_variants(stream, variants.name)
         if ending == ".vcf" and read.table:
             raise InputError("is a table, so the output must end in .tsv.", variants.name)
-        dataset = table_for(opened, alleles, assembly, read)
-        annotators = [StateAnnotator(dataset, model_for(opened, dataset).states["group"], read.name, not lenient)]
+        annotators = annotators_for(opened, read, assembly, alleles, strict=not lenient)
         for text in (as_table if read.table or ending == ".tsv" else as_vcf)(read, annotators):
             (file or sys.stdout.buffer).write(text)
     say(*(line for annotator in annotators for line in annotator.summary()))

@@ -77,6 +77,7 @@ class Note(NamedTuple):
     text: str
     tone: Literal["info", "good", "warning", "error"] = "info"
     title: str = ""
+    links: Sequence[tuple[str, str]] = ()  # text and path, within the dashboard
 
 
 Block = Chart | Listing | Note

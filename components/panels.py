@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import dash_ag_grid as dag
-from dash import html
+from dash import dcc, html
 from dash.development.base_component import Component
 
 from components import text
@@ -39,6 +39,7 @@ def chart_card(chart: Chart, click: str = "", select: str = "", zoom: str = "") 
 
 def note(block: Note) -> Component:
     parts: list[Any] = [html.Strong(block.title), block.text] if block.title else [block.text]
+    parts += [dcc.Link(label, href=path) for label, path in block.links]
     return html.Div(parts, className=f"note {block.tone}", role="alert" if block.tone == "error" else "status")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
 
 from data.errors import InputError
 from data.store import Dataset
@@ -22,6 +23,10 @@ def _database() -> duckdb.DuckDBPyConnection:
 
 
 def _query(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = (), **frames: Any) -> pd.DataFrame:
+    return _arrow(dataset, name, sql, values, **frames).to_pandas()
+
+
+def _arrow(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = (), **frames: Any) -> pa.Table:
     """Run `sql`, in which `t` is the named table, on a cursor of its own: threads must not share one."""
     path = dataset.path / name
     files = glob.escape(str(path)) + ("/*.parquet" if path.is_dir() else ".parquet")
@@ -30,7 +35,7 @@ def _query(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = (), **
             cursor.register(alias, frame)
         try:
             result = cursor.sql(f"WITH t AS (FROM {PARQUET}) {sql}", params=[files, *values])
-            return result.to_arrow_table().to_pandas()
+            return result.to_arrow_table().combine_chunks()
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise InputError(f"“{dataset.name}” is damaged ({error}). Remove it and add it again.") from error
 
@@ -43,6 +48,11 @@ def _whole(dataset: Dataset, name: str) -> pd.DataFrame:
 def table(dataset: Dataset, name: str) -> pd.DataFrame:
     """A whole table. The copy is lazy, and keeps callers from changing the cached one."""
     return _whole(dataset, name).copy(deep=False)
+
+
+def arrow_table(dataset: Dataset, name: str) -> pa.Table:
+    """A whole table whose lists would be costly in pandas."""
+    return _arrow(dataset, name, "FROM t")
 
 
 def gene_rows(dataset: Dataset, name: str, gene: str) -> pd.DataFrame:

@@ -71,7 +71,7 @@ ENRICHMENTS = Table(
 SEQUENCE = Column("chrom", TEXT, "Sequence name as written")
 SPAN = (Column("start", INT, "First base, 0-based"), Column("end", INT, "One past the last base"))
 SEQUENCES = Table(
-    (Column("chrom", TEXT, "Sequence name"), Column("size", INT, "Its whole length, from the alignment")),
+    (Column("chrom", TEXT, "Sequence name"), Column("size", INT, "Its whole length")),
     key=("chrom",),
     optional=True,
 )
@@ -131,6 +131,21 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             ),
             key=("symbol",),
         ),
+        "parts": Table(
+            (
+                SYMBOL,
+                Column("non", REAL, "The nonsense part of `lof`"),
+                Column("splice", REAL, "Its essential splice part"),
+                Column("frameshift", REAL, "Its frameshift part"),
+                Column("stop_lost", REAL, "The rate of losing the stop codon, which is in no class"),
+            ),
+            key=("symbol",),
+            optional=True,
+        ),
+        "skipped": Table(
+            (SYMBOL, Column("transcript", TEXT, "A transcript that was not used"), Column("reason", TEXT, "Why")),
+            optional=True,
+        ),
     },
     "constraint": {
         "constraint": Table(
@@ -146,6 +161,17 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 Column("flags", TEXT, "The release's warnings, joined by commas"),
             ),
             key=("gene",),
+        ),
+        "mutability": Table(
+            (
+                GENE,
+                Column("bp", INT, "Coding length", True),
+                Column("mu_syn", REAL, "Synonymous mutability", True),
+                Column("mu_mis", REAL, "Missense mutability", True),
+                Column("mu_lof", REAL, "Nonsense and essential splice mutability", True),
+            ),
+            key=("gene",),
+            optional=True,
         ),
     },
     "gene_sets": {
@@ -305,6 +331,10 @@ SCHEMAS: dict[str, dict[str, Table]] = {
     },
     "state_changes": {
         "changes": Table((Column("annotation", TEXT, "Annotation"), *CHANGE), key=("annotation", "state", "alt_state")),
+    },
+    "genome": {
+        "letters": Table((SEQUENCE, *SPAN, Column("letters", TEXT, "A, C, G, T or N; a block of N alone has no row"))),
+        "sequences": replace(SEQUENCES, optional=False),
     },
     "gene_models": {
         "transcripts": Table(

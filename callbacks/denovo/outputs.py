@@ -7,14 +7,15 @@ from components.blocks import Block, Note
 from components.pages.denovo import TABS
 from components.report import report_html
 from data.tsv import to_tsv
+from pipeline.denovo.annotation import why_bare
 from pipeline.denovo.methods import methods
-from pipeline.denovo.results import BARE, Answers
+from pipeline.denovo.results import Answers
 
 
 def report(answers: Answers) -> str:
     own = answers.results
     sections: dict[str, list[Block]] = {
-        "Checks": [Note(BARE, "warning", own.study.cases.title)]
+        "Checks": [Note(why_bare(own.study.cases), "warning", own.study.cases.title)]
         if own.bare
         else [*ledger.checks(own), ledger.fates(own)]
     }

@@ -16,8 +16,9 @@ from components.pages.controls import Form, View, options
 from components.panels import listing
 from components.theme import class_name
 from data.errors import InputError
+from pipeline.denovo.annotation import why_bare
 from pipeline.denovo.columns import HEADINGS
-from pipeline.denovo.results import BARE, DEFAULT_RISK
+from pipeline.denovo.results import DEFAULT_RISK
 from pipeline.io.source import MAX_FILE_BYTES
 
 # A fault in one tab's controls must not show in the others.
@@ -49,9 +50,9 @@ def section(site: Site, form: View, asked: View, tab: str) -> Iterator[Block]:
         asked = asked if other == tab else {**asked, **blank}
     answers = reading.answers(site, form, asked, every_class=False)
     if answers.results.bare and tab != "states":
-        yield problem(InputError(BARE, answers.results.study.cases.title), "See the States tab.")._replace(
-            tone="warning"
-        )
+        yield problem(
+            InputError(why_bare(answers.results.study.cases), answers.results.study.cases.title), "See the States tab."
+        )._replace(tone="warning")
         return
     for part in SECTIONS[tab]:
         yield from guarded(part(answers))

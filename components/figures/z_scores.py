@@ -59,6 +59,14 @@ def z_distribution(z: pd.Series, name: str, about: About, chosen: pd.Series | No
     return Chart(f"z-{name}", f"{class_name(name)} Z scores", f"{ENDS} {test}".strip(), about, data, layout, table)
 
 
+def count_axis(title: str, top: float) -> Spec:
+    """Logarithmic, with 0.5 standing for none."""
+    ticks = log_ticks(0.4, top)
+    whole = [(value, label) for value, label in zip(ticks["tickvals"], ticks["ticktext"], strict=True) if value >= 1]
+    ticks["tickvals"], ticks["ticktext"] = zip((0.5, "0"), *whole, strict=True)
+    return axis(f"{title} (log scale)", **ticks)
+
+
 def observed_against_expected(genes: pd.DataFrame, name: str, about: About, in_set: np.ndarray, title: str) -> Chart:
     """Scored genes. Selecting points reports their names."""
     table = genes[["gene", f"exp_{name}", f"obs_{name}", f"{name}_z"]]
@@ -79,13 +87,10 @@ def observed_against_expected(genes: pd.DataFrame, name: str, about: About, in_s
         if where.any()
     ]
     top = 1.4 * max(x.max(), y.max())
-    ticks = log_ticks(0.4, top)
-    whole = [(value, label) for value, label in zip(ticks["tickvals"], ticks["ticktext"], strict=True) if value >= 1]
-    ticks["tickvals"], ticks["ticktext"] = zip((0.5, "0"), *whole, strict=True)
     diagonal = {"type": "line", "x0": 1, "y0": 1, "x1": top, "y1": top, "line": {"color": INK, "width": 1}}
     layout = {
         "xaxis": axis("Expected rare variants (log scale)", **log_ticks(max(x.min(), 0.1) / 1.3, top)),
-        "yaxis": axis("Observed (log scale)", **ticks),
+        "yaxis": count_axis("Observed", top),
         "shapes": [diagonal],
         "legend": {"itemsizing": "constant"},
         "dragmode": "select",

@@ -50,6 +50,10 @@ class Form:
         choice = dmc.SegmentedControl(id=self.id(key), data=options(labels), value=self.view[key], color="blue")
         return dmc.InputWrapper(html.Div(choice), label=label)
 
+    def tabs(self, labels: Mapping[str, str], least_width: str) -> Component:
+        tabs = dmc.TabsList([dmc.TabsTab(title, value=key, px=9) for key, title in labels.items()])
+        return dmc.Tabs(tabs, id=self.id("tab"), value=self.view["tab"], flex=1, miw=least_width)
+
     def switch(self, key: str, label: str, **more: Any) -> Component:
         return dmc.Switch(id=self.id(key), label=label, checked=bool(self.view.get(key)), **more)
 

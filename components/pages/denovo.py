@@ -49,13 +49,7 @@ def layout(form: Form, choices: Choices, roles: Iterable[str], risk: float) -> l
     results = stack(
         html.Div(id="denovo-header", className="stack"),
         row(
-            dmc.Tabs(
-                dmc.TabsList([dmc.TabsTab(title, value=key, px=9) for key, title in TABS.items()]),
-                id="denovo-tab",
-                value=form.view["tab"],
-                flex=1,
-                miw="min(100%, 700px)",
-            ),
+            form.tabs(TABS, "min(100%, 700px)"),
             form.select("class", "", options(CLASS_NAMES), w=160, **{"aria-label": "Class"}),
         ),
         *_questions(form, choices, risk),

@@ -19,6 +19,7 @@ conatlas states enrich new-hg38-8way-segments alignments/hg38_8way.gtf.gz --name
 conatlas states alleles alignments/hg38_8way.maf.gz --reference hg38 --model new-hg38-8way
 conatlas states changes new-hg38-8way-alleles alignments/hg38_8way.gtf.gz --name new-hg38-8way-changes
 conatlas genes import alignments/hg38_8way.gtf.gz --assembly hg38 --name new-hg38-8way-gene-models
+conatlas genome import alignments/hg38_8way.maf.gz --reference hg38 --assembly hg38 --name new-hg38-8way-genome
 
 conatlas states train alignments/mm9_30way.maf.gz --reference mm9 --name new-mm9-30way --alignment "30-way excerpt" \
     --species alignments/species.tsv

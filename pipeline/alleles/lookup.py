@@ -7,6 +7,7 @@ import pandas as pd
 
 from data.alleles import LETTERS, OTHER, AlleleReader
 from data.errors import InputError, some
+from data.genome import GenomeReader
 from data.store import Dataset, Store
 from pipeline.alleles.tables import MAKE_ONE, check_assembly, covered_bases, in_regions, own_names
 from pipeline.states.assemblies import on_assembly
@@ -23,7 +24,7 @@ STATUSES = {
     "no_position": "no chromosome and position could be read",
 }
 PLACED = ["ok", "unchecked"]
-LOOKED_AT = 20_000  # variants, to tell their assembly
+LOOKED_AT, CHECKED_IN_GENOME = 20_000, 300  # variants, to tell their assembly
 
 
 def variant_states(dataset: Dataset, sites: pd.DataFrame, context: bool = False) -> pd.DataFrame:
@@ -73,14 +74,33 @@ def best_covering(tables: Sequence[Dataset], sites: pd.DataFrame) -> Dataset:
     return max(tables, key=lambda own: (in_regions(own, sites).sum(), covered_bases(own)))
 
 
-def assembly_shown(tables: Sequence[Dataset], sites: pd.DataFrame, file: str) -> str:
-    """The one assembly for which the reference letters vouch."""
-    counts = {own: letter_counts(variant_states(own, sites)) for own in tables}
-    fitting = [own for own in tables if letters_vouch(counts[own])]
-    if not fitting and len(tables) == 1:
-        check_letters(counts[tables[0]], tables[0], file)
+def _letters(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:
+    if dataset.manifest.kind == "alleles":
+        return letter_counts(variant_states(dataset, sites))
+    genome, counts = GenomeReader(dataset), np.zeros(2, np.int64)
+    changes = substitutions(sites := sites.iloc[:: len(sites) // CHECKED_IN_GENOME + 1])
+    chrom = own_names(sites["chrom"], genome.sizes, dataset.manifest.assembly or "")
+    for name, own in changes[(changes["kind"] == "snv") & (chrom != "")].groupby(chrom):
+        found = genome.at(name, own["start"].to_numpy())
+        counts += (found == own["ref"]).sum(), ((found != own["ref"]) & (found < OTHER)).sum()
+    return counts
+
+
+def variants_assembly(store: Store, table: str, given: str, variants: VariantFile) -> str:
+    """As given, else as the header names it, else the one for which the reference letters vouch.
+
+    Naming an allele `table` does not say that the variants are of its assembly.
+    """
+    if assembly := given or variants.assembly():
+        return assembly
+    known = [store.get(table, "alleles")] if table else [*store.datasets("alleles"), *store.datasets("genome")]
+    counts = {own: _letters(own, variants.first.sites.head(LOOKED_AT)) for own in known}
+    fitting = [own for own in known if letters_vouch(counts[own])]
+    if table and not fitting:
+        check_letters(counts[known[0]], known[0], variants.name)
     if not fitting or len(on_assembly(fitting, assembly := fitting[0].manifest.assembly or "")) < len(fitting):
-        raise InputError("does not show which assembly it is of. Give the variants' assembly (--assembly).", file)
+        cause = "does not show which assembly it is of. Give the variants' assembly (--assembly)."
+        raise InputError(cause, variants.name)
     return assembly
 
 
@@ -96,7 +116,4 @@ def choose_table(store: Store, name: str, assembly: str, sites: pd.DataFrame) ->
 
 
 def table_for(store: Store, name: str, assembly: str, variants: VariantFile) -> Dataset:
-    """Naming a table does not say that the variants are of its assembly, so that too must be given or shown."""
-    tables, sites = [store.get(name, "alleles")] if name else store.datasets("alleles"), variants.first.sites
-    assembly = assembly or variants.assembly() or assembly_shown(tables, sites.head(LOOKED_AT), variants.name)
-    return choose_table(store, name, assembly, sites)
+    return choose_table(store, name, variants_assembly(store, name, assembly, variants), variants.first.sites)

@@ -18,7 +18,7 @@ from pipeline.denovo.ledger import mutation_numbers
 from pipeline.io.annotations import Intervals, inside
 from pipeline.io.cells import per_distinct
 from pipeline.io.source import Source
-from pipeline.states.annotation_sets import annotations_for
+from pipeline.states.annotation_sets import regions_for
 from pipeline.states.assemblies import sequence_key
 from pipeline.stats.counts import benjamini_hochberg, rate_ratio, two_sided
 from pipeline.stats.shares import share_test
@@ -59,10 +59,8 @@ class StateTests:
 def background(dataset: Dataset, bed: Source | None) -> Background:
     if bed is None:
         return Background(dataset, changes_by_chromosome(dataset))
-    regions = annotations_for(dataset, [(bed.name, io.BytesIO(bed.unpacked()))])
-    if bed.name not in regions:
-        raise InputError("holds gene models. Give the callable regions as BED.", bed.name)
-    return Background(dataset, changes_within(dataset, regions), regions[bed.name], bed.name)
+    regions = regions_for(dataset, bed.name, io.BytesIO(bed.unpacked()))
+    return Background(dataset, changes_within(dataset, {bed.name: regions}), regions, bed.name)
 
 
 def check_whole_genomes(cohort: Cohort) -> None:

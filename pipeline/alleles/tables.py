@@ -12,7 +12,7 @@ from data.positional import positional
 from data.store import Dataset, Store
 from pipeline.io.annotations import inside
 from pipeline.io.cells import chromosome, per_distinct
-from pipeline.states.assemblies import on_assembly, sequence_key, stem
+from pipeline.states.assemblies import is_human, on_assembly, sequence_key
 from pipeline.states.view import ModelView, model_of, model_view
 
 MAKE_ONE = "Make one from an alignment with `conatlas states alleles`."
@@ -56,7 +56,7 @@ def check_assembly(dataset: Dataset, assembly: str) -> None:
 
 def own_names(names: pd.Series, sequences: Iterable[str], assembly: str) -> pd.Series:
     """Each name as the data set spells it, or "". Only in humans is 23 the X chromosome."""
-    key = (lambda name: sequence_key(chromosome(name))) if stem(assembly) == "hg" else sequence_key
+    key = (lambda name: sequence_key(chromosome(name))) if assembly and is_human(assembly) else sequence_key
     known = {sequence_key(name): name for name in sequences}
     return per_distinct(names, lambda name: known.get(key(name), ""))
 

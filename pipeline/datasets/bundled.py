@@ -59,7 +59,10 @@ def _release(store: Store, name: str, manifest: Manifest, files: Sequence[Source
         if name == EXAC
         else releases.gnomad_constraint(_frame(files[1]), exac, index)
     )
-    store.put(name, manifest, {"constraint": table}, replace=True)
+    tables = {"constraint": table}
+    if name == EXAC:
+        tables["mutability"] = exac[["bp", "mu_syn", "mu_mis", "mu_lof"]].assign(gene=table["gene"]).sort_values("gene")
+    store.put(name, manifest, tables, replace=True)
 
 
 def _rates(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
@@ -98,7 +101,7 @@ BOTH = ("exac.parquet", "gnomad.parquet")
 # In the order in which they need each other.
 RECIPES = (
     Recipe("genes", "genes", "Gene identity", sources.GENES, ("genes.parquet", "names.parquet"), _genes),
-    Recipe(EXAC, "constraint", "ExAC r0.3", sources.EXAC, BOTH[:1], _release, "GRCh37"),
+    Recipe(EXAC, "constraint", "ExAC r0.3", sources.EXAC, BOTH[:1], _release, "GRCh37", revision=2),
     Recipe(GNOMAD, "constraint", "gnomAD 2.1 (2018 release)", sources.GNOMAD, BOTH, _release, "GRCh37"),
     Recipe("exac", "rates", "ExAC rates, for genomes", sources.EXAC, BOTH, _rates, "GRCh37"),
     Recipe("exac-depth", "rates", "ExAC rates x coverage, for exomes", sources.EXAC, BOTH, _rates, "GRCh37"),

@@ -39,6 +39,7 @@ RECIPES = (
     _recipe(HUMAN_ALLELES, "alleles", "Human hg38 chr16 excerpt, 8-way", sources.HG38_8WAY),
     _recipe("hg38-8way-changes", "state_changes", "Changes in the human excerpt's genes", sources.HG38_8WAY),
     _recipe("hg38-8way-gene-models", "gene_models", "RefSeq, chr16 excerpt", sources.HG38_8WAY),
+    _recipe("hg38-8way-genome", "genome", "Letters of the human excerpt", sources.HG38_8WAY),
     _recipe("mm9-30way", "state_model", "Mouse mm9, 30-way excerpt", sources.MM9_30WAY),
     _recipe("mm9-30way-segments", "segmentation", "Mouse chr10 excerpt, 30-way states", sources.MM9_30WAY),
     _recipe("mm9-30way-alleles", "alleles", "Mouse mm9 chr10 excerpt, 30-way", sources.MM9_30WAY),

@@ -21,6 +21,7 @@ class Cohort:
     sequencing: str | None = None
     simulated: bool = False
     assembly: str | None = None
+    annotation: str = ""  # the gene models that gave it its consequences, if it came without
 
     def __post_init__(self) -> None:
         check_trios(self.trios, "The number of trios")

@@ -14,6 +14,7 @@ from pipeline.genes.resolve import GeneIndex
 from pipeline.io.cells import blank_missing, capture, chromosome, per_distinct
 from pipeline.io.source import Source
 from pipeline.io.table import Table, heading_key, read_table
+from pipeline.states.assemblies import sequence_key
 from pipeline.variants.sites import LOCUS, read_sites
 
 EXTRA_KEYS = ("SYMBOL", "HGNC_ID", "CANONICAL", "MANE_SELECT", "MANE", "IND")
@@ -30,6 +31,12 @@ class Intake:
     def cells(self, column: int) -> pd.Series:
         """Any column of the file, for each entry."""
         return self.table.cells[column].iloc[self.entries.index].set_axis(self.entries.index)
+
+    def sequences(self) -> pd.Series:
+        """Each entry's chromosome, without taking 23 and 24 for X and Y."""
+        if "chrom" not in self.columns:
+            return self.entries["chrom"]
+        return per_distinct(blank_missing(self.cells(self.columns["chrom"])), sequence_key)
 
     def roles(self) -> dict[str, str]:
         return {role: self.table.label(column) for role, column in self.columns.items()}

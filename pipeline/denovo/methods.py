@@ -39,6 +39,11 @@ def _model(answers: Answers) -> list[str]:
         f"({analysis.rates.citation}), which covers {(~genes['estimated']).sum():,} genes.",
         "Loss of function (LoF) comprised nonsense, essential splice site and frameshift mutations.",
     ]
+    if cohort.annotation:
+        sentences.append(
+            f"Consequences were called by the program on one transcript per gene of {cohort.annotation}: MANE Select, "
+            "else the canonical, else the longest."
+        )
     if settings.as_published:
         sentences.append("Gene names were matched as written, and mutations in genes without a rate counted in totals.")
     else:

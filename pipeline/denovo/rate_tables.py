@@ -10,11 +10,13 @@ from data import queries
 from data.errors import InputError, some
 from data.store import Dataset, Store
 from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
+from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import CLASS_OF_EFFECT, EFFECT_OF_TERM, term_key
 from pipeline.genes.resolve import GeneIndex
 from pipeline.io.cells import blank_missing, chromosome, numbers, per_distinct, whole_numbers
 from pipeline.io.source import Source
 from pipeline.io.table import Table, heading_key, read_table
+from pipeline.states.assemblies import GENOMES, is_human, on_assembly, stem
 
 MAX_RATE = 0.01  # TTN's is about 0.001
 HEADINGS = {
@@ -43,11 +45,20 @@ class RateTable:
     extras: tuple[str, ...] = ()
 
 
-def default_rates(sequencing: str | None, as_published: bool) -> str:
+def rates_for(store: Store, cohort: Cohort, as_published: bool) -> RateTable:
     """Unless the cohort is known to be exomes, the higher rates: they cannot overstate an excess."""
-    if as_published:
-        return "samocha2014"
-    return "exac-depth" if sequencing == "exomes" else "exac"
+    assembly = cohort.assembly or ""
+    # A name that means nothing here is taken to be some spelling of a human assembly.
+    known = on_assembly((own for own in store.scan()[0] if own.manifest.kind != "cohort"), assembly)
+    if is_human(assembly) or not (known or stem(assembly) in GENOMES):
+        name = "samocha2014" if as_published else "exac-depth" if cohort.sequencing == "exomes" else "exac"
+        return stored_rates(store, name)
+    if len(own := on_assembly(store.datasets("rates"), assembly)) != 1:
+        raise InputError(
+            f"{assembly} is not a human assembly, and the store has {len(own)} rate tables of it. "
+            "Choose one (--rates), or make one with `conatlas mutability`."
+        )
+    return _stored(own[0])
 
 
 def stored_rates(store: Store, name: str) -> RateTable:
@@ -127,7 +138,7 @@ def _extra_classes(table: Table, cells: pd.DataFrame, used: set[int]) -> dict[st
     for column, heading in enumerate(table.header):
         key = term_key(heading)
         basic = CLASS_OF_EFFECT.get(EFFECT_OF_TERM.get(key, "")) in ("syn", "lof")
-        if column in used or not key or basic or key in (*HEADINGS, "gene", "estimated", "all", "prot"):
+        if column in used or not key or basic or key in (*HEADINGS, "gene", "estimated", "all", "prot", "stop_lost"):
             continue
         try:
             extras[heading] = _rates(cells[column], table, column)

@@ -16,10 +16,11 @@ from pipeline.alleles.tables import model_for
 from pipeline.datasets.bundled import EXAC
 from pipeline.denovo import comparison, enrichment, gene_views, set_tests
 from pipeline.denovo.analysis import Analysis, Settings, analyse
+from pipeline.denovo.annotation import annotated, catalogue_for, why_bare
 from pipeline.denovo.children import carrier_test
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.multi_hit import MultiHit, multi_hit
-from pipeline.denovo.rate_tables import RateTable, default_rates, stored_rates
+from pipeline.denovo.rate_tables import RateTable, rates_for, stored_rates
 from pipeline.denovo.stored import load_cohort
 from pipeline.denovo.study import Study, split
 from pipeline.denovo.z_shift import ZShift, z_shift, z_table
@@ -30,10 +31,6 @@ from pipeline.variants.sites import holds_variants
 
 MAX_COMPARED = 8
 DEFAULT_RISK = 50.0
-BARE = (
-    "has variants but no consequences, so it can be tested by conservation state alone. For the other tests, "
-    "annotate it with VEP, SnpEff or ANNOVAR, or choose its consequence column (--column consequence=HEADING)."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +45,11 @@ class Results:
     @cached_property
     def bare(self) -> bool:
         """Whether only the tests by conservation state are possible."""
-        return self.study.cases.bare
+        return self.study.cases.bare and not catalogue_for(self.store, self.study.cases)
 
     def by_state(self, name: str, callable_bases: Source | None) -> StateTests:
         """The last answer is kept: a BED file's background takes a pass over the allele table."""
-        cases = self.study.cases
+        cases = self.study.cases if self.bare else self.cases.cohort
         if not holds_variants(cases.entries):
             raise InputError("It needs each mutation's chromosome, position, and reference and alternate allele.")
         if not cases.assembly:
@@ -68,8 +65,10 @@ class Results:
 
     def analyse(self, cohort: Cohort) -> Analysis:
         if cohort.bare:
-            raise InputError(BARE, cohort.title)
-        rates = self.rates or stored_rates(self.store, default_rates(cohort.sequencing, self.settings.as_published))
+            if not (catalogue := catalogue_for(self.store, cohort)):
+                raise InputError(why_bare(cohort), cohort.title)
+            cohort = annotated(cohort, catalogue)
+        rates = self.rates or rates_for(self.store, cohort, self.settings.as_published)
         return analyse(cohort, rates, self.settings, gene_index(self.store))
 
     def moves(self, rates: RateTable) -> pd.DataFrame:
@@ -243,7 +242,9 @@ class Answers:
             return self.states.tables | {"state_rows": self.states.rows}
         except InputError as error:
             if self.results.bare:
-                raise InputError(f"{self.results.study.cases.title}: {BARE} As to states: {error}") from error
+                raise InputError(
+                    f"{self.results.study.cases.title}: {why_bare(self.results.study.cases)} As to states: {error}"
+                ) from error
             if self.questions.alleles or self.questions.callable:
                 raise
             return {}

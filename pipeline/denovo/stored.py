@@ -8,6 +8,7 @@ import pandas as pd
 from data import queries
 from data.manifest import Credit, Manifest
 from data.store import Dataset, Store
+from pipeline.denovo.annotation import annotated, catalogue_for
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import NON_CODING, UNKNOWN
 from pipeline.denovo.ledger import classify
@@ -24,7 +25,8 @@ def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, ove
     """Keep the entries as written, so that any later analysis can read them its own way."""
     index = gene_index(store)
     model = build_model(cohort, stored_rates(store, "exac"), (), index, False, {})
-    table = classify(cohort.entries, model, (), index, False)
+    catalogue = catalogue_for(store, cohort) if cohort.bare else None
+    table = classify((annotated(cohort, catalogue) if catalogue else cohort).entries, model, (), index, False)
     coding = ~table["effect"].isin([NON_CODING, UNKNOWN]) & (table["gene"] != "")
     mutations = table[coding & (table["fate"] != "merged") & (table["skip"] == "")].sort_values(["gene", "line"])
     design = {field: getattr(cohort, field) for field in DESIGN}

@@ -14,6 +14,7 @@ from pipeline.denovo.columns import locate
 from pipeline.denovo.intake import Intake
 from pipeline.denovo.ledger import mutation_numbers
 from pipeline.io.table import Table, heading_key
+from pipeline.states.assemblies import is_human
 
 MAX_GROUPS = 8
 STATUS_HEADINGS = re.findall(
@@ -55,7 +56,7 @@ def build_study(intake: Intake, design: Design, children: Table | None = None) -
             "Enter the number of trios sequenced (--trios). It cannot be read from the rows: "
             "children without a mutation have none."
         )
-    entries = intake.entries
+    entries = intake.entries if is_human(design.assembly or "") else intake.entries.assign(chrom=intake.sequences())
     for rule in design.keep:
         entries = _set_aside(entries, ~_per_entry(intake, children, *_matching(rule, intake, children)), "filtered")
     simulated = bool(entries["person"].str.startswith("simulated-").all())

@@ -12,7 +12,7 @@ from data.store import Dataset, Store
 from pipeline.genes.resolve import gene_index
 from pipeline.io.stream import checksum
 from pipeline.io.transcripts import read_transcripts
-from pipeline.states.assemblies import assembly_key, check_file_name, on_assembly, sequence_key, stem
+from pipeline.states.assemblies import check_file_name, is_human, on_assembly, sequence_key
 
 ADD_MODELS = "`conatlas genes import`"
 
@@ -23,7 +23,7 @@ def import_gene_models(store: Store, name: str, path: Path, assembly: str, overw
     with path.open("rb") as file:
         table = read_transcripts(file, path.name)
     credit = Credit(f"Imported from {path.name}")
-    manifest = Manifest("gene_models", name, credit, assembly=assembly, inputs={path.name: checksum(path)})
+    manifest = Manifest("gene_models", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
     return store.put(name, manifest, {"transcripts": table}, overwrite)
 
 
@@ -50,20 +50,19 @@ def genes_in(
     return None, ""
 
 
+def other_names(store: Store, gene: str) -> list[str]:
+    """Of a human gene: its current symbol, then its IDs and the former symbols that no other gene has now."""
+    index = gene_index(store)
+    own = index.names["name"][(index.names["gene"] == gene) & (index.names["match"] != "alias")]
+    return [gene, *own[~own.isin(index.genes.index)]]
+
+
 def find_gene(store: Store, assembly: str, text: str) -> pd.DataFrame:
     """Chrom, start and end of each place of a gene or transcript. In humans, any alias will do."""
-    names = [text]
-    if stem(assembly_key(assembly)) == "hg":
-        index = gene_index(store)
-        found = index.resolve(pd.Series([text], dtype="str")).iloc[0]
-        # Older gene models know the gene by a former symbol.
-        own = index.names[(index.names["gene"] == found["gene"]) & (index.names["match"] != "alias")]
-        names += [found["gene"], *own["name"][~own["name"].isin(index.genes.index)]] * bool(found["gene"])
-    else:
-        found = pd.Series({"candidates": ""})
-    for wanted in (names[:1], names[1:]):
-        for models in gene_models(store, assembly) if wanted else ():
-            if len(places := queries.gene_places(models, wanted)):
+    found = gene_index(store).resolve(pd.Series([text if is_human(assembly) else ""], dtype="str")).iloc[0]
+    for names in ([text], *([other_names(store, found["gene"])] if found["gene"] else [])):
+        for models in gene_models(store, assembly):
+            if len(places := queries.gene_places(models, names)):
                 return places
     if found["candidates"]:
         raise InputError(f"“{some([text])}” could be {found['candidates']}. Type the current symbol.")

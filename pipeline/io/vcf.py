@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -17,6 +18,12 @@ from pipeline.io.stream import DAMAGED, unpacked
 FIELDS = ("chrom", "pos", "id", "ref", "alt", "qual", "filter", "info")
 BLOCK, LONGEST_LINE, LONGEST_HEADER = 4 * MB, 50 * MB, 50 * MB
 HEADER = re.compile(r"(?i)#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO(\t|$)")
+
+
+def index_of(path: Path) -> Path | None:
+    """One older than the file may be of other contents, and is not used."""
+    indexes = (path.with_name(path.name + ending) for ending in (".tbi", ".csi"))
+    return next((own for own in indexes if own.is_file() and own.stat().st_mtime >= path.stat().st_mtime), None)
 
 
 class VcfReader:
@@ -56,10 +63,29 @@ class VcfReader:
             cause = "is not text in UTF-8 after here, or is cut short. Save or copy it again."
             raise InputError(cause, self.name, self.line) from error
 
-    def _cells(self, text: str) -> pd.DataFrame:
+    def indexed_blocks(self, path: Path, regions: Callable[[str], np.ndarray]) -> Iterator[pd.DataFrame]:
+        """The same for some regions of each sequence, by the file's tabix index. Lines have no numbers."""
+        import pysam
+
+        lines, size = [], 0
+        try:
+            with pysam.TabixFile(str(path), index=str(index_of(path)), encoding="utf-8") as file:
+                for contig in file.contigs:
+                    for start, end in regions(contig).tolist():
+                        for line in file.fetch(contig, start, end):
+                            lines.append(line)
+                            if (size := size + len(line)) > BLOCK:
+                                yield self._cells("\n".join(lines), numbered=False)
+                                lines, size = [], 0
+        except (OSError, ValueError) as error:
+            raise InputError("does not fit its index, or is cut short. Index it again.", self.name) from error
+        if lines:
+            yield self._cells("\n".join(lines), numbered=False)
+
+    def _cells(self, text: str, numbered: bool = True) -> pd.DataFrame:
         lines = pc.utf8_rtrim(pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten(), " \t")
         kept = pc.and_(pc.not_equal(lines, ""), pc.invert(pc.starts_with(lines, "#")))
-        numbers, self.line = self.line + 1 + np.flatnonzero(kept), self.line + len(lines)
+        numbers, self.line = (self.line + 1 + np.flatnonzero(kept)) * numbered, self.line + len(lines)
         rows = pc.split_pattern(lines.filter(kept), "\t", max_splits=len(FIELDS))
         least = min(len(self.columns), len(FIELDS) + 1)
         if len(short := np.flatnonzero(pc.less(pc.list_value_length(rows), least))):

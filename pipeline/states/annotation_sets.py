@@ -48,3 +48,9 @@ def annotations_for(dataset: Dataset, files: Iterable[tuple[str, IO[bytes]]]) ->
                 raise InputError("has the name of another annotation. Rename one.", file)
             annotations[name] = intervals
     return annotations
+
+
+def regions_for(dataset: Dataset, file: str, stream: IO[bytes]) -> Intervals:
+    if file not in (found := annotations_for(dataset, [(file, stream)])):
+        raise InputError("holds gene models. Give the regions as BED.", file)
+    return found[file]

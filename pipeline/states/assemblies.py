@@ -19,7 +19,8 @@ GENOMES = {
 }
 RENAMED = {"papanu": "papham", "grch": "hg", "grcm": "mm"}  # the hg38 alignment has another baboon
 UCSC_NAMES = {"grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39"}
-UCSC_NAMES |= {"b37": "hg19", "hg37": "hg19", "b38": "hg38"}
+UCSC_NAMES |= {"b37": "hg19", "hg37": "hg19", "b38": "hg38", "hs37d5": "hg19"}
+HUMAN = re.compile(r"(?i)hg ?\d|grch|hs\d|t2t|chm13|human|homo|(b|build|ncbi)? ?3[678]$")
 
 
 def stem(assembly: str) -> str:
@@ -33,7 +34,12 @@ def organism_of(assembly: str) -> str:
 
 
 def assembly_key(assembly: str) -> str:
-    return UCSC_NAMES.get(assembly.lower(), assembly.lower())
+    return UCSC_NAMES.get(name := re.sub(r"\.p\d+$", "", assembly.strip().lower()), name)
+
+
+def is_human(assembly: str) -> bool:
+    """Also where none is stated."""
+    return not assembly or bool(HUMAN.match(assembly.strip()))
 
 
 def assemblies_named(file: str) -> set[str]:

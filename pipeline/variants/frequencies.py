@@ -37,7 +37,7 @@ def allele_numbers(variants: VariantFile, block: VariantBlock, name: str) -> pd.
     return numbers(own.set_axis(block.cells.index[block.sites["row"]]), name, variants.name).set_axis(own.index)
 
 
-def frequencies(variants: VariantFile, block: VariantBlock, key: str = "AF") -> pd.Series:
+def frequencies(variants: VariantFile, block: VariantBlock, key: str = "AF", required: bool = True) -> pd.Series:
     """AF, which may be of more people than the file has genotypes for; else AC / AN."""
     values = allele_numbers(variants, block, key)
     if key == "AF" and values.isna().any():
@@ -46,7 +46,7 @@ def frequencies(variants: VariantFile, block: VariantBlock, key: str = "AF") -> 
     if (bad := ((values < 0) | (values > 1)) & block.sites["start"].notna()).any():
         line = block.cells.index[block.sites["row"][bad.idxmax()]]
         raise InputError("has a frequency outside 0 to 1. Give shares, not percentages.", variants.name, line)
-    if block is variants.first and values.isna().all():
+    if required and block is variants.first and values.isna().all():
         raise InputError(f"has no allele frequencies. It needs {key}, or AC and AN.", variants.name)
     return values
 

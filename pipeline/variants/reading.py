@@ -1,9 +1,10 @@
 """A VCF or any table of variants, as blocks of its own rows and of the sites on them."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from pipeline.denovo.columns import ALL_HEADINGS, SITE_ROLES, site_columns
 from pipeline.io.cells import blank_missing
 from pipeline.io.source import Source
 from pipeline.io.table import Table, read_table
-from pipeline.io.vcf import VcfReader
+from pipeline.io.vcf import VcfReader, index_of
 from pipeline.states.assemblies import assemblies_named
 from pipeline.variants.sites import holds_variants, read_sites
 
@@ -78,12 +79,16 @@ def _block(cells: pd.DataFrame, columns: dict[str, int | str]) -> VariantBlock:
     return VariantBlock(cells, sites)
 
 
-def open_variants(file: IO[bytes], name: str) -> VariantFile:
+def open_variants(
+    file: IO[bytes], name: str, wanted: tuple[Path, Callable[[str], np.ndarray]] | None = None
+) -> VariantFile:
+    """`wanted` is the file's path and each sequence's regions of interest. With an index, only they are read."""
     vcf = VcfReader(file, name)
     if vcf.columns:
-        blocks = (_block(cells, {role: role for role in SITE_ROLES[:4]}) for cells in vcf.blocks())
+        rows = vcf.indexed_blocks(*wanted) if wanted and index_of(wanted[0]) else vcf.blocks()
+        blocks = (_block(cells, {role: role for role in SITE_ROLES[:4]}) for cells in rows)
         if (first := next(blocks, None)) is None:
-            raise InputError("has no variant below its header. Choose a file that holds the data.", name)
+            raise InputError("has no variant to read. Choose a file that holds the data.", name)
         return VariantFile(name, vcf.columns, first, blocks, vcf.meta)
     vcf.release()
     file.seek(0)

@@ -70,8 +70,8 @@ def check_letters(counts: np.ndarray, dataset: Dataset, file: str) -> None:
     if counts[1] >= LEAST_WRONG and counts[1] > MOST_WRONG * counts.sum():
         raise InputError(
             f"{counts[1]:,} of the {counts.sum():,} reference letters that could be checked are not those of "
-            f"{dataset.manifest.assembly} in “{dataset.name}”. The variants are probably of another assembly, "
-            "or their positions count from 0.",
+            f"{dataset.manifest.assembly or 'the genome'} in “{dataset.name}”. "
+            "The variants are probably of another assembly, or their positions count from 0.",
             file,
         )
 

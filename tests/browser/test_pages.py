@@ -74,3 +74,17 @@ def test_the_server_answers_only_to_its_own_name(address):
     assert "default-src 'self'" in direct.open(address).headers["Content-Security-Policy"]
     with pytest.raises(urllib.error.HTTPError, match="400"):
         direct.open(urllib.request.Request(address, headers={"Host": "rebound.example"}))
+
+
+def test_a_release_is_checked_compared_and_followed_to_the_region(visit, address):
+    user = visit(address, "constraint?tab=model")
+    assert "Against mutability: r = 0.935" in user.text() and "Against coding length: r = 0.920" in user.text()
+    assert "Z alone" in user.press("Z against dN/dS", "tab").text("#constraint-plots")
+    assert "Missense Z, gnomAD 2.1" in user.press("Compare", "tab").text("#constraint-plots")
+    scores = "Table S2\nGene;rank;<b>RVIS\nMLL;1;-4,5\nSCN2A;2;-2\nTTN;3;2,1\nOR4F5;4;NA\nA1BG;5;-0,4\nA2M;6;0\n"
+    user.upload("constraint-scores_file", "rvis.csv", scores.encode()).choose("constraint-column", "<b>RVIS")
+    assert "5 genes; Spearman's ρ = -" in user.text() and "<b>RVIS, rvis.csv" in user.text("#constraint-plots")
+    assert "Fetch published data" in user.press("Gene sets", "tab").text("#constraint-plots")
+    assert "Gene sets by pLI" in user.open("constraint?tab=sets&sets=exac_mis_z").text()
+    assert "Mutability along AXIN1" in user.open("constraint?gene=AXIN1").text("#constraint-detail")
+    assert "chr16:284,179" in user.press("Human hg38 chr16 excerpt, 8-way", "link").text("#region-view")

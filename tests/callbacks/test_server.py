@@ -6,8 +6,8 @@ import pytest
 
 import app
 from callbacks import uploads
+from callbacks.constraint.gene import gene_view
 from callbacks.denovo.sections import SECTIONS
-from callbacks.gene import gene_view
 from callbacks.memory import Memory
 from callbacks.paging import page_of
 from callbacks.site import Site, guarded

@@ -29,6 +29,8 @@ def checks(results: Results) -> Iterator[Note]:
         flagged, message = synonymous_check(analysis)
         title = "Synonymous check" + " of the controls" * (analysis is results.controls)
         yield Note(message, "warning" if flagged else "good", title)
+    if models := results.cases.cohort.annotation:
+        yield Note(f"The file has no consequences, so they were called here, on one transcript per gene of {models}.")
     yield from (Note(note) for note in results.study.notes)
 
 

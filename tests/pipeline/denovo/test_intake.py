@@ -226,7 +226,6 @@ def test_shuffling_rows_changes_nothing(store):
         (b"PK\x03\x04 broken", "workbook"),
         ("height,weight\n1,2\n", "column was found"),
         ("gene\tclass\n", "no rows|no mutation|holds no|only a header"),
-        (vcf("ID=DP", [2, 1, ".", "C", "T", 1, ".", "DP=3"]), "VEP|annotat"),
     ],
 )
 def test_bad_files_name_the_cause(store, contents, cause):

@@ -11,8 +11,9 @@ from dash import Dash, Input, Output, ctx, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from callbacks import choices, views
-from callbacks.gene import gene_view
+from callbacks import choices, uploads, views
+from callbacks.constraint import checks
+from callbacks.constraint.gene import gene_view
 from callbacks.site import Site, problem
 from components import text
 from components.blocks import About, Block, Chart, Column, Listing, Note
@@ -26,17 +27,19 @@ from data.store import Dataset, Store
 from pipeline.genes.resolve import gene_index
 from pipeline.genes.sets import GeneSet, from_text, stored_sets
 from pipeline.io.cells import among
+from pipeline.io.source import MAX_FILE_BYTES
 from pipeline.stats.ranks import rank_sum
 
-CONTROLS = ("release", "class", "set", "list")
+CONTROLS = ("release", "class", "set", "list", "tab", "score", "other", "scores_file", "column", "sets")
 Selection = dict[str, Any] | None
 
 
 def page(site: Site, search: str) -> list[Component]:
     view = views.from_query(search, layout.VIEW)
-    view["class"] = view["class"] if view["class"] in layout.CLASSES else "mis"
-    sets = choices.gene_sets(site.store, [view["set"]])
-    return layout.layout(Form("constraint", view), choices.datasets(site.store, "constraint"), sets)
+    for key, known in (("class", layout.CLASSES), ("tab", layout.TABS), ("score", layout.SCORES)):
+        view[key] = view[key] if view[key] in known else layout.VIEW[key]
+    sets = choices.gene_sets(site.store, [view["set"], *view["sets"]])
+    return layout.layout(Form("constraint", view, MAX_FILE_BYTES), choices.datasets(site.store, "constraint"), sets)
 
 
 def _overlay(store: Store, view: View) -> GeneSet | None:
@@ -46,7 +49,10 @@ def _overlay(store: Store, view: View) -> GeneSet | None:
 
 
 def _scored(release: Dataset, name: str) -> pd.DataFrame:
-    return queries.table(release, "constraint").dropna(subset=[f"{name}_z", f"obs_{name}", f"exp_{name}"])
+    genes = queries.table(release, "constraint").dropna(subset=[f"{name}_z", f"obs_{name}", f"exp_{name}"])
+    if genes.empty:
+        raise InputError(f"{release.title} has no scores for this class. Choose another.")
+    return genes
 
 
 @lru_cache(maxsize=6)
@@ -87,6 +93,10 @@ def plots(store: Store, view: View) -> tuple[list[Note], tuple[Chart, Chart]]:
     )
 
 
+def _checked(site: Site, view: View) -> Iterator[Block]:
+    yield from checks.TABS[view["tab"]](site, site.store.get(view["release"], "constraint"), view)
+
+
 def table(store: Store, view: View, bins: Selection, points: Selection) -> Iterator[Block]:
     release, name = store.get(view["release"], "constraint"), view["class"]
     genes = queries.table(release, "constraint").sort_values(f"{name}_z", ascending=False)
@@ -123,7 +133,24 @@ def table(store: Store, view: View, bins: Selection, points: Selection) -> Itera
 
 def register(app: Dash, site: Site) -> None:
     views.remember(app, "constraint", layout.VIEW)
-    choices.register_set_search(app, site.store, "constraint-set")
+    for control in ("constraint-set", "constraint-sets"):
+        choices.register_set_search(app, site.store, control)
+    uploads.register_zone(app, site, "constraint-scores_file")
+    app.clientside_callback(
+        f"(tab) => {list(layout.TABS)}.map((key) => key !== tab)",
+        [Output(f"constraint-ask-{key}", "hidden") for key in layout.TABS],
+        Input("constraint-tab", "value"),
+    )
+
+    @app.callback(
+        Output("constraint-column", "data"), inputs={"view": views.wires(Input, "constraint", ["scores_file"])}
+    )
+    def offer_columns(view: View) -> list[str]:
+        try:
+            return checks.uploaded_scores(site, view)[0].columns.tolist() if view["scores_file"] else []
+        except InputError:
+            return []  # the plots' panel says why
+
     controls = views.wires(Input, "constraint", CONTROLS)
 
     @app.callback(
@@ -134,6 +161,8 @@ def register(app: Dash, site: Site) -> None:
         inputs={"view": controls},
     )
     def draw(view: View) -> list[Any]:
+        if view["tab"] in checks.TABS:
+            return [site.render(_checked(site, view), "constraint-click"), None, None]
         try:
             notes, (histogram, scatter) = plots(site.store, view)
         except InputError as error:
@@ -152,8 +181,8 @@ def register(app: Dash, site: Site) -> None:
             "points": Input("constraint-points", "data"),
         },
     )
-    def list_genes(view: View, bins: Selection, points: Selection) -> Component:
-        return site.render(table(site.store, view, bins, points))
+    def list_genes(view: View, bins: Selection, points: Selection) -> Component | None:
+        return None if view["tab"] in checks.TABS else site.render(table(site.store, view, bins, points))
 
     @app.callback(
         Output("constraint-gene", "value"),

@@ -2,18 +2,28 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
+from callbacks import views
 from components import text
-from components.blocks import About, Block, Column, Listing, Note
+from components.blocks import About, Block, Chart, Column, Listing, Note
+from components.figures.transcript import along_transcript
 from components.figures.z_scores import gene_ratios
 from components.theme import CLASS_NAMES, class_name
 from data import queries
 from data.errors import InputError
 from data.store import Dataset, Store
+from pipeline.alleles.tables import in_regions
 from pipeline.constraint.releases import CLASSES
+from pipeline.denovo.consequences import CLASS_OF_EFFECT
 from pipeline.denovo.stored import gene_mutations
+from pipeline.genes.models import find_gene, other_names
 from pipeline.genes.resolve import gene_index
+from pipeline.mutability.catalogue import Catalogue, how_to_add, stored_catalogue
+from pipeline.mutability.coding import Coding
+from pipeline.mutability.profile import codon_numbers, exon_edges, rate_profile
+from pipeline.states.assemblies import assembly_key, is_human, on_assembly
 
 FLAGS = {
     "no_variants": "no variant was observed in the gene",
@@ -23,6 +33,12 @@ FLAGS = {
     "lof_too_many": "it has far more LoF variants than expected",
     "mis_too_many": "it has far more missense variants than expected",
     "syn_outlier": "its synonymous count is far from expectation",
+    "outlier": "its synonymous and missense counts are both far from expectation, in the same direction",
+    "outlier_lof": "it has far more LoF variants than expected",
+    "outlier_mis": "it has far more missense variants than expected",
+    "outlier_syn": "its synonymous count is far from expectation",
+    "no_rate": "the rate table lacks it",
+    "no_calibration": "its chromosome has too few synonymous variants to calibrate on",
 }
 CONSTRAINT = [
     Column("class", "Class", class_name),
@@ -58,7 +74,9 @@ def gene_view(store: Store, release: Dataset, symbol: str) -> Iterator[Block]:
         yield Note("; ".join(filter(None, facts)), title=gene)
     yield from _constraint(release, gene)
     yield from _mutability(store, gene)
-    yield from _mutations(store, gene)
+    mutations = gene_mutations(store, gene)
+    yield from _transcripts(store, gene, release.manifest.assembly or "", mutations)
+    yield from _mutations(gene, mutations)
 
 
 def _constraint(release: Dataset, gene: str) -> Iterator[Block]:
@@ -93,8 +111,40 @@ def _mutability(store: Store, gene: str) -> Iterator[Block]:
         yield Note(f"No stored rate table covers {gene}.")
 
 
-def _mutations(store: Store, gene: str) -> Iterator[Block]:
-    table = gene_mutations(store, gene)
+def _along(catalogue: Catalogue, coding: Coding, mutations: pd.DataFrame) -> Chart:
+    assembly = catalogue.genome.dataset.manifest.assembly or ""
+    table = mutations.reindex(columns=["cohort", "effect", "start", "assembly"]).dropna()
+    table = table[np.array([assembly_key(own) == assembly_key(assembly) for own in table["assembly"]], bool)]
+    table = table.assign(codon=codon_numbers(coding, table["start"].to_numpy(np.int64))).query("codon > 0")
+    table["class"] = [CLASS_OF_EFFECT.get(effect, "") for effect in table["effect"]]
+    table["label"] = [f"{row.effect}, codon {row.codon}: {row.cohort}" for row in table.itertuples()]
+    method = "Unadjusted rates per generation; LoF includes frameshifts. Every other exon is shaded."
+    if len(mutations):
+        method += f" {len(table):,} of {len(mutations):,} stored mutations have a place on it in {assembly}."
+    about = About(f"{coding.transcript}, {assembly}, from {catalogue.models.title}")
+    rates = rate_profile(coding, catalogue.genome)
+    return along_transcript(f"Mutability along {coding.symbol}", rates, exon_edges(coding), table, method, about)
+
+
+def _transcripts(store: Store, gene: str, organism: str, mutations: pd.DataFrame) -> Iterator[Block]:
+    """In each assembly of the release's organism that has the gene's sequence."""
+    human, shown = is_human(organism), False
+    assemblies = {assembly_key(own.manifest.assembly or "") for own in store.datasets("gene_models")}
+    for assembly in sorted(own for own in assemblies if (is_human(own) if human else own == assembly_key(organism))):
+        catalogue = stored_catalogue(store, assembly)
+        if catalogue and (coding := catalogue.gene(other_names(store, gene) if human else [gene])):
+            yield _along(catalogue, coding, mutations)
+            shown = True
+        if len(places := find_gene(store, assembly, gene)):
+            middle = places.assign(start=(places["start"] + places["end"]) // 2)
+            tables = [own for own in on_assembly(store.datasets("alleles"), assembly) if in_regions(own, middle).any()]
+            links = [(own.title, views.link("region", table=own.name, at=gene)) for own in tables]
+            yield from [Note("Its conservation, on the Region page:", links=links)] * bool(links)
+    if not shown:
+        yield Note(f"The store has no sequence of {gene}. To see its mutability along it, run {how_to_add('')}.")
+
+
+def _mutations(gene: str, table: pd.DataFrame) -> Iterator[Block]:
     if table.empty:
         yield Note(f"No stored cohort has a coding de novo mutation in {gene}.")
         return

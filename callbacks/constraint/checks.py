@@ -1,0 +1,119 @@
+"""The Constraint page's tabs that check a release or compare it."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from callbacks.site import Site
+from callbacks.uploads import held
+from components import text
+from components.blocks import About, Block, Column, Listing, Note
+from components.figures import comparisons as figures
+from components.pages.constraint import CLASSES, SCORES
+from components.pages.controls import View
+from data import queries
+from data.errors import InputError
+from data.store import Dataset
+from pipeline.constraint import comparisons
+from pipeline.constraint.scoring import with_mutability
+from pipeline.genes.resolve import gene_index
+from pipeline.genes.sets import catalogue, stored_sets
+from pipeline.states.assemblies import is_human
+from pipeline.stats.correlation import spearman
+
+DISEASE_SETS = (
+    *("haploinsufficient_severe", "haploinsufficient_moderate", "haploinsufficient_mild", "clingen_haploinsufficient"),
+    *("dominant", "recessive", "olfactory_receptors"),
+)
+MOST_SETS = 20
+
+
+def _three(value: float) -> str:
+    return f"{value:.3f}"
+
+
+def model(site: Site, release: Dataset, view: View) -> Iterator[Block]:
+    genes, fits = comparisons.model_check(with_mutability(release))
+    fits["name"] = fits["predictor"].map(comparisons.PREDICTORS)
+    if "mu_syn" not in genes:
+        yield Note(
+            f"{release.title} gives no mutability, so the model itself cannot be checked. ExAC's does.", "warning"
+        )
+    for fit in fits[fits["predictor"] != ("exp_syn" if len(fits) > 2 else "")].itertuples():
+        yield figures.counts_against(genes, fit.predictor, fit.name, fit.r, fit.ceiling, About(release.title))
+    columns = [Column("name", "Predictor"), Column("r", "Correlation", _three)]
+    columns.append(Column("ceiling", "With Poisson noise alone", _three, "If this predictor were the true mean"))
+    note = "Synonymous variants are nearly neutral, so they test the model. The expected count includes any depth term."
+    yield Listing(f"Rare synonymous counts of {len(genes):,} genes", fits, columns, note)
+
+
+def dnds(site: Site, release: Dataset, view: View) -> Iterator[Block]:
+    table = comparisons.against_dnds(queries.table(release, "constraint"))
+    if table.empty:
+        raise InputError("This release has no gene with counts and a missense Z.")
+    yield figures.z_against_dnds(table, comparisons.DNDS_LEVEL, About(release.title))
+    columns = [Column("gene", "Gene"), Column("found_by", "Found by"), Column("mis_z", "Missense Z", text.fixed)]
+    columns += [Column("obs_mis", "Missense", text.count), Column("obs_syn", "Synonymous", text.count)]
+    columns.append(Column("dnds_log10_p", "dN/dS p", text.p_value))
+    found = table[table["found_by"] != "Neither"].sort_values("mis_z", ascending=False)
+    yield Listing(f"Genes that either test finds: {len(found):,}", found, columns, paged="dnds")
+
+
+def uploaded_scores(site: Site, view: View) -> tuple[pd.DataFrame, str]:
+    source = held(site, view["scores_file"])
+    return site.remembered(
+        ["gene scores", view["scores_file"]["token"]],
+        lambda: comparisons.read_gene_scores(source, gene_index(site.store)),
+        lambda read: int(read[0].memory_usage().sum()),
+    )
+
+
+def _other(site: Site, release: Dataset, view: View) -> tuple[pd.Series, str, str]:
+    """Scores by gene, their name, and a warning."""
+    if view["scores_file"]:
+        scores, note = uploaded_scores(site, view)
+        column = view["column"] if view["column"] in scores else scores.columns[0]
+        return scores[column], f"{column}, {view['scores_file']['name']}", note
+    names = [own.name for own in site.store.datasets("constraint") if own.name != release.name]
+    other = site.store.get(view["other"] or next(iter(names), release.name), "constraint")
+    if is_human(other.manifest.assembly or "") != is_human(release.manifest.assembly or ""):
+        raise InputError(f"{release.title} and {other.title} are of different organisms. Choose another release.")
+    scores = queries.table(other, "constraint").set_index("gene")[view["score"]]
+    return scores, f"{SCORES[view['score']]}, {other.title}", ""
+
+
+def compare(site: Site, release: Dataset, view: View) -> Iterator[Block]:
+    own = queries.table(release, "constraint").set_index("gene")[view["score"]].dropna()
+    other, name, warning = _other(site, release, view)
+    yield from [Note(warning, "warning")] * bool(warning)
+    table = pd.concat({"first": own, "second": other.dropna()}, axis=1, join="inner").reset_index()
+    if len(table) < 4:
+        raise InputError(f"Only {len(table)} genes have both scores. Check the genes' names.")
+    found = spearman(table["first"], table["second"])
+    method = (
+        f"{found.n:,} genes; Spearman's ρ = {found.r:.3f} (95% interval {found.low:.3f} to {found.high:.3f}). "
+        f"Scored only by the first: {len(own) - found.n:,}; only by the second: {other.count() - found.n:,}."
+    )
+    yield figures.score_against_score(
+        table, f"{SCORES[view['score']]}, {release.title}", name, method, About(release.title)
+    )
+
+
+def gene_sets(site: Site, release: Dataset, view: View) -> Iterator[Block]:
+    known = set(catalogue(site.store)["gene_set"])
+    if not (names := view["sets"] or [name for name in DISEASE_SETS if name in known]):
+        yield Note(
+            "Choose sets above. The dominant, recessive and haploinsufficient genes come with Fetch published data.",
+            links=[("Data page", "/data")],
+        )
+        return
+    if len(names) > MOST_SETS:
+        raise InputError(f"Choose at most {MOST_SETS} sets.")
+    sets, genes = stored_sets(site.store, names), queries.table(release, "constraint")
+    z = f"{view['class']}_z"
+    for score, name, line in ((z, view["class"], f"{CLASSES[view['class']]} Z > 3.09"), ("pli", "lof", "pLI ≥ 0.9")):
+        if len(table := comparisons.by_gene_set(genes, sets, score)):
+            yield figures.set_shares(table, score, name, line, About(release.title))
+
+
+TABS = {"model": model, "dnds": dnds, "compare": compare, "sets": gene_sets}

@@ -1,0 +1,119 @@
+"""A number for each base, from bigWig or bedGraph."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from data.errors import InputError
+from pipeline.io import gff
+from pipeline.io.cells import numbers
+from pipeline.states.assemblies import sequence_key
+
+BIGWIG = b"\x26\xfc\x8f\x88"
+WINDOW, BLOCK_LINES = 1_000_000, 200_000
+
+
+class Track(ABC):
+    """Sequences go by `sequence_key`. A base without a value gives NaN."""
+
+    name: str
+    ends: dict[str, int]  # of what each sequence holds
+
+    @abstractmethod
+    def between(self, key: str, start: int, end: int) -> np.ndarray: ...
+
+    def at(self, key: str, positions: np.ndarray) -> np.ndarray:
+        values, windows = np.full(len(positions), np.nan), positions // WINDOW
+        for window in np.unique(windows):
+            own = positions[rows := windows == window]
+            values[rows] = self.between(key, own.min(), own.max() + 1)[own - own.min()]
+        return values
+
+
+class BigWig(Track):
+    def __init__(self, path: Path) -> None:
+        import pybigtools
+
+        self.name = path.name
+        try:
+            self._file = pybigtools.open(path.open("rb"))
+        except Exception as error:
+            raise InputError("is a damaged bigWig file. Copy it again.", self.name) from error
+        self._names = {sequence_key(name): name for name in self._file.chroms()}
+        self.ends = {sequence_key(name): size for name, size in self._file.chroms().items()}
+
+    def between(self, key: str, start: int, end: int) -> np.ndarray:
+        if start >= self.ends.get(key, 0):
+            return np.full(end - start, np.nan)
+        try:
+            return self._file.values(self._names[key], int(start), int(end), fillna=None)
+        except Exception as error:
+            raise InputError("is a damaged bigWig file. Copy it again.", self.name) from error
+
+
+class BedGraph(Track):
+    """Held in memory, at 20 bytes an interval. Its lines may be in any order."""
+
+    def __init__(self, path: Path) -> None:
+        self.name, parts, self._rows = path.name, defaultdict(list), {}
+        with path.open("rb") as file:
+            is_gff, lines = gff.data_lines(file, path.name)
+            if is_gff:
+                raise InputError("is GTF or GFF. A track must be bedGraph or bigWig.", path.name)
+            while block := list(islice(lines, BLOCK_LINES)):
+                for chrom, own in self._parsed(block).groupby("chrom", sort=False):
+                    parts[sequence_key(chrom)].append([own[name].to_numpy() for name in ("start", "end", "value")])
+        for key in list(parts):
+            start, end, value = map(np.concatenate, zip(*parts.pop(key), strict=True))
+            order = np.argsort(start, kind="stable")
+            self._rows[key] = start, end, value = start[order], end[order], value[order]
+            if (overlap := start[1:] < end[:-1]).any():
+                at = f"{key}:{start[1:][overlap][0] + 1:,}"
+                raise InputError(f"gives {at} two values. Merge the intervals that overlap.", path.name)
+        self.ends = {key: int(end[-1]) for key, (_, end, _) in self._rows.items()}
+
+    def _parsed(self, block: list[tuple[int, str]]) -> pd.DataFrame:
+        lines, texts = zip(*block, strict=True)
+        separator = re.escape(gff.bed_separator(texts[0]) or " ").replace("\\ ", r"\s")
+        cell = rf'[ "]*(?P<{{}}>[^"{separator}]+?)[ "]*'
+        pattern = "^" + f"[{separator}]+".join(cell.format(name) for name in ("chrom", "start", "end", "value"))
+        found = pc.extract_regex(pa.array(texts), pattern + f"[{separator}]*$")
+        if found.null_count:
+            line = lines[int(np.argmax(found.is_null()))]
+            raise InputError("needs four cells: sequence, start, end and value.", self.name, line)
+        cells = pa.Table.from_struct_array(found).to_pandas().set_axis(lines)
+        table = cells.assign(**{name: numbers(cells[name], name, self.name) for name in ("start", "end", "value")})
+        ends = table[["start", "end"]]
+        if (bad := ~((ends["start"] >= 0) & (ends["start"] <= ends["end"]) & (ends % 1 == 0).all(axis=1))).any():
+            raise InputError("needs a start and an end that is no less, as whole numbers.", self.name, bad.idxmax())
+        return table[ends["start"] < ends["end"]].astype({"start": np.int64, "end": np.int64, "value": np.float32})
+
+    def between(self, key: str, start: int, end: int) -> np.ndarray:
+        if key not in self._rows:
+            return np.full(end - start, np.nan)
+        starts, ends, values = self._rows[key]
+        own = slice(np.searchsorted(ends, start, "right"), np.searchsorted(starts, end))
+        edges = np.r_[start, np.column_stack([starts[own], ends[own]]).clip(start, end).ravel(), end]
+        runs = np.full(len(edges) - 1, np.nan)
+        runs[1::2] = values[own]
+        return np.repeat(runs, np.diff(edges))
+
+
+def open_track(path: Path, sizes: dict[str, int]) -> Track:
+    """`sizes` are the genome's sequences, which the track must fit."""
+    with path.open("rb") as file:
+        track = BigWig(path) if file.read(4) == BIGWIG else BedGraph(path)
+    if not (shared := {name: size for name, size in sizes.items() if sequence_key(name) in track.ends}):
+        raise InputError("has none of the genome's sequences. Use a track of the same assembly.", path.name)
+    for name, size in shared.items():
+        end = track.ends[sequence_key(name)]
+        if end > size or (end < size and isinstance(track, BigWig)):
+            raise InputError(f"does not fit {name} ({size:,} bases), so it is of another assembly.", path.name)
+    return track

@@ -1,0 +1,124 @@
+"""A gene's mutability: the rates of all its possible substitutions, added up by class (Samocha et al. 2014)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from data.errors import InputError
+from data.genome import GenomeReader
+from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
+from pipeline.datasets.recipe import Progress
+from pipeline.io.tracks import Track
+from pipeline.mutability import adjustments
+from pipeline.mutability.adjustments import Coefficients
+from pipeline.mutability.catalogue import Catalogue
+from pipeline.mutability.codes import Effect, triplets
+from pipeline.mutability.coding import Coding, stranded
+from pipeline.mutability.trinucleotides import bundled_rates
+from pipeline.states.assemblies import sequence_key
+
+CLASSES = ("syn", "mis", "non", "stop_lost", "splice")
+SPLICE = CLASSES.index("splice")
+# As in the paper's table, a lost start codon counts as missense. The last class is for no change.
+CLASS_OF = np.full(len(Effect), len(CLASSES))
+CLASS_OF[[Effect.synonymous_variant, Effect.missense_variant, Effect.stop_gained, Effect.stop_lost]] = range(4)
+CLASS_OF[[Effect.start_lost, Effect.splice_donor_variant, Effect.splice_acceptor_variant]] = 1, SPLICE, SPLICE
+FRAMESHIFTS_PER_NONSENSE, WHOLE_CATALOGUE = 1.25, 1000  # genes
+NOT_AUTOSOMES = ("X", "Y", "Z", "W", "MT")
+
+
+def by_context(rates: np.ndarray) -> np.ndarray:
+    """A row for each of `triplets`. One with an N has no rate."""
+    return np.pad(rates, [(0, 1)] * 3 + [(0, 0)]).reshape(125, 4)
+
+
+def site_rates(coding: Coding, genome: GenomeReader, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The coding and then the splice positions, and their rates by class.
+
+    The context is the genome's, so it reaches into introns, and is read on the coding strand.
+    """
+    positions, first, sign = np.r_[coding.positions(), coding.splice_sites()], coding.cds[0, 0] - 1, coding.sign
+    region = genome.between(coding.chrom, first, coding.cds[-1, 1] + 1)
+    context = triplets(*(stranded(region.take(positions - first + step), sign) for step in (-sign, 0, sign)))
+    cells = np.full((len(positions), 4), SPLICE)
+    cells[: len(coding.letters)] = CLASS_OF.take(coding.effects())
+    cells += (len(CLASSES) + 1) * np.arange(len(positions))[:, None]
+    sums = np.bincount(cells.ravel(), contexts.take(context, axis=0).ravel(), (len(CLASSES) + 1) * len(positions))
+    return positions, sums.reshape(len(positions), -1)[:, :-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    genes: pd.DataFrame  # gene, gene_id, transcript, chrom, bp; and divergence, if a track gave it
+    terms: np.ndarray  # genes x (CLASSES, coding bases) x depth terms
+    skipped: pd.DataFrame
+    rates: np.ndarray
+
+    def _divergence(self) -> np.ndarray | None:
+        if "divergence" not in self.genes:
+            return None
+        return self.genes["divergence"].fillna(adjustments.USUAL_DIVERGENCE).to_numpy()
+
+    def fitted(self, synonymous: pd.Series) -> Coefficients:
+        """On rare synonymous counts, one for each gene or NaN."""
+        used = synonymous.notna() & ~self.genes["chrom"].map(sequence_key).isin(NOT_AUTOSOMES)
+        used, divergence = used.to_numpy() & (self.terms[:, 0].sum(axis=1) > 0), self._divergence()
+        counts = synonymous.to_numpy(float, na_value=np.nan)[used]
+        return adjustments.fit_coefficients(
+            counts, self.terms[used, 0], None if divergence is None else divergence[used]
+        )
+
+    def frameshift_per_base(self) -> float:
+        """1.25 times all genes' nonsense rate, shared out by length. A handful of genes takes the paper's value."""
+        if len(self.genes) < WHOLE_CATALOGUE:
+            return float(FRAMESHIFT_PER_BASE * self.rates.sum() / bundled_rates().sum())
+        plain = self.terms[..., :2].sum(axis=(0, 2))
+        return float(FRAMESHIFTS_PER_NONSENSE * plain[CLASSES.index("non")] / plain[-1])
+
+    def table(self, coefficients: Coefficients) -> pd.DataFrame:
+        sums = self.terms @ coefficients.depth_weights()
+        if (divergence := self._divergence()) is not None:
+            sums *= coefficients.regional(divergence)[:, None]
+        table = self.genes.join(pd.DataFrame(sums, columns=[*CLASSES, "frameshift"]))
+        table["frameshift"] *= self.frameshift_per_base()
+        table["lof"] = table["non"] + table["splice"] + table["frameshift"]
+        first = ["gene", "transcript", "bp", "syn", "mis", "non", "splice", "frameshift", "lof", "stop_lost", "chrom"]
+        return table[[*first, "gene_id"]]
+
+
+def gene_sums(
+    catalogue: Catalogue, rates: np.ndarray, depth: Track | None, divergence: Track | None, progress: Progress
+) -> Sums:
+    contexts, frames, terms, skipped = by_context(rates), [], [], [catalogue.set_aside.to_numpy().tolist()]
+    for done, chrom in enumerate(sequences := [name for name in catalogue.genome.sizes if name in catalogue.sequences]):
+        progress(done, len(sequences), chrom)
+        (genes, left_out, _), key = catalogue.choose(chrom), sequence_key(chrom)
+        if depth and key not in depth.ends:
+            genes, left_out = (
+                [],
+                left_out + [(g.symbol, g.transcript, "the depth track lacks its sequence") for g in genes],
+            )
+        for coding in genes:
+            positions, sums = site_rates(coding, catalogue.genome, contexts)
+            own = np.zeros((len(CLASSES) + 1, 3))
+            if depth:
+                weights = adjustments.depth_terms(depth.at(key, positions))
+                own[:-1], own[-1] = sums.T @ weights, weights[: len(coding.letters)].sum(axis=0)
+            else:
+                own[:-1, 0], own[-1, 0] = np.ones(len(sums)) @ sums, len(coding.letters)
+            terms.append(own)
+        rows = [(own.symbol, own.gene_id, own.transcript, chrom, len(own.letters)) for own in genes]
+        frame = pd.DataFrame(rows, columns=["gene", "gene_id", "transcript", "chrom", "bp"])
+        if divergence and genes:
+            middles = np.array([(own.cds[0, 0] + own.cds[-1, 1]) // 2 for own in genes])
+            frame["divergence"] = adjustments.regional_means(divergence, key, middles)
+        frames += [frame] * bool(genes)
+        skipped.append(left_out)
+    unused = pd.DataFrame(
+        [row for rows in skipped for row in rows], columns=["gene", "transcript", "reason"], dtype="str"
+    )
+    if not terms:
+        reasons = ", ".join(f"{count:,}: {why}" for why, count in unused["reason"].value_counts().items())
+        raise InputError(f"No transcript can be used ({reasons}). Check that the genome holds these genes.")
+    return Sums(pd.concat(frames, ignore_index=True), np.array(terms), unused, rates)
