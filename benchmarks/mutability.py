@@ -12,7 +12,8 @@ from benchmarks.states import measured
 from data import queries
 from data.genome import AS_TEXT, GenomeReader
 from data.store import Store
-from pipeline.mutability.catalogue import Catalogue
+from pipeline.mutability.catalogue import stored_catalogue
+from pipeline.mutability.coding import Coding
 from tests import made_up_genes
 from tests.dashboard import CONATLAS
 
@@ -22,7 +23,7 @@ FEW, MANY = 100, 1100
 THEIRS = {"syn": "synonymous_rate", "mis": "missense_rate", "non": "nonsense_rate", "splice": "splice_lof_rate"}
 
 
-def ours(folder: Path, genome: Path, genes: Path, label: str) -> tuple[pd.DataFrame, float]:
+def ours(folder: Path, genome: object, genes: object, label: str) -> tuple[pd.DataFrame, float]:
     wall, seconds, memory = measured(
         *CONATLAS, "mutability", "--genome", genome, "--genes", genes, "--out", folder / "o.tsv"
     )
@@ -34,28 +35,26 @@ def ours(folder: Path, genome: Path, genes: Path, label: str) -> tuple[pd.DataFr
     return table, speed
 
 
-def beside_denovonear(folder: Path, catalogue: Catalogue, table: pd.DataFrame, speed: float) -> None:
+def beside_denovonear(folder: Path, fasta: Path, genes: list[Coding], table: pd.DataFrame, speed: float) -> None:
     """Its time is the difference between two runs, which leaves out its start-up and its reading."""
-    genes = [own for own in catalogue.on("chr_1").genes if own.has_start and own.has_stop][:MANY]
-    lines = []
+    genes, lines, times = [own for own in genes if own.has_start and own.has_stop][:MANY], [], []
     for number, own in enumerate(genes):
-        strand, more = "+-"[own.sign < 0], ' transcript_type "protein_coding"; gene_type "protein_coding";'
-        lines.append(
-            made_up_genes.gtf(
-                f"g{number}", "chr_1", strand, [own.cds.ravel()[[0, -1]]], 0, more, ["gene", "transcript"]
-            )
-        )
-        lines.append(made_up_genes.gtf(f"g{number}", "chr_1", strand, own.cds, 0, more))
+        row, more = (f"g{number}", own.chrom, "+-"[own.sign < 0]), ' transcript_type "protein_coding";'
+        lines.append(made_up_genes.gtf(*row, [own.cds.ravel()[[0, -1]]], 0, more, ["gene", "transcript"]))
+        lines.append(made_up_genes.gtf(*row, own.cds, 0, more))
     (folder / "theirs.gtf").write_text("".join(lines))
-    times = []
-    for count in (FEW, MANY):
-        (folder / "genes.txt").write_text("".join(f"g{number}\tg{number}-1\n" for number in range(count)))
-        files = ["--gencode", folder / "theirs.gtf", "--fasta", folder / "fungus.fa", "--out", folder / "theirs.tsv"]
-        times.append(measured(DENOVONEAR, "rates", "--genes", folder / "genes.txt", *files, "--log", folder / "log")[1])
+    for count in (FEW, len(genes)):
+        (folder / "genes.txt").write_text("".join(f"g{number}\tg{number}-1\t\n" for number in range(count)))
+        files = ["--gencode", folder / "theirs.gtf", "--fasta", fasta, "--out", folder / "theirs.tsv"]
+        for _ in range(1 + (count == FEW)):  # the first run indexes the FASTA file
+            seconds = measured(DENOVONEAR, "rates", "--genes", folder / "genes.txt", *files, "--log", folder / "log")[1]
+        times.append(seconds)
     theirs = sum(len(own.letters) for own in genes[FEW:]) / (times[1] - times[0])
     print(f"| denovonear | | {theirs:,.0f} coding bases per CPU-second; ours is {speed / theirs:.0f}× |")
     found = pd.read_csv(folder / "theirs.tsv", sep="\t", index_col=0).filter(like="_rate")
-    found = (10 ** found.loc[[f"g{number}" for number in range(MANY)]]).fillna(0).set_axis([g.symbol for g in genes])
+    found = (
+        (10 ** found.loc[[f"g{number}" for number in range(len(genes))]]).fillna(0).set_axis([g.symbol for g in genes])
+    )
     own, single = table.loc[found.index], np.array([len(gene.cds) == 1 for gene in genes])
     for label, rows in (("one exon", single), ("several exons", ~single)):
         pairs = {name: (found[column], own[name]) for name, column in THEIRS.items()}
@@ -92,7 +91,7 @@ def fungus(folder: Path) -> None:
             )
     table, speed = ours(folder, folder / "fungus.fa", models, "Zymoseptoria")
     print(pd.read_csv(folder / "o.skipped.tsv", sep="\t")["reason"].value_counts().to_string())
-    beside_denovonear(folder, Catalogue(stored, Store().get("z-gene-models", "gene_models")), table, speed)
+    beside_denovonear(folder, folder / "fungus.fa", stored_catalogue(Store(), "z").on("chr_1").genes, table, speed)
 
 
 def human_sized(folder: Path) -> None:
@@ -100,14 +99,16 @@ def human_sized(folder: Path) -> None:
     genome = made_up_genes.write_catalogue(
         folder, 20_000, 0, codons=570, exons=10, intron=5500, chromosomes=chromosomes
     )
-    ours(
+    table, speed = ours(
         folder, folder / "genome.fa", folder / "genes.gtf", f"Simulated, {sum(map(len, genome.values())) / 1e9:.1f} Gb"
     )
     measured(*CONATLAS, "genome", "import", folder / "genome.fa", "--assembly", "s")
     measured(*CONATLAS, "genes", "import", folder / "genes.gtf", "--assembly", "s")
+    ours(folder, "s-genome", "s-gene-models", "The same from the store")
+    beside_denovonear(folder, folder / "genome.fa", stored_catalogue(Store(), "s").on("1").genes, table, speed)
     exons = pd.read_csv(folder / "genes.gtf", sep="\t", header=None)
     exons, random = exons[exons[2] == "CDS"], np.random.default_rng(0)
-    for per_exon in (2, 10, 30):
+    for per_exon in (3, 30):
         with (folder / "v.vcf").open("w") as file:
             file.write("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n")
             for chrom, own in exons.groupby(0):

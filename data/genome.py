@@ -16,13 +16,18 @@ BLOCK = 200_000
 AS_TEXT, AS_NUMBERS = LETTERS.encode().ljust(256), LETTER_NUMBER.tobytes()
 
 
-def write_genome(draft: Draft, sequences: Iterable[tuple[str, np.ndarray]]) -> None:
+def write_genome(draft: Draft, sequences: Iterable[tuple[str, np.ndarray]], compressed: bool = True) -> None:
     sizes = {}
     (draft.path / "letters").mkdir()
     for chrom, letters in sequences:
         sizes[chrom] = len(letters)
         if starts := [at for at in range(0, len(letters), BLOCK) if letters[at : at + BLOCK].min() < OTHER]:
-            options = {"write_statistics": ["start", "end"], "use_dictionary": False, "store_schema": False}
+            options: dict[str, object] = {
+                "write_statistics": ["start", "end"],
+                "use_dictionary": False,
+                "store_schema": False,
+            }
+            options["compression"] = "zstd" if compressed else "none"
             with chromosome_writer(draft, "letters", chrom, **options) as writer:
                 for at in starts:
                     text = letters[at : at + BLOCK].tobytes().translate(AS_TEXT)
@@ -43,12 +48,15 @@ class GenomeReader:
         if chrom in self._stored and (groups := self._table.groups(chrom, number * BLOCK, number * BLOCK + 1)):
             text = self._table.read(chrom, groups, ["letters"])["letters"][0].as_buffer().to_pybytes()
             letters[: len(text)] = np.frombuffer(text.translate(AS_NUMBERS), np.uint8)
+        letters.flags.writeable = False
         return letters
 
     def between(self, chrom: str, start: int, end: int) -> np.ndarray:
         """N beyond either end of the sequence."""
+        start, end = int(start), int(end)
         numbers = range(start // BLOCK, max(start, end - 1) // BLOCK + 1)
-        return np.concatenate([self._block(chrom, n)[max(start - n * BLOCK, 0) : end - n * BLOCK] for n in numbers])
+        parts = [self._block(chrom, n)[max(start - n * BLOCK, 0) : end - n * BLOCK] for n in numbers]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def at(self, chrom: str, positions: np.ndarray) -> np.ndarray:
         letters, order = np.empty(len(positions), np.uint8), np.argsort(positions, kind="stable")

@@ -24,7 +24,7 @@ def chromosome_writer(draft: Draft, table: str, chrom: str, **options: Any) -> p
         raise InputError(f"The sequence name {chrom[:40]}… is too long. Shorten it.")
     (draft.path / table).mkdir(exist_ok=True)
     schema = options.pop("schema", SCHEMAS[draft.kind][table].arrow)
-    return pq.ParquetWriter(draft.path / table / f"{name}.parquet", schema, compression="zstd", **options)
+    return pq.ParquetWriter(draft.path / table / f"{name}.parquet", schema, **{"compression": "zstd"} | options)
 
 
 class RowGroups(NamedTuple):

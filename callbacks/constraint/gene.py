@@ -122,7 +122,7 @@ def _along(catalogue: Catalogue, coding: Coding, mutations: pd.DataFrame) -> Cha
     if len(mutations):
         method += f" {len(table):,} of {len(mutations):,} stored mutations have a place on it in {assembly}."
     about = About(f"{coding.transcript}, {assembly}, from {catalogue.models.title}")
-    rates = rate_profile(coding, catalogue.genome)
+    rates = rate_profile(coding)
     return along_transcript(f"Mutability along {coding.symbol}", rates, exon_edges(coding), table, method, about)
 
 

@@ -9,8 +9,8 @@ from data.alleles import LETTERS, OTHER, AlleleReader
 from data.errors import InputError, some
 from data.genome import GenomeReader
 from data.store import Dataset, Store
-from pipeline.alleles.tables import MAKE_ONE, check_assembly, covered_bases, in_regions, own_names
-from pipeline.states.assemblies import on_assembly
+from pipeline.alleles.tables import MAKE_ONE, check_assembly, covered_bases, in_regions
+from pipeline.states.assemblies import on_assembly, own_names
 from pipeline.variants.reading import VariantFile
 from pipeline.variants.sites import check_letters, letters_vouch, substitutions
 

@@ -11,8 +11,9 @@ from data.errors import InputError, some
 from data.store import Dataset, Store
 from pipeline.alleles.lookup import checked_states
 from pipeline.alleles.region import Interval
-from pipeline.alleles.tables import coverage_text, in_regions, locus, own_names, regions
+from pipeline.alleles.tables import coverage_text, in_regions, locus, regions
 from pipeline.genes.models import ADD_MODELS, find_gene, gene_models
+from pipeline.states.assemblies import own_names
 from pipeline.states.segmentations import sequence_sizes
 
 CLOSE, CLOSEST = 50, 10  # bases

@@ -1,6 +1,5 @@
 """The store's allele tables: which there are, what they cover, and whose states they hold."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -11,8 +10,7 @@ from data.errors import InputError, some
 from data.positional import positional
 from data.store import Dataset, Store
 from pipeline.io.annotations import inside
-from pipeline.io.cells import chromosome, per_distinct
-from pipeline.states.assemblies import is_human, on_assembly, sequence_key
+from pipeline.states.assemblies import on_assembly, own_names
 from pipeline.states.view import ModelView, model_of, model_view
 
 MAKE_ONE = "Make one from an alignment with `conatlas states alleles`."
@@ -52,13 +50,6 @@ def has_letters(dataset: Dataset) -> bool:
 def check_assembly(dataset: Dataset, assembly: str) -> None:
     if not on_assembly([dataset], assembly):
         raise InputError(f"“{dataset.name}” is of {dataset.manifest.assembly}, but the variants are of {assembly}.")
-
-
-def own_names(names: pd.Series, sequences: Iterable[str], assembly: str) -> pd.Series:
-    """Each name as the data set spells it, or "". Only in humans is 23 the X chromosome."""
-    key = (lambda name: sequence_key(chromosome(name))) if assembly and is_human(assembly) else sequence_key
-    known = {sequence_key(name): name for name in sequences}
-    return per_distinct(names, lambda name: known.get(key(name), ""))
 
 
 def in_regions(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:

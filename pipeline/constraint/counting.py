@@ -11,14 +11,13 @@ import pandas as pd
 
 from data.alleles import OTHER
 from data.errors import InputError
-from pipeline.alleles.tables import own_names
 from pipeline.datasets.recipe import Progress
 from pipeline.io.annotations import merged
 from pipeline.mutability.catalogue import Catalogue
 from pipeline.mutability.codes import Effect
 from pipeline.mutability.model import SequenceModel
 from pipeline.mutability.sums import CLASS_OF, CLASSES
-from pipeline.states.assemblies import assembly_key, sequence_key
+from pipeline.states.assemblies import assembly_key, own_names, sequence_key
 from pipeline.variants.consequences import genes_hit, snv_effects
 from pipeline.variants.frequencies import frequencies, passed
 from pipeline.variants.reading import VariantBlock, VariantFile, open_variants
@@ -79,9 +78,7 @@ class RareCounter:
                 effects, places = snv_effects(gene, start[rows], alt[rows])
                 coding[rows[hit := effects > Effect.coding_sequence_variant]] = True
                 if hit.any():
-                    self._count(
-                        gene.symbol, len(gene.letters) + 4 * len(gene.cds), places[hit], alt[rows[hit]], effects[hit]
-                    )
+                    self._count(gene.symbol, len(gene.contexts), places[hit], alt[rows[hit]], effects[hit])
             self.fates.update({"ref_mismatch": (~right).sum(), "non-coding": (~coding).sum(), "counted": coding.sum()})
 
     def _count(self, gene: str, sites: int, places: np.ndarray, alt: np.ndarray, effects: np.ndarray) -> None:

@@ -18,6 +18,8 @@ from pipeline.io.fasta import read_fasta
 from pipeline.io.stream import checksum
 from pipeline.states.assemblies import assemblies_named, assembly_key, check_file_name
 
+PASSING = "the-FASTA-file"  # a genome that lasts for one command, and is not worth compressing
+
 
 def _aligned_letters(path: Path, reference: str, scratch: Path) -> Iterator[tuple[str, np.ndarray]]:
     from pipeline.states import runs  # so that a FASTA file does not wait for numba
@@ -46,7 +48,9 @@ def import_genome(
     credit = Credit(f"Imported from {path.name}")
     manifest = Manifest("genome", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
     with store.scratch() as scratch, store.draft(name, manifest, overwrite) as draft:
-        write_genome(draft, shown(_aligned_letters(path, reference, scratch) if reference else read_fasta(path)))
+        write_genome(
+            draft, shown(_aligned_letters(path, reference, scratch) if reference else read_fasta(path)), name != PASSING
+        )
     return store.get(name, "genome")
 
 
@@ -68,6 +72,6 @@ def open_reference(
         if genes and not models:
             models = import_gene_models(Store(scratch), "genes", Path(genes), assembly, False)
         letters = stored.get("genome") or import_genome(
-            Store(scratch), "genome", Path(genome), assembly, "", False, progress
+            Store(scratch), PASSING, Path(genome), assembly, "", False, progress
         )
         yield letters, models, assembly

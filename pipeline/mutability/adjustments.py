@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
 
 from data.errors import InputError
 from pipeline.io.tracks import WINDOW, Track
@@ -61,6 +60,8 @@ def fit_coefficients(observed: np.ndarray, terms: np.ndarray, divergence: np.nda
     `terms` is genes x their synonymous rate summed over each depth term. c is profiled out, and `scale` keeps the
     genes' total rate. The form is ExAC's (Lek et al. 2016).
     """
+    from scipy import optimize, special  # so that a run without a fit starts sooner
+
     if len(observed) < LEAST_GENES:
         raise InputError(
             f"Fitting needs the counts of {LEAST_GENES} autosomal genes, not {len(observed)}. Leave out --fit."

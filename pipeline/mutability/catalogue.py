@@ -66,7 +66,7 @@ class Catalogue:
         self.set_aside = table.loc[table["reason"] != "", ["symbol", "transcript", "reason"]]
         self._ranked = table.loc[table["reason"] == "", ["symbol", "sequence", "start"]]
         self._by_sequence = self._ranked.groupby("sequence").indices
-        self.on = lru_cache(None)(self.choose)
+        self.on = lru_cache(None)(self._choose)
         self._check_fit()
 
     def _rows(self, ranked: pd.DataFrame) -> Iterator[Any]:
@@ -122,8 +122,7 @@ class Catalogue:
             unread += [] if found else [rows[0].cds]
         return Chosen(genes, skipped, np.concatenate(unread).reshape(-1, 2))
 
-    def choose(self, sequence: str) -> Chosen:
-        """`on` does the same, and remembers."""
+    def _choose(self, sequence: str) -> Chosen:
         return self._chosen(self._ranked.iloc[self._by_sequence.get(sequence, [])])
 
     def gene(self, names: Sequence[str]) -> Coding | None:

@@ -51,6 +51,9 @@ def triplets(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.nda
     return 25 * first + 5 * second + third
 
 
+OTHER_STRAND = triplets(*COMPLEMENT[np.indices((5, 5, 5))[::-1]]).ravel()
+
+
 def codons(letters: np.ndarray) -> np.ndarray:
     return triplets(*letters[: len(letters) // 3 * 3].reshape(-1, 3).T)
 

@@ -1,15 +1,27 @@
 """One transcript's coding sequence, read from the genome."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from data.alleles import OTHER
 from data.genome import GenomeReader
-from pipeline.mutability.codes import ATG, COMPLEMENT, STOP, Effect, codon_effects, codons, genetic_code
+from pipeline.mutability.codes import (
+    ATG,
+    COMPLEMENT,
+    OTHER_STRAND,
+    STOP,
+    Effect,
+    codon_effects,
+    codons,
+    genetic_code,
+    triplets,
+)
 
 SHORTEST_INTRON = 6  # annotators mend a frameshift in the genome with a shorter one, which is not spliced
+SPLICE_OFFSETS = np.array([0, 1, -2, -1])
 MOST_UNKNOWN = 0.1
 # A selenoprotein or a rare allele of the reference has a stop codon inside. A wrong frame has one in 21 codons.
 CODONS_PER_STOP = 100
@@ -23,8 +35,18 @@ class UnreadableError(Exception):
 
 def spread(parts: np.ndarray) -> np.ndarray:
     """Every position of some intervals."""
-    lengths = parts[:, 1] - parts[:, 0]
-    return np.arange(lengths.sum()) + np.repeat(parts[:, 1] - np.cumsum(lengths), lengths)
+    return np.concatenate([np.arange(start, end) for start, end in parts.tolist()])
+
+
+def _introns(cds: np.ndarray) -> np.ndarray:
+    """Those between coding exons."""
+    gaps = cds.ravel()[1:-1].reshape(-1, 2)
+    return gaps[gaps[:, 1] - gaps[:, 0] >= SHORTEST_INTRON]
+
+
+def _splice_sites(cds: np.ndarray) -> np.ndarray:
+    """The first two and last two bases of each of those introns, ascending."""
+    return (_introns(cds).repeat(2, axis=1) + SPLICE_OFFSETS).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +59,10 @@ class Coding:
     exons: np.ndarray  # rows of start and end, ascending
     cds: np.ndarray  # the same, of whole codons, with the stop codon
     letters: np.ndarray  # on the coding strand
+    contexts: np.ndarray  # of the coding and then the splice sites: the genome's `triplets`, on that strand
     mitochondria: str  # their genetic code, if the gene is in them
 
-    @property
+    @cached_property
     def has_start(self) -> bool:
         return bool(codons(self.letters[:3])[0] == ATG)
 
@@ -50,14 +73,13 @@ class Coding:
     def positions(self) -> np.ndarray:
         return spread(self.cds)[:: self.sign]
 
+    @cached_property
     def introns(self) -> np.ndarray:
-        """Those between coding exons."""
-        gaps = self.cds.ravel()[1:-1].reshape(-1, 2)
-        return gaps[gaps[:, 1] - gaps[:, 0] >= SHORTEST_INTRON]
+        return _introns(self.cds)
 
+    @cached_property
     def splice_sites(self) -> np.ndarray:
-        """The first two and last two bases of each of those introns, ascending."""
-        return (self.introns().repeat(2, axis=1) + np.array([0, 1, -2, -1])).ravel()
+        return _splice_sites(self.cds)
 
     def effects(self) -> np.ndarray:
         """Coding bases x new letter, on the coding strand."""
@@ -94,11 +116,10 @@ def read_coding(row: Any, chrom: str, genome: GenomeReader, mitochondria: str, s
     positions = spread(parts)[::sign][row.phase :]
     if not (whole := len(positions) // 3 * 3):
         raise UnreadableError("has no whole codon")
-    first = parts[0, 0]
-    letters = stranded(genome.between(chrom, first, parts[-1, 1]).take(positions[:whole] - first), sign)
-    if (letters == OTHER).mean() > MOST_UNKNOWN:
+    letters = stranded(genome.between(chrom, parts[0, 0], parts[-1, 1]).take(positions[:whole] - parts[0, 0]), sign)
+    if np.count_nonzero(letters == OTHER) > MOST_UNKNOWN * whole:
         raise UnreadableError(UNREAD)
-    stops = code[codons(letters)] == STOP
+    stops = code.take(codons(letters)) == STOP
     if not stops[-1] and whole == len(positions):
         after = _next_codon(exons, positions[-1], sign)
         if code[codons(stop := stranded(genome.at(chrom, after), sign))[0]] == STOP:
@@ -107,7 +128,12 @@ def read_coding(row: Any, chrom: str, genome: GenomeReader, mitochondria: str, s
         kept = positions[: len(letters)][::sign]
         breaks = np.diff(kept) > 1
         parts = np.column_stack([kept[np.r_[True, breaks]], kept[np.r_[breaks, True]] + 1])
-    coding = Coding(row.symbol, row.gene_id, row.transcript, chrom, sign, exons, parts, letters, mitochondria)
-    if stops[:-1].sum() > (len(stops) // CODONS_PER_STOP if coding.has_start and coding.has_stop else 0):
+    region = genome.between(chrom, parts[0, 0] - 1, parts[-1, 1] + 1)
+    sites = np.concatenate([positions[: len(letters)], _splice_sites(parts)]) - parts[0, 0]
+    contexts = triplets(region.take(sites), region[1:].take(sites), region[2:].take(sites))
+    contexts = contexts if sign > 0 else OTHER_STRAND.take(contexts)
+    coding = Coding(row.symbol, row.gene_id, row.transcript, chrom, sign, exons, parts, letters, contexts, mitochondria)
+    inside = np.count_nonzero(stops[:-1])
+    if inside and inside > (len(stops) // CODONS_PER_STOP if coding.has_start and coding.has_stop else 0):
         raise UnreadableError(STOPS_EARLY)
     return coding

@@ -9,12 +9,11 @@ import pandas as pd
 from data.alleles import OTHER
 from data.errors import InputError, some
 from data.genome import BLOCK, GenomeReader
-from pipeline.alleles.tables import own_names
 from pipeline.io.annotations import Intervals, clipped, inside
 from pipeline.mutability.codes import triplets
 from pipeline.mutability.coding import spread
 from pipeline.mutability.trinucleotides import CHANGES, other_strand
-from pipeline.states.assemblies import sequence_key
+from pipeline.states.assemblies import own_names, sequence_key
 from pipeline.variants.frequencies import frequencies, passed
 from pipeline.variants.reading import VariantFile
 from pipeline.variants.sites import check_letters, substitutions

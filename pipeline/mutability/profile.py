@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from data.genome import GenomeReader
 from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
 from pipeline.mutability.coding import Coding
-from pipeline.mutability.sums import CLASSES, by_context, site_rates
+from pipeline.mutability.sums import CLASSES, SiteRates
 from pipeline.mutability.trinucleotides import bundled_rates
 
 MOST_BINS, REACH = 120, 50  # the last in bases, for a mutation that starts outside an exon
@@ -23,12 +22,12 @@ def exon_edges(coding: Coding) -> np.ndarray:
     return np.r_[0, np.cumsum((coding.cds[:, 1] - coding.cds[:, 0])[:: coding.sign])] / 3
 
 
-def rate_profile(coding: Coding, genome: GenomeReader) -> pd.DataFrame:
+def rate_profile(coding: Coding) -> pd.DataFrame:
     """Unadjusted rates in bins of codons. A splice site counts with the codon beside it."""
-    positions, rates = site_rates(coding, genome, by_context(bundled_rates()))
+    rates = SiteRates(bundled_rates())(coding)
     count = len(coding.letters) // 3
     width = -(-count // MOST_BINS)
-    codon = np.r_[np.arange(3 * count) // 3, codon_numbers(coding, positions[3 * count :]) - 1]
+    codon = np.r_[np.arange(3 * count) // 3, codon_numbers(coding, coding.splice_sites) - 1]
     sums = pd.DataFrame(rates, columns=CLASSES).groupby(codon // width).sum()
     first = sums.index * width + 1
     last = np.minimum(first + width - 1, count)

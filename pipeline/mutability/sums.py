@@ -1,20 +1,20 @@
 """A gene's mutability: the rates of all its possible substitutions, added up by class (Samocha et al. 2014)."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from data.errors import InputError
-from data.genome import GenomeReader
 from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
 from pipeline.datasets.recipe import Progress
 from pipeline.io.tracks import Track
 from pipeline.mutability import adjustments
 from pipeline.mutability.adjustments import Coefficients
 from pipeline.mutability.catalogue import Catalogue
-from pipeline.mutability.codes import Effect, triplets
-from pipeline.mutability.coding import Coding, stranded
+from pipeline.mutability.codes import Effect, codon_effects, codons
+from pipeline.mutability.coding import Coding
 from pipeline.mutability.trinucleotides import bundled_rates
 from pipeline.states.assemblies import sequence_key
 
@@ -28,24 +28,26 @@ FRAMESHIFTS_PER_NONSENSE, WHOLE_CATALOGUE = 1.25, 1000  # genes
 NOT_AUTOSOMES = ("X", "Y", "Z", "W", "MT")
 
 
-def by_context(rates: np.ndarray) -> np.ndarray:
-    """A row for each of `triplets`. One with an N has no rate."""
-    return np.pad(rates, [(0, 1)] * 3 + [(0, 0)]).reshape(125, 4)
+class SiteRates:
+    """What a site adds to each class follows from its codon, its place in that and its two neighbours in the genome."""
 
+    def __init__(self, rates: np.ndarray) -> None:
+        self._by_context = np.pad(rates, [(0, 1)] * 3 + [(0, 0)]).reshape(125, 4)  # one with an N has no rate
+        self._table = cache(self._make)
 
-def site_rates(coding: Coding, genome: GenomeReader, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The coding and then the splice positions, and their rates by class.
+    def _make(self, mitochondria: str) -> np.ndarray:
+        """A row for each context of each place of each codon, and then of a splice site."""
+        classes = np.vstack([CLASS_OF[codon_effects(mitochondria)].reshape(-1, 4), [SPLICE] * 4])
+        flags = classes[..., None] == np.arange(len(CLASSES))
+        return np.einsum("pac,xa->pxc", flags, self._by_context).reshape(-1, len(CLASSES))
 
-    The context is the genome's, so it reaches into introns, and is read on the coding strand.
-    """
-    positions, first, sign = np.r_[coding.positions(), coding.splice_sites()], coding.cds[0, 0] - 1, coding.sign
-    region = genome.between(coding.chrom, first, coding.cds[-1, 1] + 1)
-    context = triplets(*(stranded(region.take(positions - first + step), sign) for step in (-sign, 0, sign)))
-    cells = np.full((len(positions), 4), SPLICE)
-    cells[: len(coding.letters)] = CLASS_OF.take(coding.effects())
-    cells += (len(CLASSES) + 1) * np.arange(len(positions))[:, None]
-    sums = np.bincount(cells.ravel(), contexts.take(context, axis=0).ravel(), (len(CLASSES) + 1) * len(positions))
-    return positions, sums.reshape(len(positions), -1)[:, :-1]
+    def __call__(self, coding: Coding) -> np.ndarray:
+        """The coding and then the splice sites x CLASSES."""
+        places = np.full(len(coding.contexts), 125 * 3 * 125, np.int32)
+        first = 3 * 125 * codons(coding.letters).astype(np.int32)
+        for place in range(3):
+            places[place : len(coding.letters) : 3] = first + 125 * place
+        return self._table(coding.mitochondria).take(places + coding.contexts, axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,20 +92,20 @@ class Sums:
 def gene_sums(
     catalogue: Catalogue, rates: np.ndarray, depth: Track | None, divergence: Track | None, progress: Progress
 ) -> Sums:
-    contexts, frames, terms, skipped = by_context(rates), [], [], [catalogue.set_aside.to_numpy().tolist()]
+    site_rates, frames, terms, skipped = SiteRates(rates), [], [], [catalogue.set_aside.to_numpy().tolist()]
     for done, chrom in enumerate(sequences := [name for name in catalogue.genome.sizes if name in catalogue.sequences]):
         progress(done, len(sequences), chrom)
-        (genes, left_out, _), key = catalogue.choose(chrom), sequence_key(chrom)
+        (genes, left_out, _), key = catalogue.on(chrom), sequence_key(chrom)
         if depth and key not in depth.ends:
             genes, left_out = (
                 [],
                 left_out + [(g.symbol, g.transcript, "the depth track lacks its sequence") for g in genes],
             )
         for coding in genes:
-            positions, sums = site_rates(coding, catalogue.genome, contexts)
+            sums = site_rates(coding)
             own = np.zeros((len(CLASSES) + 1, 3))
             if depth:
-                weights = adjustments.depth_terms(depth.at(key, positions))
+                weights = adjustments.depth_terms(depth.at(key, np.r_[coding.positions(), coding.splice_sites]))
                 own[:-1], own[-1] = sums.T @ weights, weights[: len(coding.letters)].sum(axis=0)
             else:
                 own[:-1, 0], own[-1, 0] = np.ones(len(sums)) @ sums, len(coding.letters)

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterable
 
+import pandas as pd
+
 from data.errors import InputError, some
 from data.store import Dataset
+from pipeline.io.cells import chromosome, per_distinct
 
 # The reference genomes of the ConsHMM Atlas, by the stem of their UCSC name: organism and rough megabases.
 GENOMES = {
@@ -66,3 +69,10 @@ def sequence_key(name: str) -> str:
     """`chr1`, `Chr1` and `1` are one sequence."""
     key = name.upper().removeprefix("CHR").lstrip("_")
     return "MT" if key == "M" else key
+
+
+def own_names(names: pd.Series, sequences: Iterable[str], assembly: str) -> pd.Series:
+    """Each name as the data set spells it, or "". Only in humans is 23 the X chromosome."""
+    key = (lambda name: sequence_key(chromosome(name))) if assembly and is_human(assembly) else sequence_key
+    known = {sequence_key(name): name for name in sequences}
+    return per_distinct(names, lambda name: known.get(key(name), ""))

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from data.alleles import LETTER_NUMBER, OTHER
-from pipeline.alleles.tables import own_names
 from pipeline.io.annotations import inside, merged
 from pipeline.mutability.catalogue import Catalogue, Chosen
 from pipeline.mutability.codes import Effect
 from pipeline.mutability.coding import Coding
+from pipeline.states.assemblies import own_names
 from pipeline.variants.indels import mildest_effect, placements
 from pipeline.variants.sites import substitutions, trimmed
 
@@ -28,7 +28,7 @@ def _around(coding: Coding, start: np.ndarray) -> np.ndarray:
 
 def snv_effects(coding: Coding, start: np.ndarray, alt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each one's effect, and its place among the coding and then the splice sites, or -1."""
-    effects, places, sites = _around(coding, start), coding.offsets(start), coding.splice_sites()
+    effects, places, sites = _around(coding, start), coding.offsets(start), coding.splice_sites
     if (own := places >= 0).any():
         found = coding.effects()[places[own], alt[own] if coding.sign > 0 else 3 - alt[own]]
         effects[own] = np.maximum(found, Effect.coding_sequence_variant)

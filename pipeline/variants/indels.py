@@ -47,7 +47,7 @@ def _in_frame(coding: Coding, letters: np.ndarray) -> Effect:
 
 def change_effect(coding: Coding, start: int, end: int, new: np.ndarray) -> Effect:
     """`none` if it is outside the coding sequence and its splice sites."""
-    introns, ends = coding.introns(), (Effect.splice_donor_variant, Effect.splice_acceptor_variant)
+    introns, ends = coding.introns, (Effect.splice_donor_variant, Effect.splice_acceptor_variant)
     sites = zip(ends[:: coding.sign], (introns[:, 0], introns[:, 1] - 2), strict=True)
     if lost := [effect for effect, first in sites if ((start < first + 2) & (end > first)).any()]:
         return max(lost)
