@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export CONATLAS_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint wheel-check bench bench-states bench-alleles bench-mutability validate validate-apes screenshots bundle
+.PHONY: run test lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores validate validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -33,6 +33,9 @@ bench-alleles: .venv/test.stamp
 
 bench-mutability: .venv/test.stamp .venv/bench.stamp
 	$(BIN)/python -m benchmarks.mutability
+
+bench-scores: .venv/test.stamp
+	$(BIN)/python -m benchmarks.scores
 
 validate-apes: .venv/test.stamp
 	$(BIN)/python -m benchmarks.apes

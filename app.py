@@ -15,6 +15,7 @@ from callbacks import changes, data, paging, routing, states, uploads
 from callbacks.constraint import page as constraint
 from callbacks.denovo import page as denovo
 from callbacks.region import page as region
+from callbacks.scores import page as scores
 from callbacks.site import Site, problem
 from components.blocks import Note
 from components.pages.shell import NAME, shell
@@ -71,7 +72,7 @@ def create_app(site: Site) -> dash.Dash:
         pyarrow.default_memory_pool().release_unused()
 
     uploads.register_route(app, site)
-    for module in (routing, paging, states, region, changes, constraint, denovo, data):
+    for module in (routing, paging, states, region, changes, constraint, denovo, scores, data):
         module.register(app, site)
     return app
 

@@ -29,18 +29,13 @@ from pipeline.states.annotation_sets import annotations_for
 from pipeline.stats.counts import binomial_interval
 from pipeline.variants.reading import uploaded_variants
 
-
-def _percent(share: Any) -> str:
-    return text.amount(100 * share)
-
-
 TESTS = [
     Column("annotation", "Annotation"),
     Column("changed", "Make this change", text.count),
     Column("substitutions", "Of", text.count, "Possible substitutions at the reference state's bases"),
-    Column("frequency", "%", _percent),
-    Column("low", "95% from", _percent),
-    Column("high", "95% to", _percent),
+    Column("frequency", "%", text.percent),
+    Column("low", "95% from", text.percent),
+    Column("high", "95% to", text.percent),
     Column("log10_p", "p", text.p_value, "Hypergeometric, upper tail"),
     Column("bonferroni_log10_p", "Corrected p", text.p_value, "Times the numbers of states and of annotations"),
 ]

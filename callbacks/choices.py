@@ -11,6 +11,7 @@ from dash.exceptions import PreventUpdate
 from components.pages.controls import Options, options
 from data.store import Store
 from pipeline.genes.sets import catalogue
+from pipeline.io.table import Table
 from pipeline.states.assemblies import assembly_key
 
 
@@ -23,6 +24,12 @@ def assemblies(store: Store) -> Options:
     stored = {assembly_key(name): name for own in store.scan()[0] if (name := own.manifest.assembly)}
     others = {name: name for key, name in stored.items() if key not in ("hg19", "hg38")}
     return options({"GRCh38": "GRCh38 (hg38)", "GRCh37": "GRCh37 (hg19)"} | others)
+
+
+def column_options(table: Table) -> dict[str, str]:
+    """Each column by its heading, or by its number where the heading would not find it."""
+    names = [table.label(column) for column in table.cells.columns]
+    return {name if table.header.count(name) == 1 else str(i + 1): name for i, name in enumerate(names)}
 
 
 def gene_sets(store: Store, chosen: Sequence[str] = (), search: str = "") -> Options:

@@ -8,6 +8,7 @@ from callbacks import changes, data, states
 from callbacks.constraint import page as constraint
 from callbacks.denovo import page as denovo
 from callbacks.region import page as region
+from callbacks.scores import page as scores
 from callbacks.site import Site
 from components.blocks import Note
 from components.pages.shell import navigation
@@ -19,6 +20,7 @@ TITLES = {
     "/changes": "State changes",
     "/constraint": "Constraint",
     "/denovo": "De novo",
+    "/scores": "Scores",
     "/data": "Data",
 }
 
@@ -40,6 +42,7 @@ def register(app: Dash, site: Site) -> None:
             "/changes": lambda: changes.page(site, search),
             "/constraint": lambda: constraint.page(site, search),
             "/denovo": lambda: denovo.page(site, search, analysed),
+            "/scores": lambda: scores.page(site, search),
             "/data": data.page,
         }
         missing = [note(Note("There is no such page. Choose one above.", "warning"))]

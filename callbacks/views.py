@@ -11,7 +11,8 @@ from components.pages.controls import View
 from data.errors import InputError
 
 SWITCHES = ("published", "calibrate", "intersect", "keep_order", "replace")
-FILES = ("file", "children", "own_rates", "sets_file", "callable", "annotation", "scores_file")
+FILES: tuple[str, ...] = ("file", "children", "own_rates", "sets_file", "callable", "annotation", "scores_file")
+FILES += ("elements", "informative")
 
 
 def prop(key: str) -> str:

@@ -26,7 +26,7 @@ Work = Annotated[Path | None, option("For work in progress. Default: .work in th
 KeepWork = Annotated[bool, option("Keep the parsed alignment for the next command.", "--keep-work")]
 
 
-def _names(text: str) -> tuple[str, ...]:
+def names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
@@ -34,7 +34,7 @@ def check_fit(read: "Alignment", model: "StateModel", ignored: str, allow_missin
     from pipeline.states.segmenting import check_species
 
     say(*read.notes())
-    if absent := check_species(read, model, _names(ignored), allow_missing):
+    if absent := check_species(read, model, names(ignored), allow_missing):
         say(f"{len(absent)} of the model's {len(model.species)} species align nowhere in these files.")
 
 
@@ -78,7 +78,7 @@ def train(
         tree=Source.open(tree) if tree else None, species=Source.open(species) if species else None
     )
     labels = importing.ModelLabels(assembly or reference, alignment, organism, reference=reference)
-    plan = training.Plan(states, iterations, chunks, seed, whole, _names(ignored))
+    plan = training.Plan(states, iterations, chunks, seed, whole, names(ignored))
     resources = runs.Resources(work or opened.work_folder(), keep_work, threads, scheduler)
     if not out:
         opened.check_free(name, replace, "state_model")
@@ -90,8 +90,8 @@ def train(
     ):
         say(*read.notes())
         # A tree that lacks a species must not be found out after the training.
-        names = training.training_species(read, plan)
-        importing.species_table(opened, StateModel(names, *np.ones((4, 1, len(names)))), files, labels)
+        used = training.training_species(read, plan)
+        importing.species_table(opened, StateModel(used, *np.ones((4, 1, len(used)))), files, labels)
         model, table = training.train(read, plan, workers, progress)
         if curve_file:
             curve_file.write(to_tsv(table[["iteration", "log_likelihood", "bases"]]).encode())

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cli import dnm, mutability, states, store, variants
+from cli import dnm, fitcons, mutability, scores, states, store, variants
 from data import VERSION
 from data.errors import InputError
 
@@ -25,6 +25,8 @@ app.command()(mutability.trinucleotides)
 app.command()(mutability.constraint)
 app.add_typer(variants.genome, name="genome")
 app.add_typer(states.app, name="states")
+app.add_typer(fitcons.app, name="fitcons")
+app.add_typer(scores.app, name="scores")
 app.add_typer(variants.genes, name="genes")
 
 

@@ -60,7 +60,7 @@ def annotate(
     lenient: Annotated[bool, option("Go on if many reference letters are wrong.", "--allow-mismatches")] = False,
     store: StoreOption = None,
 ) -> None:
-    """Add each variant's consequence, and the conservation states of its reference and alternate letter."""
+    """Add each variant's consequence, its two letters' conservation states, and the stored scores."""
     from pipeline.variants.annotate import as_table, as_vcf
     from pipeline.variants.annotators import annotators_for
     from pipeline.variants.reading import open_variants

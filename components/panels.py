@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import dash_ag_grid as dag
+import pandas as pd
 from dash import dcc, html
 from dash.development.base_component import Component
 
@@ -59,6 +60,12 @@ def _table(block: Listing) -> Component:
     return html.Table([html.Thead(head), html.Tbody(rows)])
 
 
+def _text_width(cells: pd.Series) -> int:
+    """Pixels for the first page's longest text, within reason."""
+    longest = max(map(len, map(text.words, cells.head(PAGE_ROWS))), default=0)
+    return min(max(125, 30 + 7 * longest), 220)
+
+
 def grid(block: Listing) -> Component:
     """The server sorts, filters and formats the rows, a page at a time. Cells are drawn as text."""
     search = {"filterOptions": ["contains"], "maxNumConditions": 1}
@@ -66,7 +73,8 @@ def grid(block: Listing) -> Component:
         {"field": column.field, "headerName": column.heading, "headerTooltip": column.tip}
         | ({"type": "rightAligned"} if column.numeric else {})
         | (
-            {"filter": "agTextColumnFilter", "floatingFilter": True, "filterParams": search, "minWidth": 125}
+            {"filter": "agTextColumnFilter", "floatingFilter": True, "filterParams": search}
+            | {"minWidth": _text_width(block.table[column.field])}
             if column.write is text.words
             else {}
         )

@@ -39,6 +39,14 @@ def amount(value: Any) -> str:
     return f"{value:,.1f}" if abs(value) >= 10 or not value else f"{value:#.3g}"
 
 
+def three(value: Any) -> str:
+    return ABSENT if pd.isna(value) else f"{value:.3f}"
+
+
+def percent(share: Any) -> str:
+    return amount(100 * share)
+
+
 def rate(value: Any) -> str:
     return ABSENT if pd.isna(value) else f"{value:.2e}".replace("e-0", "e-") if value else "0"
 

@@ -12,6 +12,8 @@ CLASS_NAMES = {"syn": "Synonymous", "mis": "Missense", "lof": "LoF", "prot": "Mi
 CLASS_COLOURS = {"syn": "#8a929c", "mis": "#0072b2", "lof": "#d55e00", "prot": "#aa4499"}
 EXTRA_CLASS_COLOUR = "#009e73"
 CATEGORIES = ["#332288", "#88ccee", "#44aa99", "#117733", "#999933", "#ddcc77", "#cc6677", "#882255", "#aa4499"]
+SERIES = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
+SERIES += ["#332288", "#999933", "#882255", "#117733", "#8a929c", "#ddcc77"]
 
 BLUES = [[0, "#ffffff"], [0.25, "#c6dbef"], [0.5, "#6baed6"], [0.75, "#2171b5"], [1, "#08306b"]]
 REDS = [[0, "#ffffff"], [0.5, "#ef8a62"], [1, "#8c1020"]]

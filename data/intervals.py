@@ -1,23 +1,19 @@
 """Segments on disk."""
 
-import glob
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from data.errors import InputError
-from data.positional import chromosome_writer, positional
-from data.queries import OFFLINE, PARQUET
+from data.positional import chromosome_writer, positional, sorted_frames
 from data.schemas import SCHEMAS
-from data.store import ROW_GROUP, Dataset, Draft
+from data.store import Dataset, Draft
 
 TABLE = SCHEMAS["segmentation"]["segments"]
 # Positions rise by a few bases a row, so their differences take a few bits.
@@ -37,15 +33,8 @@ class Segments(NamedTuple):
 
 
 def in_order(frames: Iterable[pd.DataFrame], scratch: Path) -> Iterator[Segments]:
-    """Sort rows of any number in bounded memory."""
-    for number, frame in enumerate(frames):
-        pq.write_table(TABLE.check(frame), scratch / f"{number}.parquet")
-    config = {**OFFLINE, "memory_limit": "400MB", "threads": 2, "temp_directory": str(scratch / "spill")}
-    with duckdb.connect(config=config) as database:
-        rows = database.sql(f"FROM {PARQUET} ORDER BY chrom, start", params=[glob.escape(str(scratch)) + "/*.parquet"])
-        for batch in rows.to_arrow_reader(ROW_GROUP):
-            for chrom, own in batch.to_pandas().groupby("chrom", sort=False):
-                yield Segments(chrom, *(own[name].to_numpy() for name in Segments._fields[1:]))
+    for own in sorted_frames(map(TABLE.check, frames), scratch):
+        yield Segments(own["chrom"].iloc[0], *(own[name].to_numpy() for name in Segments._fields[1:]))
 
 
 def write_segments(draft: Draft, blocks: Iterable[Segments], file: str) -> None:

@@ -1,19 +1,23 @@
 """Tables with a file per chromosome, sorted by position, so that a query reads only its row groups."""
 
-from collections.abc import Iterator, Sequence
+import glob
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
+import duckdb
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from data.errors import InputError
+from data.queries import OFFLINE, PARQUET
 from data.schemas import SCHEMAS
-from data.store import Dataset, Draft
+from data.store import ROW_GROUP, Dataset, Draft
 
 LONGEST_NAME = 240
 
@@ -25,6 +29,18 @@ def chromosome_writer(draft: Draft, table: str, chrom: str, **options: Any) -> p
     (draft.path / table).mkdir(exist_ok=True)
     schema = options.pop("schema", SCHEMAS[draft.kind][table].arrow)
     return pq.ParquetWriter(draft.path / table / f"{name}.parquet", schema, **{"compression": "zstd"} | options)
+
+
+def sorted_frames(tables: Iterable[pa.Table], scratch: Path) -> Iterator[pd.DataFrame]:
+    """Rows of any number by chrom and start, in bounded memory. Each frame is of one chromosome."""
+    number = -1
+    for number, table in enumerate(tables):
+        pq.write_table(table, scratch / f"{number}.parquet")
+    config = {**OFFLINE, "memory_limit": "400MB", "threads": 2, "temp_directory": str(scratch / "spill")}
+    with duckdb.connect(config=config) as database:
+        query, files = f"FROM {PARQUET} ORDER BY chrom, start", glob.escape(str(scratch)) + "/*.parquet"
+        for batch in database.sql(query, params=[files]).to_arrow_reader(ROW_GROUP) if number >= 0 else ():
+            yield from (own for _, own in batch.to_pandas().groupby("chrom", sort=False))
 
 
 class RowGroups(NamedTuple):

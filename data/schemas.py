@@ -1,5 +1,6 @@
 """Every table of the store, declared once. docs/store.md is checked against this file."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -87,6 +88,28 @@ CHANGE = (
     Column("alt_state", INT, "State of the other letter"),
     Column("substitutions", INT, "Possible single-base substitutions that make this change"),
 )
+
+CLASS = (
+    Column("class", TEXT, "Its level in each track that marks it"),
+    Column("sites", REAL, "Bases that could be used"),
+)
+CLASS_FACTS = (
+    Column("flag", TEXT, "Why it is unreliable; else empty"),
+    Column("cell", TEXT, "Cell type; may be empty"),
+    Column("bases", INT, "Aligned bases of the class", True),
+)
+
+
+def _estimates(**meanings: str) -> Iterator[Column]:
+    for name, meaning in meanings.items():
+        yield from (Column(name, REAL, meaning, True), Column(f"{name}_se", REAL, "Its standard error", True))
+
+
+def _ratio_tests(*names: str) -> Iterator[Column]:
+    for name in names:
+        yield Column(f"{name}_lrt", REAL, f"Twice the log likelihood ratio against {name} = 0", True)
+        yield Column(f"{name}_log10_p", REAL, "Its log10 p", True)
+
 
 SCHEMAS: dict[str, dict[str, Table]] = {
     "genes": {
@@ -331,6 +354,107 @@ SCHEMAS: dict[str, dict[str, Table]] = {
     },
     "state_changes": {
         "changes": Table((Column("annotation", TEXT, "Annotation"), *CHANGE), key=("annotation", "state", "alt_state")),
+    },
+    "fitcons": {
+        "classes": Table(
+            (
+                *CLASS,
+                *_estimates(
+                    rho="Share of sites under selection",
+                    eta="Divergence at those sites, relative to neutral",
+                    gamma="Rare polymorphism at those sites, relative to neutral",
+                    adaptive_per_kb="Adaptive substitutions per kb",
+                    weak_per_kb="Weakly deleterious polymorphisms per kb",
+                ),
+                *_ratio_tests("rho", "eta", "gamma"),
+                Column("log_likelihood", REAL, "At the estimates", True),
+                Column("beta1", REAL, "Share of neutral polymorphisms with a rare derived allele", True),
+                Column("beta2", REAL, "With an intermediate one", True),
+                Column("beta3", REAL, "With a common one", True),
+                *CLASS_FACTS,
+                Column("neutral_bases", INT, "Those of them that were taken as neutral", True),
+            )
+        )
+    },
+    "fitconsd": {
+        "classes": Table(
+            (
+                *CLASS,
+                Column("score", REAL, "1 - scale / neutral_scale", True),
+                Column("score_low", REAL, "Lower end of its 95% interval", True),
+                Column("score_high", REAL, "Upper end", True),
+                Column("scale", REAL, "The factor for the neutral tree's branches that fits the class", True),
+                Column("neutral_scale", REAL, "The one that fits the neutral sites near it", True),
+                *CLASS_FACTS,
+            )
+        )
+    },
+    "scores": {
+        "scores": Table(
+            (
+                SEQUENCE,
+                *SPAN,
+                Column("score", pa.float32(), "The score; PHRED, if it is by allele"),
+                Column("ref", TEXT, "Reference allele, if it is by allele", True),
+                Column("alt", TEXT, "Alternate allele", True),
+                Column("raw", pa.float32(), "Raw score", True),
+            )
+        ),
+        "bins": Table(
+            (
+                SEQUENCE,
+                *SPAN,
+                Column("bases", INT, "Scored bases in this kilobase"),
+                Column("total", REAL, "Their summed score; by allele, each base's highest"),
+            )
+        ),
+        "values": Table((Column("score", pa.float32(), "A value"), Column("bases", INT, "Bases that have it"))),
+        "lengths": Table((Column("length", INT, "In bases"), Column("segments", INT, "Runs of one value so long"))),
+        "sequences": SEQUENCES,
+    },
+    "score_model": {
+        "weights": Table(
+            (
+                Column("feature", TEXT, "A feature, one of its levels, or `intercept`"),
+                Column("part", TEXT, "`all`, or `coding` and `noncoding`"),
+                Column("weight", REAL, "Log odds of being simulated, per unit"),
+            )
+        ),
+        "validation": Table(
+            (
+                Column("labels", TEXT, "`true`, or `shuffled` as a control"),
+                Column("part", TEXT, "Which held-out changes"),
+                Column("simulated", INT, "Their number of simulated ones"),
+                Column("derived", INT, "And of real ones"),
+                Column("auroc", REAL, "Area under the ROC curve"),
+                Column("low", REAL, "Lower end of its 95% interval", True),
+                Column("high", REAL, "Upper end", True),
+            )
+        ),
+    },
+    "labelled": {
+        "variants": Table(
+            (
+                Column("row", INT, "From 0"),
+                replace(SEQUENCE, nullable=True),
+                Column("start", INT, "Position, 0-based", True),
+                Column("ref", TEXT, "Reference allele", True),
+                Column("alt", TEXT, "Alternate allele", True),
+                Column("label", REAL, "1 for a positive, 0 for a negative", True),
+                Column("effect", REAL, "Measured effect", True),
+                Column("element", TEXT, "The element or experiment that it was measured in", True),
+                Column("consequence", TEXT, "As written", True),
+                Column("frequency", REAL, "Allele frequency", True),
+                Column("tss_distance", REAL, "Bases to the nearest transcription start", True),
+            )
+        ),
+        "scores": Table(
+            (
+                Column("row", INT, "The variant"),
+                Column("score", TEXT, "The score's name"),
+                Column("value", REAL, "Its value"),
+            )
+        ),
     },
     "genome": {
         "letters": Table((SEQUENCE, *SPAN, Column("letters", TEXT, "A, C, G, T or N; a block of N alone has no row"))),

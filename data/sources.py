@@ -81,3 +81,26 @@ EXCERPTS = Credit(
 HG38_8WAY = Credit("Learned here from the AUGUSTUS-CGP tutorial's alignment, in Debian's augustus-doc", "Artistic")
 MM9_30WAY = Credit("Learned here from UCSC's MULTIZ alignment, as excerpted in Biopython", "Biopython licence")
 ZYMOSEPTORIA = Credit("Learned here from the alignment and JGI genes in Debian's maffilter-examples", "CeCILL (source)")
+
+NON_COMMERCIAL = "CADD's scores are for non-commercial use only"
+KIRCHER_2014, KIRCHER_2019 = "Kircher et al. 2014, Nat Genet 46:310", "Kircher et al. 2019, Nat Commun 10:3583"
+CLINVAR_COMMON = Credit(
+    "github.com/Pengwei-Yang/D4PVP",
+    f"not stated; {NON_COMMERCIAL}",
+    f"{KIRCHER_2014}; ClinVar of January 2016 (Landrum et al. 2014); NHLBI ESP6500",
+)
+REGBASE = Credit(
+    "github.com/mulinlab/regBase",
+    "BSD-3-Clause; some of its scores bar non-academic use",
+    "Zhang et al. 2019, Nucleic Acids Res 47:e134",
+)
+MUTAGENESIS = Credit(
+    "github.com/kircherlab/MPRA_SaturationMutagenesis and alex-hh/cagi5_mpra_prediction",
+    "GPL-3.0 (repository of the effects); not stated for the scores",
+    f"{KIRCHER_2019}; Shigaki et al. 2019, Hum Mutat 40:1280",
+)
+MUTAGENESIS_LDLR = Credit(
+    "github.com/kircherlab/MPRA_SaturationMutagenesis and Reilly-Lab-Yale/MPAC_gnomAD_and_satmut",
+    f"GPL-3.0 and MIT (repositories); {NON_COMMERCIAL}",
+    f"{KIRCHER_2019}; bioRxiv 2025.04.16.648420",
+)

@@ -28,10 +28,6 @@ DISEASE_SETS = (
 MOST_SETS = 20
 
 
-def _three(value: float) -> str:
-    return f"{value:.3f}"
-
-
 def model(site: Site, release: Dataset, view: View) -> Iterator[Block]:
     genes, fits = comparisons.model_check(with_mutability(release))
     fits["name"] = fits["predictor"].map(comparisons.PREDICTORS)
@@ -41,8 +37,8 @@ def model(site: Site, release: Dataset, view: View) -> Iterator[Block]:
         )
     for fit in fits[fits["predictor"] != ("exp_syn" if len(fits) > 2 else "")].itertuples():
         yield figures.counts_against(genes, fit.predictor, fit.name, fit.r, fit.ceiling, About(release.title))
-    columns = [Column("name", "Predictor"), Column("r", "Correlation", _three)]
-    columns.append(Column("ceiling", "With Poisson noise alone", _three, "If this predictor were the true mean"))
+    columns = [Column("name", "Predictor"), Column("r", "Correlation", text.three)]
+    columns.append(Column("ceiling", "With Poisson noise alone", text.three, "If this predictor were the true mean"))
     note = "Synonymous variants are nearly neutral, so they test the model. The expected count includes any depth term."
     yield Listing(f"Rare synonymous counts of {len(genes):,} genes", fits, columns, note)
 

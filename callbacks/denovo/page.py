@@ -93,10 +93,10 @@ def register(app: Dash, site: Site) -> None:
         actions = layout.actions(f"{cohort.title}: {cohort.trios:,} trios", study.intake is not None)
         if results.bare:
             return blank | {"header": [actions]}
-        traits = sidebar.column_options(study.children) if study.children else {}
+        traits = choices.column_options(study.children) if study.children else {}
         offered = {
             "class": {name: class_name(name) for name in results.cases.classes},
-            "split": traits | (sidebar.column_options(study.intake.table) if study.intake else {}),
+            "split": traits | (choices.column_options(study.intake.table) if study.intake else {}),
             "trait": traits,
         }
         values = {key: chosen[key] if chosen[key] in offered[key] else layout.VIEW.get(key) for key in pickers}

@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, ctx, no_update, set_props
 
-from callbacks import uploads, views
+from callbacks import choices, uploads, views
 from callbacks.denovo import reading
 from callbacks.denovo.reading import COUNTS, ROLES, SIDEBAR, UNUSED
 from callbacks.site import Site, problem
@@ -28,14 +28,8 @@ KEPT = "The results below are still the previous ones."
 RECOUNT = "This is another file than the last. Check the numbers of trios and the assembly, then press Analyse."
 
 
-def column_options(table: Table) -> dict[str, str]:
-    """Each column by its heading, or by its number where the heading would not find it."""
-    names = [table.label(column) for column in table.cells.columns]
-    return {name if table.header.count(name) == 1 else str(i + 1): name for i, name in enumerate(names)}
-
-
 def _pickers(table: Table | None, columns: Columns, sheets: list[str]) -> dict[str, Any]:
-    data = options({UNUSED: "(none)"} | column_options(table)) if table else []
+    data = options({UNUSED: "(none)"} | choices.column_options(table)) if table else []
     found = {f"role_{role}": table.label(column) for role, column in columns.items()} if table else {}
     pickers = {key: (data, found.get(key, "(none)")) for key in ROLES}
     return pickers | {"sheet": (sheets, (table and table.sheet) or "")}

@@ -17,6 +17,7 @@ from components.blocks import Block, Chart, Note
 from components.figures.region import RegionFigure
 from components.pages import region as layout
 from components.pages.controls import Form, View
+from components.theme import SERIES
 from data.alleles import LETTERS, STATE_COLUMNS
 from data.errors import InputError
 from data.store import Dataset, Store
@@ -25,6 +26,8 @@ from pipeline.alleles.region import MOST_BINS, Interval, tracks
 from pipeline.alleles.tables import coverage_text, locus, model_for
 from pipeline.genes.models import ADD_MODELS, gene_models, genes_in
 from pipeline.io.source import MAX_FILE_BYTES
+from pipeline.scores.lookup import by_allele, mean_scores
+from pipeline.states.assemblies import on_assembly
 from pipeline.states.view import ModelView, model_of
 
 WIDEST_WITH_EXONS, OVERVIEW_REACH = 3_000_000, 100_000
@@ -49,6 +52,17 @@ def page(site: Site, query: str) -> list[Component]:
     return layout.layout(Form("region", view, MAX_FILE_BYTES), tables, choices.assemblies(site.store))
 
 
+def _add_scores(store: Store, assembly: str, figure: RegionFigure) -> list[str]:
+    """The stored scores that reach into the view, and what the footnote says of them."""
+    edges, shown = np.r_[figure.bins, figure.bins[-1] + figure.width], list[Dataset]()
+    for dataset in on_assembly(store.datasets("scores"), assembly):
+        if np.isfinite(means := mean_scores(dataset, figure.chrom, edges)).any():
+            figure.add_score(dataset.title, means, SERIES[len(shown) % len(SERIES)])
+            shown.append(dataset)
+    notes = ["Scores are means over a bin's scored bases."] * (bool(shown) and figure.width > 1)
+    return notes + ["A score by allele shows each base's highest."] * any(map(by_allele, shown))
+
+
 def _figure(
     store: Store, dataset: Dataset, model: ModelView, view: Interval, marks: pd.DataFrame | None, whole: bool
 ) -> tuple[RegionFigure, str]:
@@ -66,6 +80,8 @@ def _figure(
         figure.add_genes(genes)
     if marks is not None:
         figure.add_variants(marks[(marks["chrom"] == view.chrom) & marks["start"].between(view.start, view.end - 1)])
+    if whole:
+        notes += _add_scores(store, assembly, figure)
     figure.add_states(found.states)
     notes.append(
         "Colours are inferred groups of states" + f", as shares of {found.width:,} bases" * (found.width > 1) + "."

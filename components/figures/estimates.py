@@ -14,11 +14,12 @@ def estimate_rows(
 ) -> tuple[list[Spec], Spec]:
     """Traces and layout for rows of label, class, value, low, high and note (markup, written on the right).
 
-    Bars start at 0. Points go on a logarithmic axis when they are ratios. An interval that runs off the axis
+    A column `colour` overrides the class's. Bars start at 0.
+    Points go on a logarithmic axis when they are ratios. An interval that runs off the axis
     ends in an arrowhead. The axis makes room for the values in `also`.
     """
     rows = rows.assign(y=np.arange(len(rows)))
-    log = not bars and null is not None
+    log = not bars and null == 1
     ends = pd.concat([rows["value"], rows["low"], rows["high"], pd.Series([null], dtype=float), also])
     ends = ends[np.isfinite(ends) & ((ends > 0) | (not log))]
     if log:
@@ -32,7 +33,7 @@ def estimate_rows(
     data: list[Spec] = []
     for name, own in rows.groupby("class", sort=False):
         value, low, high = (own[end].clip(left, right) for end in ("value", "low", "high"))
-        colour = class_colour(name)
+        colour = own["colour"].iloc[0] if "colour" in own else class_colour(name)
         trace = {
             "x": value,
             "y": own["y"],

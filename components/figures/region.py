@@ -128,6 +128,19 @@ class RegionFigure:
             )
         self._track(42, self._named("Variants", 2.7, -0.7), *traces)
 
+    def add_score(self, name: str, means: np.ndarray, colour: str) -> None:
+        """Each bin's mean. The axis spans the view's values and 0."""
+        low, high = np.nanmin(np.r_[means, 0]), np.nanmax(np.r_[means, 0.01])
+        bars = {"type": "bar", "y": means, "width": 1, "marker": {"color": colour, "line": {"width": 0}}}
+        bars |= {"name": plain(name, 40), "showlegend": True, "hoverinfo": "name+y"}
+        ticks = {
+            "tickvals": [low, high],
+            "ticktext": [f"{low:.2g}", f"<b>Score</b> {high:.3g}"],
+            "tickfont": {"size": 11},
+        }
+        self._track(44, {"range": [low, high + 0.12 * (high - low)]} | ticks, bars)
+        self.tables.append(pd.DataFrame({name: means}, self.bins))
+
     def add_states(self, counts: pd.DataFrame) -> None:
         """Bins x states, with a column 0 for bases whose state is not known."""
         shares, x = counts.drop(columns=0) / self.width, np.arange(len(counts))

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Learns the bundled state models again. Needs Debian's maffilter-examples, and `conatlas` and its python on the PATH.
+# Learns the bundled state models and scores again. Needs Debian's maffilter-examples, and `conatlas` and its python on the PATH.
 # Usage: rebuild_states.sh PACKAGES
 set -euo pipefail
 packages=$(realpath "$1")
@@ -20,6 +20,8 @@ conatlas states alleles alignments/hg38_8way.maf.gz --reference hg38 --model new
 conatlas states changes new-hg38-8way-alleles alignments/hg38_8way.gtf.gz --name new-hg38-8way-changes
 conatlas genes import alignments/hg38_8way.gtf.gz --assembly hg38 --name new-hg38-8way-gene-models
 conatlas genome import alignments/hg38_8way.maf.gz --reference hg38 --assembly hg38 --name new-hg38-8way-genome
+conatlas fitcons divergence alignments/hg38_8way.maf.gz --reference hg38 --outgroups rheMac3,canFam3,bosTau8,mm10 \
+    --genes alignments/hg38_8way.gtf.gz --neutral intron --name new-hg38-8way-fitconsd
 
 conatlas states train alignments/mm9_30way.maf.gz --reference mm9 --name new-mm9-30way --alignment "30-way excerpt" \
     --species alignments/species.tsv
@@ -31,6 +33,19 @@ conatlas states train $fungus/tba_refIPO323.maf.gz --reference Ztritici_IPO323 -
 conatlas states segment $fungus/tba_refIPO323.maf.gz --reference Ztritici_IPO323 --model new-ztritici-13way \
     --whole-chromosomes --name fungus-segments
 conatlas states enrich fungus-segments $fungus/Mgraminicolav2.*.gff.gz --name new-ztritici-13way-genes
+
+shared=($fungus/tba_refIPO323.maf.gz --reference Ztritici_IPO323 --assembly IPO323 --genes $fungus/Mgr*.gff.gz)
+strains=$(echo Zpseudotritici_{53,221,431,591,3111} | tr ' ' ,)
+others=Zardabiliae_111,Spasserinii_P63
+conatlas fitcons build "${shared[@]}" --strains $strains --outgroups Ztritici_IPO323,$others --cutoff 0.3 \
+    --neutral four-fold --name fitcons
+conatlas fitcons divergence "${shared[@]}" --outgroups Zpseudotritici_53,$others --neutral four-fold --name fitconsd
+conatlas scores train "${shared[@]}" --outgroups Zpseudotritici_53,$others --ignore-species Ztritici_A26b,Ztritici_A48b \
+    --separate --held-out "$CONATLAS_STORE/held.tsv"
+awk 'NR == 1 || NR % 10 == 0' "$CONATLAS_STORE/held.tsv" >"$CONATLAS_STORE/sample.tsv"
+conatlas scores evaluate "$CONATLAS_STORE/sample.tsv" --score depletion --score conservation --assembly IPO323 \
+    --stored fitcons-track --stored fitconsd-track --name new-ztritici-held-out >/dev/null
+for name in fitcons fitconsd; do mv "$CONATLAS_STORE/$name" "$CONATLAS_STORE/new-ztritici-$name"; done
 
 rm -rf states && mkdir states
 for made in "$CONATLAS_STORE"/new-*; do

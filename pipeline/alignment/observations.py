@@ -101,3 +101,22 @@ def encode(
             taken[at] = taken[at] if taken[at] else own[at]
         offset += (last - first) * length
         first = last
+
+
+@njit(cache=True, nogil=True)
+def lay_out(rows: np.ndarray, letters: np.ndarray, columns: np.ndarray, laid: np.ndarray) -> None:
+    """As `encode`, but for the letters themselves. The reference's row of `laid` is the first."""
+    first = offset = 0
+    while first < len(rows):
+        start, length, last = rows[first, 1], rows[first, 2], first + 1
+        while last < len(rows) and columns[rows[last, 0]] != REFERENCE:
+            last += 1
+        # The reference comes last, since its letter marks a position as taken.
+        for step in range(1, last - first + 1):
+            place = step % (last - first)
+            column = columns[rows[first + place, 0]]
+            for at in range(length if column != IGNORED else 0):
+                if not laid[0, start + at]:
+                    laid[column + 1, start + at] = letters[offset + place * length + at]
+        offset += (last - first) * length
+        first = last

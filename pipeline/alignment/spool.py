@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from data.alleles import LETTER_NUMBER
 from data.errors import InputError, some
 from pipeline.alignment.maf import MafReader
 from pipeline.alignment.maf_blocks import CHUNK
-from pipeline.alignment.observations import IGNORED, REFERENCE, UNCOVERED, Columns, encode, group_count
+from pipeline.alignment.observations import IGNORED, REFERENCE, UNCOVERED, Columns, encode, group_count, lay_out
 from pipeline.datasets.recipe import Progress
 from pipeline.io.stream import checksum
 from pipeline.workers import Workers, stop_if_asked, whole_file
@@ -32,6 +32,7 @@ class Chunk(NamedTuple):
     length: int
     # For each file with a share in it: the path, each species' column, and its pieces' offset, bytes, rows, letters.
     parts: list[tuple[Path, np.ndarray, list[list[int]]]]
+    reference_at: int | None = None  # its place among the species, if it was asked for as one
 
     def load(self, species: int) -> tuple[np.ndarray, np.ndarray]:
         """The reference's letters (0 outside any block), and the observations."""
@@ -41,16 +42,29 @@ class Chunk(NamedTuple):
         reference, own, against, present = self._encoded(group_count(species), self.length)
         return Columns(NUMBER.take(reference), own, against.view(np.uint8).reshape(*own.shape, 4), present)
 
-    def _encoded(self, groups: int, by_letter: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        reference, codes = np.zeros(self.length, np.uint8), np.zeros((self.length, groups), np.uint8)
-        arrays = reference, codes, np.zeros((by_letter, groups), "<u4"), np.zeros(by_letter, np.uint8)
+    def letters(self, species: int) -> np.ndarray:
+        """The reference and then each species x bases, as places in ACGTN. N also stands for no letter."""
+        letters = np.zeros((species + 1, self.length), np.uint8)
+        for piece in self._pieces():
+            lay_out(*piece, letters)
+        if self.reference_at is not None:
+            letters[self.reference_at + 1] = letters[0]
+        return LETTER_NUMBER.take(letters)
+
+    def _pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         for path, columns, pieces in self.parts:
             with path.open("rb") as file:
                 for offset, size, rows, letters in pieces:
                     file.seek(offset)
                     data = pa.decompress(file.read(size), 12 * rows + letters, CODEC)
                     table = np.frombuffer(data, np.int32, 3 * rows).reshape(rows, 3)
-                    encode(table, np.frombuffer(data, np.uint8, letters, 12 * rows), columns, *arrays)
+                    yield table, np.frombuffer(data, np.uint8, letters, 12 * rows), columns
+
+    def _encoded(self, groups: int, by_letter: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        reference, codes = np.zeros(self.length, np.uint8), np.zeros((self.length, groups), np.uint8)
+        arrays = reference, codes, np.zeros((by_letter, groups), "<u4"), np.zeros(by_letter, np.uint8)
+        for piece in self._pieces():
+            encode(*piece, *arrays)
         return arrays
 
 
@@ -97,8 +111,9 @@ class Alignment:
                 pieces[chrom, start // CHUNK * CHUNK].append(piece)
             for key, own in pieces.items():
                 parts[key].append((self.folder / f"{number}.pieces", columns, own))
+        own_place = list(species).index(self.reference) if self.reference in species else None
         return [
-            Chunk(chrom, at, min(CHUNK, size - at), parts.get((chrom, at), []))
+            Chunk(chrom, at, min(CHUNK, size - at), parts.get((chrom, at), []), own_place)
             for chrom, size, start, end in self.sequences.itertuples()
             for at in (range(0, size, CHUNK) if whole else range(start // CHUNK * CHUNK, end, CHUNK))
         ]

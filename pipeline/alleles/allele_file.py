@@ -19,7 +19,7 @@ from pipeline.alignment.maf_blocks import CHUNK
 from pipeline.alleles.calling import BIN, Stretch
 from pipeline.io.fasta import read_fasta
 from pipeline.io.stream import numbered_lines
-from pipeline.states.assemblies import sequence_key
+from pipeline.states.assemblies import chromosome_named, sequence_key
 
 SEPARATORS = r'[\s,;"]+'
 TITLE_LINES, BLOCK_LINES = 10, 200_000
@@ -40,11 +40,7 @@ def _blocks(path: Path, chrom: str, states: int, size: int = BLOCK_LINES) -> Ite
         header = next((own for own in headers if set(own) in (OURS, THEIRS) and len(set(own)) == len(own)), None)
         if header is None:
             raise InputError("needs the header `pos A C T G`, or `chrom pos ref A C G T`.", path.name)
-        if "chrom" not in header and not chrom:
-            named = re.findall(r"(?i)(?<![a-z])chr(?:\d+[LRab]?|[IVX]+|[WYZ]|MT?)(?![a-z0-9])", path.name)
-            if len(named) != 1:
-                raise InputError("does not say which chromosome it is of. Give it (--chrom).", path.name)
-            chrom = named[0]
+        chrom = chrom or ("" if "chrom" in header else chromosome_named(path.name))
         while block := list(islice(lines, size)):
             yield from _parsed(block, header, chrom, states, path.name)
 

@@ -9,7 +9,7 @@ from data.errors import InputError, some
 from pipeline.constraint.scoring import CONSTRAINED_Z
 from pipeline.genes.resolve import GeneIndex
 from pipeline.genes.sets import LIST_HEADINGS, GeneSet
-from pipeline.io.cells import among, blank_missing, numbers
+from pipeline.io.cells import NUMBER, among, blank_missing, is_numeric, numbers
 from pipeline.io.source import Source
 from pipeline.io.table import heading_key, read_table
 from pipeline.stats.correlation import pearson, poisson_ceiling
@@ -18,7 +18,6 @@ from pipeline.stats.ranks import rank_sum
 
 PREDICTORS = {"mu_syn": "Mutability", "bp": "Coding length", "exp_syn": "Expected count"}
 DNDS_LEVEL, INTOLERANT = -3, 0.9  # log10 p, and pLI
-NUMBER = r"[-+−]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?"
 
 
 def model_check(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -52,7 +51,7 @@ def read_gene_scores(source: Source, index: GeneIndex) -> tuple[pd.DataFrame, st
     if any(pd.Series(table.header, dtype="str").str.fullmatch(NUMBER)):
         raise InputError("needs a header that names the gene column and the scores.", source.name)
     cells = table.cells.iloc[:, :200].apply(blank_missing)
-    numeric = [c for c in cells if (own := cells[c][cells[c] != ""]).size and own.str.fullmatch(NUMBER).mean() > 0.5]
+    numeric = [column for column in cells if is_numeric(cells[column])]
     known = {column: index.knows(cells[column].head(500)).mean() for column in cells if column not in numeric}
     named = [column for column in known if heading_key(table.label(column)) in LIST_HEADINGS]
     if not numeric or not (named or any(known.values())):

@@ -47,7 +47,7 @@ def _columns(table: Table, wanted: dict[str, list[str]]) -> pd.DataFrame:
         raise InputError(f"needs a header with a gene column. It has: {seen}.", table.file)
     cells = pd.DataFrame({name: blank_missing(table.cells[column]) for name, column in found.items()})
     cells = cells[(cells[[name for name in wanted if name in found]] != "").any(axis=1)]
-    cells = cells[cells["symbol"] != table.label(found["symbol"])]
+    cells = cells[~cells["symbol"].str.lower().isin([table.label(found["symbol"]).lower(), "total", "sum"])]
     for name in wanted.keys() & found.keys():
         # A count cannot be a decimal, so its comma groups thousands.
         whole = whole_numbers(cells[name]) if name.startswith(("obs_", "bp")) else pd.Series(np.nan, cells.index)

@@ -1,4 +1,4 @@
-"""The state models that our own pipeline learned from package data. data/bundled/rebuild_states.sh makes them."""
+"""What our own pipeline computed from package data. data/bundled/rebuild_states.sh makes them."""
 
 import json
 from collections.abc import Sequence
@@ -45,4 +45,9 @@ RECIPES = (
     _recipe("mm9-30way-alleles", "alleles", "Mouse mm9 chr10 excerpt, 30-way", sources.MM9_30WAY),
     _recipe("ztritici-13way", "state_model", "Zymoseptoria tritici IPO323, 13-way", sources.ZYMOSEPTORIA),
     _recipe("ztritici-13way-genes", "enrichment", "JGI genes in Zymoseptoria tritici", sources.ZYMOSEPTORIA),
+    _recipe("hg38-8way-fitconsd", "fitconsd", "fitConsD of the human chr16 excerpt", sources.HG38_8WAY),
+    _recipe("hg38-8way-fitconsd-track", "scores", "fitConsD, chr16 excerpt", sources.HG38_8WAY),
+    _recipe("ztritici-fitcons", "fitcons", "fitCons of five Zymoseptoria pseudotritici strains", sources.ZYMOSEPTORIA),
+    _recipe("ztritici-fitconsd", "fitconsd", "fitConsD of four Zymoseptoria species", sources.ZYMOSEPTORIA),
+    _recipe("ztritici-held-out", "labelled", "Simulated against real changes in Zymoseptoria", sources.ZYMOSEPTORIA),
 )

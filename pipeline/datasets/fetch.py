@@ -8,10 +8,11 @@ from pathlib import Path
 from data.errors import InputError
 from data.sources import PublishedFile, published_files
 from data.store import Store
-from pipeline.datasets.published import RECIPES
+from pipeline.datasets import published, published_scores
 from pipeline.datasets.recipe import Progress, check_not_users, outdated
 from pipeline.io.source import Source
 
+RECIPES = (*published.RECIPES, *published_scores.RECIPES)
 TIMEOUT_SECONDS = 30
 
 

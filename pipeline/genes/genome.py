@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from data.alleles import LETTER_NUMBER, OTHER
+from data.alleles import OTHER
 from data.errors import InputError
 from data.genome import write_genome
 from data.manifest import Credit, Manifest
@@ -18,18 +19,31 @@ from pipeline.io.fasta import read_fasta
 from pipeline.io.stream import checksum
 from pipeline.states.assemblies import assemblies_named, assembly_key, check_file_name
 
+if TYPE_CHECKING:
+    from pipeline.alignment.spool import Alignment
+
 PASSING = "the-FASTA-file"  # a genome that lasts for one command, and is not worth compressing
+
+
+def _letters_of(alignment: "Alignment") -> Iterator[tuple[str, np.ndarray]]:
+    for chrom, chunks in groupby(alignment.chunks([], False), key=lambda chunk: chunk.chrom):
+        letters = np.full(alignment.sequences["size"][chrom], OTHER, np.uint8)
+        for chunk in chunks:
+            letters[chunk.start : chunk.start + chunk.length] = chunk.letters(0)[0]
+        yield chrom, letters
 
 
 def _aligned_letters(path: Path, reference: str, scratch: Path) -> Iterator[tuple[str, np.ndarray]]:
     from pipeline.states import runs  # so that a FASTA file does not wait for numba
 
     with runs.open_alignment([path], reference, runs.Resources(scratch), lambda *_: None) as (alignment, _):
-        for chrom, chunks in groupby(alignment.chunks([], False), key=lambda chunk: chunk.chrom):
-            letters = np.full(alignment.sequences["size"][chrom], OTHER, np.uint8)
-            for chunk in chunks:
-                letters[chunk.start : chunk.start + chunk.length] = LETTER_NUMBER[chunk.load(0)[0]]
-            yield chrom, letters
+        yield from _letters_of(alignment)
+
+
+def aligned_genome(scratch: Store, alignment: "Alignment", assembly: str) -> Dataset:
+    with scratch.draft("alignment", Manifest("genome", "", Credit(""), assembly=assembly)) as draft:
+        write_genome(draft, _letters_of(alignment), compressed=False)
+    return scratch.get("alignment", "genome")
 
 
 def import_genome(
@@ -56,11 +70,14 @@ def import_genome(
 
 @contextmanager
 def open_reference(
-    store: Store, genome: str, genes: str, assembly: str, progress: Progress
+    store: Store, genome: str | Dataset, genes: str, assembly: str, progress: Progress
 ) -> Iterator[tuple[Dataset, Dataset | None, str]]:
     """The genome, the gene models if any, and their assembly: as given, stored or named, else ""."""
-    given = {kind: name for kind, name in (("genome", genome), ("gene_models", genes)) if name}
+    given = {
+        kind: name for kind, name in (("genome", genome), ("gene_models", genes)) if name and isinstance(name, str)
+    }
     stored = {kind: store.get(name, kind) for kind, name in given.items() if not store.means_file(name)}
+    stored |= {"genome": genome} if isinstance(genome, Dataset) else {}
     known = [own for own in (assembly, *(dataset.manifest.assembly for dataset in stored.values())) if own]
     named = (assemblies_named(Path(name).name) for kind, name in given.items() if kind not in stored)
     known += [own.pop() for own in named if len(own) == 1]
@@ -72,6 +89,6 @@ def open_reference(
         if genes and not models:
             models = import_gene_models(Store(scratch), "genes", Path(genes), assembly, False)
         letters = stored.get("genome") or import_genome(
-            Store(scratch), PASSING, Path(genome), assembly, "", False, progress
+            Store(scratch), PASSING, Path(str(genome)), assembly, "", False, progress
         )
         yield letters, models, assembly

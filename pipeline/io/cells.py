@@ -1,6 +1,7 @@
 """Numbers, positions and chromosomes from cells of text."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from data.errors import InputError, some
 
 MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+NUMBER = r"[-+−]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?"
 
 
 def per_distinct(column: pd.Series, convert: Callable[[Any], Any], dtype: Any = "str") -> pd.Series:
@@ -35,9 +37,21 @@ def blank_missing(column: pd.Series) -> pd.Series:
     return column.mask(column.str.lower().isin(MISSING), "")
 
 
+def is_numeric(column: pd.Series) -> bool:
+    """Whether most of its first filled cells are numbers."""
+    cells = blank_missing(column.head(5000))
+    filled = cells[cells != ""]
+    return bool(len(filled)) and bool(filled.str.fullmatch(NUMBER).mean() > 0.5)
+
+
 def numbers(column: pd.Series, label: str, file: str) -> pd.Series:
     """Floats, NaN where missing. A decimal comma is read as one unless it could group thousands."""
-    text = blank_missing(column).str.replace("−", "-")
+    text = blank_missing(column)
+    with suppress(pa.ArrowInvalid):  # the usual case, many times faster than the rest
+        plain = pa.array(text.mask(text == ""), from_pandas=True).cast(pa.float64())
+        if not pc.any(pc.invert(pc.is_finite(plain))).as_py():
+            return pd.Series(plain.to_numpy(zero_copy_only=False), column.index, name=column.name, copy=True)
+    text = text.str.replace("−", "-")
     commas = text[text.str.contains(",", regex=False)]
     if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
         raise InputError(

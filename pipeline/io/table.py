@@ -6,24 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from data.errors import InputError, some
+from pipeline.io.grid import MAX_COLUMNS, Row, grid, plain_blocks, row_blocks
 from pipeline.io.source import Source, decode
 from pipeline.io.workbook import SIGNATURES, Workbook
 
 MAX_ROWS = 3_000_000
-MAX_CELLS = 100_000_000
-MAX_COLUMNS = 5_000
 HEADER_SEARCH_ROWS = 100
 SEPARATORS = ("\t", ";", ",", "|")
 
-Row = tuple[int, list[str]]
 IsHeading = Callable[[str], bool]
 
 csv.field_size_limit(10_000_000)  # a VCF's CSQ cell can outgrow the default
@@ -77,23 +72,26 @@ def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) 
     if data.startswith(SIGNATURES):
         book = Workbook(source, data)
         sheets, sheet = book.sheets, sheet or _only_sheet(book, is_heading)
-        rows = _without_meta(book.rows(sheet), meta)
+        rows, separator = _without_meta(book.rows(sheet), meta), ""
     else:
         data, sheet = decode(data, source.name).encode(), None
         if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + 1:
             raise InputError(f"has more than the limit of {MAX_ROWS:,} rows. Filter it first.", source.name)
-        rows = _split(data, _separator(data, is_heading, source.name), meta, source.name)
+        rows = _split(data, separator := _separator(data, is_heading, source.name), meta, source.name)
     top = _top(rows)
     score, at = _best_header(top, is_heading)
     if score < 2:
         header, above, below = [], [], top
     else:
         header, above, below = [cell.strip() for cell in top[at][1]], top[:at], top[at + 1 :]
-    cells = _grid(chain(below, rows), len(header), source.name)
+    # A quoted cell can run over several lines, so only the next row's number shows where the top ends.
+    following = list(islice(rows, 1))
+    rest = plain_blocks(data, separator, following[0][0] - 1) if separator and following else None
+    cells = grid(chain(row_blocks(below), rest or row_blocks(chain(following, rows))), len(header), source.name)
     if cells.empty:
         raise InputError("has no rows of data. Choose a file that holds the data.", source.name)
     header, cells = _align_row_names(header, cells)
-    return Table(source.name, header, cells, _grid(iter(above), cells.shape[1], source.name), meta, sheets, sheet)
+    return Table(source.name, header, cells, grid(row_blocks(above), cells.shape[1], source.name), meta, sheets, sheet)
 
 
 def _top(rows: Iterator[Row]) -> list[Row]:
@@ -171,39 +169,6 @@ def _separator(data: bytes, is_heading: IsHeading, file: str) -> str:
         return " "
     split_rows = sum(len(cells) > 1 for _, cells in tops[best])
     return best if 2 * split_rows >= usual(" ")[1] and split_rows else " "
-
-
-def _grid(rows: Iterator[Row], width: int, file: str) -> pd.DataFrame:
-    """Gather rows into Arrow columns a block at a time, so that few Python strings live at once."""
-    blocks, height = [], 0
-    while block := list(islice(rows, 2_000)):
-        block = [row for row in block if any(row[1])]
-        height += len(block)
-        width = max([width, *(len(cells) for _, cells in block)])
-        if width > MAX_COLUMNS or width * height > MAX_CELLS:
-            limits = f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
-            raise InputError(f"has more than the limit of {limits}. Leave out unused columns.", file)
-        columns = zip_longest(*(cells for _, cells in block), fillvalue="")
-        arrays = [pc.utf8_trim(pa.array(column, pa.large_string()), " \t\n\r\xa0\u200b\ufeff") for column in columns]
-        blocks.append((np.array([line for line, _ in block], dtype=np.int64), arrays))
-    frame = pd.DataFrame(
-        {
-            column: pd.array(
-                pa.chunked_array(
-                    [
-                        a[column] if column < len(a) else pa.repeat("", len(n)).cast(pa.large_string())
-                        for n, a in blocks
-                    ],
-                    pa.large_string(),
-                ).combine_chunks(),
-                dtype="str",
-            )
-            for column in range(width)
-        },
-        index=pd.Index(np.concatenate([np.empty(0, np.int64), *(n for n, _ in blocks)]), name="line"),
-    )
-    filled = (frame != "").any(axis=1)
-    return frame if filled.all() else frame[filled]
 
 
 def _align_row_names(header: list[str], cells: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:

@@ -51,6 +51,12 @@ def assemblies_named(file: str) -> set[str]:
     return {assembly_key(word) for word in words if stem(word) in GENOMES}
 
 
+def chromosome_named(file: str) -> str:
+    if len(named := re.findall(r"(?i)(?<![a-z])chr(?:\d+[LRab]?|[IVX]+|[WYZ]|MT?)(?![a-z0-9])", file)) != 1:
+        raise InputError("does not say which chromosome it is of. Give it (--chrom).", file)
+    return named[0]
+
+
 def check_file_name(file: str, assembly: str) -> None:
     if assembly and (named := assemblies_named(file)) and assembly_key(assembly) not in named:
         raise InputError(f"is named for {some(named)}, not {assembly}. Lift it over, or rename it.", file)

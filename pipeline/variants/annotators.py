@@ -1,5 +1,6 @@
 """What the store can add to variants."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -12,6 +13,7 @@ from data.store import Dataset, Store
 from pipeline.alleles.lookup import STATUSES, choose_table, letter_counts, variant_states, variants_assembly
 from pipeline.alleles.tables import MAKE_ONE, coverage_text, method, model_for
 from pipeline.mutability.catalogue import Catalogue, how_to_add, stored_catalogue
+from pipeline.scores.lookup import by_allele, letter_checks, variant_scores
 from pipeline.states.assemblies import on_assembly
 from pipeline.variants.consequences import consequences
 from pipeline.variants.reading import VariantFile
@@ -95,6 +97,32 @@ class ConsequenceAnnotator:
         return [sources, *(f"{count:>11,} {term}" for term, count in self.counts.most_common())]
 
 
+@dataclass(eq=False)
+class ScoreAnnotator:
+    dataset: Dataset
+    file: str
+    strict: bool = True
+    scored: int = 0
+    letters: np.ndarray = field(default_factory=lambda: np.zeros(2, np.int64))
+
+    @property
+    def fields(self) -> dict[str, tuple[str, str]]:
+        name, title = re.sub(r"\W", "_", self.dataset.name), self.dataset.title
+        if by_allele(self.dataset):
+            return {f"phred_{name}": ("Float", title), f"raw_{name}": ("Float", f"Raw score of {title}")}
+        return {f"score_{name}": ("Float", title)}
+
+    def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
+        found = variant_scores(self.dataset, sites)
+        self.scored, self.letters = self.scored + found["score"].count(), self.letters + letter_checks(found)
+        if self.strict:
+            check_letters(self.letters, self.dataset, self.file)
+        return found.iloc[:, : len(self.fields)].set_axis(list(self.fields), axis=1)
+
+    def summary(self) -> list[str]:
+        return [f"Scored by {self.dataset.name}: {self.scored:,}."]
+
+
 def annotators_for(store: Store, variants: VariantFile, assembly: str, alleles: str, strict: bool) -> list[Annotator]:
     assembly = variants_assembly(store, alleles, assembly, variants)
     found: list[Annotator] = []
@@ -103,6 +131,7 @@ def annotators_for(store: Store, variants: VariantFile, assembly: str, alleles: 
     if alleles or on_assembly(store.datasets("alleles"), assembly):
         table = choose_table(store, alleles, assembly, variants.first.sites)
         found.append(StateAnnotator(table, model_for(store, table).states["group"], variants.name, strict))
+    found += [ScoreAnnotator(own, variants.name, strict) for own in on_assembly(store.datasets("scores"), assembly)]
     if not found:
         raise InputError(
             f"The store has nothing of {assembly} to annotate with. For consequences, run {how_to_add(assembly)}. "

@@ -117,7 +117,7 @@ def consequences(catalogue: Catalogue, sites: pd.DataFrame, most_checked: int = 
         coding = [frame["site"][frame["effect"] >= Effect.coding_sequence_variant] for frame in found]
         rows = np.unique(np.concatenate([own.index[:: len(sites) // (most_checked or len(sites)) or 1], *coding]))
         status[rows], frames = _letters(catalogue, name, sites.loc[rows]), frames + found
-    table = pd.concat(frames, ignore_index=True).reindex(columns=list(COLUMNS)).fillna("").astype(COLUMNS)
+    table = pd.concat(frames, ignore_index=True).reindex(columns=list(COLUMNS)).astype(COLUMNS).fillna("")
     table = table.sort_values(["site", "effect", "gene"], ascending=[True, False, True])
     fine = status.isin(["", "ok"]).to_numpy()[table["site"]]
     table = table[np.where(fine, table["effect"] > Effect.none, False) | ~table["site"].duplicated()]

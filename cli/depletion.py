@@ -1,0 +1,99 @@
+"""`conatlas scores train` and `apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli import alignments as shared
+from cli import fitcons
+from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say, write_table
+from data.errors import InputError
+
+
+def train(
+    mafs: shared.Mafs,
+    reference: shared.Reference,
+    outgroups: Annotated[str, option("The species that show the ancestor's letters, separated by commas.")],
+    genes: fitcons.Genes = "",
+    alleles: Annotated[str, option("A stored allele table, for conservation states.", metavar="NAME")] = "",
+    regions: fitcons.Regions = None,
+    labels: fitcons.Labels = None,
+    signals: fitcons.Signals = None,
+    ignored: Annotated[str, option("Leave these out, such as strains of the reference.", "--ignore-species")] = "",
+    separate: Annotated[bool, option("A coding and a noncoding model, on one scale.", "--separate")] = False,
+    seed: Annotated[int, typer.Option(min=0)] = 2014,
+    held_out: Annotated[Path | None, option("Write the held-out changes, for `evaluate`.", metavar="FILE")] = None,
+    out: Annotated[Path | None, option("Write the weights here, and store nothing.", metavar="FILE")] = None,
+    name: shared.Name = "",
+    assembly: shared.Assembly = "",
+    replace: ReplaceOption = False,
+    store: StoreOption = None,
+) -> None:
+    """Train the depletion score: a linear model of simulated against lineage-derived changes, as CADD's is."""
+    from data.store import name_from
+    from pipeline.alignment.layers import LayerFiles, open_context
+    from pipeline.datasets.first_start import progress_bar
+    from pipeline.depletion import saving, training
+
+    files, opened = LayerFiles(genes, regions or (), labels or (), signals or ()), ready_store(store)
+    name = name or name_from(f"{assembly or reference}-depletion-model.")
+    if not out:
+        opened.check_free(name, replace, "score_model")
+    with (
+        output(out, [*mafs, *files.paths()]) as file,
+        output(held_out, [*mafs, *files.paths()]) as held_file,
+        progress_bar("Training:") as progress,
+        open_context(opened, mafs, reference, assembly, files, progress) as context,
+    ):
+        source = saving.source_for(opened, context, shared.names(outgroups), shared.names(ignored), alleles)
+        trained = training.train(source, separate, seed, progress)
+        if held_file:
+            write_table(held_file, trained.held_out)
+        if file:
+            write_table(file, trained.weights)
+        else:
+            saving.save_model(opened, name, source, files, trained, seed, replace)
+    say("On held-out regions:", trained.validation.to_string(index=False, float_format="%.3f"))
+    print(f"Wrote {out}." if out else f"Added {name}.")
+
+
+def apply(
+    mafs: shared.Mafs,
+    model: Annotated[str, option("From `scores train`. Its tracks must still be where they were.", metavar="NAME")],
+    out: Annotated[Path | None, option("Write a .tsv or .tsv.gz file, and store nothing.", metavar="FILE")] = None,
+    name: shared.Name = "",
+    replace: ReplaceOption = False,
+    store: StoreOption = None,
+) -> None:
+    """Give every possible substitution of the alignment its raw and PHRED depletion score."""
+    from data import queries
+    from data.tsv import joined_rows
+    from pipeline.datasets.first_start import progress_bar
+    from pipeline.depletion import saving
+    from pipeline.depletion.applying import scored_rows
+
+    opened = ready_store(store)
+    dataset, name = (
+        opened.get(model, "score_model"),
+        name or model.removesuffix("-model") + "-scores" * (not model.endswith("-model")),
+    )
+    if out and not out.name.lower().endswith((".tsv", ".tsv.gz")):
+        raise InputError("must end in .tsv or .tsv.gz.", str(out))
+    if not out:
+        opened.check_free(name, replace, "scores")
+    with (
+        output(out, mafs) as file,
+        progress_bar("Scoring:") as progress,
+        saving.reopened(opened, dataset, mafs, progress) as source,
+        opened.scratch() as scratch,
+    ):
+        frames = scored_rows(source, queries.table(dataset, "weights"), scratch, progress)
+        if file:
+            file.write(b"## Depletion score of Constraint Atlas\n#Chrom\tPos\tRef\tAlt\tRawScore\tPHRED\n")
+            for rows in filter(len, frames):
+                cells = rows["chrom"], rows["end"], rows["ref"], rows["alt"], rows["raw"], rows["score"]
+                file.write(joined_rows(*[part for cell in cells for part in ("\t", cell)][1:], "\n"))
+        else:
+            saving.save_applied(opened, name, dataset, source, frames, replace)
+    print(f"Wrote {out}." if out else f"Added {name}.")

@@ -1,0 +1,167 @@
+"""What is known of each base beside the alignment: genes, regions, labels and signals."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from data.errors import InputError, some
+from data.store import Dataset, Store, name_from
+from pipeline.alignment.spool import Alignment, Chunk
+from pipeline.datasets.recipe import Progress
+from pipeline.genes.genome import aligned_genome, open_reference
+from pipeline.io.annotations import Intervals, inside
+from pipeline.io.stream import checksum
+from pipeline.io.tracks import Labels, Track, check_track, open_track
+from pipeline.mutability.catalogue import Catalogue
+from pipeline.mutability.codes import Effect
+from pipeline.mutability.coding import Coding
+from pipeline.scores.lookup import StoredTrack
+from pipeline.states import runs
+from pipeline.states.annotation_sets import regions_for
+from pipeline.states.assemblies import check_file_name, on_assembly, sequence_key
+
+SPEC = re.compile(r"(?:(?:([\w.-]{1,40}):)?([\w .-]{1,40})=)?(.+)")
+# Where genes overlap, the later one counts.
+GENE_PARTS = ("intergenic", "intron", "untranslated", "four-fold", "other coding", "zero-fold")
+BY_SYNONYMS = np.array([GENE_PARTS.index(name) for name in ("zero-fold", "other coding", "other coding", "four-fold")])
+
+
+@dataclass(frozen=True)
+class LayerFiles:
+    """Each is [[CELL:]NAME=]FILE. One without a cell type holds for all."""
+
+    genes: str = ""
+    regions: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    signals: Sequence[str] = ()
+
+    def parsed(self) -> list[tuple[str, str, str, str]]:
+        """Kind, cell type, name and file."""
+        found = []
+        for kind in ("regions", "labels", "signals"):
+            for spec in getattr(self, kind):
+                if not (parts := SPEC.fullmatch(spec)):
+                    raise InputError(f"“{spec}” is not of the form NAME=FILE or CELL:NAME=FILE.")
+                found.append(
+                    (
+                        kind,
+                        parts[1] or "",
+                        parts[2] or name_from(Path(parts[3]).name.split(".")[0] + ".")[:40],
+                        parts[3],
+                    )
+                )
+        keys = [(cell, name) for _, cell, name, _ in found]
+        if twice := [key[1] for key in keys if keys.count(key) > 1 or (key[0] and ("", key[1]) in keys)]:
+            raise InputError(f"Two tracks are named {twice[0]}. Give each as NAME=FILE.")
+        return found
+
+    def resolved(self, store: Store) -> "LayerFiles":
+        """The same from any folder."""
+
+        def whole(given: str) -> str:
+            return str(Path(given).resolve()) if given and store.means_file(given) else given
+
+        specs: dict[str, list[str]] = {"regions": [], "labels": [], "signals": []}
+        for kind, cell, name, given in self.parsed():
+            specs[kind].append(f"{cell}:" * bool(cell) + f"{name}={whole(given)}")
+        return LayerFiles(whole(self.genes), **specs)
+
+    def paths(self) -> list[Path]:
+        return [Path(self.genes), *(Path(own[3]) for own in self.parsed())]
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    cell: str
+    name: str
+    source: Intervals | Track  # regions; or a track, which is of `Labels` or a signal
+
+    def values(self, chunk: Chunk) -> np.ndarray:
+        """For each base: whether it is in a region; else the track's value, or NaN."""
+        key = sequence_key(chunk.chrom)
+        if isinstance(self.source, Track):
+            return self.source.between(key, chunk.start, chunk.start + chunk.length)
+        return inside(chunk.start + np.arange(chunk.length), self.source.get(key, np.empty((0, 2))))
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """An alignment with its layers."""
+
+    alignment: Alignment
+    assembly: str
+    genome: Dataset  # the reference's letters, from the alignment
+    catalogue: Catalogue | None
+    layers: list[Layer]
+    checksums: dict[str, str] = field(default_factory=dict)  # of the layers
+
+    def chunks(self, species: Sequence[str]) -> list[Chunk]:
+        known = [self.alignment.reference, *self.alignment.species]
+        if strangers := [name for name in species if name not in known]:
+            raise InputError(f"The alignment has no {some(strangers)}. It has: {some(known, 30)}.")
+        if len(set(species)) < len(species):
+            raise InputError("A species is named twice. Give each once, as a strain or as an outgroup.")
+        return [chunk for chunk in self.alignment.chunks(species, False) if chunk.parts]
+
+    def genes(self, chunk: Chunk) -> list[Coding]:
+        genes = self.catalogue.on(chunk.chrom).genes if self.catalogue else []
+        return [own for own in genes if own.exons[0, 0] < chunk.start + chunk.length and own.exons[-1, 1] > chunk.start]
+
+    def gene_parts(self, chunk: Chunk) -> np.ndarray:
+        """Each base's place in GENE_PARTS."""
+        assert self.catalogue
+        parts = np.zeros(chunk.length, np.int64)
+
+        def paint(intervals: np.ndarray, name: str) -> None:
+            for start, end in (intervals - chunk.start).clip(0, chunk.length).tolist():
+                np.maximum(parts[start:end], GENE_PARTS.index(name), out=parts[start:end])
+
+        paint(self.catalogue.on(chunk.chrom).unread, "other coding")
+        for coding in self.genes(chunk):
+            paint(coding.exons.ravel()[None, [0, -1]], "intron")
+            paint(coding.exons, "untranslated")
+            at, synonyms = coding.positions() - chunk.start, (coding.effects() == Effect.synonymous_variant).sum(axis=1)
+            own = (at >= 0) & (at < chunk.length)
+            parts[at[own]] = np.maximum(parts[at[own]], BY_SYNONYMS[synonyms[own]])
+        return parts
+
+
+def _source(store: Store, kind: str, given: str, genome: Dataset, sizes: dict[str, int]) -> Intervals | Track:
+    assembly, path = genome.manifest.assembly or "", Path(given)
+    if kind == "signals" and store.exists(given):
+        if not on_assembly([dataset := store.get(given, "scores")], assembly):
+            raise InputError(f"is of {dataset.manifest.assembly}, but the alignment is of {assembly}.", given)
+        return check_track(StoredTrack(dataset), sizes)
+    check_file_name(path.name, assembly)
+    if kind != "regions":
+        return open_track(path, sizes) if kind == "signals" else check_track(Labels(path), sizes)
+    with path.open("rb") as file:
+        regions = regions_for(genome, path.name, file)
+    if not regions.keys() & set(map(sequence_key, sizes)):
+        raise InputError(f"has none of the alignment's sequences ({some(sizes)}). Check their names.", path.name)
+    return regions
+
+
+@contextmanager
+def open_context(
+    store: Store, mafs: Sequence[Path], reference: str, assembly: str, files: LayerFiles, progress: Progress
+) -> Iterator[Context]:
+    specs, assembly = files.parsed(), assembly or reference
+    with (
+        store.scratch() as scratch,
+        runs.open_alignment(mafs, reference, runs.Resources(scratch), progress) as (alignment, _),
+    ):
+        genome = aligned_genome(Store(scratch), alignment, assembly)
+        with open_reference(store, genome, files.genes, assembly, progress) as (_, models, _):
+            sizes, checksums = alignment.sequences["size"].to_dict(), dict(models.manifest.inputs if models else {})
+            source = cache(lambda kind, given: _source(store, kind, given, genome, sizes))
+            layers = [Layer(cell, name, source(kind, given)) for kind, cell, name, given in specs]
+            for *_, given in specs:
+                stored = store.exists(given) and not Path(given).is_file()
+                checksums[Path(given).name] = checksum(store.root / given / "values.parquet" if stored else Path(given))
+            yield Context(alignment, assembly, genome, Catalogue(genome, models) if models else None, layers, checksums)

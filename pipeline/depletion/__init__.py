@@ -1,0 +1,1 @@
+"""The depletion score: our own linear model, trained as CADD is."""

@@ -1,0 +1,57 @@
+"""Classes' scores into the store, with a genome track for each cell type."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from data.manifest import Manifest
+from data.schemas import SCHEMAS
+from data.store import Store
+from pipeline.alignment.layers import Context, LayerFiles
+from pipeline.fitcons.classes import Fingerprints
+from pipeline.scores.saving import save_scores
+from pipeline.states import runs
+
+METHODS = {"fitcons": "fitCons", "fitconsd": "fitConsD"}
+
+
+def in_order(table: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """With every column of the stored table."""
+    return table.reindex(columns=[column.name for column in SCHEMAS[kind]["classes"].columns]).fillna({"cell": ""})
+
+
+def track_name(name: str, cell: str) -> str:
+    return f"{name}-{cell or 'track'}"
+
+
+def check_names(store: Store, name: str, kind: str, files: LayerFiles, overwrite: bool) -> None:
+    store.check_free(name, overwrite, kind)
+    for cell in {own[1] for own in files.parsed()} - {""} or [""]:
+        store.check_free(track_name(name, cell), overwrite, "scores")
+
+
+def save_classes(
+    store: Store,
+    name: str,
+    manifest: Manifest,
+    context: Context,
+    cells: Sequence[Fingerprints],
+    table: pd.DataFrame,
+    scores: pd.Series,
+    overwrite: bool,
+) -> None:
+    """The digest lets the Scores page set fitCons beside the fitConsD of the same classes."""
+    levels = [(cell.cell, [names for names, _ in cell.factors]) for cell in cells]
+    digest = hashlib.sha256(json.dumps([sorted(context.checksums.values()), levels]).encode()).hexdigest()
+    manifest = replace(manifest, inputs=context.checksums, parameters=manifest.parameters | {"classes_digest": digest})
+    manifest = runs.described(manifest, context.alignment, context.assembly)
+    for cell in cells:
+        own = table["cell"] == cell.cell
+        track = replace(manifest, kind="scores", title=f"{METHODS[manifest.kind]}, {name} {cell.cell}".strip())
+        rows = cell.track(context.chunks([]), scores[own].set_axis(table["code"][own]))
+        if scores[own].notna().any():
+            save_scores(store, track_name(name, cell.cell), track, rows, overwrite, context.alignment.sequences["size"])
+    store.put(name, manifest, {"classes": in_order(table, manifest.kind)}, overwrite)

@@ -1,0 +1,1 @@
+"""Variant scores in the store, and fair comparisons of them."""
