@@ -51,7 +51,7 @@ def fetch(
     again: Annotated[bool, typer.Option("--replace", help="Fetch those that are there too.")] = False,
     store: StoreOption = None,
 ) -> None:
-    """Add the published rate table, cohorts, gene sets and ConsHMM models."""
+    """Add the published rate table, cohorts, gene sets, ConsHMM models and scored variants."""
     from pipeline.datasets import fetch as published
     from pipeline.datasets.first_start import progress_bar
 

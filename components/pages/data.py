@@ -22,7 +22,9 @@ def _card(title: str, *parts: Component) -> Component:
 def layout(form: Form, origin: str) -> list[Component]:
     fetch = _card(
         "Published data",
-        hint(f"The 2014 rates, cohorts, gene sets and ConsHMM models, from {origin}, with checksums verified."),
+        hint(
+            f"The 2014 rates, cohorts, gene sets, ConsHMM models and scored variants, from {origin}, with checksums verified."
+        ),
         row(form.button("fetch", "Fetch published data", "filled")),
     )
     remove = _card(

@@ -98,6 +98,9 @@ def _text_rows(path: Path, chrom: str) -> Iterator[pd.DataFrame]:
                 return
         data = (pair for pair in chain(top, lines) if not pair[1].startswith("#"))
         first = next((text for _, text in top if not text.startswith("#")), "")
+        if not first or any({"ref", "alt"} <= set(map(heading_key, text.split())) for _, text in top):
+            wanted = "Chrom, Pos, Ref, Alt, RawScore and PHRED"
+            raise InputError(f"is no track, and no table of scores with the columns {wanted}.", path.name)
         if DECLARATION.match(first):
             yield from _wiggle(data, path.name)
         elif re.fullmatch(r"[-+.\deE]+\s+[-+.\deE]+", first):

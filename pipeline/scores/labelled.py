@@ -77,7 +77,12 @@ class Labelled:
 
 
 def read_scored_table(source: Source, named: Sequence[str] = ()) -> Table:
-    known = {*map(heading_key, named), *(own for headings in HEADINGS.values() for own in headings), "chrom", "pos"}
+    known = {
+        *filter(None, map(heading_key, named)),
+        *(own for headings in HEADINGS.values() for own in headings),
+        "chrom",
+        "pos",
+    }
     table = read_table(source, known.__contains__).headed()
     first = table.cells[0]
     notes = first.str.startswith("#") | (first == table.header[0]) & (table.cells.iloc[:, -1] == table.header[-1])

@@ -72,8 +72,9 @@ def is_excerpt(assembly: str, bases: int, sequence_bases: int) -> bool:
 
 
 def sequence_key(name: str) -> str:
-    """`chr1`, `Chr1` and `1` are one sequence."""
+    """`chr1`, `Chr1`, `1` and a spreadsheet's `1.0` are one sequence."""
     key = name.upper().removeprefix("CHR").lstrip("_")
+    key = key[:-2] if key.endswith(".0") and key[:-2].isdecimal() else key
     return "MT" if key == "M" else key
 
 
