@@ -6,13 +6,13 @@ ifneq ($(wildcard ../shared/data),)
 export CONATLAS_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores validate validate-apes screenshots bundle
+.PHONY: run test lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server validate validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
 
-test: .venv/test.stamp
-	$(BIN)/pytest $(ARGS)
+test: .venv/test.stamp .venv/node_modules
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check .
@@ -37,6 +37,9 @@ bench-mutability: .venv/test.stamp .venv/bench.stamp
 bench-scores: .venv/test.stamp
 	$(BIN)/python -m benchmarks.scores
 
+bench-server: .venv/test.stamp
+	$(BIN)/python -m benchmarks.server
+
 validate-apes: .venv/test.stamp
 	$(BIN)/python -m benchmarks.apes
 
@@ -59,3 +62,7 @@ bundle: .venv/run.stamp
 .venv/%.stamp: .venv/run.stamp
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
 	touch $@
+
+# Without npm, the accessibility test skips.
+.venv/node_modules: | .venv/run.stamp
+	-npm install --silent --no-save --prefix .venv axe-core@4

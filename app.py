@@ -1,33 +1,27 @@
 """Builds the dashboard. `python app.py` serves it."""
 
-import ipaddress
 import logging
+import sys
 import threading
 import traceback
-from typing import Any
 
 import dash
 import pyarrow
 from flask import Response, send_file
-from waitress.server import create_server
 
-from callbacks import changes, data, paging, routing, states, uploads
-from callbacks.constraint import page as constraint
-from callbacks.denovo import page as denovo
-from callbacks.region import page as region
-from callbacks.scores import page as scores
+from callbacks import paging, routing, search, uploads
+from callbacks.access import Access, is_loopback
+from callbacks.listening import listen
 from callbacks.site import Site, problem
 from components.blocks import Note
-from components.pages.shell import NAME, shell
+from components.pages.shell import NAME, document, shell
 from components.panels import note
 from components.report import ASSETS, plotly_script
 from data.errors import InputError
 from data.store import Store
 from pipeline.genes.resolve import gene_index
-from pipeline.io.source import MAX_FILE_BYTES, MB
 
 REACT = "19.2.4"  # Mantine's components draw nothing on Dash's default
-LARGEST_REQUEST = MAX_FILE_BYTES + MB
 HEADERS = {
     # The browser itself refuses any request to another host.
     "Content-Security-Policy": "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'none'",
@@ -46,14 +40,17 @@ def _on_error(error: Exception) -> None:
     dash.set_props("fault", {"children": note(shown)})
 
 
-def create_app(site: Site) -> dash.Dash:
+def create_app(site: Site, access: Access) -> dash.Dash:
     dash._dash_renderer._set_react_version(REACT)
     app = dash.Dash(
         __name__,
         title=NAME,
         update_title="",
+        index_string=document(access.prefix),
         assets_folder=str(ASSETS),
-        external_scripts=["/plotly.min.js"],
+        routes_pathname_prefix="/",
+        requests_pathname_prefix=f"{access.prefix}/",
+        external_scripts=[f"{access.prefix}/plotly.min.js"],
         suppress_callback_exceptions=True,
         on_error=_on_error,
         shared_storage=None,
@@ -61,54 +58,40 @@ def create_app(site: Site) -> dash.Dash:
     )
     app.layout = shell()
     app.server.add_url_rule("/plotly.min.js", "plotly", lambda: send_file(plotly_script()))
+    access.guard(app.server)
 
     @app.server.after_request
     def secure(response: Response) -> Response:
         response.headers.update(HEADERS)
+        response.cache_control.private = True  # a shared cache must not answer a stranger
         return response
 
     @app.server.teardown_request
     def release(_: BaseException | None) -> None:
         pyarrow.default_memory_pool().release_unused()
 
-    uploads.register_route(app, site)
-    for module in (routing, paging, states, region, changes, constraint, denovo, scores, data):
+    for module in (uploads, routing, paging, search):
         module.register(app, site)
     return app
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def serve(store: Store, host: str, port: int) -> None:
-    site = Site(store)
-    server = create_app(site).server
-    address = f"[{host}]" if ":" in host else host
-    if is_loopback(host):
-        # Otherwise a web page could reach this server under a name of its own.
-        server.config["TRUSTED_HOSTS"] = ["localhost", "127.0.0.1", address]
-    try:
-        # Above these sizes waitress would put a request or an answer in a temporary file.
-        limits: dict[str, Any] = {"max_request_body_size": LARGEST_REQUEST, "inbuf_overflow": 2 * LARGEST_REQUEST}
-        listener = create_server(server, host=host, port=port, outbuf_overflow=2**40, **limits)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot serve on {address}:{port} ({error}). Choose another --port or --host.") from error
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+def serve(store: Store, access: Access, port: int, allow_changes: bool) -> None:
+    site = Site(store, writable=allow_changes or not access.token)
+    listener, port = listen(create_app(site, access).server, access, port)
     threading.Thread(target=site.forget_unused, daemon=True).start()
     threading.Thread(target=gene_index, args=[store], daemon=True).start()
-    if not is_loopback(host):
-        print("There is no login or encryption: anyone who can reach this address sees the stored cohorts.")
-    print(f"{NAME} is at http://{address}:{getattr(listener, 'effective_port', port)}/ (Ctrl+C stops it)", flush=True)
+    print(f"{NAME} is at {access.link(port)} (Ctrl+C stops it)")
+    if access.public_url:
+        print(f"Point the proxy at http://{access.address}:{port}")
+    if access.token:
+        print("Whoever has that link sees the stored cohorts" + ", and can change the store" * site.writable + ".")
+    if not is_loopback(access.host):
+        print("Traffic to this port is not encrypted. For patient data, put an HTTPS proxy in front.")
+    sys.stdout.flush()
     listener.run()
 
 
 if __name__ == "__main__":
-    import sys
-
     from cli.main import main
 
     main(["serve", *sys.argv[1:]])

@@ -1,23 +1,36 @@
 """What the pages that show allele tables share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from dash import Dash, Input, Output, State
 
 from callbacks import uploads
+from callbacks.links import state_links
 from callbacks.site import Site
-from components.blocks import About
+from components.blocks import About, Note, cited
 from components.pages.controls import Options, options
-from data.store import Dataset, Store
+from data.dataset import Dataset
+from data.store import Store
 from pipeline.alleles.simulate import SIMULATED, example_variants
 from pipeline.alleles.tables import covered_bases, method
 from pipeline.states.assemblies import is_human
-from pipeline.states.view import ModelView
+from pipeline.states.view import ModelView, model_of
 
 
 def in_order(datasets: Sequence[Dataset]) -> list[Dataset]:
     """Human first, then the largest."""
     return sorted(datasets, key=lambda own: (not is_human(own.manifest.assembly or ""), -covered_bases(own)))
+
+
+def every_browsable(store: Store) -> list[Dataset]:
+    """Allele tables, then the segmentations that none of them repeats."""
+    tables = in_order(store.datasets("alleles"))
+
+    def origin(own: Dataset) -> object:
+        return own.manifest.parameters.get("model_digest"), own.manifest.inputs
+
+    plain = [d for d in store.datasets("segmentation") if origin(d) not in map(origin, tables) and model_of(store, d)]
+    return [*tables, *plain]
 
 
 def table_options(datasets: Sequence[Dataset], linked: str = "") -> Options:
@@ -35,7 +48,12 @@ def about(dataset: Dataset, model: ModelView, variants: str = "") -> About:
         "Excerpt": dataset.manifest.parameters.get("excerpt") and not model.dataset.manifest.parameters.get("excerpt"),
     }
     source = f"{dataset.title}{how}. Model: {model.dataset.title}" + f". Variants: {variants}" * bool(variants)
-    return About(source, " · ".join(flag for flag, raised in flags.items() if raised))
+    return About(source, " · ".join(flag for flag, raised in flags.items() if raised), cited(model.dataset, dataset))
+
+
+def state_note(model: ModelView, states: Iterable[int]) -> Note:
+    links = [(f"State {state}", state_links(model.dataset.name)(state)) for state in dict.fromkeys(states)]
+    return Note("On the Conservation states page:", links=links)
 
 
 def browsable(store: Store, name: str) -> Dataset:

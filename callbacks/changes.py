@@ -18,11 +18,12 @@ from components.pages import changes as layout
 from components.pages.controls import Form, View, options
 from components.theme import MATCHED
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.alleles import changes
 from pipeline.alleles.frequency import MajorMinor, major_and_minor
 from pipeline.alleles.lookup import table_for
+from pipeline.alleles.simulate import example_variants
 from pipeline.alleles.tables import covered_bases, has_letters, model_for
 from pipeline.io.source import MAX_FILE_BYTES
 from pipeline.states.annotation_sets import annotations_for
@@ -41,10 +42,15 @@ TESTS = [
 ]
 
 
-def page(site: Site, query: str) -> list[Component]:
-    view, offered = views.from_query(query, layout.VIEW), allele_tables.in_order(site.store.datasets("alleles"))
+def page(site: Site, visit: views.Visit) -> list[Component]:
+    view, offered = visit.view(layout.VIEW), allele_tables.in_order(site.store.datasets("alleles"))
     tables = allele_tables.table_options(offered, view["table"])
     view["table"] = view["table"] or next((own.name for own in offered), "")
+    if visit.view({"example": False})["example"] and offered:
+        view |= {
+            "file": uploads.hold(site, example_variants(site.store.get(view["table"], "alleles"))),
+            "assembly": None,
+        }
     return layout.layout(Form("changes", view, MAX_FILE_BYTES), tables, choices.assemblies(site.store))
 
 
@@ -58,9 +64,11 @@ def _uploaded_changes(site: Site, dataset: Dataset, receipt: uploads.Receipt) ->
     return source.name, site.remembered(["changes", dataset.name, dataset.stamp, receipt["token"]], count, frame_bytes)
 
 
-def commonest_pair(dataset: Dataset) -> tuple[int, int]:
-    """Of different states, if any substitution changes one."""
+def commonest_pair(dataset: Dataset, first: str | None) -> tuple[int, int]:
+    """Of different states, if any substitution changes one; and from the `first`, if that is given."""
     table = changes.all_changes(dataset)
+    if first and first.isdecimal() and (table := table[table["state"].astype(str) == first]).empty:
+        return int(first[:9]), int(first[:9])
     top = table.assign(moves=table["state"] != table["alt_state"]).sort_values(["moves", "substitutions"]).iloc[-1]
     return int(top["state"]), int(top["alt_state"])
 
@@ -94,6 +102,7 @@ def pairs(site: Site, view: View) -> Iterator[Block]:
     note = f"No base of state {pair[0]} lies in: {', '.join(absent)}. " * bool(absent)
     note += "Drop an annotation above, or store some with `conatlas states changes`."
     yield Listing(f"State {pair[0]} to state {pair[1]}", table, TESTS, note)
+    yield allele_tables.state_note(model, pair)
 
 
 def frequencies(site: Site, view: View) -> Iterator[Block]:
@@ -133,7 +142,7 @@ def windows(site: Site, dataset: Dataset) -> Iterator[Block]:
 
 
 def register(app: Dash, site: Site) -> None:
-    views.remember(app, "changes", layout.VIEW)
+    views.remember(app, "changes", layout.VIEW, ["file", "assembly", "annotation"])
     uploads.register_zone(app, site, "changes-annotation")
     allele_tables.register_variants(app, site, "changes")
 
@@ -157,7 +166,9 @@ def register(app: Dash, site: Site) -> None:
             if ctx.triggered_id == "changes-click" and click and isinstance(click["points"][0], list):
                 pair = list(map(str, click["points"][0]))
             elif has_letters(dataset) and (ctx.triggered_id == "changes-table" or not all(pair)):
-                pair = list(map(str, commonest_pair(dataset)))
+                pair = list(
+                    map(str, commonest_pair(dataset, None if ctx.triggered_id == "changes-table" else view["from"]))
+                )
         except InputError:
             pass  # the panel says why
         panel = site.render(pairs(site, {**view, "from": pair[0], "to": pair[1]}), "changes-click")

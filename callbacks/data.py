@@ -9,7 +9,7 @@ from dash import Dash, Input, Output, State
 from dash.development.base_component import Component
 
 from callbacks import uploads, views
-from callbacks.site import Site
+from callbacks.site import READ_ONLY, Site
 from components.blocks import Block, Column, Listing, Note
 from components.pages import data as layout
 from components.pages.controls import Form, View, options
@@ -24,9 +24,10 @@ FIELDS = ("name", "assembly", "alignment", "organism", "keep_order", "replace")
 COLUMNS = [Column(field, field.capitalize()) for field in ("name", "kind", "title", "source", "licence", "citation")]
 
 
-def page() -> list[Component]:
+def page(site: Site, visit: views.Visit) -> list[Component]:
     origin = "the mirror folder" if configured_mirror() else "their authors' public repositories"
-    return layout.layout(Form("data", {}, MAX_FILE_BYTES), origin)
+    form = Form("data", visit.view({}), MAX_FILE_BYTES)
+    return layout.layout(form, origin, None if site.writable else Note(READ_ONLY))
 
 
 def contents(store: Store) -> Iterator[Block]:
@@ -39,20 +40,21 @@ def contents(store: Store) -> Iterator[Block]:
     yield Listing(f"{len(rows)} data sets", pd.DataFrame(rows), COLUMNS)
 
 
-def _fetch(store: Store) -> Iterator[Block]:
-    report = fetch(store, configured_mirror(), lambda *_: None)
+def _fetch(site: Site) -> Iterator[Block]:
+    report = fetch(site.changeable_store(), configured_mirror(), lambda *_: None)
     if report.added or not report.failed:
         yield Note(f"Added {', '.join(report.added)}." if report.added else "The store has it all already.", "good")
     yield from (Note(cause, "error") for cause in report.problems())
 
 
 def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
-    if not receipts["model"]:
+    store = site.changeable_store()
+    if not receipts["model_file"]:
         raise InputError("Choose the model or emissions file first.")
     files = {key: uploads.held(site, receipt) for key, receipt in receipts.items() if receipt}
     bed = files.pop("segmentation", None)
     given = ModelFiles(
-        files["model"],
+        files["model_file"],
         files.get("tree"),
         files.get("enrichments"),
         segmentation=(bed.name, io.BytesIO(bed.data)) if bed else None,
@@ -60,12 +62,13 @@ def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
     labels = ModelLabels(
         form["assembly"].strip(), form["alignment"].strip(), form["organism"].strip(), form["keep_order"]
     )
-    manifest = Manifest("state_model", "", Credit(f"Imported from {files['model'].name}"))
-    model = import_model(site.store, form["name"].strip(), given, labels, manifest, form["replace"])
+    manifest = Manifest("state_model", "", Credit(f"Imported from {files['model_file'].name}"))
+    model = import_model(store, form["name"].strip(), given, labels, manifest, form["replace"])
     yield Note(f"Imported {model.title}. It is on the Conservation states page.", "good")
 
 
-def _remove(store: Store, name: str) -> Iterator[Block]:
+def _remove(site: Site, name: str) -> Iterator[Block]:
+    store = site.changeable_store()
     if any(d.name == name and d.manifest.origin == "bundled" for d in store.scan()[0]):
         raise InputError(f"“{name}” is bundled, and the dashboard needs it.")
     store.remove(name)
@@ -73,6 +76,7 @@ def _remove(store: Store, name: str) -> Iterator[Block]:
 
 
 def register(app: Dash, site: Site) -> None:
+    views.remember(app, "data", {}, list(layout.MODEL_FILES))
     for key in layout.MODEL_FILES:
         uploads.register_zone(app, site, f"data-{key}")
 
@@ -90,7 +94,7 @@ def register(app: Dash, site: Site) -> None:
 
     @app.callback(message(), Input("data-fetch", "n_clicks"), **busy("data-fetch"))
     def fetch_published(_: int) -> Component:
-        return site.render(_fetch(site.store))
+        return site.render(_fetch(site))
 
     @app.callback(
         message(),
@@ -121,4 +125,4 @@ def register(app: Dash, site: Site) -> None:
         prevent_initial_call=True,
     )
     def remove(_: int, name: str) -> tuple[Component, None]:
-        return site.render(_remove(site.store, name)), None
+        return site.render(_remove(site, name)), None

@@ -4,46 +4,48 @@ from typing import Any
 
 from dash import Dash, Input, Output, State
 
-from callbacks import changes, data, states
+from callbacks import board, changes, data, states
 from callbacks.constraint import page as constraint
 from callbacks.denovo import page as denovo
 from callbacks.region import page as region
 from callbacks.scores import page as scores
 from callbacks.site import Site
+from callbacks.views import Visit
 from components.blocks import Note
+from components.pages.controls import View
+from components.pages.guide import PAGES, heading
 from components.pages.shell import navigation
 from components.panels import note
+from data.errors import some
 
-TITLES = {
-    "/states": "Conservation states",
-    "/region": "Region",
-    "/changes": "State changes",
-    "/constraint": "Constraint",
-    "/denovo": "De novo",
-    "/scores": "Scores",
-    "/data": "Data",
+MODULES = {
+    "states": states,
+    "region": region,
+    "changes": changes,
+    "constraint": constraint,
+    "denovo": denovo,
+    "scores": scores,
+    "board": board,
+    "data": data,
 }
 
 
 def register(app: Dash, site: Site) -> None:
+    for module in MODULES.values():
+        module.register(app, site)
+    app.clientside_callback("() => atlas.place()", Output("url", "data"), Input("url", "id"))
+
     @app.callback(
         Output("nav", "children"),
         Output("page", "children"),
         Output("fault", "children"),
-        Input("url", "pathname"),
-        Input("url", "search"),
+        Input("url", "data"),
         State("denovo-analysed", "data"),
     )
-    def route(path: str, search: str, analysed: dict[str, Any] | None) -> tuple[Any, Any, None]:
-        path = path.rstrip("/") or "/states"
-        builders = {
-            "/states": lambda: states.page(site, search),
-            "/region": lambda: region.page(site, search),
-            "/changes": lambda: changes.page(site, search),
-            "/constraint": lambda: constraint.page(site, search),
-            "/denovo": lambda: denovo.page(site, search, analysed),
-            "/scores": lambda: scores.page(site, search),
-            "/data": data.page,
-        }
-        missing = [note(Note("There is no such page. Choose one above.", "warning"))]
-        return navigation(TITLES, path), builders[path]() if path in builders else missing, None
+    def route(place: View, analysed: View | None) -> tuple[Any, Any, Any]:
+        name, problems = place["page"], site.store.scan()[1]
+        if name not in PAGES:
+            return navigation(name), note(Note("There is no such page. Choose one above.", "warning")), None
+        skipped = Note(f"Skipped, since they cannot be opened: {some(problems)}.", "warning", links=[("Why", "data")])
+        parts = MODULES[name].page(site, Visit(place["search"], place["kept"], analysed))
+        return navigation(name), [heading(name), *parts], note(skipped) if problems and name != "data" else None

@@ -18,6 +18,7 @@ from pipeline.io.source import MB
 
 HOLD_HOURS = 4
 OPTION = re.compile(r" \(--[a-z][^)]*\)")
+READ_ONLY = "Visitors cannot change this server's data. Its owner can, or can start it with --allow-changes."
 T = TypeVar("T")
 
 
@@ -28,6 +29,7 @@ def _memory(megabytes: int) -> Callable[[], Memory]:
 @dataclass(frozen=True)
 class Site:
     store: Store
+    writable: bool = True
     uploads: Memory = field(default_factory=_memory(400))
     results: Memory = field(default_factory=_memory(60))
     listings: Memory = field(default_factory=_memory(40))
@@ -35,6 +37,11 @@ class Site:
     @property
     def memories(self) -> tuple[Memory, ...]:
         return self.uploads, self.results, self.listings
+
+    def changeable_store(self) -> Store:
+        if not self.writable:
+            raise InputError(READ_ONLY)
+        return self.store
 
     def forget_unused(self) -> None:
         """Runs for ever, so that patients' data leaves a server that nobody visits."""

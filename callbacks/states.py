@@ -4,31 +4,34 @@ from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from dash import Dash, Input, Output, State, ctx, dcc, html
+from dash import Dash, Input, Output, State, ctx
 from dash.development.base_component import Component
 
 from callbacks import views
+from callbacks.links import link
 from callbacks.site import Site
 from components import text
-from components.blocks import About, Block, Note
+from components.blocks import About, Block, Note, cited
 from components.figures import states as figures
 from components.figures.emissions import HALVES, MEANINGS, clade_colours, emission_heatmap
 from components.pages import states as layout
 from components.pages.controls import Form, View, options
+from components.panels import note
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.states.view import ModelView, enrichments, leaving, made_with, model_view, segmentation_of
 
 PUBLISHED_MODEL = "hg19-100way"
-NO_MODEL = "The store has no state model yet. Fetch the published ones, or import your own, on the "
+NO_MODEL = Note("The store has no state model. Fetch or import one on the", links=[("Data page", "data")])
 SCALE_NAMES = {"fold": "one log scale", "column": "each column scaled from its least to its greatest"}
 
 
-def page(site: Site, search: str) -> list[Component]:
+def page(site: Site, visit: views.Visit) -> list[Component]:
     if not site.store.datasets("state_model"):
-        return [layout.top(), html.Div([NO_MODEL, dcc.Link("Data page", href="/data"), "."], className="note info")]
-    view = views.from_query(search, layout.VIEW)
+        return [note(NO_MODEL)]
+    view = visit.view(layout.VIEW)
     view["show"] = view["show"] if view["show"] in layout.SHOW else "both"
     return layout.layout(Form("states", view), site.store.exists(PUBLISHED_MODEL))
 
@@ -37,7 +40,7 @@ def _about(model: ModelView) -> About:
     credit, facts = model.dataset.manifest.credit, model.dataset.manifest.parameters
     bases = f" ({facts['bases']:,} bases)" if "bases" in facts else ""
     flag = "Learned from an excerpt" * bool(facts.get("excerpt"))
-    return About(f"{model.dataset.title}. {credit.citation or credit.source}{bases}", flag)
+    return About(f"{model.dataset.title}. {credit.citation or credit.source}{bases}", flag, cited(model.dataset))
 
 
 def _scope(dataset: Dataset, bases: int) -> str:
@@ -113,7 +116,9 @@ def detail(store: Store, name: str, state: int) -> Iterator[Block]:
         if run
         else "Run length and next states need the full model file; only emissions were imported."
     )
-    yield Note(" ".join(facts))
+    tables = made_with(store, model.dataset, "alleles")
+    links = [(f"Its changes in {own.title}", link("changes", table=own.name, **{"from": state})) for own in tables]
+    yield Note(" ".join(facts), links=links)
     table = model.species[["name"]].assign(aligned=model.aligned.loc[state], matched=model.matched.loc[state])
     yield figures.profile(state, table.reset_index(), _about(model), model.dataset.manifest.parameters["species_order"])
     if len(chances):

@@ -32,7 +32,7 @@ def held(site: Site, receipt: Receipt) -> Source:
     return source
 
 
-def register_route(app: Dash, site: Site) -> None:
+def register(app: Dash, site: Site) -> None:
     @app.server.post("/upload")
     def upload() -> tuple[Response, int]:
         # Another site's page cannot set this header, so it cannot post here.

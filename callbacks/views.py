@@ -1,9 +1,9 @@
 """A page's view: the values of its controls, kept in the URL."""
 
 import json
-from collections.abc import Iterable
-from typing import Any
-from urllib.parse import parse_qs, urlencode
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import parse_qs
 
 from dash import Dash, Input
 
@@ -12,7 +12,7 @@ from data.errors import InputError
 
 SWITCHES = ("published", "calibrate", "intersect", "keep_order", "replace")
 FILES: tuple[str, ...] = ("file", "children", "own_rates", "sets_file", "callable", "annotation", "scores_file")
-FILES += ("elements", "informative")
+FILES += ("elements", "informative", "model_file", "tree", "enrichments", "segmentation")
 
 
 def prop(key: str) -> str:
@@ -24,22 +24,26 @@ def wires(kind: type, page: str, keys: Iterable[str]) -> dict[str, Any]:
     return {key: kind(f"{page}-{key}", prop(key)) for key in keys}
 
 
-def from_query(search: str, defaults: View) -> dict[str, Any]:
-    query, view = parse_qs(search.lstrip("?")), dict(defaults)
-    for key in query.keys() & defaults.keys():
-        default, values = defaults[key], query[key]
-        view[key] = values if isinstance(default, list) else values[0] == "1" if default is False else values[0]
-    return view
+class Visit(NamedTuple):
+    """What a page opens with."""
+
+    search: str  # the URL's query
+    kept: View  # the controls that never go into a URL, as they were when the visitor left the page
+    analysed: View | None  # the De novo page's form
+
+    def view(self, defaults: View) -> dict[str, Any]:
+        query, view = parse_qs(self.search.lstrip("?")), {**self.kept, **defaults}
+        for key in query.keys() & defaults.keys():
+            default, values = defaults[key], query[key]
+            view[key] = values if isinstance(default, list) else values[0] == "1" if default is False else values[0]
+        return view
 
 
-def link(page: str, **view: object) -> str:
-    return f"/{page}?{urlencode(view)}"
-
-
-def remember(app: Dash, page: str, defaults: View) -> None:
+def remember(app: Dash, page: str, defaults: View, kept: Sequence[str] = ()) -> None:
+    """The controls of `defaults` go into the URL. Those `kept` stay in the browser's memory."""
     app.clientside_callback(
-        f"(...values) => dash_clientside.atlas.remember('/{page}', values, {json.dumps(defaults)})",
-        *wires(Input, page, defaults).values(),
+        f"(...values) => atlas.remember('{page}', values, {json.dumps(defaults)}, {json.dumps(kept)})",
+        *wires(Input, page, [*defaults, *kept]).values(),
     )
 
 

@@ -7,21 +7,30 @@ from typing import Annotated
 
 import typer
 
-from cli.common import StoreOption, ready_store
+from cli.common import StoreOption, option, ready_store
 from data.errors import InputError
 
 
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8050,
+    token: Annotated[
+        str, typer.Option(envvar="CONATLAS_TOKEN", help="Visitors must give it. A shared server makes one if need be.")
+    ] = "",
+    public_url: Annotated[str, option("Behind a proxy: the address that visitors use.", metavar="URL")] = "",
+    allow_changes: Annotated[
+        bool, option("With a token, let visitors fetch, import, save and remove data.", "--allow-changes")
+    ] = False,
     store: StoreOption = None,
 ) -> None:
     """Serve the dashboard."""
     import app
+    from callbacks.access import Access
     from data.store import Store
     from pipeline.datasets.bundled import RECIPES
     from pipeline.datasets.recipe import outdated
 
+    access = Access.of(host, token, public_url)
     if outdated(opened := Store(store), RECIPES):
         # In a process of its own, so that the server does not keep the memory that building takes.
         # -P keeps a `data` or `cli` folder in the working directory from being taken for ours.
@@ -31,7 +40,7 @@ def serve(
         )
         if built.returncode:
             raise typer.Exit(built.returncode)
-    app.serve(ready_store(store), host, port)
+    app.serve(ready_store(store), access, port, allow_changes)
 
 
 def build(

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from components import text
+from components.terms import TERMS
 from components.theme import TEMPLATE
+from data.dataset import Dataset
 from data.tsv import to_tsv
 
 Spec = dict[str, Any]  # a trace or a layout, as plotly.js takes it
@@ -22,6 +24,17 @@ class About(NamedTuple):
 
     source: str
     flag: str = ""  # such as "Simulated data"
+    citations: tuple[str, ...] = ()
+
+
+def cited(*datasets: Dataset) -> tuple[str, ...]:
+    credits = ((own.title, own.manifest.credit) for own in datasets)
+    return tuple(f"{title}: {credit.citation or credit.source}" for title, credit in credits)
+
+
+def about_datasets(*datasets: Dataset) -> About:
+    excerpt = any(own.manifest.parameters.get("excerpt") for own in datasets)
+    return About("; ".join(own.title for own in datasets), "Excerpt" * excerpt, cited(*datasets))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +60,8 @@ class Chart:
         """For assets/chart.js. Plain dicts, because Plotly's validation takes longer than a whole callback may."""
         fields = {name: getattr(self, name) for name in ("name", "title", "footnote", "height", "labels", "dense")}
         figure = {"data": self.data, "layout": self.layout | {"template": TEMPLATE}}
-        return json.dumps(_jsonable(fields | figure | {"flag": self.about.flag, "tsv": to_tsv(self.table)}))
+        about = {"flag": self.about.flag, "citations": self.about.citations}
+        return json.dumps(_jsonable(fields | figure | about | {"tsv": to_tsv(self.table)}))
 
 
 class Column(NamedTuple):
@@ -55,6 +69,11 @@ class Column(NamedTuple):
     heading: str
     write: Callable[[Any], str] = text.words
     tip: str = ""
+    link: Callable[[Any], str] | None = None  # from a value to a path within the dashboard
+
+    @property
+    def meaning(self) -> str:
+        return self.tip or TERMS.get(self.heading, TERMS["Z"] * self.heading.endswith(" Z"))
 
     @property
     def numeric(self) -> bool:
@@ -70,7 +89,12 @@ class Listing:
     paged: str = ""  # a long table's name, by which the browser asks for its rows
 
     def cells(self, rows: pd.DataFrame) -> list[dict[str, str]]:
-        return [{c.field: c.write(row[c.field]) for c in self.columns} for row in rows.to_dict("records")]
+        """A cell that is a link has its path under "FIELD link"."""
+        return [
+            {c.field: c.write(row[c.field]) for c in self.columns}
+            | {f"{c.field} link": c.link(row[c.field]) for c in self.columns if c.link and text.words(row[c.field])}
+            for row in rows.to_dict("records")
+        ]
 
 
 class Note(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 import dash_ag_grid as dag
 import pandas as pd
-from dash import dcc, html
+from dash import html
 from dash.development.base_component import Component
 
 from components import text
@@ -40,7 +40,7 @@ def chart_card(chart: Chart, click: str = "", select: str = "", zoom: str = "") 
 
 def note(block: Note) -> Component:
     parts: list[Any] = [html.Strong(block.title), block.text] if block.title else [block.text]
-    parts += [dcc.Link(label, href=path) for label, path in block.links]
+    parts += [html.A(label, href=path) for label, path in block.links]
     return html.Div(parts, className=f"note {block.tone}", role="alert" if block.tone == "error" else "status")
 
 
@@ -50,11 +50,15 @@ def listing(block: Listing) -> Component:
     return html.Div(parts, className="card listing wide", key=block.paged or None)
 
 
+def _cell(row: dict[str, str], field: str) -> Component | str:
+    return html.A(row[field], href=path) if (path := row.get(f"{field} link")) else row[field]
+
+
 def _table(block: Listing) -> Component:
     align = {column.field: "numeric" if column.numeric else "" for column in block.columns}
-    head = html.Tr([html.Th(c.heading, title=c.tip, className=align[c.field]) for c in block.columns])
+    head = html.Tr([html.Th(c.heading, title=c.meaning, className=align[c.field]) for c in block.columns])
     rows = [
-        html.Tr([html.Td(cell, className=align[field]) for field, cell in row.items()])
+        html.Tr([html.Td(_cell(row, field), className=align[field]) for field in align])
         for row in block.cells(block.table)
     ]
     return html.Table([html.Thead(head), html.Tbody(rows)])
@@ -70,7 +74,8 @@ def grid(block: Listing) -> Component:
     """The server sorts, filters and formats the rows, a page at a time. Cells are drawn as text."""
     search = {"filterOptions": ["contains"], "maxNumConditions": 1}
     columns = [
-        {"field": column.field, "headerName": column.heading, "headerTooltip": column.tip}
+        {"field": column.field, "headerName": column.heading, "headerTooltip": column.meaning}
+        | ({"cellRenderer": "Link"} if column.link else {})
         | ({"type": "rightAligned"} if column.numeric else {})
         | (
             {"filter": "agTextColumnFilter", "floatingFilter": True, "filterParams": search}

@@ -9,6 +9,7 @@ from components.blocks import Block, Chart, Listing, Note
 from components.theme import FONT
 
 ASSETS = Path(__file__).parent / "assets"
+SCRIPTS = ("chart", "drawing", "export", "options", "restyle")
 MOST_ROWS = 30
 # Scripts, styles and images of the file's own, and no request to anywhere.
 POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data: blob:"
@@ -21,7 +22,7 @@ def plotly_script() -> Path:
 
 
 def report_html(title: str, sections: Mapping[str, Sequence[Block]]) -> str:
-    scripts = [plotly_script(), ASSETS / "export.js", ASSETS / "chart.js"]
+    scripts = [plotly_script(), *(ASSETS / f"{name}.js" for name in SCRIPTS)]
     body = "".join(
         f'<h2>{escape(heading)}</h2><div class="blocks">{"".join(map(_block, blocks))}</div>\n'
         for heading, blocks in sections.items()
@@ -49,10 +50,10 @@ def _block(block: Block) -> str:
 
 def _listing(block: Listing) -> str:
     align = {column.field: ' class="numeric"' * column.numeric for column in block.columns}
-    head = "".join(f'<th{align[c.field]} title="{escape(c.tip)}">{escape(c.heading)}</th>' for c in block.columns)
+    head = "".join(f'<th{align[c.field]} title="{escape(c.meaning)}">{escape(c.heading)}</th>' for c in block.columns)
     shown = block.table.head(MOST_ROWS) if block.paged else block.table
     rows = "".join(
-        "<tr>" + "".join(f"<td{align[field]}>{escape(cell)}</td>" for field, cell in row.items()) + "</tr>"
+        "<tr>" + "".join(f"<td{align[field]}>{escape(row[field])}</td>" for field in align) + "</tr>"
         for row in block.cells(shown)
     )
     cut = f" The first {len(shown)} of {len(block.table):,} rows; {block.paged}.tsv has all."

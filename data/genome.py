@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from data import queries
 from data.alleles import LETTER_NUMBER, LETTERS, OTHER
+from data.dataset import Dataset
 from data.positional import chromosome_writer, positional
-from data.store import Dataset, Draft
+from data.store import Draft
 
 BLOCK = 200_000
 AS_TEXT, AS_NUMBERS = LETTERS.encode().ljust(256), LETTER_NUMBER.tobytes()

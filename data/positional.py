@@ -2,7 +2,6 @@
 
 import glob
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,10 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from data.dataset import Dataset
 from data.errors import InputError
 from data.queries import OFFLINE, PARQUET
 from data.schemas import SCHEMAS
-from data.store import ROW_GROUP, Dataset, Draft
+from data.store import ROW_GROUP, Draft
 
 LONGEST_NAME = 240
 
@@ -53,21 +53,15 @@ class PositionalTable:
     """Its rows have a `start`. Without an `end`, each is one base. Threads may share it."""
 
     def __init__(self, dataset: Dataset, table: str) -> None:
-        self.name = dataset.name
-        self._paths = {unquote(path.stem): path for path in (dataset.path / table).glob("*.parquet")}
+        self._reading = dataset.reading
+        with self._reading():
+            self._paths = {unquote(path.stem): path for path in (dataset.path / table).glob("*.parquet")}
         self.chromosomes = sorted(self._paths)
         self.index = lru_cache(4)(self._index)
 
-    @contextmanager
-    def _opened(self, chrom: str) -> Iterator[Path]:
-        try:
-            yield self._paths[chrom]
-        except (OSError, pa.ArrowException) as error:
-            raise InputError(f"“{self.name}” is damaged ({error}). Remove it and add it again.") from error
-
     def _index(self, chrom: str) -> RowGroups:
-        with self._opened(chrom) as path:
-            metadata = pq.read_metadata(path)
+        with self._reading():
+            metadata = pq.read_metadata(self._paths[chrom])
         names = metadata.schema.names
         first, last = names.index("start"), names.index("end" if "end" in names else "start")
         groups = map(metadata.row_group, range(metadata.num_row_groups))
@@ -85,7 +79,7 @@ class PositionalTable:
     def read(self, chrom: str, groups: Sequence[int], columns: Sequence[str], coded: Sequence[str] = ()) -> pa.Table:
         """The `coded` columns of text stay dictionaries."""
         metadata = self.index(chrom).metadata
-        with self._opened(chrom) as path, pq.ParquetFile(path, metadata=metadata, read_dictionary=coded) as file:
+        with self._reading(), pq.ParquetFile(self._paths[chrom], metadata=metadata, read_dictionary=coded) as file:
             return file.read_row_groups(groups, columns, use_threads=False)
 
 

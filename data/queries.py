@@ -8,9 +8,9 @@ from typing import Any
 import duckdb
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from data.errors import InputError
-from data.store import Dataset
+from data.dataset import Dataset
 
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 PARQUET = "read_parquet(?, hive_partitioning = false)"
@@ -30,14 +30,17 @@ def _arrow(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = (), **
     """Run `sql`, in which `t` is the named table, on a cursor of its own: threads must not share one."""
     path = dataset.path / name
     files = glob.escape(str(path)) + ("/*.parquet" if path.is_dir() else ".parquet")
-    with _database().cursor() as cursor:
+    with dataset.reading(), _database().cursor() as cursor:
         for alias, frame in frames.items():
             cursor.register(alias, frame)
         try:
             result = cursor.sql(f"WITH t AS (FROM {PARQUET}) {sql}", params=[files, *values])
             return result.to_arrow_table().combine_chunks()
-        except (duckdb.IOException, duckdb.InvalidInputException) as error:
-            raise InputError(f"“{dataset.name}” is damaged ({error}). Remove it and add it again.") from error
+        except duckdb.Error:
+            # Only if Arrow cannot read it either is the table at fault, and not the query.
+            pq.read_table(path if path.is_dir() else f"{path}.parquet")
+            dataset.check_current()
+            raise
 
 
 @lru_cache(maxsize=48)

@@ -82,6 +82,7 @@ HG38_8WAY = Credit("Learned here from the AUGUSTUS-CGP tutorial's alignment, in 
 MM9_30WAY = Credit("Learned here from UCSC's MULTIZ alignment, as excerpted in Biopython", "Biopython licence")
 ZYMOSEPTORIA = Credit("Learned here from the alignment and JGI genes in Debian's maffilter-examples", "CeCILL (source)")
 
+GULKO_2015 = "Gulko et al. 2015, Nat Genet 47:276"
 NON_COMMERCIAL = "CADD's scores are for non-commercial use only"
 KIRCHER_2014, KIRCHER_2019 = "Kircher et al. 2014, Nat Genet 46:310", "Kircher et al. 2019, Nat Commun 10:3583"
 CLINVAR_COMMON = Credit(

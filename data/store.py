@@ -7,16 +7,17 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import pandas as pd
 import platformdirs
 import pyarrow.parquet as pq
 
+from data.dataset import Dataset, open_dataset
 from data.errors import InputError, some
-from data.manifest import FORMAT_VERSION, Credit, Manifest
+from data.manifest import Manifest
 from data.schemas import SCHEMAS
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
@@ -26,26 +27,6 @@ ROW_GROUP = 100_000
 def name_from(file: str) -> str:
     """A data set's default name."""
     return re.sub(r"[^A-Za-z0-9._-]+", "-", Path(file.removesuffix(".gz")).stem).strip("._-")[:70]
-
-
-@dataclass(frozen=True)
-class Dataset:
-    """One version of a data set. Replacing it changes `stamp`, so it is a safe cache key."""
-
-    path: Path
-    stamp: tuple[int, int]
-    manifest: Manifest = field(compare=False)
-
-    @property
-    def name(self) -> str:
-        return self.path.name
-
-    @property
-    def title(self) -> str:
-        return self.manifest.title
-
-    def has(self, table: str) -> bool:
-        return _holds(self.path, table)
 
 
 @dataclass(frozen=True)
@@ -67,29 +48,32 @@ class Store:
 
     def scan(self) -> tuple[list[Dataset], dict[str, str]]:
         """The data sets that open, and why each of the others does not."""
-        self._await_swap()
         found, problems = [], {}
-        for manifest in sorted(self.root.glob("[!.]*/manifest.json")):
-            try:
-                found.append(_open(manifest.parent))
-            except InputError as error:
-                problems[manifest.parent.name] = str(error)
+        with self._looking():
+            for manifest in sorted(self.root.glob("[!.]*/manifest.json")):
+                try:
+                    found.append(open_dataset(manifest.parent))
+                except InputError as error:
+                    problems[manifest.parent.name] = str(error)
         return found, problems
 
     def datasets(self, kind: str) -> list[Dataset]:
         return [dataset for dataset in self.scan()[0] if dataset.manifest.kind == kind]
 
     def exists(self, name: str) -> bool:
-        self._await_swap()
-        return bool(NAME.fullmatch(name)) and (self.root / name / "manifest.json").exists()
+        with self._looking():
+            return bool(NAME.fullmatch(name)) and (self.root / name / "manifest.json").exists()
 
     def means_file(self, given: str) -> bool:
         """Where a command takes a data set's name or a path. The name wins."""
         return not self.exists(given) and ("/" in given or Path(given).exists())
 
     def get(self, name: str, kind: str) -> Dataset:
-        if self.exists(name) and (dataset := _open(self.root / name)).manifest.kind == kind:
-            return dataset
+        if self.exists(name):
+            with self._looking():
+                dataset = open_dataset(self.root / name)
+            if dataset.manifest.kind == kind:
+                return dataset
         there = some(dataset.name for dataset in self.datasets(kind)) or "none"
         raise InputError(
             f"The store has no {kind.replace('_', ' ')} data set named “{name}” (it has: {there}). "
@@ -98,6 +82,10 @@ class Store:
 
     def check_free(self, name: str, replace: bool, kind: str, origin: str = "user") -> None:
         """Refuse a name before the work of filling it begins."""
+        with self._looking():
+            self._check_free(name, replace, kind, origin)
+
+    def _check_free(self, name: str, replace: bool, kind: str, origin: str) -> None:
         if not NAME.fullmatch(name):
             raise InputError(f"“{name}” cannot name a data set. Use up to 80 letters, digits, dots, - and _.")
         if not (self.root / name).exists():
@@ -108,7 +96,7 @@ class Store:
             raise InputError(f"The store already has “{name}”. Choose another name, or replace it (--replace).")
         # A slip in a name must not turn the rate table into a cohort.
         try:
-            old = _open(self.root / name).manifest
+            old = open_dataset(self.root / name).manifest
         except InputError:
             return  # a damaged data set may be replaced by anything
         if origin == "user" and (old.origin != "user" or old.kind != kind):
@@ -131,12 +119,12 @@ class Store:
             folder.mkdir()
             yield Draft(folder, manifest.kind)
             (folder / "manifest.json").write_text(json.dumps(asdict(manifest), indent=2) + "\n")
-            _open(folder)
+            open_dataset(folder)
             for path in [*folder.rglob("*"), folder]:
                 with _descriptor(path) as descriptor:
                     os.fsync(descriptor)
             with self._lock():
-                self.check_free(name, replace, manifest.kind, manifest.origin)
+                self._check_free(name, replace, manifest.kind, manifest.origin)
                 target, old = self.root / name, self.root / f".old-{name}"
                 # A folder cannot be renamed onto a full one. If we die between the two renames,
                 # the next `_lock` puts the old one back.
@@ -185,29 +173,16 @@ class Store:
                     old.rename(target)
             yield
 
-    def _await_swap(self) -> None:
+    @contextmanager
+    def _looking(self) -> Iterator[None]:
+        """Keeps a reader out of the moment between a writer's two renames."""
         if any(self.root.glob(".old-*")):
             with self._lock():
                 pass
-
-
-def _holds(folder: Path, table: str) -> bool:
-    return (folder / f"{table}.parquet").exists() or (folder / table).is_dir()
-
-
-def _open(folder: Path) -> Dataset:
-    path = folder / "manifest.json"
-    try:
-        status, fields = path.stat(), json.loads(path.read_text())
-        if fields["format_version"] > FORMAT_VERSION:
-            raise InputError(f"“{folder.name}” was written by a newer Constraint Atlas. Upgrade to open it.")
-        manifest = Manifest(**{**fields, "credit": Credit(**fields["credit"])})
-        for table, schema in SCHEMAS[manifest.kind].items():
-            if not schema.optional and not _holds(folder, table):
-                raise ValueError(f"table {table} is missing")
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"“{folder.name}” is damaged ({error}). Remove it and add it again.") from error
-    return Dataset(folder, (status.st_ino, status.st_mtime_ns), manifest)
+        with ExitStack() as held:
+            if (self.root / ".lock").exists():
+                fcntl.flock(held.enter_context(_descriptor(self.root / ".lock")), fcntl.LOCK_SH)
+            yield
 
 
 @contextmanager

@@ -9,11 +9,12 @@ from data.store import Store
 from pipeline.datasets import bundled
 from pipeline.datasets.fetch import fetch
 from pipeline.genes.resolve import gene_index
+from tests.needs import require
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
-# Taken out of the environment, so that only the tests that ask for published data get it.
-MIRROR = os.environ.pop("CONATLAS_MIRROR", "")
+# Renamed, so that only the tests that ask for published data get it. Parallel workers inherit the new name.
+MIRROR = os.environ.setdefault("CONATLAS_TEST_MIRROR", os.environ.pop("CONATLAS_MIRROR", ""))
 
 
 def quiet(*_):
@@ -22,9 +23,7 @@ def quiet(*_):
 
 @pytest.fixture(scope="session")
 def mirror():
-    if not MIRROR:
-        why = "needs the published data: set CONATLAS_MIRROR to a mirror folder"
-        pytest.fail(why) if os.environ.get("CI") else pytest.skip(why)
+    require(MIRROR, "the published data: set CONATLAS_MIRROR to a mirror folder")
     return Path(MIRROR)
 
 

@@ -7,13 +7,13 @@ import pandas as pd
 from callbacks.site import Site
 from callbacks.uploads import held
 from components import text
-from components.blocks import About, Block, Column, Listing, Note
+from components.blocks import Block, Column, Listing, Note, about_datasets, cited
 from components.figures import comparisons as figures
 from components.pages.constraint import CLASSES, SCORES
 from components.pages.controls import View
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.constraint import comparisons
 from pipeline.constraint.scoring import with_mutability
 from pipeline.genes.resolve import gene_index
@@ -36,7 +36,7 @@ def model(site: Site, release: Dataset, view: View) -> Iterator[Block]:
             f"{release.title} gives no mutability, so the model itself cannot be checked. ExAC's does.", "warning"
         )
     for fit in fits[fits["predictor"] != ("exp_syn" if len(fits) > 2 else "")].itertuples():
-        yield figures.counts_against(genes, fit.predictor, fit.name, fit.r, fit.ceiling, About(release.title))
+        yield figures.counts_against(genes, fit.predictor, fit.name, fit.r, fit.ceiling, about_datasets(release))
     columns = [Column("name", "Predictor"), Column("r", "Correlation", text.three)]
     columns.append(Column("ceiling", "With Poisson noise alone", text.three, "If this predictor were the true mean"))
     note = "Synonymous variants are nearly neutral, so they test the model. The expected count includes any depth term."
@@ -47,7 +47,7 @@ def dnds(site: Site, release: Dataset, view: View) -> Iterator[Block]:
     table = comparisons.against_dnds(queries.table(release, "constraint"))
     if table.empty:
         raise InputError("This release has no gene with counts and a missense Z.")
-    yield figures.z_against_dnds(table, comparisons.DNDS_LEVEL, About(release.title))
+    yield figures.z_against_dnds(table, comparisons.DNDS_LEVEL, about_datasets(release))
     columns = [Column("gene", "Gene"), Column("found_by", "Found by"), Column("mis_z", "Missense Z", text.fixed)]
     columns += [Column("obs_mis", "Missense", text.count), Column("obs_syn", "Synonymous", text.count)]
     columns.append(Column("dnds_log10_p", "dN/dS p", text.p_value))
@@ -64,23 +64,23 @@ def uploaded_scores(site: Site, view: View) -> tuple[pd.DataFrame, str]:
     )
 
 
-def _other(site: Site, release: Dataset, view: View) -> tuple[pd.Series, str, str]:
-    """Scores by gene, their name, and a warning."""
+def _other(site: Site, release: Dataset, view: View) -> tuple[pd.Series, str, str, list[Dataset]]:
+    """Scores by gene, their name, a warning, and the release that they are from."""
     if view["scores_file"]:
         scores, note = uploaded_scores(site, view)
         column = view["column"] if view["column"] in scores else scores.columns[0]
-        return scores[column], f"{column}, {view['scores_file']['name']}", note
+        return scores[column], f"{column}, {view['scores_file']['name']}", note, []
     names = [own.name for own in site.store.datasets("constraint") if own.name != release.name]
     other = site.store.get(view["other"] or next(iter(names), release.name), "constraint")
     if is_human(other.manifest.assembly or "") != is_human(release.manifest.assembly or ""):
         raise InputError(f"{release.title} and {other.title} are of different organisms. Choose another release.")
     scores = queries.table(other, "constraint").set_index("gene")[view["score"]]
-    return scores, f"{SCORES[view['score']]}, {other.title}", ""
+    return scores, f"{SCORES[view['score']]}, {other.title}", "", [other]
 
 
 def compare(site: Site, release: Dataset, view: View) -> Iterator[Block]:
     own = queries.table(release, "constraint").set_index("gene")[view["score"]].dropna()
-    other, name, warning = _other(site, release, view)
+    other, name, warning, others = _other(site, release, view)
     yield from [Note(warning, "warning")] * bool(warning)
     table = pd.concat({"first": own, "second": other.dropna()}, axis=1, join="inner").reset_index()
     if len(table) < 4:
@@ -91,7 +91,11 @@ def compare(site: Site, release: Dataset, view: View) -> Iterator[Block]:
         f"Scored only by the first: {len(own) - found.n:,}; only by the second: {other.count() - found.n:,}."
     )
     yield figures.score_against_score(
-        table, f"{SCORES[view['score']]}, {release.title}", name, method, About(release.title)
+        table,
+        f"{SCORES[view['score']]}, {release.title}",
+        name,
+        method,
+        about_datasets(release)._replace(citations=cited(release, *others)),
     )
 
 
@@ -100,7 +104,7 @@ def gene_sets(site: Site, release: Dataset, view: View) -> Iterator[Block]:
     if not (names := view["sets"] or [name for name in DISEASE_SETS if name in known]):
         yield Note(
             "Choose sets above. The dominant, recessive and haploinsufficient genes come with Fetch published data.",
-            links=[("Data page", "/data")],
+            links=[("Data page", "data")],
         )
         return
     if len(names) > MOST_SETS:
@@ -109,7 +113,7 @@ def gene_sets(site: Site, release: Dataset, view: View) -> Iterator[Block]:
     z = f"{view['class']}_z"
     for score, name, line in ((z, view["class"], f"{CLASSES[view['class']]} Z > 3.09"), ("pli", "lof", "pLI ≥ 0.9")):
         if len(table := comparisons.by_gene_set(genes, sets, score)):
-            yield figures.set_shares(table, score, name, line, About(release.title))
+            yield figures.set_shares(table, score, name, line, about_datasets(release))
 
 
 TABS = {"model": model, "dnds": dnds, "compare": compare, "sets": gene_sets}

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from callbacks import views
+from callbacks.links import link
 from components import text
-from components.blocks import About, Block, Chart, Column, Listing, Note
+from components.blocks import About, Block, Chart, Column, Listing, Note, cited
 from components.figures.transcript import along_transcript
 from components.figures.z_scores import gene_ratios
 from components.theme import CLASS_NAMES, class_name
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset, Store
-from pipeline.alleles.tables import in_regions
+from data.store import Store
+from pipeline.alleles.search import around
+from pipeline.alleles.tables import in_regions, locus
 from pipeline.constraint.releases import CLASSES
 from pipeline.denovo.consequences import CLASS_OF_EFFECT
 from pipeline.denovo.stored import gene_mutations
@@ -55,7 +57,7 @@ RATES = [
     Column("bp", "Coding bases", text.count),
     Column("estimated", "Estimated", text.yes),
 ]
-MUTATIONS = [Column("cohort", "Cohort"), Column("effect", "Effect"), Column("variant", "Variant")]
+MUTATIONS = [Column("cohort", "Cohort"), Column("effect", "Effect")]
 
 
 def gene_view(store: Store, release: Dataset, symbol: str) -> Iterator[Block]:
@@ -76,7 +78,7 @@ def gene_view(store: Store, release: Dataset, symbol: str) -> Iterator[Block]:
     yield from _mutability(store, gene)
     mutations = gene_mutations(store, gene)
     yield from _transcripts(store, gene, release.manifest.assembly or "", mutations)
-    yield from _mutations(gene, mutations)
+    yield from _mutations(store, gene, mutations)
 
 
 def _constraint(release: Dataset, gene: str) -> Iterator[Block]:
@@ -97,7 +99,7 @@ def _constraint(release: Dataset, gene: str) -> Iterator[Block]:
         columns=[column.field for column in CONSTRAINT],
     )
     if len(scored := table.dropna(subset="oe").reset_index(drop=True)):
-        yield gene_ratios(scored, gene, About(f"{release.title}, {row['transcript']}"))
+        yield gene_ratios(scored, gene, About(f"{release.title}, {row['transcript']}", "", cited(release)))
     title = f"pLI {text.fixed(row['pli'])}, LOEUF {text.fixed(row['oe_lof_upper'])}"
     note = f"Listed in {release.title} as {row['symbol']}. LOEUF is the upper end of the LoF ratio's interval."
     yield Listing(title, table, CONSTRAINT, note)
@@ -121,7 +123,7 @@ def _along(catalogue: Catalogue, coding: Coding, mutations: pd.DataFrame) -> Cha
     method = "Unadjusted rates per generation; LoF includes frameshifts. Every other exon is shaded."
     if len(mutations):
         method += f" {len(table):,} of {len(mutations):,} stored mutations have a place on it in {assembly}."
-    about = About(f"{coding.transcript}, {assembly}, from {catalogue.models.title}")
+    about = About(f"{coding.transcript}, {assembly}, from {catalogue.models.title}", "", cited(catalogue.models))
     rates = rate_profile(coding)
     return along_transcript(f"Mutability along {coding.symbol}", rates, exon_edges(coding), table, method, about)
 
@@ -138,13 +140,23 @@ def _transcripts(store: Store, gene: str, organism: str, mutations: pd.DataFrame
         if len(places := find_gene(store, assembly, gene)):
             middle = places.assign(start=(places["start"] + places["end"]) // 2)
             tables = [own for own in on_assembly(store.datasets("alleles"), assembly) if in_regions(own, middle).any()]
-            links = [(own.title, views.link("region", table=own.name, at=gene)) for own in tables]
+            links = [(own.title, link("region", table=own.name, at=gene)) for own in tables]
             yield from [Note("Its conservation, on the Region page:", links=links)] * bool(links)
     if not shown:
         yield Note(f"The store has no sequence of {gene}. To see its mutability along it, run {how_to_add('')}.")
 
 
-def _mutations(gene: str, table: pd.DataFrame) -> Iterator[Block]:
+def _region_links(store: Store, mutations: pd.DataFrame) -> dict[str, str]:
+    """For the variants that an allele table of their assembly covers."""
+    paths = {}
+    for assembly, own in mutations.dropna(subset="start").groupby("assembly"):
+        for dataset in on_assembly(store.datasets("alleles"), assembly):
+            for row in own[in_regions(dataset, own)].itertuples():
+                paths[row.variant] = link("region", table=dataset.name, at=locus(*around(row.chrom, int(row.start))))
+    return paths
+
+
+def _mutations(store: Store, gene: str, table: pd.DataFrame) -> Iterator[Block]:
     if table.empty:
         yield Note(f"No stored cohort has a coding de novo mutation in {gene}.")
         return
@@ -156,4 +168,6 @@ def _mutations(gene: str, table: pd.DataFrame) -> Iterator[Block]:
     ]
     title = f"De novo mutations in stored cohorts: {len(table):,}"
     note = "Published cohorts overlap, so one child can appear in several."
-    yield Listing(title, table, MUTATIONS, note, "mutations" * (len(table) > 12))
+    paths = _region_links(store, table)
+    columns = [*MUTATIONS, Column("variant", "Variant", link=lambda variant: paths.get(variant, ""))]
+    yield Listing(title, table, columns, note, "mutations" * (len(table) > 12))

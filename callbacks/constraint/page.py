@@ -16,14 +16,15 @@ from callbacks.constraint import checks
 from callbacks.constraint.gene import gene_view
 from callbacks.site import Site, problem
 from components import text
-from components.blocks import About, Block, Chart, Column, Listing, Note
+from components.blocks import Block, Chart, Column, Listing, Note, about_datasets
 from components.figures.z_scores import observed_against_expected, z_distribution
 from components.pages import constraint as layout
 from components.pages.controls import Form, View
 from components.panels import chart_card, note
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError, some
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.genes.resolve import gene_index
 from pipeline.genes.sets import GeneSet, from_text, stored_sets
 from pipeline.io.cells import among
@@ -34,8 +35,8 @@ CONTROLS = ("release", "class", "set", "list", "tab", "score", "other", "scores_
 Selection = dict[str, Any] | None
 
 
-def page(site: Site, search: str) -> list[Component]:
-    view = views.from_query(search, layout.VIEW)
+def page(site: Site, visit: views.Visit) -> list[Component]:
+    view = visit.view(layout.VIEW)
     for key, known in (("class", layout.CLASSES), ("tab", layout.TABS), ("score", layout.SCORES)):
         view[key] = view[key] if view[key] in known else layout.VIEW[key]
     sets = choices.gene_sets(site.store, [view["set"], *view["sets"]])
@@ -57,7 +58,7 @@ def _scored(release: Dataset, name: str) -> pd.DataFrame:
 
 @lru_cache(maxsize=6)
 def _plain_plots(release: Dataset, name: str) -> tuple[Chart, Chart]:
-    genes, about = _scored(release, name), About(release.title)
+    genes, about = _scored(release, name), about_datasets(release)
     return (
         z_distribution(genes[f"{name}_z"], name, about, None, "", ""),
         observed_against_expected(genes, name, about, np.zeros(len(genes), bool), ""),
@@ -72,7 +73,7 @@ def plots(store: Store, view: View) -> tuple[list[Note], tuple[Chart, Chart]]:
         return [problem(error)], _plain_plots(release, name)
     if overlay is None:
         return [], _plain_plots(release, name)
-    genes, about = _scored(release, name), About(release.title)
+    genes, about = _scored(release, name), about_datasets(release)
     in_set, z = among(genes["gene"], overlay.members["gene"]), genes[f"{name}_z"]
     if not 0 < in_set.sum() < len(genes):
         return [Note(f"{overlay.title} leaves nothing to compare in {release.title}.", "warning")], _plain_plots(
@@ -132,7 +133,7 @@ def table(store: Store, view: View, bins: Selection, points: Selection) -> Itera
 
 
 def register(app: Dash, site: Site) -> None:
-    views.remember(app, "constraint", layout.VIEW)
+    views.remember(app, "constraint", layout.VIEW, ["list", "scores_file", "column"])
     for control in ("constraint-set", "constraint-sets"):
         choices.register_set_search(app, site.store, control)
     uploads.register_zone(app, site, "constraint-scores_file")

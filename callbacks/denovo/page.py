@@ -28,11 +28,12 @@ OWN_CONTROLS: dict[str, View] = {
     "power": {"risk": ""},
     "states": {"callable": None},
 }
+KEPT = [*(key for own in OWN_CONTROLS.values() for key in own if key not in layout.VIEW), "split", "trait", "trait_set"]
 
 
-def page(site: Site, search: str, analysed: View | None) -> list[Component]:
-    linked = views.from_query(search, layout.VIEW)
-    view = {**(analysed or {}), **linked} if search else {**linked, **(analysed or {})}
+def page(site: Site, visit: views.Visit) -> list[Component]:
+    linked, analysed = visit.view(layout.VIEW), visit.analysed or {}
+    view = {**analysed, **linked} if visit.search else {**linked, **analysed}
     view["tab"] = view["tab"] if view["tab"] in SECTIONS else "summary"
     offered = {
         "cohorts": choices.datasets(site.store, "cohort"),
@@ -59,7 +60,7 @@ def section(site: Site, form: View, asked: View, tab: str) -> Iterator[Block]:
 
 
 def register(app: Dash, site: Site) -> None:
-    views.remember(app, "denovo", layout.VIEW)
+    views.remember(app, "denovo", layout.VIEW, KEPT)
     choices.register_set_search(app, site.store, "denovo-sets")
     for key in ("sets_file", "callable"):
         uploads.register_zone(app, site, f"denovo-{key}")
@@ -90,7 +91,7 @@ def register(app: Dash, site: Site) -> None:
         except InputError:
             return blank  # the section says why
         study, cohort = results.study, results.study.cases
-        actions = layout.actions(f"{cohort.title}: {cohort.trios:,} trios", study.intake is not None)
+        actions = layout.actions(f"{cohort.title}: {cohort.trios:,} trios", site.writable and bool(study.intake))
         if results.bare:
             return blank | {"header": [actions]}
         traits = choices.column_options(study.children) if study.children else {}

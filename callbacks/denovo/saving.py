@@ -39,8 +39,8 @@ def download(site: Site, form: View, asked: View, what: str) -> dict[str, Any]:
 
 
 def _save(site: Site, form: View, name: str, replace: bool) -> Iterator[Block]:
-    study = reading.results(site, form).study
-    saved = save_study(site.store, name.strip(), study, held(site, form["file"]), replace)
+    store, study = site.changeable_store(), reading.results(site, form).study
+    saved = save_study(store, name.strip(), study, held(site, form["file"]), replace)
     yield Note(f"Saved as {' and '.join(dataset.name for dataset in saved)}.", "good")
 
 

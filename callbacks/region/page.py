@@ -11,6 +11,7 @@ from dash.exceptions import PreventUpdate
 
 from callbacks import allele_tables, choices, views
 from callbacks.allele_tables import browsable
+from callbacks.links import gene_link
 from callbacks.region import variants
 from callbacks.site import Site, guarded, problem
 from components.blocks import Block, Chart, Note
@@ -19,34 +20,25 @@ from components.pages import region as layout
 from components.pages.controls import Form, View
 from components.theme import SERIES
 from data.alleles import LETTERS, STATE_COLUMNS
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.alleles import search
 from pipeline.alleles.region import MOST_BINS, Interval, tracks
 from pipeline.alleles.tables import coverage_text, locus, model_for
 from pipeline.genes.models import ADD_MODELS, gene_models, genes_in
+from pipeline.genes.resolve import gene_index
 from pipeline.io.source import MAX_FILE_BYTES
 from pipeline.scores.lookup import by_allele, mean_scores
-from pipeline.states.assemblies import on_assembly
-from pipeline.states.view import ModelView, model_of
+from pipeline.states.assemblies import is_human, on_assembly
+from pipeline.states.view import ModelView
 
 WIDEST_WITH_EXONS, OVERVIEW_REACH = 3_000_000, 100_000
-ZOOM = 3
+ZOOM, MOST_LINKS = 3, 20
 
 
-def _offered(store: Store) -> list[Dataset]:
-    """Allele tables, then the segmentations that none of them repeats."""
-    tables = allele_tables.in_order(store.datasets("alleles"))
-
-    def origin(own: Dataset) -> object:
-        return own.manifest.parameters.get("model_digest"), own.manifest.inputs
-
-    plain = [d for d in store.datasets("segmentation") if origin(d) not in map(origin, tables) and model_of(store, d)]
-    return [*tables, *plain]
-
-
-def page(site: Site, query: str) -> list[Component]:
-    view, offered = views.from_query(query, layout.VIEW), _offered(site.store)
+def page(site: Site, visit: views.Visit) -> list[Component]:
+    view, offered = visit.view(layout.VIEW), allele_tables.every_browsable(site.store)
     tables = allele_tables.table_options(offered, view["table"])
     view["table"] = view["table"] or next((own.name for own in offered), "")
     return layout.layout(Form("region", view, MAX_FILE_BYTES), tables, choices.assemblies(site.store))
@@ -88,7 +80,7 @@ def _figure(
     )
     if whole and found.bases is not None:
         table = pd.DataFrame(found.bases.states.T, found.bases.start, list(STATE_COLUMNS))
-        notes.append("A letter is pale where it keeps the state.")
+        notes.append("A letter is faint where it keeps the state.")
         figure.add_letters(table.assign(ref=np.array(list(LETTERS))[found.bases.ref]))
     if found.aligned is not None and found.matched is not None:
         order = model.species.index
@@ -106,6 +98,13 @@ def _overview(store: Store, dataset: Dataset, model: ModelView, view: Interval) 
         figure, method = _figure(store, dataset, model, wide, None, False)
         title, about = f"Around it: {locus(*wide)}", allele_tables.about(dataset, model)
         yield figure.chart("surroundings", title, f"{method} The orange box is the view above.", about, view[1:])
+
+
+def _gene_links(store: Store, assembly: str, view: Interval) -> Iterator[Note]:
+    genes = genes_in(store, assembly, *view, parts=False)[0] if is_human(assembly) else None
+    if genes is not None and 0 < len(genes) <= MOST_LINKS:
+        known = [gene for gene in genes["symbol"].unique() if gene in gene_index(store).genes.index]
+        yield from [Note("Constraint of", links=[(gene, gene_link(gene)) for gene in known])] * bool(known)
 
 
 def blocks(site: Site, view: View) -> Iterator[Block]:
@@ -132,6 +131,7 @@ def blocks(site: Site, view: View) -> Iterator[Block]:
         hints.append(f"At {MOST_BINS} bases or fewer, click a letter's cell or a variant to compare its two states.")
     if not gene_models(site.store, dataset.manifest.assembly or ""):
         hints.append(f"For gene models, add them with {ADD_MODELS}.")
+    yield from _gene_links(site.store, dataset.manifest.assembly or "", interval)
     yield Note(" ".join([*hints, coverage_text(dataset)]))
 
 
@@ -148,7 +148,7 @@ def moved(store: Store, dataset: Dataset, text: str, move: str) -> Interval:
 
 
 def register(app: Dash, site: Site) -> None:
-    views.remember(app, "region", layout.VIEW)
+    views.remember(app, "region", layout.VIEW, ["file", "assembly"])
     allele_tables.register_variants(app, site, "region")
     given = views.wires(Input, "region", ("table", "file", "assembly")) | {"analysed": State("denovo-analysed", "data")}
 
@@ -185,10 +185,11 @@ def register(app: Dash, site: Site) -> None:
     @app.callback(Output("region-list", "children"), inputs={"view": given})
     def list_variants(view: View) -> Component | None:
         try:
-            shown = variants.shown(site, browsable(site.store, view["table"]), view)
+            dataset = browsable(site.store, view["table"])
+            shown, model = variants.shown(site, dataset, view), model_for(site.store, dataset)
         except InputError:
             return None  # the view says why
-        return site.render([variants.listing(shown)], upload=shown.token) if shown else None
+        return site.render([variants.listing(shown, model)], upload=shown.token) if shown else None
 
     @app.callback(
         Output("region-drawer", "opened"),

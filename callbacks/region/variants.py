@@ -7,6 +7,7 @@ import pandas as pd
 
 from callbacks import allele_tables
 from callbacks.denovo import reading
+from callbacks.links import state_links
 from callbacks.memory import frame_bytes
 from callbacks.site import Site
 from callbacks.uploads import Receipt, held
@@ -14,8 +15,8 @@ from components import text
 from components.blocks import Block, Column, Listing, Note
 from components.figures.alleles import profile_pair
 from components.pages.controls import View
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.alleles.lookup import PLACED, STATUSES, table_for, variant_states
 from pipeline.alleles.search import Variant, shown_variants
 from pipeline.alleles.tables import check_assembly
@@ -23,14 +24,6 @@ from pipeline.denovo.ledger import mutation_numbers
 from pipeline.states.assemblies import on_assembly
 from pipeline.states.view import ModelView
 from pipeline.variants.reading import uploaded_variants
-
-COLUMNS = [
-    Column("site", "Variant"),
-    Column("line", "Line", text.count),
-    Column("ref_state", "Reference state", text.count),
-    Column("alt_state", "Alternate state", text.count),
-    Column("status", "Status"),
-]
 
 
 class Shown(NamedTuple):
@@ -83,9 +76,16 @@ def shown(site: Site, dataset: Dataset, view: View) -> Shown | None:
     return None
 
 
-def listing(own: Shown) -> Listing:
+def listing(own: Shown, model: ModelView) -> Listing:
+    columns = [
+        Column("site", "Variant"),
+        Column("line", "Line", text.count),
+        Column("ref_state", "Reference state", text.count, link=state_links(model.dataset.name)),
+        Column("alt_state", "Alternate state", text.count, link=state_links(model.dataset.name)),
+        Column("status", "Status"),
+    ]
     title = f"{own.source}: {len(own.table):,} of {own.total:,} variants lie in the covered regions"
-    return Listing(title, own.table, COLUMNS, "Click a variant to go there.", "variants")
+    return Listing(title, own.table, columns, "Click a variant to go there.", "variants")
 
 
 def detail(dataset: Dataset, model: ModelView, variant: Variant) -> Iterator[Block]:
@@ -110,3 +110,4 @@ def detail(dataset: Dataset, model: ModelView, variant: Variant) -> Iterator[Blo
     method += " The reference letter could not be checked." * (found["status"] == "unchecked")
     table, title = model.species[["name"]].assign(**halves).reset_index(), f"{variant} {change.format(**states)}"
     yield profile_pair(headings, table, title, method, allele_tables.about(dataset, model))
+    yield allele_tables.state_note(model, states.values())

@@ -27,8 +27,8 @@ ROLES = [f"role_{role}" for role in layout.ROLES]
 PER_SET: View = {"scores": [], "match": [], "stored": [], "segments": None, "positive": "", **dict.fromkeys(ROLES)}
 
 
-def page(site: Site, search: str) -> list[Any]:
-    view, store = views.from_query(search, layout.VIEW), site.store
+def page(site: Site, visit: views.Visit) -> list[Any]:
+    view, store = visit.view(layout.VIEW), site.store
     offered = {
         "sets": choices.datasets(store, "labelled"),
         "tracks": choices.datasets(store, "scores"),
@@ -60,7 +60,7 @@ def _offers(site: Site, view: View) -> dict[str, Any]:
 
 
 def register(app: Dash, site: Site) -> None:
-    views.remember(app, "scores", layout.VIEW)
+    views.remember(app, "scores", layout.VIEW, [*variants.READING, "assembly", "elements", "informative"])
     for key in ("file", "elements", "informative"):
         uploads.register_zone(app, site, f"scores-{key}")
     app.clientside_callback(

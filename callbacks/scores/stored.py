@@ -9,13 +9,14 @@ from callbacks.memory import frame_bytes
 from callbacks.site import Site, guarded
 from callbacks.uploads import held
 from components import text
-from components.blocks import About, Block, Column, Listing, Note
+from components.blocks import About, Block, Column, Listing, Note, about_datasets
 from components.figures import scores as figures
 from components.figures import selection as class_figures
 from components.pages.controls import View
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.fitcons.building import scored, share_under_selection
 from pipeline.scores import tracks as measures
 from pipeline.scores.labelled import MOST_SCORES
@@ -42,11 +43,6 @@ INSIGHT = [
 ]
 
 
-def _about(datasets: list[Dataset]) -> About:
-    excerpt = any(own.manifest.parameters.get("excerpt") for own in datasets)
-    return About("; ".join(own.title for own in datasets), "Excerpt" * excerpt)
-
-
 def _coverage(site: Site, datasets: list[Dataset], view: View) -> Iterator[Block]:
     receipts = [view[key] for key in ("elements", "informative")]
     beds = [receipt and held(site, receipt) for receipt in receipts]
@@ -59,7 +55,9 @@ def _coverage(site: Site, datasets: list[Dataset], view: View) -> Iterator[Block
     elements += f", at the positions of {beds[1].name}" if beds[1] else ""
     bases = ", ".join(map("{:,}".format, dict.fromkeys(table["element_bases"])))
     method = f"Elements: {elements} ({bases} scored bases). Background: {background}. By allele, a base's highest."
-    yield figures.coverage(table, figures.score_colours(own.name for own in datasets), method, _about(datasets))
+    yield figures.coverage(
+        table, figures.score_colours(own.name for own in datasets), method, about_datasets(*datasets)
+    )
 
 
 def tracks(site: Site, view: View) -> Iterator[Block]:
@@ -70,7 +68,7 @@ def tracks(site: Site, view: View) -> Iterator[Block]:
     datasets = [site.store.get(name, "scores") for name in names]
     yield from guarded(_coverage(site, datasets, view))
     lengths = pd.concat(map(measures.length_shares, datasets))
-    yield figures.segment_lengths(lengths, figures.score_colours(names), _about(datasets))
+    yield figures.segment_lengths(lengths, figures.score_colours(names), about_datasets(*datasets))
     yield Listing("Segments of one score", pd.DataFrame(map(measures.blockiness, datasets)), BLOCKINESS)
 
 
@@ -96,7 +94,11 @@ def _against_divergence(store: Store, dataset: Dataset, table: pd.DataFrame, abo
 def selection(site: Site, view: View) -> Iterator[Block]:
     dataset = next((own for own in fits(site.store) if own.name == view["fit"]), None)
     dataset = dataset or site.store.get(view["fit"] or "", "fitcons")
-    every, about, insight = queries.table(dataset, "classes"), _about([dataset]), dataset.manifest.kind == "fitcons"
+    every, about, insight = (
+        queries.table(dataset, "classes"),
+        about_datasets(dataset),
+        dataset.manifest.kind == "fitcons",
+    )
     cell = view["cell"] if view["cell"] in set(every["cell"]) else every["cell"].iloc[0]
     table, about = every[every["cell"] == cell], about._replace(source=about.source + f", {cell}" * bool(cell))
     if insight:

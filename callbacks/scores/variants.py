@@ -7,11 +7,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from callbacks import views
+from callbacks.links import link
 from callbacks.memory import frame_bytes
 from callbacks.site import Site
 from callbacks.uploads import held
 from components import text
-from components.blocks import About, Block, Chart, Column, Listing, Note
+from components.blocks import About, Block, Chart, Column, Listing, Note, cited
 from components.figures import scores as figures
 from components.pages.controls import View
 from components.pages.scores import ROLES
@@ -83,17 +84,19 @@ def whole_set(site: Site, view: View) -> Labelled:
 
 def _chosen(site: Site, view: View) -> tuple[Labelled, About, list[Note]]:
     """With the set's licence terms."""
-    labelled, assembly, source, notes = whole_set(site, view), view["assembly"], "", []
+    labelled, assembly, notes = whole_set(site, view), view["assembly"], []
+    datasets = [site.store.get(name, "scores") for name in view["stored"]]
+    source = labelled.title
     if not view["file"]:
-        manifest = site.store.get(view["set"], "labelled").manifest
-        assembly, credit = manifest.assembly or assembly, manifest.credit
-        source = f". {credit.citation}" * bool(credit.citation)
-        notes.append(Note(f"{credit.source}. Licence: {credit.licence}.", title=manifest.title))
+        datasets.insert(0, dataset := site.store.get(view["set"], "labelled"))
+        assembly, credit = dataset.manifest.assembly or assembly, dataset.manifest.credit
+        source += f". {credit.citation}" * bool(credit.citation)
+        notes.append(Note(f"{credit.source}. Licence: {credit.licence}.", title=dataset.title))
     names = view["scores"] or list(labelled.scores)[:FIRST_SCORES]
     if not names and not view["stored"]:
         raise InputError("has no column of numbers to take as a score. Add one, or a stored score.", labelled.title)
     labelled = sets.with_stored(labelled, site.store, view["stored"], assembly or "").only([*names, *view["stored"]])
-    return labelled, About(labelled.title + source, labelled.flag), notes
+    return labelled, About(source, labelled.flag, cited(*datasets)), notes
 
 
 def _large(labelled: Labelled, view: View) -> tuple[float, str]:
@@ -153,9 +156,9 @@ def measured_effects(site: Site, view: View) -> Iterator[Block]:
     yield from notes
     if not labelled.has("effect"):
         fetched = site.store.exists("mutagenesis")
-        link = views.link("scores", tab="effects", set="mutagenesis") if fetched else "/data"
+        path = link("scores", tab="effects", set="mutagenesis") if fetched else "data"
         remedy = "Try saturation mutagenesis" if fetched else "Fetch saturation mutagenesis on the Data page"
-        yield Note(f"{labelled.title} has no measured effects.", "warning", links=[(remedy, link)])
+        yield Note(f"{labelled.title} has no measured effects.", "warning", links=[(remedy, path)])
         return
     blocks = view["segments"] if view["segments"] in labelled.scores else effects.blockiest(labelled)
     table, colours = effects.effect_correlations(labelled, blocks), figures.score_colours(labelled.scores)

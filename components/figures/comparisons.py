@@ -82,5 +82,13 @@ def set_shares(table: pd.DataFrame, score: str, name: str, line: str, about: Abo
     data, layout = estimate_rows(rows, f"% of genes with {line}", bars=True, null=rows["value"].iloc[0])
     method = "Exact 95% intervals. Two-sided rank-sum test against all other genes; it also responds to length."
     return Chart(
-        f"sets-{score}", f"Gene sets by {line}", method, about, data, layout, table, rows_height(len(rows)), True
+        f"sets-{score}",
+        f"Gene sets by {line}",
+        method,
+        about,
+        data,
+        layout,
+        table,
+        rows_height(len(rows), rows["label"]),
+        True,
     )

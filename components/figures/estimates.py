@@ -1,5 +1,8 @@
 """Estimates with intervals, one to a row: the form of most de novo figures."""
 
+import textwrap
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +10,8 @@ from components.blocks import Spec
 from components.figures.marks import axis, key, log_ticks, rule, whiskers
 from components.text import plain
 from components.theme import INK, class_colour, class_name
+
+LINE, LONGEST = 55, 200  # letters of a label
 
 
 def estimate_rows(
@@ -61,7 +66,7 @@ def estimate_rows(
     shared = {"range": [len(rows) - 0.4, -0.6], "tickvals": rows["y"], "showgrid": False, "fixedrange": True}
     layout = {
         "xaxis": axis(title, showgrid=True, **(log_ticks(left, right) if log else {"range": [left, right]})),
-        "yaxis": shared | {"ticktext": [plain(label, 56) for label in rows["label"]]},
+        "yaxis": shared | {"ticktext": [_wrapped(label) for label in rows["label"]]},
         "yaxis2": shared
         | {"ticktext": rows["note"], "overlaying": "y", "side": "right", "showline": False, "ticks": ""}
         | {"tickmode": "array", "tickfont": {"size": 13}, "ticklabelstandoff": 10},
@@ -76,5 +81,13 @@ def class_keys(classes: pd.Series) -> list[Spec]:
     return [key(plain(class_name(name)), class_colour(name), "circle") for name in classes.unique()]
 
 
-def rows_height(rows: int) -> int:
-    return max(300, 90 + 25 * rows)
+def _wrapped(label: str) -> str:
+    """On two lines at most."""
+    width = next(own for own in range(LINE, 200, 4) if len(textwrap.wrap(label[:LONGEST], own)) <= 2)
+    return "<br>".join(
+        plain(line, 200) for line in textwrap.wrap(label[:LONGEST] + "…" * (len(label) > LONGEST), width + 1)
+    )
+
+
+def rows_height(rows: int, labels: Iterable[str] = ()) -> int:
+    return max(300, 90 + (36 if any(len(label) > LINE + 1 for label in labels) else 25) * rows)

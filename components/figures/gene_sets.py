@@ -43,4 +43,4 @@ def set_bars(table: pd.DataFrame, name: str, about: About, go: bool = False) -> 
         layout["showlegend"] = True
     title = f"De novo {class_phrase(name)} mutations in {'GO terms' if go else 'gene sets'}"
     file = f"{'go' if go else 'gene-sets'}-{name}"
-    return Chart(file, title, method, about, data, layout, shown, rows_height(len(shown) + 1), wide=True)
+    return Chart(file, title, method, about, data, layout, shown, rows_height(len(shown) + 1, rows["label"]), wide=True)

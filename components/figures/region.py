@@ -162,16 +162,12 @@ class RegionFigure:
         spots = {"type": "scatter", "x": x, "y": [0.5] * len(x), "hoverinfo": "text", "hovertext": hover}
         if written := self.width == 1 and len(x) <= MOST_WRITTEN:
             own = np.where(values.any(axis=1), states[values.argmax(axis=1)], 0)
-            font = {"size": 11, "color": [self._ink(state) for state in own]}
-            spots |= {"mode": "text", "text": [str(state or "") for state in own], "textfont": font}
+            colours = group_colours(self.groups)
+            grounds = [colours.get(self.groups.get(state), GRID) for state in own]
+            spots |= {"mode": "text", "text": [str(state or "") for state in own], "meta": {"groundcolors": grounds}}
         traces.append(spots if written else spots | {"mode": "markers", "marker": {"opacity": 0}})
         self._track(24 if self.width == 1 else 80, self._named("State", 0, 1), *traces)
         self.tables.append(counts.drop(columns=0).loc[:, values.any(axis=0)].add_prefix("bases_in_state_"))
-
-    def _ink(self, state: int) -> str:
-        colour = group_colours(self.groups).get(self.groups.get(state), GRID)
-        red, green, blue = bytes.fromhex(colour[1:])
-        return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 128 else "#ffffff"
 
     def add_letters(self, bases: pd.DataFrame) -> None:
         """Indexed by position: ref, its state, and the states under A, C, G and T."""

@@ -15,7 +15,7 @@ from components.theme import MATCHED, MUTED, PLAIN, SERIES
 Colours = Mapping[str, str]
 SHARE = {"range": [-0.01, 1.01], "dtick": 0.2}
 DIAGONAL = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": {"color": MUTED, "width": 1, "dash": "dot"}}
-CORNER = {"orientation": "v", "yref": "paper", "y": 0.02, "yanchor": "bottom", "bgcolor": "rgba(255,255,255,0.8)"}
+CORNER = {"orientation": "v", "yref": "paper", "y": 0.02, "yanchor": "bottom", "bgcolor": "#ffffff"}
 CORNER |= {"font": {"size": 12}}
 
 
@@ -42,7 +42,7 @@ def areas(table: pd.DataFrame, method: str, about: About) -> Chart:
             key(f"Controls {rows['class'][~unmatched].iloc[0]}", MATCHED, "circle"),
         ]
     title, layout = "How well each score separates the classes", layout | {"showlegend": both}
-    return Chart("auroc", title, method, about, data, layout, table, rows_height(len(rows) + 1), True)
+    return Chart("auroc", title, method, about, data, layout, table, rows_height(len(rows) + 1, rows["label"]), True)
 
 
 def _line(x: object, y: object, name: str, colour: str, shape: str = "linear") -> Spec:

@@ -27,7 +27,7 @@ def by_class(table: pd.DataFrame, title: str, measure: str, method: str, about: 
     data, layout = estimate_rows(rows, f"{measure}, with 95% interval", bars=False, null=0)
     data += [key(name, KINDS[name], "circle") for name in rows["class"].unique()]
     layout["showlegend"] = bool((table["flag"] != "").any())
-    return Chart("classes", title, method, about, data, layout, table, rows_height(len(rows) + 1), True)
+    return Chart("classes", title, method, about, data, layout, table, rows_height(len(rows) + 1, rows["label"]), True)
 
 
 def against_divergence(table: pd.DataFrame, method: str, about: About) -> Chart:

@@ -66,7 +66,7 @@ def cohort_folds(table: pd.DataFrame, about: About) -> Chart:
         [*data, *class_keys(rows["class"])],
         layout | {"showlegend": True},
         table,
-        rows_height(len(rows) + 1),
+        rows_height(len(rows) + 1, rows["label"]),
         wide=True,
     )
 
@@ -96,7 +96,7 @@ def rate_ratios(table: pd.DataFrame, about: About, calibrated: bool) -> Chart:
         data if single else [*data, *class_keys(rows["class"])],
         layout | {"showlegend": not single},
         table,
-        rows_height(len(rows) + 1),
+        rows_height(len(rows) + 1, rows["label"]),
         wide=True,
     )
 

@@ -143,4 +143,14 @@ def cohort_means(table: pd.DataFrame, name: str, about: About, method: str) -> C
     data += [key("Mean, with 95% interval", class_colour(name), "circle"), null | {"hoverinfo": "x"}]
     title = f"Constraint of genes with de novo {class_phrase(name)} mutations, by cohort"
     layout["showlegend"] = True
-    return Chart(f"z-by-cohort-{name}", title, method, about, data, layout, table, rows_height(len(rows)), wide=True)
+    return Chart(
+        f"z-by-cohort-{name}",
+        title,
+        method,
+        about,
+        data,
+        layout,
+        table,
+        rows_height(len(rows), rows["label"]),
+        wide=True,
+    )

@@ -5,7 +5,6 @@ from dash.development.base_component import Component
 
 from components.pages.controls import Form, Options, View, row
 from components.pages.region import variant_controls
-from components.pages.shell import heading
 from components.panels import panel
 
 VIEW: View = {"table": "", "from": "", "to": "", "maf": ""}
@@ -13,7 +12,6 @@ VIEW: View = {"table": "", "from": "", "to": "", "maf": ""}
 
 def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
     return [
-        heading("State changes", "Which state a base would have with another letter, and where that happens most."),
         row(
             form.select("table", "Allele table", tables, w=330),
             form.select("from", "Reference state", searchable=True, w=140),

@@ -1,11 +1,10 @@
 """The Constraint page."""
 
-import dash_mantine_components as dmc
 from dash import dcc
 from dash.development.base_component import Component
 
 from components.pages.controls import Form, Options, View, options, row
-from components.pages.shell import heading
+from components.pages.shell import drawer
 from components.panels import panel
 from components.theme import CLASS_NAMES
 
@@ -38,7 +37,6 @@ def layout(form: Form, releases: Options, sets: Options) -> list[Component]:
         "sets": [form.several("sets", "Gene sets", sets, placeholder="Disease genes; type to search GO", w="100%")],
     }
     return [
-        heading("Constraint", "Genes with fewer rare variants than their mutation rate predicts."),
         row(
             form.select("release", "Release", releases, w=225),
             form.either("class", "Class", CLASSES),
@@ -49,5 +47,5 @@ def layout(form: Form, releases: Options, sets: Options) -> list[Component]:
         panel("constraint-plots"),
         panel("constraint-table"),
         *(dcc.Store(id=f"constraint-{name}") for name in ("click", "bins", "points")),
-        dmc.Drawer(panel("constraint-detail"), id="constraint-drawer", position="right", size="min(860px, 92%)"),
+        drawer(panel("constraint-detail"), "constraint-drawer", 860),
     ]

@@ -77,10 +77,10 @@ class Form:
         return dmc.Button(label, id=self.id(key), variant=variant, **more)
 
     def file(self, key: str, prompt: str, large: bool = False) -> Component:
-        """assets/page.js sends the file, and puts the server's receipt in the store."""
+        """assets/uploads.js sends the file, and puts the server's receipt in the store."""
         attributes: dict[str, Any] = {"data-store": self.id(key), "data-limit": self.upload_limit}
         name = html.Div(id=self.id(f"{key}-name"), className="file-name")
-        zone = dcc.Upload(html.Div([prompt, name], className="drop" + " large" * large))
+        zone = html.Label(dcc.Upload(html.Div([prompt, name], className="drop" + " large" * large), disable_click=True))
         remove = html.Button("×", id=self.id(f"{key}-remove"), className="file-remove", title="Remove this file")
         return html.Div(
             [zone, remove, dcc.Store(id=self.id(key), data=self.view.get(key))], className="file", **attributes

@@ -3,12 +3,12 @@
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from components.blocks import Note
 from components.pages.controls import Form, hint, row, stack
-from components.pages.shell import heading
-from components.panels import panel
+from components.panels import note, panel
 
 MODEL_FILES = {
-    "model": "Model or emissions file",
+    "model_file": "Model or emissions file",
     "tree": "Newick tree (optional)",
     "enrichments": "Enrichments (optional)",
     "segmentation": "Segmentation (optional)",
@@ -19,12 +19,10 @@ def _card(title: str, *parts: Component) -> Component:
     return html.Div([html.H3(title, className="chart-title"), *parts], className="card stack")
 
 
-def layout(form: Form, origin: str) -> list[Component]:
+def layout(form: Form, origin: str, refusal: Note | None) -> list[Component]:
     fetch = _card(
         "Published data",
-        hint(
-            f"The 2014 rates, cohorts, gene sets, ConsHMM models and scored variants, from {origin}, with checksums verified."
-        ),
+        hint(f"The 2014 rates, cohorts, gene sets, ConsHMM models and scored variants, from {origin}."),
         row(form.button("fetch", "Fetch published data", "filled")),
     )
     remove = _card(
@@ -48,8 +46,7 @@ def layout(form: Form, origin: str) -> list[Component]:
         ),
     )
     return [
-        heading("Data", "Everything in the store, and whom to cite for it."),
-        html.Div([stack(fetch, remove), model], className="blocks"),
-        html.Div(id="data-message"),
+        html.Div([stack(fetch, remove), model], className="blocks", hidden=bool(refusal)),
+        html.Div(note(refusal) if refusal else None, id="data-message"),
         panel("data-list"),
     ]

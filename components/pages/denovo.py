@@ -7,7 +7,7 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from components.pages.controls import Form, Options, View, hint, options, row, stack
-from components.pages.shell import heading
+from components.pages.shell import dialog
 from components.panels import panel
 from components.theme import CLASS_NAMES
 
@@ -59,7 +59,6 @@ def layout(form: Form, choices: Choices, roles: Iterable[str], risk: float) -> l
     )
     main = stack(html.Div(id="denovo-message"), _welcome(form), results)
     return [
-        heading("De novo", "Your trios' de novo mutations against what the mutation rates predict."),
         html.Div([_sidebar(form, choices, roles), main], className="with-sidebar"),
         _paste_dialog(form),
         _save_dialog(form),
@@ -223,7 +222,7 @@ def _paste_dialog(form: Form) -> Component:
         "pasted", "", placeholder="gene\tclass\nSCN2A\tframeshift", minRows=10, maxRows=16, debounce=False
     )
     body = stack(rows, form.button("paste-use", "Use these rows", "filled"))
-    return dmc.Modal(body, id="denovo-paste-dialog", title="Paste a table of mutations", size="lg")
+    return dialog(body, "denovo-paste-dialog", "Paste a table of mutations", size="lg")
 
 
 def _save_dialog(form: Form) -> Component:
@@ -234,4 +233,4 @@ def _save_dialog(form: Form) -> Component:
         form.button("save", "Save", "filled"),
         html.Div(id="denovo-saved"),
     )
-    return dmc.Modal(body, id="denovo-save-dialog", title="Save as a cohort")
+    return dialog(body, "denovo-save-dialog", "Save as a cohort")

@@ -5,7 +5,7 @@ from dash import dcc
 from dash.development.base_component import Component
 
 from components.pages.controls import Form, Options, View, row
-from components.pages.shell import heading
+from components.pages.shell import drawer
 from components.panels import panel
 
 VIEW: View = {"table": "", "at": ""}
@@ -32,7 +32,6 @@ def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
     moves = [form.button(key, label, px=13, **{"aria-label": tip}) for key, (label, tip) in MOVES.items()]
     example = "AXIN1, chr16:290,000-300,000 or chr16:287,500 A>G"
     return [
-        heading("Region", "The state of each base, and the state that each substitution would give it."),
         row(
             form.select("table", "Data set", tables, w=330),
             form.text("at", "Gene, interval or variant", placeholder=example, debounce=True, flex=1, miw=260),
@@ -42,5 +41,5 @@ def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
         panel("region-view"),
         panel("region-list"),
         *(dcc.Store(id=f"region-{name}") for name in ("click", "zoom", "pick")),
-        dmc.Drawer(panel("region-detail"), id="region-drawer", position="right", size="min(900px, 92%)"),
+        drawer(panel("region-detail"), "region-drawer", 900),
     ]

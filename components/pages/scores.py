@@ -6,7 +6,6 @@ from dash import html
 from dash.development.base_component import Component
 
 from components.pages.controls import Form, Options, View, options, row, stack
-from components.pages.shell import heading
 from components.panels import panel
 
 VIEW: View = {"tab": "classes", "set": "", "scores": [], "stored": [], "match": [], "large": "", "segments": ""}
@@ -63,9 +62,6 @@ def layout(form: Form, offered: Mapping[str, Options]) -> list[Component]:
         form.file("file", "or drop a table of variants with labels and scores"),
     )
     return [
-        heading(
-            "Scores", "Which variant score to trust: each is judged on the same variants, against matched controls."
-        ),
         row(form.tabs(TABS, "100%")),
         group("variants", stack(source, columns, chosen)),
         group(

@@ -1,35 +1,56 @@
 """The frame around every page."""
 
-from collections.abc import Mapping
+from typing import Any
 
 import dash_mantine_components as dmc
 from dash import dcc, html
 from dash.development.base_component import Component
 
+from components.pages.guide import PAGES
 from components.theme import FONT
 
 NAME = "Constraint Atlas"
 THEME = {"fontFamily": FONT, "primaryColor": "blue", "primaryShade": 9, "defaultRadius": "sm"}
+CLOSE: Any = {"closeButtonProps": {"aria-label": "Close"}}
+
+
+def document(prefix: str) -> str:
+    """Dash's template. The scripts learn the path prefix from it. A <base> would break Plotly's gradients."""
+    return (
+        f'<!DOCTYPE html><html lang="en"><head><meta name="root" content="{prefix}/">'
+        "{%metas%}<title>{%title%}</title>{%favicon%}{%css%}</head>"
+        "<body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body></html>"
+    )
 
 
 def shell() -> Component:
+    label: dict[str, Any] = {"aria-label": "Search", "spellCheck": False, "autoComplete": "off"}
+    box = dmc.TextInput(
+        id="search", value="", placeholder="Gene, region, variant or state", size="xs", debounce=True, **label
+    )
+    top = [
+        html.Span(NAME, className="brand"),
+        html.Nav(id="nav"),
+        html.Div([box, html.Div(id="search-hits")], className="search", role="search"),
+    ]
     parts = [
-        dcc.Location(id="url"),
+        *(dcc.Store(id=name) for name in ("url", "go")),
         # Above the pages, so that an analysis outlives a visit to another page.
         dcc.Store(id="denovo-analysed"),
-        html.Nav(id="nav", className="top"),
+        html.Header(top, className="top"),
         html.Main([html.Div(id="fault"), html.Div(id="page", className="stack")], className="stack"),
     ]
     return dmc.MantineProvider(parts, theme=THEME, forceColorScheme="light")
 
 
-def navigation(titles: Mapping[str, str], current: str) -> list[Component]:
-    links = [
-        html.A(title, className="current") if path == current else dcc.Link(title, href=path)
-        for path, title in titles.items()
-    ]
-    return [html.Span(NAME, className="brand"), *links]
+def navigation(current: str) -> list[Component]:
+    marks: dict[str, Any] = {"aria-current": "page"}
+    return [html.A(page.title, href=name, **(marks if name == current else {})) for name, page in PAGES.items()]
 
 
-def heading(title: str, purpose: str) -> Component:
-    return html.Div([html.H1(title), html.P(purpose)], className="heading")
+def drawer(content: Component, identity: str, width: int) -> Component:
+    return dmc.Drawer(content, id=identity, position="right", size=f"min({width}px, 92%)", **CLOSE)
+
+
+def dialog(content: Component, identity: str, title: str, size: str = "md") -> Component:
+    return dmc.Modal(content, id=identity, title=title, size=size, **CLOSE)

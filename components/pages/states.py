@@ -1,12 +1,11 @@
 """The Conservation states page."""
 
-import dash_mantine_components as dmc
 from dash import dcc, html
 from dash.development.base_component import Component
 
 from components.figures.emissions import HALVES
 from components.pages.controls import Form, View, options, row
-from components.pages.shell import heading
+from components.pages.shell import drawer
 from components.panels import panel
 
 VIEW: View = {"model": "", "show": "both", "states": [], "species": [], "scale": "fold", "state": ""}
@@ -14,19 +13,12 @@ SHOW = {"both": "Both"} | HALVES
 SCALES = {"fold": "One fold scale", "column": "Scaled by column", "none": "Hidden"}
 
 
-def top() -> Component:
-    return heading(
-        "Conservation states", "Which species align to a base, and which match it, in each state of a ConsHMM model."
-    )
-
-
 def layout(form: Form, fetched: bool) -> list[Component]:
     offer = html.P(
-        ["For the published human 100-way models, fetch them on the ", dcc.Link("Data page", href="/data"), "."],
+        ["For the published human 100-way models, fetch them on the ", html.A("Data page", href="data"), "."],
         className="hint",
     )
     return [
-        top(),
         *([] if fetched else [offer]),
         row(
             form.select("organism", "Organism", w=130),
@@ -41,5 +33,5 @@ def layout(form: Form, fetched: bool) -> list[Component]:
         panel("states-heatmap"),
         panel("states-more"),
         dcc.Store(id="states-click"),
-        dmc.Drawer(panel("states-detail"), id="states-drawer", position="right", size="min(1100px, 92%)"),
+        drawer(panel("states-detail"), "states-drawer", 1100),
     ]

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from data.dataset import Dataset
 from data.errors import InputError, some
-from data.store import Dataset, Store, name_from
+from data.store import Store, name_from
 from pipeline.alignment.spool import Alignment, Chunk
 from pipeline.datasets.recipe import Progress
 from pipeline.genes.genome import aligned_genome, open_reference

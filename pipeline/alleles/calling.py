@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from data import queries
 from data.alleles import BINS, OTHER, Bases
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.alignment.maf_blocks import CHUNK
 from pipeline.alignment.observations import UNCOVERED, Columns, group_count
 from pipeline.alignment.spool import CODEC, Alignment, Chunk

@@ -9,9 +9,10 @@ import pandas as pd
 
 from data import queries
 from data.alleles import AlleleReader
+from data.dataset import Dataset
 from data.errors import InputError, some
 from data.manifest import Credit, Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.alleles.tables import NEEDS_LETTERS, coverage_text
 from pipeline.io.annotations import Intervals, clipped, inside
 from pipeline.io.stream import checksum

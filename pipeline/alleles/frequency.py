@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.alleles.lookup import PLACED, letter_counts, variant_states
 from pipeline.alleles.tables import coverage_text
 from pipeline.stats.counts import benjamini_hochberg

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from data.alleles import LETTERS, OTHER, AlleleReader
+from data.dataset import Dataset
 from data.errors import InputError, some
 from data.genome import GenomeReader
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.alleles.tables import MAKE_ONE, check_assembly, covered_bases, in_regions
 from pipeline.states.assemblies import on_assembly, own_names
 from pipeline.variants.reading import VariantFile

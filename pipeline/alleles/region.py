@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 
 from data.alleles import BINS, OTHER, AlleleReader, Bases
+from data.dataset import Dataset
 from data.errors import InputError
 from data.intervals import SegmentReader
-from data.store import Dataset
 
 MOST_BINS = 300
 WIDTHS = [step * 10**power for power in range(10) for step in (1, 2, 5)]

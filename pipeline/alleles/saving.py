@@ -9,10 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from data.alleles import BINS, OTHER, Bases, bases_writer, joined, write_bases
+from data.dataset import Dataset
 from data.manifest import Manifest
 from data.positional import chromosome_writer
 from data.schemas import SCHEMAS
-from data.store import Dataset, Draft, Store
+from data.store import Draft, Store
 from pipeline.alleles.calling import SEED, AlleleRun, Stretch
 from pipeline.alleles.tally import ChangeCounter, species_counts
 from pipeline.datasets.recipe import Progress

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from data.alleles import BINS, AlleleReader
+from data.dataset import Dataset
 from data.errors import InputError, some
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.alleles.lookup import checked_states
 from pipeline.alleles.region import Interval
 from pipeline.alleles.tables import coverage_text, in_regions, locus, regions

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from data.alleles import OTHER, AlleleReader, Bases
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.alleles.search import close_up, covered_region
 from pipeline.alleles.tables import NEEDS_LETTERS
 from pipeline.io.source import Source

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError, some
 from data.positional import positional
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.io.annotations import inside
 from pipeline.states.assemblies import on_assembly, own_names
 from pipeline.states.view import ModelView, model_of, model_view

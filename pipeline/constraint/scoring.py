@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.constraint.releases import CLASSES
 from pipeline.mutability.sums import NOT_AUTOSOMES
 from pipeline.stats import constraint as stats

@@ -22,6 +22,7 @@ class Cohort:
     simulated: bool = False
     assembly: str | None = None
     annotation: str = ""  # the gene models that gave it its consequences, if it came without
+    citation: str = ""
 
     def __post_init__(self) -> None:
         check_trios(self.trios, "The number of trios")

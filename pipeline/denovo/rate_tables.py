@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError, some
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import CLASS_OF_EFFECT, EFFECT_OF_TERM, term_key

@@ -8,8 +8,9 @@ from itertools import combinations
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError, some
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.alleles.lookup import choose_table
 from pipeline.alleles.mutations import StateTests, background, state_tests
 from pipeline.alleles.tables import model_for

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from data import queries
-from data.store import Dataset
+from data.dataset import Dataset
 from pipeline.denovo.analysis import Analysis
 from pipeline.genes.sets import GeneSet
 from pipeline.stats import counts

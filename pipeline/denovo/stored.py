@@ -6,8 +6,9 @@ from functools import lru_cache
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.manifest import Credit, Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.denovo.annotation import annotated, catalogue_for
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import NON_CODING, UNKNOWN
@@ -51,7 +52,7 @@ def save_study(store: Store, name: str, study: Study, source: Source, overwrite:
 @lru_cache(maxsize=8)
 def load_cohort(dataset: Dataset) -> Cohort:
     design = {field: dataset.manifest.parameters[field] for field in DESIGN}
-    design["assembly"] = dataset.manifest.assembly
+    design |= {"assembly": dataset.manifest.assembly, "citation": dataset.manifest.credit.citation}
     return Cohort(dataset.title, queries.table(dataset, "entries").astype({"start": "Int64"}), **design)
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from data.alleles import OTHER, AlleleReader
+from data.dataset import Dataset
 from data.genome import GenomeReader
-from data.store import Dataset
 from pipeline.alignment.layers import Context, Layer
 from pipeline.alignment.spool import Chunk
 from pipeline.io.tracks import Labels, Track

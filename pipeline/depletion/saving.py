@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from data.dataset import Dataset
 from data.errors import InputError, some
 from data.manifest import Credit, Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.alignment.layers import Context, LayerFiles, open_context
 from pipeline.alleles.changes import changes_digest
 from pipeline.alleles.tables import check_assembly

@@ -12,8 +12,8 @@ import pandas as pd
 from scipy import sparse
 
 from data.alleles import LETTERS, OTHER
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.alignment import columns
 from pipeline.alignment.layers import Context
 from pipeline.alignment.spool import Chunk
@@ -109,7 +109,8 @@ def _check_leaks(features: list[Feature], simulated: np.ndarray) -> None:
         if abs((found := _auroc(np.asarray(values, float), simulated).value) - 0.5) > REVEALING - 0.5:
             raise InputError(
                 f"“{own.name}” alone tells real from simulated changes (AUROC {max(found, 1 - found):.2f}), so it "
-                "must have seen the reference's own letters. Leave it out, or compute it without the reference."
+                "must have seen the reference's own letters. Leave out that track, or the reference's own strains "
+                "(--ignore-species)."
             )
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from data.alleles import OTHER
+from data.dataset import Dataset
 from data.errors import InputError
 from data.genome import GenomeReader
-from data.store import Dataset
 from pipeline.alignment.spool import Chunk
 from pipeline.states.assemblies import own_names
 from pipeline.stats.insight import HIGH, LOW, MONOMORPHIC

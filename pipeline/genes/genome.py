@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from data.alleles import OTHER
+from data.dataset import Dataset
 from data.errors import InputError
 from data.genome import write_genome
 from data.manifest import Credit, Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.datasets.recipe import Progress
 from pipeline.genes.models import import_gene_models
 from pipeline.io.fasta import read_fasta

@@ -6,9 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError, some
 from data.manifest import Credit, Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.genes.resolve import gene_index
 from pipeline.io.stream import checksum
 from pipeline.io.transcripts import read_transcripts

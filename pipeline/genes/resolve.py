@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from data import queries
-from data.store import Dataset, Store
+from data.dataset import Dataset
+from data.store import Store
 from pipeline.genes.identity import MATCHES
 from pipeline.genes.spelling import clean, undated
 from pipeline.io.cells import among, per_distinct

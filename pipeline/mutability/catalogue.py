@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError, some
 from data.genome import GenomeReader
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.genes.models import ADD_MODELS, gene_models
 from pipeline.io.cells import per_distinct
 from pipeline.mutability.coding import UNREAD, Coding, UnreadableError, read_coding

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from data.dataset import Dataset
 from data.manifest import Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.genes.resolve import gene_index
 from pipeline.io.cells import per_distinct
 from pipeline.states.assemblies import is_human, sequence_key

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError, some
 from data.manifest import Manifest
 from data.schemas import SCHEMAS
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.denovo.columns import SITE_ROLES, locate, site_columns
 from pipeline.io.cells import blank_missing, is_numeric, numbers, per_distinct
 from pipeline.io.source import Source

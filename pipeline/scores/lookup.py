@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from data.alleles import LETTERS
+from data.dataset import Dataset
 from data.positional import positional
-from data.store import Dataset
 from pipeline.io.tracks import Track, spread_runs
 from pipeline.scores.saving import BIN, Runs, binned, per_position
 from pipeline.states.assemblies import own_names, sequence_key

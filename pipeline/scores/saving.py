@@ -8,11 +8,12 @@ from itertools import groupby, pairwise
 import numpy as np
 import pandas as pd
 
+from data.dataset import Dataset
 from data.errors import InputError
 from data.manifest import Manifest
 from data.positional import chromosome_writer
 from data.schemas import SCHEMAS
-from data.store import ROW_GROUP, Dataset, Store
+from data.store import ROW_GROUP, Store
 
 BIN = 1000
 TABLES = SCHEMAS["scores"]

@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.genes.models import gene_models
 from pipeline.io.annotations import Intervals, clipped, merged
 from pipeline.io.cells import per_distinct

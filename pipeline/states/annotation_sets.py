@@ -7,8 +7,8 @@ from typing import IO
 
 import numpy as np
 
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.io.annotations import TSS_FLANK, Intervals, merged, read_annotations
 from pipeline.states.assemblies import check_file_name, sequence_key
 from pipeline.states.enrichment_file import annotation_label

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from data.dataset import Dataset
 from data.errors import InputError, some
-from data.store import Dataset
 from pipeline.io.cells import chromosome, per_distinct
 
 # The reference genomes of the ConsHMM Atlas, by the stem of their UCSC name: organism and rough megabases.

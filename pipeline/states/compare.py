@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from data.dataset import Dataset
 from data.errors import InputError
 from data.intervals import SegmentReader
-from data.store import Dataset
 from pipeline.io.chain import Link, Side, read_chain
 from pipeline.states.assemblies import assembly_key, sequence_key
 from pipeline.states.model_file import MAX_STATES

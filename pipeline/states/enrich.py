@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from data.dataset import Dataset
 from data.errors import InputError, some
 from data.intervals import SegmentReader, Segments
 from data.manifest import Credit, Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from data.tsv import to_tsv
 from pipeline.io.annotations import Intervals
 from pipeline.io.stream import checksum

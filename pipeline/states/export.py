@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from data import queries
+from data.dataset import Dataset
 from data.intervals import SegmentReader, Segments
-from data.store import Dataset, Store
+from data.store import Store
 from data.tsv import joined_rows
 from pipeline.states.segmentations import sequence_sizes
 from pipeline.states.view import model_of

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError
 from data.manifest import Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.io.source import Source
 from pipeline.states.assemblies import organism_of
 from pipeline.states.enrichment_file import read_enrichments

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from data.dataset import Dataset
 from data.errors import InputError, some
 from data.intervals import Segments
 from data.manifest import Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.alignment.spool import Alignment, spool, spool_key
 from pipeline.datasets.recipe import Progress
 from pipeline.states.assemblies import assembly_key, is_excerpt

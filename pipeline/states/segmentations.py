@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.intervals import Segments, in_order, write_segments
 from data.manifest import Credit, Manifest
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.states.model_file import MAX_STATES
 from pipeline.states.segmentation_file import read_segments
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from data import queries
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.io.source import Source
 from pipeline.states.model_file import StateModel, read_model
 from pipeline.states.segmentations import segmented_bases

@@ -8,8 +8,9 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset, Store
+from data.store import Store
 from pipeline.alleles.lookup import STATUSES, choose_table, letter_counts, variant_states, variants_assembly
 from pipeline.alleles.tables import MAKE_ONE, coverage_text, method, model_for
 from pipeline.mutability.catalogue import Catalogue, how_to_add, stored_catalogue

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from data.alleles import OTHER
+from data.dataset import Dataset
 from data.errors import InputError
-from data.store import Dataset
 from pipeline.io.cells import capture, whole_numbers
 
 LOCUS = r"^(?i:chr)?(?P<chrom>[0-9]{1,2}|[XYxy]|MT?)[:_-](?P<pos>[0-9,]+)(?:-[0-9,]+)?(?P<alleles>[:_ -].*)?$"

@@ -1,16 +1,14 @@
-import os
 import shutil
 
 import pytest
 
 from tests.dashboard import Visitor, chromium, serving
+from tests.needs import require
 
 
 @pytest.fixture(scope="session")
 def browser():
-    if not shutil.which("chromium"):
-        why = "needs chromium on the PATH"
-        pytest.fail(why) if os.environ.get("CI") else pytest.skip(why)
+    require(shutil.which("chromium"), "chromium on the PATH")
     with chromium() as opened:
         yield opened
 

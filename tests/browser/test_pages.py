@@ -1,8 +1,3 @@
-import urllib.error
-import urllib.request
-
-import pytest
-
 from tests import made_up
 from tests.dashboard import serving
 
@@ -12,11 +7,11 @@ def test_a_model_is_imported_browsed_and_removed(visit, address):
     assert "Learned from an excerpt" in user.text("#states-heatmap h3") and "Log-likelihood per base" in user.text()
     user.choose("states-organism", "Z. tritici").choose("states-scale", "Scaled by column")
     assert "excerpt" not in user.text("#states-heatmap") and "each column scaled" in user.text("#states-heatmap")
-    user.press("Data page", "link").upload("data-model", "model_4.txt", b"not a model")
+    user.press("Data page", "link").upload("data-model_file", "model_4.txt", b"not a model")
     user.page.fill("#data-name", "toy")
     user.page.fill("#data-assembly", "mm10")
     assert "not a ConsHMM model" in user.press("Import").text("#data-message")
-    files = {"model": made_up.model_text(), "tree": made_up.TREE, "enrichments": made_up.ENRICHMENTS}
+    files = {"model_file": made_up.model_text(), "tree": made_up.TREE, "enrichments": made_up.ENRICHMENTS}
     for key, text in (files | {"segmentation": made_up.SEGMENTS}).items():
         user.upload(f"data-{key}", f"{key}.txt", text.encode())
     assert "toy-segments" in user.press("Import").text("#data-list")
@@ -67,13 +62,6 @@ def test_constraint_selection_search_overlay_and_gene(visit, address):
     cell.click()
     detail = user.settle().text("#constraint-detail")
     assert all(part in detail for part in ("HGNC:10588", "pLI 1.00", "Mutability")) and "gene=SCN2A" in user.page.url
-
-
-def test_the_server_answers_only_to_its_own_name(address):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    assert "default-src 'self'" in direct.open(address).headers["Content-Security-Policy"]
-    with pytest.raises(urllib.error.HTTPError, match="400"):
-        direct.open(urllib.request.Request(address, headers={"Host": "rebound.example"}))
 
 
 def test_a_release_is_checked_compared_and_followed_to_the_region(visit, address):

@@ -6,6 +6,7 @@ import pytest
 
 import app
 from callbacks import uploads
+from callbacks.access import Access
 from callbacks.constraint.gene import gene_view
 from callbacks.denovo.sections import SECTIONS
 from callbacks.memory import Memory
@@ -33,7 +34,7 @@ def test_memory_forgets_the_idle_and_the_least_used():
 
 
 def test_the_upload_route_needs_a_name_and_keeps_its_limit(store, monkeypatch):
-    client = app.create_app(site := Site(store)).server.test_client()
+    client = app.create_app(site := Site(store), Access()).server.test_client()
     receipt = client.post("/upload", data=b"rows", headers={"X-File-Name": "a%C3%A9.tsv"}).json
     assert (receipt["name"], uploads.held(site, receipt).data) == ("aé.tsv", b"rows")
     assert client.post("/upload", data=b"rows").status_code == 400

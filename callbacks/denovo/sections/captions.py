@@ -30,7 +30,9 @@ def about(*analyses: Analysis) -> About:
         parts.append("chrX corrected" + " where sexes are known" * (corrected < len(analyses)))
     if settings.gene_trios:
         parts.append("Own trio counts: " + ", ".join(f"{gene} {n:,}" for gene, n in settings.gene_trios.items()))
-    return About(". ".join(parts), "Simulated data" * any(a.cohort.simulated for a in analyses))
+    citations = [f"{a.cohort.title}: {a.cohort.citation}" for a in analyses if a.cohort.citation]
+    citations += dict.fromkeys(f"Rates {a.rates.name}: {a.rates.citation}" for a in analyses if a.rates.citation)
+    return About(". ".join(parts), "Simulated data" * any(a.cohort.simulated for a in analyses), tuple(citations))
 
 
 def count_test(analysis: Analysis) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from callbacks.denovo.sections.captions import CLASS, COUNTS, FOLD, P, Q, about, count_test, no_mutations
+from callbacks.links import GENE
 from components import text
 from components.blocks import About, Block, Column, Listing, Note
 from components.figures import genes
@@ -12,7 +13,7 @@ from pipeline.denovo.gene_views import quantile_table
 from pipeline.denovo.results import Answers, Results
 
 COLUMNS = [
-    Column("gene", "Gene"),
+    GENE,
     CLASS,
     *COUNTS,
     Column("children", "Children", text.count, "What the test counts: a child once per gene, except as published"),
@@ -77,7 +78,7 @@ def power(answers: Answers) -> Iterator[Block]:
     cases, name, risk = answers.results.cases, answers.classes[0], answers.questions.relative_risk
     source = f"Rates: {cases.rates.name}" + f", scaled by {cases.scale:.2f}" * cases.settings.calibrate
     source += ", chrX corrected" * (cases.model.x_factor is not None)
-    planned = About(f"{source}. Threshold: p < {gene_threshold(cases):.3g}")
+    planned = About(f"{source}. Threshold: p < {gene_threshold(cases):.3g}", "", about(cases).citations)
     subject = f"{class_phrase(name)} in {gene}"
     yield genes.power_by_trios(by_trios, subject, risk, needed, name, planned)
     yield genes.trios_by_risk(by_risk, subject, risk, needed, name, planned)

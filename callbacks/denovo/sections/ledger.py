@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from callbacks.links import GENE
 from components import text
 from components.blocks import Block, Column, Listing, Note
 from pipeline.denovo.enrichment import synonymous_check
@@ -17,7 +18,7 @@ ROWS = [
     Column("line", "Line", text.count),
     Column("gene_as_written", "Gene as written"),
     Column("consequence_as_written", "Consequence as written"),
-    Column("gene", "Gene"),
+    GENE,
     Column("class", "Class"),
     Column("fate", "Fate"),
     Column("detail", "Detail"),

@@ -6,6 +6,7 @@ import pandas as pd
 
 from callbacks import allele_tables
 from callbacks.denovo.sections.captions import COUNTS, FOLD, P, Q
+from callbacks.links import state_links
 from callbacks.site import problem
 from components import text
 from components.blocks import About, Block, Chart, Column, Listing, Note
@@ -29,7 +30,6 @@ TESTS = [
     Q._replace(tip="False discovery rate, within this table"),
     Column("plain_fold", "Fold against bases", text.fixed, "Misleading alone: CpG-rich states look enriched"),
 ]
-STATE = Column("state", "State", text.count)
 
 
 def _chart(
@@ -79,13 +79,14 @@ def conservation(answers: Answers) -> Iterator[Block]:
     yield Note(", ".join(f"{row.rows:,} {row.fate}" for row in fates.itertuples()) + ".", title="Rows")
     about = allele_tables.about(dataset, model)
     flag = " · ".join(filter(None, ["Simulated data" * cohort.simulated, about.flag]))
-    yield from _charts(tests, model.states.index, About(f"{cohort.title}. {about.source}", flag))
+    yield from _charts(tests, model.states.index, About(f"{cohort.title}. {about.source}", flag, about.citations))
     note = (
         "Trinucleotides do not explain all of mutability or of calling: CpG islands mutate less than their context "
         "predicts, and repeats are called less. Confirm a difference against controls."
     )
-    yield Listing("States", tests.tables["by_state"], [STATE, Column("group", "Group"), *TESTS], note, "by_state")
-    columns = [STATE, Column("alt_state", "Alternate state", text.count), *TESTS]
+    state = Column("state", "State", text.count, link=state_links(model.dataset.name))
+    yield Listing("States", tests.tables["by_state"], [state, Column("group", "Group"), *TESTS], note, "by_state")
+    columns = [state, state._replace(field="alt_state", heading="Alternate state"), *TESTS]
     changes = tests.tables["by_state_change"].sort_values("log10_p")
     yield Listing("Changes of state", changes, columns, paged="by_state_change")
     columns = [Column("fate", "Fate"), Column("rows", "Rows", text.count), Column("meaning", "Meaning")]

@@ -1,4 +1,4 @@
-// What the dashboard does in the browser: uploads, and the view in the URL.
+// Sends the files that are dropped or chosen.
 (function () {
   "use strict";
 
@@ -13,9 +13,9 @@
     zone.classList.add("busy");
     try {
       const headers = { "Content-Type": "application/octet-stream", "X-File-Name": encodeURIComponent(file.name) };
-      report(await (await fetch("upload", { method: "POST", headers, body: file })).json());
+      report(await (await fetch(`${atlas.root()}upload`, { method: "POST", headers, body: file })).json());
     } catch {
-      report({ error: "did not reach the server. Check that it is a file and that Constraint Atlas still runs." });
+      report({ error: "did not reach the server, which may be busy or stopped. Check that it is a file, and try again." });
     }
     zone.classList.remove("busy");
   }
@@ -32,17 +32,4 @@
 
   document.addEventListener("change", intercept, true);
   document.addEventListener("drop", intercept, true);
-
-  window.dash_clientside = window.dash_clientside || {};
-  window.dash_clientside.atlas = {
-    // `values` are in the order of `defaults`. Those that are empty or at their default are left out.
-    remember(path, values, defaults) {
-      const query = new URLSearchParams();
-      Object.keys(defaults).forEach((name, i) => {
-        if (values[i] === defaults[name]) return;
-        for (const item of [values[i]].flat()) if (item) query.append(name, item === true ? 1 : item);
-      });
-      history.replaceState(history.state, "", path + (query.size ? `?${query}` : ""));
-    },
-  };
 })();

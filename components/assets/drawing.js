@@ -1,0 +1,117 @@
+// Draws a chart with Plotly, and fits its labels to the room.
+window.atlas = window.atlas || {};
+
+(function (atlas) {
+  "use strict";
+
+  const CONFIG = {
+    displaylogo: false,
+    showSendToCloud: false,
+    showTips: false,
+    modeBarButtonsToRemove: ["toImage", "autoScale2d", "zoomIn2d", "zoomOut2d"],
+  };
+  const LEGIBLE_PX = 9;
+  const LARGEST_TICK_PX = 13;
+  const HEADING_PX = 36;
+  const INDENT = "\u2007".repeat(3); // as wide as three digits
+  const ruler = document.createElement("canvas").getContext("2d");
+  let webgl;
+
+  atlas.textWidth = function (text, font) {
+    ruler.font = font;
+    return ruler.measureText(text).width;
+  };
+
+  atlas.channels = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+
+  function inkOn(ground) {
+    const [red, green, blue] = atlas.channels(ground);
+    return 0.3 * red + 0.59 * green + 0.11 * blue > 128 ? "#1c2530" : "#ffffff";
+  }
+
+  function traces(chart, vector) {
+    return structuredClone(chart.data).map((trace) => {
+      if (trace.type === "scattergl") {
+        webgl ??= Boolean(document.createElement("canvas").getContext("webgl"));
+        if (vector || !webgl) trace.type = "scatter";
+      }
+      const { rows, columns, names, groundcolors } = trace.meta || {};
+      if (groundcolors) trace.textfont = { size: 11, color: groundcolors.map(inkOn) };
+      if (rows) {
+        trace.customdata = rows.map((row) => columns.map(() => row));
+        trace.text = rows.map(() => columns);
+      }
+      if (names) trace.hovertext = names.map((name, row) => trace.z[row].map(() => name));
+      return trace;
+    });
+  }
+
+  // Sizes ticks to their cells. Where that is too small to read, every other label moves to the twin axis
+  // or, on an axis of short numbers, to a second column.
+  function fitTicks(plot, chart) {
+    const update = {};
+    const short = (text) => text.replace(/<[^>]*>/g, "").length < 4;
+    for (const [name, twin] of chart.dense) {
+      const { tickvals, ticktext } = chart.layout[name];
+      const cell = plot._fullLayout[name]._length / tickvals.length;
+      const staggered = cell < LEGIBLE_PX - 1 && (twin || (name.startsWith("y") && ticktext.every(short)));
+      const size = Math.min(LARGEST_TICK_PX, staggered ? 1.75 * cell : 1.05 * cell);
+      update[`${name}.tickfont.size`] = size;
+      if (staggered && twin) {
+        [name, twin].forEach((axis, side) => {
+          update[`${axis}.tickvals`] = tickvals.filter((_, i) => i % 2 === side);
+          update[`${axis}.ticktext`] = ticktext.filter((_, i) => i % 2 === side);
+        });
+        Object.assign(update, { [`${twin}.tickfont.size`]: size, [`${twin}.showticklabels`]: true });
+        // The half's heading stands between the clade bar and these labels, whatever the plot's height.
+        const room = (1 - plot._fullLayout.yaxis.domain[1]) * plot._fullLayout._size.h;
+        update[`${twin}.ticklabelstandoff`] = Math.max(0, Math.round(HEADING_PX - room));
+      } else if (staggered) {
+        update[`${name}.ticktext`] = ticktext.map((text, i) => (i % 2 ? text + INDENT : text));
+      }
+    }
+    return update;
+  }
+
+  // Gives each label the first free spot around its point. One that finds none is left out, unless it is `chosen`.
+  function placeLabels(plot, chart) {
+    const { xaxis, yaxis, font } = plot._fullLayout;
+    const points = chart.labels.map((label) => [xaxis.d2p(label.x), yaxis.d2p(label.y)]);
+    const taken = points.map(([x, y]) => [x - 3, y - 3, x + 3, y + 3]);
+    const placed = [];
+    chart.labels.forEach((label, i) => {
+      const { text, chosen } = label;
+      const style = { size: chosen ? 14 : 12, style: "italic", weight: chosen ? 700 : 400 };
+      const half = atlas.textWidth(text, `italic ${style.weight} ${style.size}px ${font.family}`) / 2 + 1;
+      const [gap, tall] = [chosen ? 9 : 6, style.size / 2 + 1];
+      const near = [[0, -2 * gap], [half + gap, 0], [-half - gap, 0], [half, -2 * gap], [-half, -2 * gap], [0, 2 * gap]];
+      const turns = Array.from({ length: chosen ? 96 : 0 }, (_, n) => [(n * Math.PI) / 6, 30 + 2 * n]);
+      const far = turns.map(([angle, reach]) => [(reach + half) * Math.sin(angle), -reach * Math.cos(angle)]);
+      for (const spot of [...near, ...far]) {
+        const [dx, dy] = spot;
+        const [x, y] = [points[i][0] + dx, points[i][1] + dy];
+        const box = [x - half, y - tall, x + half, y + tall];
+        const inside = box[0] > 0 && box[1] > 0 && box[2] < xaxis._length && box[3] < yaxis._length;
+        if (inside && taken.every((b) => b[2] < box[0] || box[2] < b[0] || b[3] < box[1] || box[3] < b[1])) {
+          taken.push(box);
+          const place = near.includes(spot)
+            ? { xshift: dx, yshift: -dy, showarrow: false }
+            : { ax: dx, ay: dy, arrowwidth: 1, arrowhead: 0, arrowcolor: font.color, standoff: 6 };
+          const ground = chosen ? { bgcolor: plot._fullLayout.paper_bgcolor, borderpad: 0 } : {};
+          placed.push({ x: xaxis.d2r(label.x), y: yaxis.d2r(label.y), text, font: style, ...place, ...ground });
+          break;
+        }
+      }
+    });
+    return { annotations: [...(chart.layout.annotations || []), ...placed] };
+  }
+
+  atlas.draw = async function (plot, chart, width, height, vector = false) {
+    const layout = { ...structuredClone(chart.layout), width, height };
+    // Start small, so that the first pass does not hand the plot's room to the margins.
+    for (const [name] of chart.dense) layout[name].tickfont = { size: LEGIBLE_PX };
+    await Plotly.react(plot, traces(chart, vector), layout, CONFIG);
+    if (chart.dense.length) await Plotly.relayout(plot, fitTicks(plot, chart));
+    if (chart.labels.length) await Plotly.relayout(plot, placeLabels(plot, chart));
+  };
+})(window.atlas);

@@ -1,0 +1,75 @@
+// Moving between pages without a reload, so that uploads stay; and the view in the URL.
+window.atlas = window.atlas || {};
+
+(function (atlas) {
+  "use strict";
+
+  const kept = {}; // by page: the controls that must not go into a URL
+  const queries = {}; // by page: its last view
+  let shown;
+
+  const root = (atlas.root = () => document.querySelector("meta[name=root]").content);
+  const page = () => location.pathname.slice(root().length).replace(/\/+$/, "") || "states";
+
+  atlas.here = () => page() + location.search;
+
+  atlas.place = function () {
+    shown = page();
+    return { page: shown, search: location.search, kept: kept[shown] || {}, at: Date.now() };
+  };
+
+  function show() {
+    dash_clientside.set_props("search-hits", { children: null });
+    dash_clientside.set_props("url", { data: atlas.place() });
+    scrollTo(0, 0);
+  }
+
+  atlas.go = function (path) {
+    history.pushState(null, "", root() + path);
+    show();
+  };
+
+  // `values` are those of `defaults` and then of `others`. In the URL, empty and default ones are left out.
+  atlas.remember = function (name, values, defaults, others) {
+    if (name !== shown) return;
+    const [query, linked] = [new URLSearchParams(), Object.keys(defaults)];
+    linked.forEach((key, i) => {
+      if (values[i] === defaults[key]) return;
+      for (const item of [values[i]].flat()) if (item || item === 0) query.append(key, item === true ? 1 : item);
+    });
+    kept[name] = Object.fromEntries(others.map((key, i) => [key, values[linked.length + i]]));
+    queries[name] = query.size ? `?${query}` : "";
+    history.replaceState(null, "", root() + name + queries[name]);
+  };
+
+  addEventListener("popstate", show);
+
+  document.addEventListener("click", (event) => {
+    if (!event.target.closest(".search")) dash_clientside.set_props("search-hits", { children: null });
+    const link = event.target.closest("a[href]");
+    if (link?.origin !== location.origin || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    const path = link.getAttribute("href");
+    atlas.go(path + ((link.closest("nav") && queries[path]) || ""));
+  });
+
+  document.addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    if (key === "/" && !target.matches("input, textarea, select")) {
+      event.preventDefault();
+      document.getElementById("search").select();
+    } else if (key === "Escape" && target.closest(".search")) {
+      dash_clientside.set_props("search-hits", { children: null });
+    } else if (key === "Enter" && target.matches(".ag-cell")) {
+      (target.querySelector("a") || target).click();
+    }
+  });
+
+  // A table's cell whose row has a path for it. Enter on the cell follows it, so it needs no stop of its own.
+  window.dashAgGridComponentFunctions = {
+    Link({ value, data, colDef }) {
+      const href = data?.[`${colDef.field} link`];
+      return href ? React.createElement("a", { href, tabIndex: -1 }, value) : (value ?? "");
+    },
+  };
+})(window.atlas);

@@ -1,0 +1,90 @@
+"""What each page is for, the terms that it uses, and its example."""
+
+import json
+from typing import Any, NamedTuple
+
+from dash import html
+from dash.development.base_component import Component
+
+from components.terms import TERMS
+from data import VERSION
+from data.sources import ARNESON_2019, ARNESON_2020, GULKO_2015, KIRCHER_2014, SAMOCHA_2014
+
+
+class Page(NamedTuple):
+    title: str
+    purpose: str
+    terms: tuple[str, ...]
+    example: tuple[str, str]  # text and path
+    methods: tuple[str, ...] = ()  # whom a pinned figure cites, beside its data
+
+
+PAGES = {
+    "states": Page(
+        "Conservation states",
+        "Which species align to a base, and which match it, in each state of a ConsHMM model.",
+        ("State", "Aligned", "Matched", "Group", "Enrichment"),
+        ("one state of a fungus", "states?model=ztritici-13way&state=1"),
+        (ARNESON_2019,),
+    ),
+    "region": Page(
+        "Region",
+        "The state of each base, and the state that each substitution would give it.",
+        ("State", "Group", "Allele table", "Assembly"),
+        ("the gene AXIN1", "region?table=hg38-8way-alleles&at=AXIN1"),
+        (ARNESON_2020,),
+    ),
+    "changes": Page(
+        "State changes",
+        "Which state a base would have with another letter, and where that happens most.",
+        ("State", "Allele table", "Reference state", "Alternate state"),
+        ("a human excerpt", "changes?table=hg38-8way-alleles&example=1"),
+        (ARNESON_2020,),
+    ),
+    "constraint": Page(
+        "Constraint",
+        "Genes with fewer rare variants than their mutation rate predicts.",
+        ("Z", "LoF", "pLI", "LOEUF", "Mutability", "dN/dS"),
+        ("SCN2A", "constraint?gene=SCN2A"),
+        (SAMOCHA_2014,),
+    ),
+    "denovo": Page(
+        "De novo",
+        "Your trios' de novo mutations against what the mutation rates predict.",
+        ("Trios", "LoF", "Expected", "Fold", "p", "q", "Ledger"),
+        ("a simulated cohort", "denovo?cohort=example-simulated"),
+        (SAMOCHA_2014,),
+    ),
+    "scores": Page(
+        "Scores",
+        "Which variant score to trust, judged on the same variants and matched controls.",
+        ("AUROC", "Average precision", "PHRED", "ρ", "fitConsD", "N50"),
+        ("selection in a fungus", "scores?tab=selection&fit=ztritici-fitcons"),
+        (GULKO_2015, KIRCHER_2014),
+    ),
+    "board": Page(
+        "Board",
+        "The figures that you pinned, in the order of your talk.",
+        ("Pin",),
+        ("a figure to pin", "constraint?tab=dnds"),
+    ),
+    "data": Page(
+        "Data",
+        "Everything in the store, and whom to cite for it.",
+        ("Store", "Assembly"),
+        ("a bundled model", "states?model=hg38-8way"),
+    ),
+}
+
+
+def _term(name: str) -> Component:
+    return html.Span([name, html.Span(TERMS[name], role="tooltip")], className="term", tabIndex=0)
+
+
+def heading(name: str) -> Component:
+    page = PAGES[name]
+    example = html.A(f"Example: {page.example[0]}", href=page.example[1])
+    guide = html.Div(["Terms:", *map(_term, page.terms), example], className="guide")
+    citations = [*(f"Method: {paper}" for paper in page.methods), f"Drawn by Constraint Atlas {VERSION}"]
+    attributes: dict[str, Any] = {"data-citations": json.dumps(citations)}
+    return html.Div([html.H1(page.title), html.P(page.purpose), guide], className="heading", **attributes)

@@ -1,0 +1,148 @@
+"""Damaged input gives a result or a clear error: never a traceback, and never a hang."""
+
+import gzip
+import os
+import re
+import shutil
+import signal
+from contextlib import chdir, suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cli.main import main
+from data.errors import InputError
+from data.store import Store
+from pipeline.constraint.comparisons import read_gene_scores
+from pipeline.denovo.children import read_children
+from pipeline.denovo.rate_tables import read_rates
+from pipeline.genes.sets import read_sets
+from pipeline.io.source import Source
+from tests import made_up
+from tests.workshop import GENES, WRITERS, write_inputs
+
+EXAMPLES, SECONDS = int(os.environ.get("CONATLAS_FUZZ", 10)), 60
+MODEL = "--assembly mm10 --name fuzzed --replace"
+TRACK = "scores import {} --assembly other --name fuzzed-scores --replace"
+COMMANDS = {
+    "genome.fa": f"mutability {GENES} --out o.tsv",
+    "genes.gtf": f"mutability {GENES} --out o.tsv",
+    "genes.gff3": "genes import {} --assembly other --replace",
+    "genes.bed": "genes import {} --assembly other --replace",
+    "trinucleotides.txt": f"mutability {GENES} --trinucleotides {{}} --out o.tsv",
+    "depth.bedgraph": f"mutability {GENES} --depth {{}} --out o.tsv",
+    "depth.bw": TRACK,
+    "counts.tsv": "constraint --counts {} --calibration exac-constraint --out o.tsv",
+    "variants.vcf": "annotate {} --assembly toy --out o.vcf",
+    "variants.tsv": "annotate {} --assembly toy --out o.tsv",
+    "model.txt": f"states import {{}} {MODEL}",
+    "emissions.txt": f"states import {{}} {MODEL}",
+    "tree.nwk": f"states import model.txt --tree {{}} {MODEL}",
+    "enrichments.txt": f"states import model.txt --enrichments {{}} {MODEL}",
+    "species.tsv": f"states import model.txt --species {{}} {MODEL}",
+    "segments.bed": f"states import model.txt --segmentation {{}} {MODEL}",
+    "peaks.bed": "states enrich toy-segments {} --out o.tsv",
+    "lift.chain": "states compare toy-segments toy-segments --chain {}",
+    "states.maf": "states segment {} --reference mm10 --model toy --out o.bed",
+    "alleles.tsv": "states import-alleles {} --model toy --name fuzzed-alleles --replace",
+    "class.ins": "fitcons fit {} --out o.tsv",
+    "cadd.tsv": TRACK,
+    "track.wig": TRACK,
+    "chr1.rates": TRACK,
+    "labelled.tsv": "scores evaluate {} --match consequence,frequency,locality --out o.tsv",
+}
+UPLOADS = {
+    **dict.fromkeys(
+        ("calls.tsv", "calls.xlsx", "calls.vcf"), lambda own, store, _: made_up.run(store, own.data).by_gene
+    ),
+    "children.tsv": lambda own, *_: read_children(own),
+    "rates.tsv": lambda own, _, index: read_rates(own, index),
+    "sets.gmt": lambda own, _, index: read_sets(own, index),
+    "gene_scores.tsv": lambda own, _, index: read_gene_scores(own, index),
+}
+ODD = [
+    b"",
+    b"-1",
+    b"0",
+    b"2147483648",
+    b"9" * 20,
+    b"1e999",
+    b"nan",
+    b"0.5",
+    b".",
+    b"x",
+    b'"',
+    b"\t",
+    b"\n",
+    b"\0",
+    b"\xff",
+]
+ODD += ["²".encode(), "٣".encode(), b"(" * 2000, b"#", b"N"]
+edits = st.lists(
+    st.tuples(
+        st.sampled_from(["word"] * 4 + ["cut", "drop", "repeat", "insert", "gzip"]),
+        st.integers(0, 10**6),
+        st.sampled_from(ODD),
+    ),
+    min_size=1,
+    max_size=3,
+)
+
+
+def damaged(data, changes):
+    for how, number, odd in changes:
+        lines, words = data.splitlines(True) or [b""], list(re.finditer(rb"[\w.+-]+|\Z", data))
+        at, line, word = number % (len(data) + 1), number % len(lines), words[number % len(words)]
+        data = {
+            "word": data[: word.start()] + odd + data[word.end() :],
+            "cut": data[:at],
+            "drop": b"".join(lines[:line] + lines[line + 1 :]),
+            "repeat": b"".join(lines[: line + 1] + lines[line:]),
+            "insert": data[:at] + odd + data[at:],
+            "gzip": gzip.compress(data, mtime=0)[: at or None],
+        }[how]
+    return data
+
+
+def run(line):
+    with pytest.raises(SystemExit) as ended:
+        main([*line.split(), "--store", "store"])
+    return ended.value.code
+
+
+@pytest.fixture(scope="module")
+def folder(store, tmp_path_factory):
+    write_inputs(folder := tmp_path_factory.mktemp("readers"))
+    shutil.copytree(store.root, folder / "store")
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"no answer in {SECONDS} s"))
+    with chdir(folder):
+        assert not any(run(WRITERS[at]) for at in (0, 1, 6, 7))
+        yield folder
+
+
+@pytest.mark.parametrize("file", [*COMMANDS, *UPLOADS])
+def test_damaged_input(folder, index, file):
+    whole = Path(file).read_bytes()
+
+    def read():
+        if file in COMMANDS:
+            return run(COMMANDS[file].format(file))
+        UPLOADS[file](Source.open(Path(file)), Store(Path("store")), index)
+        return None
+
+    @settings(max_examples=EXAMPLES, report_multiple_bugs=False)
+    @given(edits)
+    def check(changes):
+        Path(file).write_bytes(damaged(whole, changes))
+        signal.alarm(SECONDS)
+        try:
+            with suppress(InputError):
+                assert not (said := read()) or (said.startswith("Error: ") and len(said) < 1000 and "None" not in said)
+        finally:
+            signal.alarm(0)
+            Path(file).write_bytes(whole)
+
+    assert not read()
+    check()
