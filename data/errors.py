@@ -1,5 +1,6 @@
 """The one error that users see."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -8,6 +9,7 @@ class InputError(Exception):
 
     def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
         place = ", ".join(part for part in (file, f"line {line}" if line else None) if part)
+        message = re.sub(r"(\S{200})\S{100,}", r"\1…", message)  # it may quote a cell of any length
         super().__init__(f"{place}: {message}" if place else message)
 
 

@@ -74,7 +74,7 @@ def write_inputs(folder: Path):
         "species.tsv": "species\tname\tclade\nrn6\tRat\tMammal\nhg38\tHuman\tMammal\ngalGal6\tChicken\tBird\n",
         "segments.bed": made_up.SEGMENTS,
         "peaks.bed": "chr1\t10\t90\nchr1\t120\t200\n",
-        "lift.chain": "chain 1 chr1 500 + 0 130 chr1 500 + 0 133 1\n10 2 5\n118\n\n",
+        "lift.chain": "chain 1 chr1 3000000 + 0 130 chr1 3000000 + 0 133 1\n10 2 5\n118\n\n",
         "states.maf": made_up.letters_maf(letters[:, :150], 0) + made_up.letters_maf(letters[:, 150:], 150),
         "short.maf": "a\n"
         + "".join(f"s {name}.chr1 0 8 + 30000 ACGTTGCA\n" for name in ("ref", "near", "far", *STRAINS)),

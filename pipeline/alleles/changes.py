@@ -99,7 +99,7 @@ def pair_tests(
     """
     pairs = everywhere.rename(columns={"substitutions": "all_changed"})
     pairs["all_substitutions"] = pairs.groupby("state")["all_changed"].transform("sum")
-    pairs = pairs[(pairs[PAIR] == only).all(axis=1)] if only else pairs
+    pairs = pairs[(pairs[PAIR] == list(only)).all(axis=1)] if only else pairs
     counts = pd.concat([everywhere.assign(annotation=EVERYWHERE), annotated], ignore_index=True)
     totals = counts.groupby(["annotation", "state"], as_index=False, sort=False)["substitutions"].sum()
     table = totals.merge(pairs).merge(counts.rename(columns={"substitutions": "changed"}), how="left")

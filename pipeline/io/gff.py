@@ -48,7 +48,7 @@ def bed_separator(text: str) -> str | None:
 
 
 def bed_interval(text: str) -> tuple[str, int, int] | None:
-    chrom, *cells = (cell.strip(' "') for cell in text.split(bed_separator(text), 3)[:3])
+    chrom, *cells = (cell.strip(' "') for cell in text.split(bed_separator(text), 3)[:3] or [""])
     if not chrom or len(cells) < 2 or not all(map(POSITION.fullmatch, cells)):
         return None
     start, end = (round(float(cell)) for cell in cells)

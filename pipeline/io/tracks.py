@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -44,19 +45,24 @@ class BigWig(Track):
         import pybigtools
 
         self.name = path.name
-        try:
+        with self._reading():
             self._file = pybigtools.open(path.open("rb"))
-        except Exception as error:
-            raise InputError("is a damaged bigWig file. Copy it again.", self.name) from error
         self.names = {sequence_key(name): name for name in self._file.chroms()}
         self.ends = {sequence_key(name): size for name, size in self._file.chroms().items()}
 
     def between(self, key: str, start: int, end: int) -> np.ndarray:
         if start >= self.ends.get(key, 0):
             return np.full(end - start, np.nan)
-        try:
+        with self._reading():
             return self._file.values(self.names[key], int(start), int(end), fillna=None)
-        except Exception as error:
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # the library panics, and a Rust panic is no Exception
             raise InputError("is a damaged bigWig file. Copy it again.", self.name) from error
 
 

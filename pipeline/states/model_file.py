@@ -157,7 +157,7 @@ def _from_model(table: Table) -> StateModel:
     if (bad := long.duplicated(["state", "feature", "value"]) | ~long["value"].isin(["0", "1"])).any():
         raise InputError("repeats an emission, or has a value other than 0 and 1.", file, bad.idxmax())
     features = long["feature"].unique()
-    sizes = whole_numbers(cells.loc[cells[0].str.isdecimal(), [0, 1]].head(1).stack()).tolist()
+    sizes = whole_numbers(cells.loc[cells[0].str.isdecimal(), [0, 1]].head(1).stack()).fillna(0).tolist()
     if len(long) != 2 * count * len(features) or sizes not in ([], [count, len(features)]):
         raise InputError("lacks some of its emissions, as if cut short. Copy it again.", file, rows.index[-1])
     yes, no = (long[long["value"] == v].pivot(index="state", columns="feature", values="p")[features] for v in "10")

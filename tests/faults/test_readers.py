@@ -23,7 +23,7 @@ from pipeline.io.source import Source
 from tests import made_up
 from tests.workshop import GENES, WRITERS, write_inputs
 
-EXAMPLES, SECONDS = int(os.environ.get("CONATLAS_FUZZ", 10)), 60
+EXAMPLES, SECONDS = int(os.environ.get("CONATLAS_FUZZ", 15)), 60
 MODEL = "--assembly mm10 --name fuzzed --replace"
 TRACK = "scores import {} --assembly other --name fuzzed-scores --replace"
 COMMANDS = {
@@ -33,7 +33,6 @@ COMMANDS = {
     "genes.bed": "genes import {} --assembly other --replace",
     "trinucleotides.txt": f"mutability {GENES} --trinucleotides {{}} --out o.tsv",
     "depth.bedgraph": f"mutability {GENES} --depth {{}} --out o.tsv",
-    "depth.bw": TRACK,
     "counts.tsv": "constraint --counts {} --calibration exac-constraint --out o.tsv",
     "variants.vcf": "annotate {} --assembly toy --out o.vcf",
     "variants.tsv": "annotate {} --assembly toy --out o.tsv",
@@ -94,6 +93,7 @@ edits = st.lists(
 def damaged(data, changes):
     for how, number, odd in changes:
         lines, words = data.splitlines(True) or [b""], list(re.finditer(rb"[\w.+-]+|\Z", data))
+        number = number * 2654435761 % 2**31  # Hypothesis favours small numbers
         at, line, word = number % (len(data) + 1), number % len(lines), words[number % len(words)]
         data = {
             "word": data[: word.start()] + odd + data[word.end() :],
@@ -146,3 +146,10 @@ def test_damaged_input(folder, index, file):
 
     assert not read()
     check()
+
+
+def test_a_bigwig_block_that_does_not_unpack(folder):
+    whole = Path("depth.bw").read_bytes()
+    block = whole.index(b"\x78\x9c")
+    Path("bad.bw").write_bytes(whole[: block + 2] + b"\xff" * 8 + whole[block + 10 :])
+    assert "damaged bigWig" in run(TRACK.format("bad.bw"))

@@ -43,8 +43,8 @@ def cut(path):
         ("mm9-30way-alleles", newer, "newer Constraint Atlas"),
     ],
 )
-def test_it_is_named_and_skipped_while_the_rest_works(own_store, name, harm, cause):
-    count = len(own_store.scan()[0])
+def test_it_is_named_and_skipped_while_the_rest_works(store, own_store, name, harm, cause):
+    count = len(store.scan()[0])
     harm(own_store.root / name)
     datasets, problems = own_store.scan()
     assert len(datasets) == count - 1 and name in problems[name] and cause in problems[name]

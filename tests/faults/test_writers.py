@@ -88,7 +88,8 @@ def test_every_writing_command_survives_a_kill_and_a_full_disk(bench):
             assert contents(store).get(name) in (None, new[name])
             if said != "killed":
                 break
-    assert name in contents(store) and not [*store.root.glob(".draft-*"), *store.root.glob(".old-*")]
+    assert name in contents(store) and not run("remove toy-fit")["said"]
+    assert not [*store.root.glob(".draft-*"), *store.root.glob(".old-*")]
 
 
 def test_two_writers_at_once_never_show_a_reader_a_mix(own_store):
