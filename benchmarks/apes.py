@@ -37,7 +37,7 @@ def real(mutations: Path, out: Path) -> int:
         reader = Visitor(browser, f"file://{out}", 1300)
         reader.page.goto(f"file://{out}/report.html")
         chart = reader.settle().page.locator(".chart", has_text="De novo mutations by state")
-        chart.screenshot(path=ROOT / "docs/apes.png", style=".chart-buttons { display: none }")
+        chart.screenshot(path=ROOT / "docs/images/apes.png", style=".chart-buttons { display: none }")
     return int(table["observed"].sum())
 
 

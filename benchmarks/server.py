@@ -116,9 +116,7 @@ def crowd(address: str, memory: Callable[[], float], tour: Tour, upload: Tour, r
     for own in visitors:
         faults.update(own.faults)
     print(f"{len(times):,} callbacks and {sum(own.uploads for own in visitors)} uploads; faults: {dict(faults)}")
-    print(
-        f"Within 1 s: {(times <= 1).mean():.1%}. Median, 95%, slowest: {np.quantile(times, [0.5, 0.95, 1]).round(2)}"
-    )
+    print(f"Within 1 s: {(times <= 1).mean():.1%}. Median, 95%, slowest: {np.quantile(times, [0.5, 0.95, 1]).round(2)}")
     print(f"Mean memory in each 20 s: {np.reshape(samples, (-1, 20)).mean(axis=1).round()} MB")
 
 

@@ -49,7 +49,8 @@ def fit(
 
     from data.manifest import Credit, Manifest
     from data.store import name_from
-    from pipeline.fitcons.building import fitted_class, usable_betas
+    from pipeline.fitcons.blocks import usable_betas
+    from pipeline.fitcons.fits import fitted_class
     from pipeline.fitcons.ins_file import read_ins
     from pipeline.fitcons.saving import in_order
     from pipeline.io.stream import checksum
@@ -100,7 +101,7 @@ def build(
     from data.store import name_from
     from pipeline.alignment.layers import LayerFiles, open_context
     from pipeline.datasets.first_start import progress_bar
-    from pipeline.fitcons import building, classes, polymorphism, saving
+    from pipeline.fitcons import building, classes, fits, polymorphism, saving
     from pipeline.states import annotation_sets, runs
     from pipeline.variants.reading import open_variants
 
@@ -123,7 +124,7 @@ def build(
         sample = polymorphism.VcfSample.read(variants, context.genome, chromosomes) if vcf else None
         say(*context.alignment.notes(), *([f"Alternate alleles: {tally(sample.fates)}."] if sample else []))
         mask = classes.site_mask(context, str(within)) if within else None
-        population = building.Population(shared.names(strains), sample, shared.names(outgroups), cutoff, mask)
+        population = polymorphism.Population(shared.names(strains), sample, shared.names(outgroups), cutoff, mask)
         cells = classes.fingerprints(context, _cuts(cuts))
         table = building.Build(context, population, classes.site_mask(context, neutral), cells, progress).classes()
         if file:
@@ -132,8 +133,8 @@ def build(
             facts = {"chromosomes": population.chromosomes, "cutoff": cutoff, "neutral": Path(neutral).name}
             credit = Credit(f"Computed from {runs.listed([*mafs, *(vcf or ())])}")
             manifest = Manifest("fitcons", name, credit, parameters=facts | {"outgroups": outgroups})
-            saving.save_classes(opened, name, manifest, context, cells, table, building.scored(table), replace)
-    for row in building.share_under_selection(table).itertuples():
+            saving.save_classes(opened, name, manifest, context, cells, table, fits.scored(table), replace)
+    for row in fits.share_under_selection(table).itertuples():
         where = f" in {row.cell}" * bool(row.cell)
         print(f"Under selection{where}: {row.lower:.1%} to {row.upper:.1%} of the scored bases.")
     _report(table, out, name)

@@ -40,7 +40,7 @@ def _version(asked: bool) -> None:
 def about(
     _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
 ) -> None:
-    """Gene constraint, de novo mutation enrichment and conservation states."""
+    """Gene constraint, de novo mutation enrichment, conservation states and variant scores."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

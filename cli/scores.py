@@ -63,17 +63,17 @@ def evaluate(
     from data.manifest import Credit, Manifest
     from data.store import Store, name_from
     from pipeline.io.source import Source
-    from pipeline.scores import effects, evaluation
+    from pipeline.scores import effects, evaluation, labelled_file
     from pipeline.scores import labelled as sets
 
     tune_memory()
     opened = Store(store) if out and Path(table).is_file() and not stored else ready_store(store)
     if source := Source.open(Path(table)) if opened.means_file(table) else None:
         chosen = {"label": label, "consequence": consequence, "frequency": frequency, "tss_distance": tss_distance}
-        read = sets.read_scored_table(source, [label, *(score or ())])
-        roles = sets.role_columns(read, chosen | {"effect": effect, "element": element})
-        labelled = sets.labelled_from(
-            read, roles, score or ([] if stored else sets.score_columns(read, roles)), positive
+        read = labelled_file.read_scored_table(source, [label, *(score or ())])
+        roles = labelled_file.role_columns(read, chosen | {"effect": effect, "element": element})
+        labelled = labelled_file.labelled_from(
+            read, roles, score or ([] if stored else labelled_file.score_columns(read, roles)), positive
         )
     else:
         labelled = sets.load_labelled(dataset := opened.get(table, "labelled"))

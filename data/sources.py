@@ -82,6 +82,12 @@ HG38_8WAY = Credit("Learned here from the AUGUSTUS-CGP tutorial's alignment, in 
 MM9_30WAY = Credit("Learned here from UCSC's MULTIZ alignment, as excerpted in Biopython", "Biopython licence")
 ZYMOSEPTORIA = Credit("Learned here from the alignment and JGI genes in Debian's maffilter-examples", "CeCILL (source)")
 
+HELD_OUT = Credit(
+    "Held out from training the depletion score on Debian's maffilter-examples, so it favours that score. "
+    "These fitCons scores know only the parts of genes, so matching by consequence leaves them nothing",
+    ZYMOSEPTORIA.licence,
+)
+
 GULKO_2015 = "Gulko et al. 2015, Nat Genet 47:276"
 NON_COMMERCIAL = "CADD's scores are for non-commercial use only"
 KIRCHER_2014, KIRCHER_2019 = "Kircher et al. 2014, Nat Genet 46:310", "Kircher et al. 2019, Nat Commun 10:3583"

@@ -1,17 +1,30 @@
-"""Retake the README's screenshots, from a store that holds the published data."""
+"""Retake the manual's screenshots. They show bundled data only."""
 
+import tempfile
 from pathlib import Path
 
-from data.store import Store
-from pipeline.datasets.first_start import prepare
 from tests.dashboard import Visitor, chromium, serving
 
-VIEWS = {"denovo": ("denovo?cohort=asd-2014&published=1", 820), "states": ("states?model=hg19-100way", 1480)}
+# Each page's view, and its height.
+VIEWS = {
+    "states": ("states?model=ztritici-13way", 1160),
+    "region": ("region?at=AXIN1", 800),
+    "changes": ("changes", 830),
+    "constraint": ("constraint", 800),
+    "denovo": ("denovo?cohort=example-simulated", 860),
+    "scores": ("scores", 790),
+    "board": ("board", 1070),
+    "data": ("data", 760),
+}
+PINNED = ("constraint", "denovo")
 
 if __name__ == "__main__":
-    prepare(store := Store())
-    with serving(store.root) as (address, _), chromium() as browser:
+    with tempfile.TemporaryDirectory() as store, serving(store) as (address, _), chromium() as browser:
+        user = Visitor(browser, address)
         for name, (path, height) in VIEWS.items():
-            Visitor(browser, address, 1440, height).open(path).page.screenshot(
-                path=Path(__file__).parent / f"{name}.png"
-            )
+            user.page.set_viewport_size({"width": 1280, "height": height})
+            user.open(path).page.screenshot(path=Path(__file__).parent / f"images/{name}.png")
+            if name in PINNED:
+                user.page.get_by_text("Pin", exact=True).nth(1).click()
+                user.page.mouse.move(0, 0)
+                user.settle()

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 
+from pipeline.alignment.observations import DIGITS, GROUP
 from pipeline.alignment.spool import spool
 from pipeline.denovo.analysis import Settings
 from pipeline.denovo.children import read_children
@@ -85,6 +86,10 @@ def read_alignment(folder, *texts_or_paths, reference="ref"):
             path.write_bytes(given.encode() if isinstance(given, str) else given)
     with open_workers() as workers:
         return spool(paths, reference, work, workers, lambda *_: None)
+
+
+def unpack(codes, species):
+    return DIGITS[codes].reshape(len(codes), GROUP * codes.shape[1])[:, :species]
 
 
 def planted_outcomes(bases, seed, aligned=ALIGNED, match=MATCH):

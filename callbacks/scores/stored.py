@@ -17,7 +17,7 @@ from data import queries
 from data.dataset import Dataset
 from data.errors import InputError
 from data.store import Store
-from pipeline.fitcons.building import scored, share_under_selection
+from pipeline.fitcons.fits import scored, share_under_selection
 from pipeline.scores import tracks as measures
 from pipeline.scores.labelled import MOST_SCORES
 from pipeline.stats.correlation import NORMAL, spearman

@@ -18,7 +18,7 @@ from components.pages.controls import View
 from components.pages.scores import ROLES
 from data.errors import InputError
 from pipeline.io.table import Table
-from pipeline.scores import effects, evaluation
+from pipeline.scores import effects, evaluation, labelled_file
 from pipeline.scores import labelled as sets
 from pipeline.scores.labelled import Labelled
 
@@ -66,9 +66,11 @@ def upload(site: Site, view: View) -> tuple[Table, dict[str, int]]:
     """With the column of each role."""
     source = held(site, view["file"])
     table = site.remembered(
-        ["scored", view["file"]["token"]], lambda: sets.read_scored_table(source), lambda own: frame_bytes(own.cells)
+        ["scored", view["file"]["token"]],
+        lambda: labelled_file.read_scored_table(source),
+        lambda own: frame_bytes(own.cells),
     )
-    return table, sets.role_columns(table, {role: view[f"role_{role}"] or "" for role in ROLES})
+    return table, labelled_file.role_columns(table, {role: view[f"role_{role}"] or "" for role in ROLES})
 
 
 def whole_set(site: Site, view: View) -> Labelled:
@@ -77,7 +79,7 @@ def whole_set(site: Site, view: View) -> Labelled:
     table, roles = upload(site, view)
     return site.remembered(
         ["labelled", {key: view[key] for key in READING}],
-        lambda: sets.labelled_from(table, roles, sets.score_columns(table, roles), view["positive"]),
+        lambda: labelled_file.labelled_from(table, roles, labelled_file.score_columns(table, roles), view["positive"]),
         lambda own: frame_bytes(own.variants, own.scores),
     )
 

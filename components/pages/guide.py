@@ -22,9 +22,9 @@ class Page(NamedTuple):
 PAGES = {
     "states": Page(
         "Conservation states",
-        "Which species align to a base, and which match it, in each state of a ConsHMM model.",
+        "Which species align to a base, and which match it, in each ConsHMM state.",
         ("State", "Aligned", "Matched", "Group", "Enrichment"),
-        ("one state of a fungus", "states?model=ztritici-13way&state=1"),
+        ("one state", "states?model=ztritici-13way&state=1"),
         (ARNESON_2019,),
     ),
     "region": Page(

@@ -43,10 +43,6 @@ def pack(outcomes: np.ndarray) -> np.ndarray:
     return (padded.reshape(len(padded), -1, GROUP) @ PLACES.astype(np.uint8)).astype(np.uint8)
 
 
-def unpack(codes: np.ndarray, species: int) -> np.ndarray:
-    return DIGITS[codes].reshape(len(codes), GROUP * codes.shape[1])[:, :species]
-
-
 @njit(cache=True, nogil=True)
 def outcome_counts(by_code: np.ndarray) -> np.ndarray:
     """Counts with a row for each code of each group, as species x outcome x the same columns."""

@@ -49,5 +49,5 @@ RECIPES = (
     _recipe("hg38-8way-fitconsd-track", "scores", "fitConsD, chr16 excerpt", sources.HG38_8WAY),
     _recipe("ztritici-fitcons", "fitcons", "fitCons of five Zymoseptoria pseudotritici strains", sources.ZYMOSEPTORIA),
     _recipe("ztritici-fitconsd", "fitconsd", "fitConsD of four Zymoseptoria species", sources.ZYMOSEPTORIA),
-    _recipe("ztritici-held-out", "labelled", "Simulated against real changes in Zymoseptoria", sources.ZYMOSEPTORIA),
+    _recipe("ztritici-held-out", "labelled", "Simulated against real changes in Zymoseptoria", sources.HELD_OUT),
 )

@@ -20,7 +20,7 @@ from pipeline.alignment.spool import Chunk
 from pipeline.datasets.recipe import Progress
 from pipeline.depletion.features import Changes, Feature, Sites, is_coding
 from pipeline.mutability.codes import triplets
-from pipeline.scores.labelled import SIMULATED
+from pipeline.scores.labelled_file import SIMULATED
 from pipeline.stats import phylogeny, roc
 from pipeline.stats.phylogeny import Tree
 

@@ -19,6 +19,7 @@ from pipeline.states.annotation_sets import regions_for
 from pipeline.states.assemblies import check_file_name
 
 MOST_CLASSES, SAMPLED_CHUNKS = 100_000, 200
+Mask = Callable[[Chunk], np.ndarray]
 Factor = tuple[list[str], Callable[[Chunk], np.ndarray]]  # its levels' names, and each base's level
 
 
@@ -90,7 +91,7 @@ def fingerprints(context: Context, cuts: Mapping[str, Sequence[float]]) -> list[
     return found
 
 
-def site_mask(context: Context, given: str) -> Callable[[Chunk], np.ndarray]:
+def site_mask(context: Context, given: str) -> Mask:
     """The bases of a BED file, or of one part of the genes."""
     if given in GENE_PARTS and not Path(given).exists():
         if not context.catalogue:

@@ -10,8 +10,8 @@ from data.errors import InputError
 from pipeline.alignment import columns
 from pipeline.alignment.layers import Context
 from pipeline.datasets.recipe import Progress
-from pipeline.fitcons.building import BLOCK_SITES, Mask
-from pipeline.fitcons.classes import Fingerprints
+from pipeline.fitcons.blocks import BLOCK_SITES
+from pipeline.fitcons.classes import Fingerprints, Mask
 from pipeline.stats.correlation import NORMAL
 from pipeline.stats.phylogeny import Tree, fit_scale
 

@@ -1,7 +1,7 @@
 """Each base's alleles in a population sample: from strains in the alignment, or from a VCF."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from data.dataset import Dataset
 from data.errors import InputError
 from data.genome import GenomeReader
 from pipeline.alignment.spool import Chunk
+from pipeline.fitcons.classes import Mask
 from pipeline.states.assemblies import own_names
 from pipeline.stats.insight import HIGH, LOW, MONOMORPHIC
 from pipeline.variants.frequencies import allele_numbers, frequencies, passed
@@ -112,3 +113,24 @@ class VcfSample:
         share[at] = np.nan_to_num(np.minimum(frequency, 1 - frequency))
         major[at[np.isnan(frequency) | (reference[at] == OTHER)]] = OTHER
         return Alleles(major, np.where(share > 0, minor, OTHER), _kinds(share, cutoff))
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    strains: Sequence[str]
+    vcf: VcfSample | None
+    outgroups: Sequence[str]
+    cutoff: float
+    callable: Mask | None = None
+
+    @property
+    def chromosomes(self) -> int:
+        return self.vcf.chromosomes if self.vcf else len(self.strains)
+
+    def read(self, chunk: Chunk) -> tuple[np.ndarray, Alleles, np.ndarray, np.ndarray]:
+        """Which bases are aligned, their alleles, the outgroups' letters, and which bases can be used."""
+        letters = chunk.letters(len(self.strains) + len(self.outgroups))
+        reference, strains, outgroups = letters[0], letters[1 : 1 + len(self.strains)], letters[1 + len(self.strains) :]
+        alleles = self.vcf.alleles(chunk, reference, self.cutoff) if self.vcf else of_strains(strains, self.cutoff)
+        usable = (alleles.major < OTHER) & (outgroups < OTHER).any(axis=0)
+        return reference < OTHER, alleles, outgroups, usable & self.callable(chunk) if self.callable else usable

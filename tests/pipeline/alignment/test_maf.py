@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 
 from data.errors import InputError
 from pipeline.alignment import maf
-from pipeline.alignment.observations import unpack
-from tests.made_up import read_alignment
+from tests.made_up import read_alignment, unpack
 
 COMPLEMENT = str.maketrans("ACGTR", "TGCAY")
 SIZE = 400_020

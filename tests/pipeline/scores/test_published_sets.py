@@ -5,7 +5,7 @@ import pytest
 
 from pipeline.datasets.published_scores import CADD_SCORES, REGBASE_SCORES
 from pipeline.io.source import Source
-from pipeline.scores import effects, evaluation, importing, tracks
+from pipeline.scores import effects, evaluation, importing, labelled_file, tracks
 from pipeline.scores import labelled as sets
 
 SUBSETS = {"all": "all", "consequence_matched_weighted": "matched by consequence", "missense": "NON_SYNONYMOUS"}
@@ -52,9 +52,11 @@ def test_fetched_sets_classify_as_saved(published, mirror, name, theirs, names):
     ],
 )
 def test_uploaded_tables_classify_as_saved(mirror, file, theirs):
-    table = sets.read_scored_table(Source.open(mirror / "scores" / file))
+    table = labelled_file.read_scored_table(Source.open(mirror / "scores" / file))
     expected = saved(mirror, "classification").query("dataset == @theirs and subset in @SUBSETS")
-    assert_same(sets.labelled_from(table, sets.role_columns(table, {}), expected["score"].unique()), expected)
+    assert_same(
+        labelled_file.labelled_from(table, labelled_file.role_columns(table, {}), expected["score"].unique()), expected
+    )
 
 
 def test_correlations_with_measured_effects(published, mirror):

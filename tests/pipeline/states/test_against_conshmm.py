@@ -12,7 +12,6 @@ from scipy.optimize import linear_sum_assignment
 from data.errors import InputError
 from data.intervals import SegmentReader
 from data.store import Store
-from pipeline.alignment.observations import unpack
 from pipeline.io.source import Source
 from pipeline.states.enrich import enrich
 from pipeline.states.model_file import model_text, read_model
@@ -21,7 +20,7 @@ from pipeline.states.segmenting import check_species, segment
 from pipeline.states.training import ARRAYS, Plan, train
 from pipeline.workers import open_workers
 from tests.conftest import quiet
-from tests.made_up import read_alignment, source
+from tests.made_up import read_alignment, source, unpack
 
 HG19, HG38 = "models/hg19_multiz100way/raw_order/model_100.txt", "models/hg38_multiz100way_2018/model_100.txt"
 MOUSE = "mm10_24way_chrY"
