@@ -12,15 +12,15 @@ run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
 
 test: .venv/test.stamp .venv/node_modules
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-wheel-check: .venv/lint.stamp
-	$(BIN)/python .ci/check_wheel.py
+wheel-check:
+	$(PYTHON) .ci/check_wheel.py
 
 bench: .venv/test.stamp
 	$(BIN)/python -m benchmarks.dashboard

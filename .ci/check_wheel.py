@@ -5,6 +5,7 @@ With an argument, such as git+file:///path/to/checkout, that is installed instea
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,10 +20,12 @@ def run(*command: object, folder: Path) -> None:
 
 
 def check(folder: Path, package: str | None) -> None:
-    if package is None:
-        run(sys.executable, "-m", "build", "--outdir", folder, ROOT, folder=folder)
-        package = str(next(folder.glob("*.whl")))
     run(sys.executable, "-m", "venv", "env", folder=folder)
+    if package is None:
+        # From a copy, so that it leaves nothing in the checkout and can run beside another install.
+        shutil.copytree(ROOT, folder / "source", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"))
+        run(folder / "env/bin/pip", "wheel", "--no-deps", "--disable-pip-version-check", "./source", folder=folder)
+        package = str(next(folder.glob("*.whl")))
     run(folder / "env/bin/pip", "install", "--disable-pip-version-check", "--no-compile", package, folder=folder)
     os.environ.update(CONATLAS_STORE=str(folder / "store"), CONATLAS_MIRROR="", PYTHONPATH="")
     conatlas = folder / "env/bin/conatlas"

@@ -8,7 +8,8 @@ from components.text import amount, p_value
 from data.store import Store
 from pipeline.datasets.fetch import configured_mirror
 from pipeline.denovo.analysis import Settings
-from pipeline.denovo.results import Answers, Questions, Results
+from pipeline.denovo.answers import Answers, Questions
+from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
 from pipeline.denovo.study import Study
 

@@ -23,7 +23,7 @@ from pipeline.genes.resolve import gene_index
 
 STATE = re.compile(r"(?i)(?:state\s*|[EU])?([0-9]{1,4})")
 MOST_HITS = 8
-EXAMPLES = "Try SCN2A, chr16:290,000-300,000, chr16:287,500 A>G or state 7."
+EXAMPLES = "Try SCN2A, chr16:290,000-300,000, chr16:287,500 T>G or state 7."
 Hit = tuple[str, str]  # text and path
 
 

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say
-from data.errors import InputError
+from cli.common import ReplaceOption, StoreOption, check_ending, made, option, output, ready_store, say, write_table
 
 if TYPE_CHECKING:
     from pipeline.alignment.spool import Alignment
@@ -67,7 +66,6 @@ def train(
 
     from data.manifest import Credit, Manifest
     from data.store import Store, name_from
-    from data.tsv import to_tsv
     from pipeline.datasets.first_start import progress_bar
     from pipeline.io.source import Source
     from pipeline.states import importing, runs, training
@@ -94,7 +92,7 @@ def train(
         importing.species_table(opened, StateModel(used, *np.ones((4, 1, len(used)))), files, labels)
         model, table = training.train(read, plan, workers, progress)
         if curve_file:
-            curve_file.write(to_tsv(table[["iteration", "log_likelihood", "bases"]]).encode())
+            write_table(curve_file, table[["iteration", "log_likelihood", "bases"]])
         if model_file:
             model_file.write(model_text(model, table["log_likelihood"].iloc[-1], iterations).encode())
         else:
@@ -104,7 +102,7 @@ def train(
             )
             manifest = runs.described(manifest, read, labels.assembly)
             importing.add_model(opened, name, model, files, labels, manifest, replace, table)
-    print(f"{f'Wrote {out}' if out else f'Added {name}'}: {model.states} states, from {read.bases:,} aligned bases.")
+    print(f"{made(out, name)}: {model.states} states, from {read.bases:,} aligned bases.")
 
 
 def segment(
@@ -132,8 +130,7 @@ def segment(
     from pipeline.states.export import write_plain
     from pipeline.states.view import find_model
 
-    if out and not out.name.lower().endswith((".bed", ".bed.gz")):
-        raise InputError("must end in .bed or .bed.gz.", str(out))
+    check_ending(out, ".bed")
     opened = Store(store) if out and Path(model).is_file() else ready_store(store)
     own, dataset = find_model(opened, model)
     assembly = runs.assembly_for(dataset, reference, assembly)
@@ -154,4 +151,4 @@ def segment(
             credit = Credit(f"Segmented from {runs.listed(mafs)}")
             manifest = Manifest("segmentation", name, credit, parameters={"whole_chromosomes": whole})
             runs.store_segments(opened, name, runs.described(manifest, read, assembly), read, own, blocks, replace)
-    print(f"{f'Wrote {out}' if out else f'Added {name}'}, from {read.bases:,} aligned bases.")
+    print(f"{made(out, name)}, from {read.bases:,} aligned bases.")

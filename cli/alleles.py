@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli import alignments as shared
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say, tally, write_table
+from cli.common import (
+    ReplaceOption,
+    StoreOption,
+    check_ending,
+    made,
+    option,
+    output,
+    ready_store,
+    say,
+    tally,
+    write_table,
+)
 from data.errors import InputError
 
 if TYPE_CHECKING:
@@ -56,7 +67,6 @@ def alleles(
     """Give each aligned base the state of all four letters. Run it again to resume."""
     from data.manifest import Credit, Manifest
     from data.store import Store, name_from
-    from data.tsv import to_tsv
     from pipeline.alleles.allele_file import write_tsv
     from pipeline.alleles.calling import AlleleRun, with_shares_as_initial
     from pipeline.alleles.saving import save_run
@@ -65,8 +75,7 @@ def alleles(
     from pipeline.states.segmentations import open_segmentation
     from pipeline.states.view import find_model
 
-    if out and not out.name.lower().endswith((".tsv", ".tsv.gz")):
-        raise InputError("must end in .tsv or .tsv.gz.", str(out))
+    check_ending(out, ".tsv")
     if initial and window is None:
         raise InputError("--initial needs --window. The exact mode starts each chunk as the segmentation does.")
     opened = Store(store) if out and Path(model).is_file() else ready_store(store)
@@ -98,8 +107,8 @@ def alleles(
         if agreement_file:
             if (table := run.agreement()) is None:
                 raise InputError("The alignment is too short to sample windows from. Leave out --agreement.")
-            agreement_file.write(to_tsv(table).encode())
-    print(f"{f'Wrote {out}' if out else f'Added {name}'}, from {read.bases:,} aligned bases.")
+            write_table(agreement_file, table)
+    print(f"{made(out, name)}, from {read.bases:,} aligned bases.")
 
 
 def import_alleles(
@@ -135,11 +144,11 @@ def import_alleles(
         check_file_name(path.name, assembly)
     inputs = {path.name: checksum(path) for path in paths}
     manifest = Manifest("alleles", name, Credit(f"Imported from {runs.listed(files)}"), "user", assembly, inputs)
-    made = save_alleles(opened, name, manifest, own, [], read_allele_files(files, chrom, own.states, genome), replace)
+    saved = save_alleles(opened, name, manifest, own, [], read_allele_files(files, chrom, own.states, genome), replace)
     _keep_model(opened, model, own, assembly, "")
-    if not has_letters(made):
+    if not has_letters(saved):
         say("It has no reference letters, which checks and tests need. --genome adds them.")
-    print(f"Added {name}: {covered_bases(made):,} bases.")
+    print(f"Added {name}: {covered_bases(saved):,} bases.")
 
 
 def changes(
@@ -151,7 +160,6 @@ def changes(
     store: StoreOption = None,
 ) -> None:
     """Count the changes of state within annotations. A stored result shows on the State changes page."""
-    from data.tsv import to_tsv
     from pipeline.alleles import changes as counting
     from pipeline.states import annotation_sets
     from pipeline.states.enrichment_file import annotation_label
@@ -167,10 +175,10 @@ def changes(
             say(f"Left out, since they overlap no covered base: {', '.join(unplaced)}.")
         if file:
             states = dataset.manifest.parameters["states"]
-            file.write(to_tsv(counting.pair_tests(counting.all_changes(dataset), counts, states)).encode())
+            write_table(file, counting.pair_tests(counting.all_changes(dataset), counts, states))
         else:
             counting.save_changes(opened, name, dataset, annotations, counts, replace)
-    print(f"Wrote {out}." if out else f"Added {name}.")
+    print(f"{made(out, name)}.")
 
 
 def major_minor(

@@ -5,8 +5,8 @@ import glob
 import gzip
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any, cast
 
@@ -45,6 +45,7 @@ def ready_store(folder: Path | None) -> "Store":
     tune_memory()
     store = Store(folder)
     prepare(store)
+    say(*(f"Skipped: {cause}" for cause in store.scan()[1].values()))
     return store
 
 
@@ -55,6 +56,15 @@ def option(text: str, *names: str, metavar: str | None = None) -> Any:
 def say(*notes: str) -> None:
     for note in notes:
         print(note, file=sys.stderr)
+
+
+def made(out: Path | None, name: str) -> str:
+    return f"Wrote {out}" if out else f"Added {name}"
+
+
+def check_ending(out: Path | None, ending: str) -> None:
+    if out and not out.name.lower().removesuffix(".gz").endswith(ending):
+        raise InputError(f"must end in {ending} or {ending}.gz.", str(out))
 
 
 def tally(counts: Counter[str]) -> str:
@@ -91,3 +101,13 @@ def output(path: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes] | No
             return
         with gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
             yield cast(IO[bytes], packed)
+
+
+def write_together(texts: Mapping[Path, str], inputs: Sequence[Path]) -> None:
+    """No file takes its place until all are written, so that a full disk leaves no mix of two runs."""
+    with ExitStack() as finished:
+        for path, text in texts.items():
+            file = finished.enter_context(output(path, inputs))
+            assert file
+            file.write(text.encode())
+            file.flush()

@@ -7,8 +7,7 @@ import typer
 
 from cli import alignments as shared
 from cli import fitcons
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say, write_table
-from data.errors import InputError
+from cli.common import ReplaceOption, StoreOption, check_ending, made, option, output, ready_store, say, write_table
 
 
 def train(
@@ -55,7 +54,7 @@ def train(
         else:
             saving.save_model(opened, name, source, files, trained, seed, replace)
     say("On held-out regions:", trained.validation.to_string(index=False, float_format="%.3f"))
-    print(f"Wrote {out}." if out else f"Added {name}.")
+    print(f"{made(out, name)}.")
 
 
 def apply(
@@ -78,8 +77,7 @@ def apply(
         opened.get(model, "score_model"),
         name or model.removesuffix("-model") + "-scores" * (not model.endswith("-model")),
     )
-    if out and not out.name.lower().endswith((".tsv", ".tsv.gz")):
-        raise InputError("must end in .tsv or .tsv.gz.", str(out))
+    check_ending(out, ".tsv")
     if not out:
         opened.check_free(name, replace, "scores")
     with (
@@ -96,4 +94,4 @@ def apply(
                 file.write(joined_rows(*[part for cell in cells for part in ("\t", cell)][1:], "\n"))
         else:
             saving.save_applied(opened, name, dataset, source, frames, replace)
-    print(f"Wrote {out}." if out else f"Added {name}.")
+    print(f"{made(out, name)}.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, option, ready_store, say
+from cli.common import ReplaceOption, StoreOption, option, ready_store, say, write_together
 from data.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,9 +65,10 @@ def dnm(
     from pipeline.denovo import rate_tables
     from pipeline.denovo.analysis import Settings
     from pipeline.denovo.annotation import why_bare
+    from pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
     from pipeline.denovo.children import read_children
     from pipeline.denovo.intake import read_mutations
-    from pipeline.denovo.results import DEFAULT_RISK, Answers, Questions, Results
+    from pipeline.denovo.results import Results
     from pipeline.denovo.stored import save_study
     from pipeline.denovo.study import Design, build_study
     from pipeline.denovo.typed import trio_counts
@@ -163,7 +164,6 @@ def _write(folder: Path, contents: dict[str, str], inputs: list[Path]) -> None:
         (folder / f"{name}.tsv").exists() for name in ("by_class", "by_state")
     )
     folder.mkdir(parents=True, exist_ok=True)
+    write_together({folder / name: content for name, content in contents.items()}, inputs)
     for path in stale if earlier_run else ():
         path.unlink(missing_ok=True)
-    for name, content in contents.items():
-        (folder / name).write_text(content, "utf-8")

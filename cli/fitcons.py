@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli import alignments as shared
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say, tally, write_table
+from cli.common import (
+    ReplaceOption,
+    StoreOption,
+    made,
+    option,
+    output,
+    ready_store,
+    say,
+    tally,
+    write_table,
+)
 from data.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,8 +41,7 @@ def _cuts(given: list[str] | None) -> dict[str, list[float]]:
 
 
 def _report(table: "pd.DataFrame", out: Path | None, name: str) -> None:
-    done = f"Wrote {out}" if out else f"Added {name}"
-    print(f"{done}: {len(table):,} classes, {(table['flag'] != '').sum():,} flagged.")
+    print(f"{made(out, name)}: {len(table):,} classes, {(table['flag'] != '').sum():,} flagged.")
 
 
 @app.command()
@@ -71,7 +80,7 @@ def fit(
             manifest = Manifest("fitcons", name, credit, inputs={path.name: checksum(path) for path in paths})
             ready_store(store).put(name, manifest, {"classes": table}, replace)
     say(table[["class", "sites", "rho", "rho_se", "eta", "gamma", "flag"]].to_string(index=False))
-    print(f"Wrote {out}." if out else f"Added {name}.")
+    print(f"{made(out, name)}.")
 
 
 @app.command()

@@ -5,7 +5,17 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say, tally, write_table
+from cli.common import (
+    ReplaceOption,
+    StoreOption,
+    made,
+    option,
+    output,
+    ready_store,
+    say,
+    tally,
+    write_table,
+)
 from data.errors import InputError
 
 Genome = Annotated[str, option("A FASTA file, or a stored genome.", metavar="NAME_OR_FILE")]
@@ -88,7 +98,7 @@ def mutability(
             manifest = Manifest("rates", title, credit, "user", assembly, checksums, facts)
             save_rates(opened, name, manifest, table, sums.skipped, replace)
     where = skipped or opened.root / name / "skipped.parquet"
-    print(f"{f'Wrote {out}' if out else f'Added {name}'}: {len(table):,} genes. Skipped transcripts are in {where}.")
+    print(f"{made(out, name)}: {len(table):,} genes. Skipped transcripts are in {where}.")
 
 
 def trinucleotides(
@@ -195,7 +205,7 @@ def constraint(
     say(f"Computed: {', '.join(scored.computed) or 'nothing'}." + " The rest is as the table has it." * bool(counts))
     table, high = scored.table, scored.table["mis_z"] > scoring.CONSTRAINED_Z
     print(
-        f"{f'Wrote {out}' if out else f'Added {name}'}: {len(table):,} genes, {high.sum():,} with a missense Z above "
+        f"{made(out, name)}: {len(table):,} genes, {high.sum():,} with a missense Z above "
         f"{scoring.CONSTRAINED_Z}. Excluded as outliers: {table['outlier'].sum():,}. "
         f"Constrained: {table['constrained'].sum():,}."
     )

@@ -7,7 +7,17 @@ import typer
 
 from cli import alignments as shared
 from cli import depletion
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say, tune_memory, write_table
+from cli.common import (
+    ReplaceOption,
+    StoreOption,
+    option,
+    output,
+    ready_store,
+    say,
+    tune_memory,
+    write_table,
+    write_together,
+)
 
 app = typer.Typer(no_args_is_help=True, help="Variant scores, and comparisons of them.", rich_markup_mode=None)
 app.command()(depletion.train)
@@ -62,6 +72,7 @@ def evaluate(
     """Compare scores. Without --out, a file is also stored for the Scores page."""
     from data.manifest import Credit, Manifest
     from data.store import Store, name_from
+    from data.tsv import to_tsv
     from pipeline.io.source import Source
     from pipeline.scores import effects, evaluation, labelled_file
     from pipeline.scores import labelled as sets
@@ -91,11 +102,11 @@ def evaluate(
         blocks = labelled.only([segments]).scores.columns[0] if segments else effects.blockiest(labelled)
         tables["effects"] = effects.effect_correlations(labelled, blocks).assign(segments_of=blocks)
     say(*found.notes())
-    for ending, own in tables.items() if out else ():
-        assert out
-        with output(out.with_suffix(f".{ending}{out.suffix}") if ending else out, [Path(table)]) as file:
-            write_table(file, own)
     if out:
+        paths = {name: out.with_suffix(f".{name}{out.suffix}") if name else out for name in (*tables, "effects")}
+        # An earlier run's effects would pass for this run's, so they are emptied.
+        texts = {paths["effects"]: ""} if paths["effects"].exists() else {}
+        write_together(texts | {paths[name]: to_tsv(own) for name, own in tables.items()}, [Path(table)])
         print(f"Wrote {out}, and beside it: {', '.join(filter(None, tables))}.")
         return
     write_table(None, tables[""])

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from cli import alignments, alleles
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store, write_table
+from cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, write_table
 from data.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Conservation state models.", rich_markup_mode=None)
@@ -81,7 +81,7 @@ def enrich(
             folds.save_enrichment(
                 opened, name := name or f"{dataset.name}-enrichments", dataset, annotations, result, replace
             )
-    print(f"{f'Wrote {out}' if out else f'Added {name}'}, over {result.bases.sum():,.0f} bases.")
+    print(f"{made(out, name)}, over {result.bases.sum():,.0f} bases.")
 
 
 @app.command()

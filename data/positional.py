@@ -39,8 +39,11 @@ def sorted_frames(tables: Iterable[pa.Table], scratch: Path) -> Iterator[pd.Data
     config = {**OFFLINE, "memory_limit": "400MB", "threads": 2, "temp_directory": str(scratch / "spill")}
     with duckdb.connect(config=config) as database:
         query, files = f"FROM {PARQUET} ORDER BY chrom, start", glob.escape(str(scratch)) + "/*.parquet"
-        for batch in database.sql(query, params=[files]).to_arrow_reader(ROW_GROUP) if number >= 0 else ():
-            yield from (own for _, own in batch.to_pandas().groupby("chrom", sort=False))
+        try:
+            for batch in database.sql(query, params=[files]).to_arrow_reader(ROW_GROUP) if number >= 0 else ():
+                yield from (own for _, own in batch.to_pandas().groupby("chrom", sort=False))
+        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            raise InputError("Sorting ran out of room on the store's disk. Free some space.") from error
 
 
 class RowGroups(NamedTuple):

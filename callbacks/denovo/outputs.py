@@ -8,8 +8,8 @@ from components.pages.denovo import TABS
 from components.report import report_html
 from data.tsv import to_tsv
 from pipeline.denovo.annotation import why_bare
+from pipeline.denovo.answers import Answers
 from pipeline.denovo.methods import methods
-from pipeline.denovo.results import Answers
 
 
 def report(answers: Answers) -> str:

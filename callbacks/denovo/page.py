@@ -17,8 +17,8 @@ from components.panels import listing
 from components.theme import class_name
 from data.errors import InputError
 from pipeline.denovo.annotation import why_bare
+from pipeline.denovo.answers import DEFAULT_RISK
 from pipeline.denovo.columns import HEADINGS
-from pipeline.denovo.results import DEFAULT_RISK
 from pipeline.io.source import MAX_FILE_BYTES
 
 # A fault in one tab's controls must not show in the others.

@@ -9,11 +9,12 @@ from callbacks.views import number
 from components.pages.controls import View
 from data.errors import InputError
 from pipeline.denovo.analysis import Settings
+from pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
 from pipeline.denovo.children import read_children
 from pipeline.denovo.columns import HEADINGS
 from pipeline.denovo.intake import Intake, read_mutations
 from pipeline.denovo.rate_tables import read_rates, stored_rates
-from pipeline.denovo.results import DEFAULT_RISK, Answers, Questions, Results
+from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
 from pipeline.denovo.study import Design, Study, build_study
 from pipeline.denovo.typed import trio_counts

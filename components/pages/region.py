@@ -30,7 +30,7 @@ def variant_controls(form: Form, prompt: str, assemblies: Options) -> list[Compo
 
 def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
     moves = [form.button(key, label, px=13, **{"aria-label": tip}) for key, (label, tip) in MOVES.items()]
-    example = "AXIN1, chr16:290,000-300,000 or chr16:287,500 A>G"
+    example = "AXIN1, chr16:290,000-300,000 or chr16:287,500 T>G"
     return [
         row(
             form.select("table", "Data set", tables, w=330),

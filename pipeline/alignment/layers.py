@@ -15,7 +15,7 @@ from data.store import Store, name_from
 from pipeline.alignment.spool import Alignment, Chunk
 from pipeline.datasets.recipe import Progress
 from pipeline.genes.genome import aligned_genome, open_reference
-from pipeline.io.annotations import Intervals, inside
+from pipeline.io.annotations import NOWHERE, Intervals, inside
 from pipeline.io.stream import checksum
 from pipeline.io.tracks import Labels, Track, check_track, open_track
 from pipeline.mutability.catalogue import Catalogue
@@ -87,7 +87,7 @@ class Layer:
         key = sequence_key(chunk.chrom)
         if isinstance(self.source, Track):
             return self.source.between(key, chunk.start, chunk.start + chunk.length)
-        return inside(chunk.start + np.arange(chunk.length), self.source.get(key, np.empty((0, 2))))
+        return inside(chunk.start + np.arange(chunk.length), self.source.get(key, NOWHERE))
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import NON_CODING, UNKNOWN, effect
 from pipeline.denovo.ledger import FATES as LEDGER_FATES
 from pipeline.denovo.ledger import mutation_numbers
-from pipeline.io.annotations import Intervals, inside
+from pipeline.io.annotations import NOWHERE, Intervals, inside
 from pipeline.io.cells import per_distinct
 from pipeline.io.source import Source
 from pipeline.states.annotation_sets import regions_for
@@ -86,7 +86,7 @@ def place_mutations(cohort: Cohort, among: Background) -> pd.DataFrame:
     fate = fate.mask((fate == "tested") & ~table["in_context"], "no context")
     if among.callable is not None:
         for chrom, starts in table["start"][fate == "tested"].groupby(table["chrom"]):
-            regions = among.callable.get(sequence_key(chrom), np.empty((0, 2), np.int64))
+            regions = among.callable.get(sequence_key(chrom), NOWHERE)
             fate[starts.index[~inside(starts.to_numpy(), regions)]] = "not callable"
     named = table.assign(person=own["person"])[(fate == "tested") & (own["person"] != "")].sort_values("start")
     fate[named.index[named.groupby(["person", "chrom"])["start"].diff() <= CLUSTER]] = "clustered"

@@ -12,7 +12,7 @@ import pandas as pd
 from data.alleles import OTHER
 from data.errors import InputError
 from pipeline.datasets.recipe import Progress
-from pipeline.io.annotations import merged
+from pipeline.io.annotations import NOWHERE, merged
 from pipeline.mutability.catalogue import Catalogue
 from pipeline.mutability.codes import Effect
 from pipeline.mutability.model import SequenceModel
@@ -46,9 +46,9 @@ class RareCounter:
     def regions(self, contig: str) -> np.ndarray:
         """What is worth reading of a sequence of an indexed file."""
         if not (chrom := self._names(pd.Series([contig], dtype="str")).iloc[0]):
-            return np.empty((0, 2), np.int64)
+            return NOWHERE
         parts = [coding.cds + np.array([-2, NEAR]) for coding in self.catalogue.on(chrom).genes]
-        return (merged(np.concatenate(parts)) - [0, NEAR - 2]).clip(0) if parts else np.empty((0, 2), np.int64)
+        return (merged(np.concatenate(parts)) - [0, NEAR - 2]).clip(0) if parts else NOWHERE
 
     def add(self, variants: VariantFile) -> None:
         for block in variants.blocks():

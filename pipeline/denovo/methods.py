@@ -4,9 +4,9 @@ from data import VERSION
 from data.sources import ARNESON_2020, SAMOCHA_2014
 from pipeline.alleles.mutations import CLUSTER
 from pipeline.alleles.tables import method
+from pipeline.denovo.answers import Answers
 from pipeline.denovo.enrichment import gene_threshold, tested_classes
 from pipeline.denovo.model import PATERNAL_TO_MATERNAL
-from pipeline.denovo.results import Answers
 from pipeline.denovo.set_tests import GO_SIZES, LENGTH_STRATA
 
 

@@ -16,6 +16,7 @@ from data.dataset import Dataset
 from data.genome import GenomeReader
 from pipeline.alignment.layers import Context, Layer
 from pipeline.alignment.spool import Chunk
+from pipeline.io.annotations import NOWHERE
 from pipeline.io.tracks import Labels, Track
 from pipeline.mutability.codes import AMINO_ACIDS, Effect, codon_effects, codons, genetic_code
 from pipeline.states.assemblies import sequence_key
@@ -167,7 +168,7 @@ class Sites:
             yield Feature(f"{name} is missing", np.isnan(values))
         else:
             yield Feature(f"in {name}", values)
-            edges = layer.source.get(sequence_key(self.chunk.chrom), np.empty((0, 2))).ravel()
+            edges = layer.source.get(sequence_key(self.chunk.chrom), NOWHERE).ravel()
             outside = _distance(name, self.chunk.start + at, edges)
             yield outside._replace(values=np.where(values, 1, outside.values))
 

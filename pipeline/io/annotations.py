@@ -11,6 +11,7 @@ from pipeline.io import gff
 from pipeline.io.gff import Lines
 
 Intervals = dict[str, np.ndarray]  # per sequence: sorted, disjoint rows of start and end
+NOWHERE = np.empty((0, 2), np.int64)
 TSS_FLANK = 2000
 
 

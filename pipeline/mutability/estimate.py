@@ -9,7 +9,7 @@ import pandas as pd
 from data.alleles import OTHER
 from data.errors import InputError, some
 from data.genome import BLOCK, GenomeReader
-from pipeline.io.annotations import Intervals, clipped, inside
+from pipeline.io.annotations import NOWHERE, Intervals, clipped, inside
 from pipeline.mutability.codes import triplets
 from pipeline.mutability.coding import spread
 from pipeline.mutability.trinucleotides import CHANGES, other_strand
@@ -19,7 +19,6 @@ from pipeline.variants.reading import VariantFile
 from pipeline.variants.sites import check_letters, substitutions
 
 LEAST_SEEN = 10
-NOWHERE = np.empty((0, 2), np.int64)
 
 
 def _known(counts: np.ndarray) -> np.ndarray:

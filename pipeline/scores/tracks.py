@@ -12,7 +12,7 @@ from data.dataset import Dataset
 from data.errors import InputError
 from data.store import Store
 from pipeline.genes.models import gene_models
-from pipeline.io.annotations import Intervals, clipped, merged
+from pipeline.io.annotations import NOWHERE, Intervals, clipped, merged
 from pipeline.io.cells import per_distinct
 from pipeline.io.source import Source
 from pipeline.scores.lookup import every_run
@@ -20,7 +20,6 @@ from pipeline.scores.saving import add_up
 from pipeline.states.annotation_sets import regions_for
 from pipeline.states.assemblies import on_assembly, sequence_key
 
-NOWHERE = np.empty((0, 2), np.int64)
 CURVE_POINTS, PROMOTER = 500, 500
 
 

@@ -26,27 +26,29 @@ def pin(user, chart):
 
 
 def test_a_board_is_edited_survives_a_reload_and_downloads(visit, address):
-    user = visit(address, "constraint")
-    for chart in ("z-mis", "observed-expected-mis", "z-mis"):
+    user = visit(address, "denovo?cohort=example-simulated")
+    for chart in ("enrichment-by-class", "genes-lof", "enrichment-by-class"):
         pin(user, chart)
     page = user.press("Board", "link").page
     page.get_by_role("button", name="Remove").last.click()
     page.get_by_label("Title").nth(1).fill("Ours <b>& theirs")
     page.get_by_label("Note").nth(1).fill("Look at the outlier.")
-    page.get_by_label("Highlight genes or states").nth(1).fill("scn2a, XYZZY")
+    page.get_by_label("Highlight genes or states").nth(1).fill("scn1a, XYZZY")
     page.get_by_role("button", name="Earlier").nth(1).press("Enter")
     page.get_by_label("Colours").select_option("Dark")
     assert "Not in this figure: XYZZY" in user.settle().open("board").text()
 
     deck = Presentation(io.BytesIO(user.download(page.get_by_text("Download PowerPoint"))))
-    assert [slide.shapes.title.text for slide in deck.slides] == ["Ours <b>& theirs", "Missense Z scores"]
+    assert [slide.shapes.title.text for slide in deck.slides] == ["Ours <b>& theirs", "De novo enrichment by class"]
     assert deck.slide_width * 9 == deck.slide_height * 16 and deck.slides[0].shapes[1].image.size == (3840, 2160)
     notes = deck.slides[0].notes_slide.notes_text_frame.text
-    assert all(part in notes for part in ("Look at the outlier.", "Methods: ExAC", "Lek et al. 2016"))
+    assert all(
+        part in notes for part in ("Look at the outlier.", "Simulated data", "Methods: Simulated", "Lek et al. 2016")
+    )
     packed = zipfile.ZipFile(io.BytesIO(user.download(page.get_by_text("Download zip"))))
-    assert len(packed.namelist()) == 8 and b"\nSCN2A\t" in packed.read("01-observed-expected-mis.tsv")
-    svg = packed.read("01-observed-expected-mis.svg").decode()
-    assert all(part in svg for part in (">SCN2A<", "Ours &lt;b&gt;&amp; theirs", 'fill="#14181f"'))
+    assert len(packed.namelist()) == 8 and b"\nSCN1A\t" in packed.read("01-genes-lof.tsv")
+    svg = packed.read("01-genes-lof.svg").decode()
+    assert all(part in svg for part in (">SCN1A<", "Ours &lt;b&gt;&amp; theirs", 'fill="#14181f"'))
     assert "Nothing is pinned" in visit(address, "board").text()
     page.once("dialog", lambda dialog: dialog.accept())
     assert "Nothing is pinned" in user.press("Clear the board").text()

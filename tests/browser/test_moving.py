@@ -5,8 +5,6 @@ import socket
 import subprocess
 import time
 
-import pytest
-
 from components.pages.guide import PAGES
 from tests.dashboard import CONATLAS, ROOT, Visitor, serving
 from tests.needs import require
@@ -44,7 +42,7 @@ def test_uploads_and_views_survive_links_search_and_the_back_button(visit, addre
     assert "HGNC:10588" in user.settle().text("#constraint-detail")
     assert "calls.tsv: 3 trios" in back(user).text() and user.chart("genes-lof").is_visible()
 
-    assert "chr16:287,500 A>G" in search(user, "chr16:287,500 A>G").chart("two-states").inner_text()
+    assert "chr16:287,500 T>G" in search(user, "chr16:287,500 T>G").chart("two-states").inner_text()
     assert "AXIN1" in user.press("AXIN1", "link").text("#constraint-detail")
     search(back(user), "state 7").page.keyboard.press("Tab")
     user.page.keyboard.press("Enter")
@@ -64,22 +62,20 @@ def test_a_file_is_chosen_by_keyboard(visit, address):
     assert not chooser.value.is_multiple()
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_each_page_has_an_example_fits_a_small_screen_and_passes_axe(browser, address, name):
+def test_each_page_has_an_example_fits_a_small_screen_and_passes_axe(visit, address):
     require(AXE.exists(), "axe-core, which `make test` installs with npm")
-    user = Visitor(browser, address, 1280, 720).open(name)
-    user.page.locator(".term").first.focus()
-    assert user.page.get_by_role("tooltip").first.is_visible()
-    user.page.evaluate(AXE.read_text())
-    for step in ("page", "example"):
-        if step == "example":
-            user.page.locator(".guide a").click()
-            assert user.settle().page.locator(".chart.drawn").count() and not user.page.locator(".note.error").count()
-        found = user.page.evaluate("axe.run({exclude: '.cartesianlayer'}, {resultTypes: ['violations']})")["violations"]
+    page = (user := visit(address, "board")).page
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.evaluate(AXE.read_text())
+    for name in PAGES:
+        page.evaluate("(name) => atlas.go(name)", name)
+        user.settle().page.locator(".term").first.focus()
+        assert page.get_by_role("tooltip").first.is_visible(), name
+        found = page.evaluate("axe.run({exclude: '.cartesianlayer'}, {resultTypes: ['violations']})")["violations"]
         assert not [(own["id"], own["nodes"][0]["html"]) for own in found if own["impact"] in ("serious", "critical")]
-        assert user.page.evaluate("document.documentElement.scrollWidth") <= 1280
-    user.page.context.close()
-    assert not user.faults
+        assert page.evaluate("document.documentElement.scrollWidth") <= 1280, name
+        page.locator(".guide a").press("Enter")
+        assert user.settle().page.locator(".chart.drawn").count() and not page.locator(".note.error").count(), name
 
 
 def test_it_works_behind_nginx_as_the_manual_sets_it_up(browser, own_store, tmp_path):
@@ -94,19 +90,21 @@ def test_it_works_behind_nginx_as_the_manual_sets_it_up(browser, own_store, tmp_
             try:
                 time.sleep(1)
                 user = Visitor(browser, public)
-                assert user.page.goto(f"{public}constraint?gene=SCN2A").status == 401
+                assert user.page.goto(f"{public}board").status == 401
                 user.page.get_by_label("Access token").fill(token := link.partition("#token=")[2])
                 user.page.keyboard.press("Enter")
-                user.page.get_by_text("HGNC:10588").wait_for()
-                user = Visitor(browser, public).open(f"#token={token}")
+                user.page.get_by_text("Nothing is pinned").wait_for()
+                user.page.context.close()
+                user = Visitor(browser, public).open(f"denovo#token={token}")
                 assert token not in user.page.url and user.faults == [user.faults[0]] and "401" in user.faults.pop()
-                user.press("De novo", "link").type("denovo-trios", 3)
+                user.type("denovo-trios", 3)
                 assert "3 trios" in user.upload("denovo-file", "calls.tsv", CALLS + b"\n" * 2_000_000).text()
                 assert "Save as cohort" not in user.text()
                 user.page.get_by_text("Pin", exact=True).first.click()
                 deck = user.download(user.settle().press("Board", "link").page.get_by_text("Download PowerPoint"))
                 assert deck.startswith(b"PK") and "Visitors cannot change" in user.press("Data", "link").text()
                 assert user.page.url == f"{public}data" and not user.faults
+                user.page.context.close()
             finally:
                 proxy.terminate()
     assert token not in (tmp_path / "access.log").read_text() and not (tmp_path / "error.log").read_text()

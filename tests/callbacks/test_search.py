@@ -11,7 +11,7 @@ from callbacks.search import find
         ("ENSG00000136531", ["constraint?gene=SCN2A"]),
         ("HGNC:10588", ["constraint?gene=SCN2A"]),
         ("16:290000-300000", ["region?table=hg38-8way-alleles&at=16%3A290000-300000"]),
-        ("16-287500-A-G", ["region?table=hg38-8way-alleles&at=16-287500-A-G"]),
+        ("16-287500-T-G", ["region?table=hg38-8way-alleles&at=16-287500-T-G"]),
         ("State 7", [f"states?model={name}&state=7" for name in ("hg38-8way", "mm9-30way", "ztritici-13way")]),
     ],
 )

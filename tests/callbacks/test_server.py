@@ -16,7 +16,7 @@ from components import text
 from components.blocks import Chart, Column, Listing, Note
 from data import queries
 from pipeline.denovo.analysis import Settings
-from pipeline.denovo.results import Answers, Questions
+from pipeline.denovo.answers import Answers, Questions
 from tests.made_up import run
 
 

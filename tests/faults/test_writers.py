@@ -92,6 +92,14 @@ def test_every_writing_command_survives_a_kill_and_a_full_disk(bench):
     assert not [*store.root.glob(".draft-*"), *store.root.glob(".old-*")]
 
 
+def test_a_full_disk_leaves_an_earlier_analysis_whole(bench, tmp_path):
+    _, run = bench
+    assert not run(f"dnm calls.tsv --trios 9 --out {tmp_path}")["said"]
+    earlier = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "free space" in run(f"dnm calls.tsv --trios 90 --out {tmp_path}", file_limit=100_000)["said"]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == earlier
+
+
 def test_two_writers_at_once_never_show_a_reader_a_mix(own_store):
     writers = [subprocess.Popen([sys.executable, "-c", REWRITER, own_store.root, name], cwd=ROOT) for name in "ab"]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from callbacks.denovo.sections import cohorts, gene_sets, genes, ledger, states, totals
 from components.blocks import Block
-from pipeline.denovo.results import Answers
+from pipeline.denovo.answers import Answers
 
 Part = Callable[[Answers], Iterable[Block]]
 SECTIONS: dict[str, list[Part]] = {

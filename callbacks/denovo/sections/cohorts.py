@@ -12,7 +12,7 @@ from components.figures import totals
 from components.figures.z_scores import cohort_means
 from pipeline.denovo import comparison
 from pipeline.denovo.analysis import Analysis
-from pipeline.denovo.results import Answers
+from pipeline.denovo.answers import Answers
 
 PAIRS = [
     Column("cohort", "Cohort"),

@@ -10,7 +10,7 @@ from components.blocks import About, Block, Column, Listing, Note
 from components.figures.gene_sets import set_bars
 from components.figures.z_scores import hit_genes
 from data.errors import some
-from pipeline.denovo.results import Answers
+from pipeline.denovo.answers import Answers
 from pipeline.denovo.set_tests import MAX_LENGTH_MATCHED
 
 COLUMNS = [

@@ -8,9 +8,10 @@ from components import text
 from components.blocks import About, Block, Column, Listing, Note
 from components.figures import genes
 from components.theme import class_phrase
+from pipeline.denovo.answers import Answers
 from pipeline.denovo.enrichment import gene_threshold
 from pipeline.denovo.gene_views import quantile_table
-from pipeline.denovo.results import Answers, Results
+from pipeline.denovo.results import Results
 
 COLUMNS = [
     GENE,

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from callbacks.links import GENE
 from components import text
 from components.blocks import Block, Column, Listing, Note
+from pipeline.denovo.answers import Answers
 from pipeline.denovo.enrichment import synonymous_check
-from pipeline.denovo.results import Answers, Results
+from pipeline.denovo.results import Results
 
 FATES = [
     Column("fate", "Fate"),

@@ -15,7 +15,7 @@ from components.theme import MATCHED, PLAIN
 from data.errors import InputError
 from pipeline.alleles.mutations import FATES, StateTests
 from pipeline.alleles.tables import model_for
-from pipeline.denovo.results import Answers
+from pipeline.denovo.answers import Answers
 
 MOST_CHANGES = 12
 BACKGROUNDS = [

@@ -6,7 +6,7 @@ from callbacks.denovo.sections.captions import CLASS, COUNTS, FOLD, P, about, co
 from callbacks.denovo.sections.genes import manhattan
 from components.blocks import Block, Column, Listing
 from components.figures import totals
-from pipeline.denovo.results import Answers
+from pipeline.denovo.answers import Answers
 
 
 def case_control(answers: Answers) -> Iterator[Block]:

@@ -10,8 +10,8 @@ from data.sources import BUNDLED
 from pipeline.alleles.mutations import background, state_tests
 from pipeline.alleles.simulate import simulate_sites
 from pipeline.alleles.tables import model_for
+from pipeline.denovo.answers import Answers, Questions
 from pipeline.denovo.cohort import Cohort
-from pipeline.denovo.results import Answers, Questions
 from tests import made_up
 
 GENOMES = {"sequencing": "genomes", "assembly": "GRCh38"}

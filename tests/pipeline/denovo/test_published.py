@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from pipeline.denovo.analysis import Settings
+from pipeline.denovo.answers import Answers, Questions
 from pipeline.denovo.ledger import TESTED
-from pipeline.denovo.results import Answers, Questions, Results
+from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
 from pipeline.denovo.study import Study
 from tests.made_up import run

@@ -5,10 +5,10 @@ from scipy import stats
 from data import queries
 from data.errors import InputError
 from pipeline.denovo.analysis import Settings
+from pipeline.denovo.answers import Answers, Questions
 from pipeline.denovo.enrichment import gene_threshold, synonymous_check
 from pipeline.denovo.methods import methods
 from pipeline.denovo.rate_tables import read_rates
-from pipeline.denovo.results import Answers, Questions
 from pipeline.denovo.simulate import simulate_mutations
 from pipeline.denovo.typed import trio_counts
 from pipeline.genes.sets import from_text
