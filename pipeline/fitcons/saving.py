@@ -20,7 +20,8 @@ METHODS = {"fitcons": "fitCons", "fitconsd": "fitConsD"}
 
 def in_order(table: pd.DataFrame, kind: str) -> pd.DataFrame:
     """With every column of the stored table."""
-    return table.reindex(columns=[column.name for column in SCHEMAS[kind]["classes"].columns]).fillna({"cell": ""})
+    names = [column.name for column in SCHEMAS[kind]["classes"].columns]
+    return table.assign(cell=table.get("cell", "")).reindex(columns=names)
 
 
 def track_name(name: str, cell: str) -> str:

@@ -137,9 +137,12 @@ def stored_sets(store: Store, names: Sequence[str]) -> list[GeneSet]:
         sets = queries.table(dataset, "sets")
         titles = sets[sets["gene_set"].isin(wanted)].set_index("gene_set")["title"]
         if len(titles):
-            for name, members in queries.set_members(dataset, titles.index.tolist()).groupby("gene_set"):
-                title = f"{titles[name]} ({name})" if dataset.name == GO else titles[name]
-                found[name] = GeneSet(name, title, members[["gene", "symbol"]])
+            members = queries.set_members(dataset, titles.index.tolist())
+            rows = members.groupby("gene_set").indices
+            for name, title in titles.items():
+                # A release with no constrained gene has an empty set.
+                own = members[["gene", "symbol"]].iloc[rows.get(name, [])]
+                found[name] = GeneSet(name, f"{title} ({name})" if dataset.name == GO else title, own)
     if missing := sorted(wanted - found.keys()):
         raise InputError(
             f"No stored gene set is named {some(missing)}. Use a GO ID or one of: "

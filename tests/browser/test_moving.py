@@ -54,10 +54,11 @@ def test_uploads_and_views_survive_links_search_and_the_back_button(visit, addre
 
 
 def test_a_file_is_chosen_by_keyboard(visit, address):
-    page = visit(address, "scores").page
-    page.locator("#scores-set").focus()
-    page.keyboard.press("Tab")
+    page = (user := visit(address, "board")).page
+    # Playwright starts to listen a moment later, and would miss a key pressed at once.
     with page.expect_file_chooser() as chooser:
+        user.open("scores").page.locator("#scores-set").focus()
+        page.keyboard.press("Tab")
         page.keyboard.press("Space")
     assert not chooser.value.is_multiple()
 

@@ -55,6 +55,17 @@ def test_exacs_scores_follow_from_its_counts(conatlas):
     )
 
 
+def test_a_release_with_no_constrained_gene_leaves_an_empty_set_untested(conatlas):
+    exac = pd.read_parquet(BUNDLED / "exac.parquet")
+    exac[exac["mis_z"] < 1].to_csv("counts.csv", index=False)
+    conatlas("constraint --counts counts.csv --assembly GRCh37 --name mild")
+    Path("d.tsv").write_text("gene\tclass\nSCN2A\tframeshift\nCHD8\tmissense\n")
+    conatlas("dnm d.tsv --trios 9 --out o")
+    sets = pd.read_csv("o/gene_sets.tsv", sep="\t", index_col="gene_set")
+    assert (sets.loc["mild-constrained", "genes"] == 0).all() and sets.loc["mild-constrained", "p"].isna().all()
+    assert sets.loc["exac_pli", "p"].notna().all()
+
+
 @pytest.mark.parametrize(
     ("file", "genes", "z", "loeuf"),
     [
