@@ -13,11 +13,12 @@ from components.pages.constraint import CLASSES, SCORES
 from components.pages.controls import View
 from data import queries
 from data.dataset import Dataset
-from data.errors import InputError
+from data.errors import InputError, some
 from pipeline.constraint import comparisons
 from pipeline.constraint.scoring import with_mutability
 from pipeline.genes.resolve import gene_index
 from pipeline.genes.sets import catalogue, stored_sets
+from pipeline.io.cells import among
 from pipeline.states.assemblies import is_human
 from pipeline.stats.correlation import spearman
 
@@ -110,6 +111,8 @@ def gene_sets(site: Site, release: Dataset, view: View) -> Iterator[Block]:
     if len(names) > MOST_SETS:
         raise InputError(f"Choose at most {MOST_SETS} sets.")
     sets, genes = stored_sets(site.store, names), queries.table(release, "constraint")
+    if absent := [own.title for own in sets if not among(genes["gene"], own.members["gene"]).any()]:
+        yield Note(f"Not shown, since none of their genes is in {release.title}: {some(absent)}.", "warning")
     z = f"{view['class']}_z"
     for score, name, line in ((z, view["class"], f"{CLASSES[view['class']]} Z > 3.09"), ("pli", "lof", "pLI ≥ 0.9")):
         if len(table := comparisons.by_gene_set(genes, sets, score)):
