@@ -30,7 +30,8 @@ def report(what: str, value: float, unit: str, target: str = "") -> None:
 
 def start_up(store: Path, mirror: str = "") -> float:
     began = time.perf_counter()
-    with serving(store, log=subprocess.DEVNULL, CONATLAS_MIRROR=mirror):
+    # A new installation has no compiled kernels.
+    with serving(store, log=subprocess.DEVNULL, CONATLAS_MIRROR=mirror, NUMBA_CACHE_DIR=f"{store}-kernels"):
         return time.perf_counter() - began
 
 
