@@ -2,7 +2,6 @@
 
 import gc
 import glob
-import gzip
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -99,7 +98,10 @@ def output(path: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes] | No
         if path.suffix != ".gz":
             yield file
             return
-        with gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
+        import pysam
+
+        # Block gzip, so that tabix can index it.
+        with pysam.BGZFile(file.name, "wb", None) as packed:
             yield cast(IO[bytes], packed)
 
 

@@ -50,8 +50,8 @@ def to_tsv(frame: pd.DataFrame) -> str:
     return header_line(frame.columns) + tsv_lines(frame)
 
 
-def joined_rows(*parts: Any) -> memoryview:
+def joined_rows(*parts: Any) -> bytes:
     """For programs' formats: each row's parts end to end, as they are. A part is an array, or text for every row."""
     texts = [part if isinstance(part, str) else pa.array(part).cast(pa.string()) for part in parts]
     rows = pa.table([pc.binary_join_element_wise(*texts, "")], ["rows"])["rows"].combine_chunks()
-    return memoryview(rows.buffers()[2])[: np.frombuffer(rows.buffers()[1], np.int32)[len(rows)]]
+    return memoryview(rows.buffers()[2])[: np.frombuffer(rows.buffers()[1], np.int32)[len(rows)]].tobytes()

@@ -5,6 +5,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
+import pysam
 import pytest
 from scipy import stats
 
@@ -94,6 +95,15 @@ def test_tracks_at_every_zoom_equal_counting_the_bases(conatlas, own_store, tabl
         assert (
             plain == counted(np.eye(5, dtype=np.int32)[every], (every.index + 198_500) // found.width * found.width)
         ).all(axis=None)
+
+
+def test_tabix_can_index_an_annotated_vcf(conatlas, table):
+    rows = substitutions(table)[["pos", "ref", "alt"]].drop_duplicates("pos").sort_values("pos")[:20].to_numpy()
+    Path("v.vcf").write_text(made_up.vcf([1, *row] for row in rows))
+    conatlas("annotate v.vcf --assembly mm10 --out o.vcf.gz")
+    with pysam.TabixFile(pysam.tabix_index("o.vcf.gz", preset="vcf")) as indexed:
+        (line,) = indexed.fetch("1", rows[7][0] - 1, rows[7][0])
+    assert line.startswith(f"1\t{rows[7][0]}\t") and "ALT_STATE=" in line
 
 
 def test_annotate_marks_what_has_no_state_and_drops_nothing(conatlas, table, monkeypatch):
