@@ -92,6 +92,19 @@ def test_every_writing_command_survives_a_kill_and_a_full_disk(bench):
     assert not [*store.root.glob(".draft-*"), *store.root.glob(".old-*")]
 
 
+def test_a_fetch_that_is_killed_or_fills_the_disk_goes_on_later(bench, mirror):
+    (store, run), chance = bench, random.Random(0)
+    before, stages = contents(store), []
+    for fault in ({"file_limit": 5000}, *({"kill_at": chance.randrange(5, 40)} for _ in range(3))):
+        said = run(f"fetch --mirror {mirror}", **fault)["said"]
+        assert said == "killed" or "free space" in said, (fault, said)
+        stages.append(contents(store))
+    assert not run(f"fetch --mirror {mirror}")["said"]
+    whole = contents(store)
+    assert len(before) < len(stages[-1]) < len(whole)
+    assert all(files == whole[name] for stage in stages for name, files in stage.items())
+
+
 def test_a_full_disk_leaves_an_earlier_analysis_whole(bench, tmp_path):
     _, run = bench
     assert not run(f"dnm calls.tsv --trios 9 --out {tmp_path}")["said"]
