@@ -54,6 +54,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(
-            f"Error: {error.filename or 'a file'}: {error.strerror}. Check the path, its permissions and free space."
-        )
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+        sys.exit(f"Error: {cause}. Check the path, its permissions and free space.")

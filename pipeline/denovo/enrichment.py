@@ -59,7 +59,7 @@ def synonymous_check(analysis: Analysis) -> SynonymousCheck:
     beyond_chance = counts.two_sided(*tails)[0] < np.log10(CHECK_LEVEL)
     low, high = (end[0] / expected for end in counts.poisson_interval(observed))
     message = (
-        f"{observed:,.0f} synonymous mutations against {expected:,.1f} expected: "
+        f"{observed:,.0f} synonymous against {expected:,.1f} expected: "
         f"{fold:.2f}-fold (95% interval {low:.2f} to {high:.2f}). "
     )
     flagged = bool(beyond_chance and abs(fold - 1) > CHECK_TOLERANCE)
