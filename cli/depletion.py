@@ -67,7 +67,7 @@ def apply(
 ) -> None:
     """Give every possible substitution of the alignment its raw and PHRED depletion score."""
     from data import queries
-    from data.tsv import joined_rows
+    from data.tsv import tabbed_rows
     from pipeline.datasets.first_start import progress_bar
     from pipeline.depletion import saving
     from pipeline.depletion.applying import scored_rows
@@ -90,8 +90,7 @@ def apply(
         if file:
             file.write(b"## Depletion score of Constraint Atlas\n#Chrom\tPos\tRef\tAlt\tRawScore\tPHRED\n")
             for rows in filter(len, frames):
-                cells = rows["chrom"], rows["end"], rows["ref"], rows["alt"], rows["raw"], rows["score"]
-                file.write(joined_rows(*[part for cell in cells for part in ("\t", cell)][1:], "\n"))
+                file.write(tabbed_rows(*(rows[key] for key in ("chrom", "end", "ref", "alt", "raw", "score"))))
         else:
             saving.save_applied(opened, name, dataset, source, frames, replace)
     print(f"{made(out, name)}.")

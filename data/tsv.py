@@ -55,3 +55,9 @@ def joined_rows(*parts: Any) -> bytes:
     texts = [part if isinstance(part, str) else pa.array(part).cast(pa.string()) for part in parts]
     rows = pa.table([pc.binary_join_element_wise(*texts, "")], ["rows"])["rows"].combine_chunks()
     return memoryview(rows.buffers()[2])[: np.frombuffer(rows.buffers()[1], np.int32)[len(rows)]].tobytes()
+
+
+def tabbed_rows(*columns: Any) -> bytes:
+    """`joined_rows`, as lines with a tab between the columns."""
+    parts = [part for column in columns for part in ("\t", column)]
+    return joined_rows(*parts[1:], "\n")

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from data.alleles import LETTERS, OTHER, Bases, joined
 from data.errors import InputError, some
-from data.tsv import joined_rows
+from data.tsv import tabbed_rows
 from pipeline.alignment.maf_blocks import CHUNK
 from pipeline.alleles.calling import BIN, Stretch
 from pipeline.io.fasta import read_fasta
@@ -29,8 +29,7 @@ OURS, THEIRS = {"chrom", "pos", "ref", *"acgt"}, {"pos", *"acgt"}
 def write_tsv(file: IO[bytes], blocks: Iterable[Bases]) -> None:
     file.write(b"chrom\tpos\tref\tA\tC\tG\tT\n")
     for chrom, start, ref, states in blocks:
-        cells = [start + 1, pa.array(list(LETTERS)).take(ref), *states[:OTHER]]
-        file.write(joined_rows(chrom, *chain.from_iterable(("\t", cell) for cell in cells), "\n"))
+        file.write(tabbed_rows(chrom, start + 1, pa.array(list(LETTERS)).take(ref), *states[:OTHER]))
 
 
 def _blocks(path: Path, chrom: str, states: int, size: int = BLOCK_LINES) -> Iterator[Bases]:

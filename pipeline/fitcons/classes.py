@@ -16,7 +16,6 @@ from pipeline.alignment.spool import Chunk
 from pipeline.io.tracks import Labels, Track
 from pipeline.scores.saving import run_rows
 from pipeline.states.annotation_sets import regions_for
-from pipeline.states.assemblies import check_file_name
 
 MOST_CLASSES, SAMPLED_CHUNKS = 100_000, 200
 Mask = Callable[[Chunk], np.ndarray]
@@ -97,6 +96,5 @@ def site_mask(context: Context, given: str) -> Mask:
         if not context.catalogue:
             raise InputError(f"To take the {given} sites, give the gene models (--genes).")
         return lambda chunk: context.gene_parts(chunk) == GENE_PARTS.index(given)
-    check_file_name(Path(given).name, context.assembly)
     with Path(given).open("rb") as file:
         return Layer("", given, regions_for(context.genome, Path(given).name, file)).values

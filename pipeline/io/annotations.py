@@ -31,6 +31,12 @@ def clipped(intervals: np.ndarray, start: int, end: int) -> np.ndarray:
     return intervals[first:last].clip(start, end)
 
 
+def corners(intervals: np.ndarray, per_base: np.ndarray | int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The intervals' bases before a position are a piecewise linear function of it. These are its corners."""
+    sums = np.cumsum((intervals[:, 1] - intervals[:, 0]) * per_base)
+    return intervals.ravel(), np.r_[0, np.repeat(sums, 2)[:-1]]
+
+
 def read_annotations(file: IO[bytes], name: str) -> dict[str, Intervals]:
     """A BED file gives one annotation, under its own name. Gene models give six."""
     is_gff, lines = gff.data_lines(file, name)

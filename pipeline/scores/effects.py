@@ -5,6 +5,7 @@ import pandas as pd
 
 from data import queries
 from pipeline.scores.labelled import Labelled
+from pipeline.scores.lookup import by_allele
 from pipeline.stats.correlation import pearson, spearman
 from pipeline.stats.counts import binomial_interval
 
@@ -51,7 +52,8 @@ def effect_correlations(labelled: Labelled, blocks: str) -> pd.DataFrame:
 def _background(labelled: Labelled, name: str, negatives: np.ndarray) -> tuple[str, np.ndarray, np.ndarray]:
     """What it is, some thresholds, and its share at or above each."""
     dataset = labelled.tracks.get(name)
-    if dataset.manifest.parameters["by_allele"] if dataset else "phred" in name.lower():
+    is_phred = by_allele(dataset) if dataset else "phred" in name.lower()
+    if is_phred:
         return "all substitutions", PHRED_THRESHOLDS, 10.0 ** (-PHRED_THRESHOLDS / 10)
     if dataset:
         counts = queries.table(dataset, "values").astype({"score": float}).set_index("score")["bases"]

@@ -14,6 +14,7 @@ from data.manifest import Manifest
 from data.positional import chromosome_writer
 from data.schemas import SCHEMAS
 from data.store import ROW_GROUP, Store
+from pipeline.io.annotations import corners
 
 BIN = 1000
 TABLES = SCHEMAS["scores"]
@@ -49,13 +50,12 @@ def per_position(rows: pd.DataFrame) -> Runs:
 
 def binned(runs: Runs, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The scored bases between each two edges, and their summed score."""
-    (start, end, value), sums = runs, []
-    for weight in (end - start, (end - start) * value.astype(float)):
-        reached = np.r_[0, np.repeat(np.cumsum(weight), 2)[:-1]]
-        sums.append(
-            np.diff(np.interp(edges, np.column_stack([start, end]).ravel(), reached)) if len(start) else 0 * edges[1:]
-        )
-    return np.rint(sums[0]).astype(np.int64), sums[1]
+    start, end, value = runs
+    if not len(start):
+        return np.zeros(len(edges) - 1, np.int64), np.zeros(len(edges) - 1)
+    intervals = np.column_stack([start, end])
+    bases = np.diff(np.interp(edges, *corners(intervals)))
+    return np.rint(bases).astype(np.int64), np.diff(np.interp(edges, *corners(intervals, value.astype(float))))
 
 
 def add_up(parts: list[pd.Series]) -> pd.Series:

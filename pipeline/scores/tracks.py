@@ -12,7 +12,7 @@ from data.dataset import Dataset
 from data.errors import InputError
 from data.store import Store
 from pipeline.genes.models import gene_models
-from pipeline.io.annotations import NOWHERE, Intervals, clipped, merged
+from pipeline.io.annotations import NOWHERE, Intervals, clipped, corners, inside, merged
 from pipeline.io.cells import per_distinct
 from pipeline.io.source import Source
 from pipeline.scores.lookup import every_run
@@ -52,17 +52,18 @@ def both(first: Intervals, second: Intervals, keep_second: bool = True) -> Inter
     """The bases of the first that are in the second, or that are not."""
     found = {}
     for key, own in first.items():
-        edges = np.unique(np.r_[own.ravel(), (other := second.get(key, NOWHERE)).ravel()])
-        within = [np.searchsorted(one.ravel(), edges[:-1], "right") % 2 == 1 for one in (own, other)]
-        found[key] = np.column_stack([edges[:-1], edges[1:]])[within[0] & (within[1] == keep_second)]
+        other = second.get(key, NOWHERE)
+        edges = np.unique(np.r_[own.ravel(), other.ravel()])
+        kept = inside(edges[:-1], own) & (inside(edges[:-1], other) == keep_second)
+        found[key] = np.column_stack([edges[:-1], edges[1:]])[kept]
     return found
 
 
 def _overlap(start: np.ndarray, end: np.ndarray, intervals: np.ndarray) -> np.ndarray:
     if not len(own := clipped(intervals, start[0], end[-1])):
         return np.zeros(len(start))
-    before = np.r_[0, np.repeat(np.cumsum(own[:, 1] - own[:, 0]), 2)[:-1]]
-    return np.interp(end, own.ravel(), before) - np.interp(start, own.ravel(), before)
+    at, before = corners(own)
+    return np.interp(end, at, before) - np.interp(start, at, before)
 
 
 def element_coverage(dataset: Dataset, elements: Intervals, excluded: Intervals) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from data.intervals import SegmentReader, Segments
 from data.manifest import Credit, Manifest
 from data.store import Store
 from data.tsv import to_tsv
-from pipeline.io.annotations import Intervals
+from pipeline.io.annotations import Intervals, corners
 from pipeline.io.stream import checksum
 from pipeline.states.annotation_sets import annotations_for, opened
 from pipeline.states.assemblies import sequence_key
@@ -43,17 +43,12 @@ class Enrichment:
 
 
 def overlap_enrichment(blocks: Iterable[Segments], annotations: Mapping[str, Intervals]) -> Enrichment:
-    # The annotated bases before a position are a piecewise linear function of it, with these corners.
-    corners = {
-        (name, key): (own.ravel(), np.r_[0, np.repeat(np.cumsum(own[:, 1] - own[:, 0]), 2)[:-1]])
-        for name, intervals in annotations.items()
-        for key, own in intervals.items()
-    }
+    bends = {(name, key): corners(own) for name, intervals in annotations.items() for key, own in intervals.items()}
     bases, overlap = np.zeros(MAX_STATES + 1), {name: np.zeros(MAX_STATES + 1) for name in annotations}
     for chrom, start, end, state in blocks:
         bases += np.bincount(state, end - start, len(bases))
         for name in annotations:
-            if (own := corners.get((name, sequence_key(chrom)))) is not None:
+            if (own := bends.get((name, sequence_key(chrom)))) is not None:
                 first, last = np.searchsorted(own[0], [start[0], end[-1]])
                 at, before = (values[max(first - 1, 0) : last + 1] for values in own)
                 overlap[name] += np.bincount(

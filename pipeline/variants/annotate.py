@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from data.tsv import header_line, joined_rows, tsv_lines
+from data.tsv import header_line, tabbed_rows, tsv_lines
 from pipeline.io.cells import per_distinct
 from pipeline.variants.annotators import Annotator
 from pipeline.variants.reading import VariantBlock, VariantFile
@@ -59,5 +59,5 @@ def as_vcf(variants: VariantFile, annotators: Sequence[Annotator]) -> Iterator[b
             listed = pd.Series(pd.array(lists, "str"), info.index)
             info += (f";{_key(name)}=" + listed).mask(listed.str.fullmatch(r"[.,]+"), "")
         cells = block.cells.assign(info=info.str[1:])
-        yield header + joined_rows(*[part for _, own in cells.items() for part in ("\t", own)][1:], "\n")
+        yield header + tabbed_rows(*(column for _, column in cells.items()))
         header = b""

@@ -9,9 +9,8 @@ from sklearn.metrics import roc_auc_score
 from data import queries
 from tests.made_up import table
 from tests.made_up_population import STRAINS, write_population
+from tests.workshop import ALIGNMENT, CLASSES
 
-ALIGNMENT = "simulated.maf --reference ref --outgroups near,far"
-CLASSES = f"{ALIGNMENT} --neutral neutral.bed --regions elements.bed"
 SAMPLE = f"--strains {','.join(STRAINS)} --cutoff 0.25"
 TRAIN = f"scores train {ALIGNMENT} --ignore-species {','.join(STRAINS)} --regions elements.bed"
 CADD = "## CADD GRCh38-v1.6\n#Chrom\tPos\tRef\tAlt\tRawScore\tPHRED\n"
