@@ -14,7 +14,7 @@ from data.errors import InputError, some
 from data.store import Store, name_from
 from pipeline.alignment.spool import Alignment, Chunk
 from pipeline.datasets.recipe import Progress
-from pipeline.genes.genome import aligned_genome, open_reference
+from pipeline.genes.genome import aligned_genome, find_gene_models, one_assembly
 from pipeline.io.annotations import NOWHERE, Intervals, inside
 from pipeline.io.stream import checksum
 from pipeline.io.tracks import Labels, Track, check_track, open_track
@@ -152,17 +152,18 @@ def _source(store: Store, kind: str, given: str, genome: Dataset, sizes: dict[st
 def open_context(
     store: Store, mafs: Sequence[Path], reference: str, assembly: str, files: LayerFiles, progress: Progress
 ) -> Iterator[Context]:
-    specs, assembly = files.parsed(), assembly or reference
+    specs = files.parsed()
+    assembly = one_assembly(store, assembly or reference, gene_models=files.genes)
     with (
         store.scratch() as scratch,
         runs.open_alignment(mafs, reference, runs.Resources(scratch), progress) as (alignment, _),
     ):
         genome = aligned_genome(Store(scratch), alignment, assembly)
-        with open_reference(store, genome, files.genes, assembly, progress) as (_, models, _):
-            sizes, checksums = alignment.sequences["size"].to_dict(), dict(models.manifest.inputs if models else {})
-            source = cache(lambda kind, given: _source(store, kind, given, genome, sizes))
-            layers = [Layer(cell, name, source(kind, given)) for kind, cell, name, given in specs]
-            for *_, given in specs:
-                stored = store.exists(given) and not Path(given).is_file()
-                checksums[Path(given).name] = checksum(store.root / given / "values.parquet" if stored else Path(given))
-            yield Context(alignment, assembly, genome, Catalogue(genome, models) if models else None, layers, checksums)
+        models = find_gene_models(store, Store(scratch), files.genes, assembly)
+        sizes, checksums = alignment.sequences["size"].to_dict(), dict(models.manifest.inputs if models else {})
+        source = cache(lambda kind, given: _source(store, kind, given, genome, sizes))
+        layers = [Layer(cell, name, source(kind, given)) for kind, cell, name, given in specs]
+        for *_, given in specs:
+            stored = store.exists(given) and not Path(given).is_file()
+            checksums[Path(given).name] = checksum(store.root / given / "values.parquet" if stored else Path(given))
+        yield Context(alignment, assembly, genome, Catalogue(genome, models) if models else None, layers, checksums)

@@ -69,27 +69,36 @@ def import_genome(
     return store.get(name, "genome")
 
 
-@contextmanager
-def open_reference(
-    store: Store, genome: str | Dataset, genes: str, assembly: str, progress: Progress
-) -> Iterator[tuple[Dataset, Dataset | None, str]]:
-    """The genome, the gene models if any, and their assembly: as given, stored or named, else ""."""
-    given = {
-        kind: name for kind, name in (("genome", genome), ("gene_models", genes)) if name and isinstance(name, str)
-    }
-    stored = {kind: store.get(name, kind) for kind, name in given.items() if not store.means_file(name)}
-    stored |= {"genome": genome} if isinstance(genome, Dataset) else {}
-    known = [own for own in (assembly, *(dataset.manifest.assembly for dataset in stored.values())) if own]
-    named = (assemblies_named(Path(name).name) for kind, name in given.items() if kind not in stored)
+def one_assembly(store: Store, assembly: str, **given: str) -> str:
+    """Of some data sets or files, by kind: as given, stored or named, else ""."""
+    files = {kind: name for kind, name in given.items() if name and store.means_file(name)}
+    stored = [store.get(name, kind) for kind, name in given.items() if name and kind not in files]
+    known = [own for own in (assembly, *(dataset.manifest.assembly for dataset in stored)) if own]
+    named = (assemblies_named(Path(name).name) for name in files.values())
     known += [own.pop() for own in named if len(own) == 1]
     if len(keys := dict.fromkeys(map(assembly_key, known))) > 1:
         raise InputError(f"The genome, the gene models and --assembly are of {' and '.join(keys)}. Use one assembly.")
-    assembly = next(iter(known), "")
+    return next(iter(known), "")
+
+
+def find_gene_models(store: Store, scratch: Store, genes: str, assembly: str) -> Dataset | None:
+    """The stored ones of that name, or a file's, which go into `scratch`."""
+    if not genes:
+        return None
+    if store.means_file(genes):
+        return import_gene_models(scratch, "genes", Path(genes), assembly, False)
+    return store.get(genes, "gene_models")
+
+
+@contextmanager
+def open_reference(
+    store: Store, genome: str, genes: str, assembly: str, progress: Progress
+) -> Iterator[tuple[Dataset, Dataset | None, str]]:
+    """The genome, the gene models if any, and their assembly."""
+    assembly = one_assembly(store, assembly, genome=genome, gene_models=genes)
     with store.scratch() as scratch:
-        models = stored.get("gene_models")
-        if genes and not models:
-            models = import_gene_models(Store(scratch), "genes", Path(genes), assembly, False)
-        letters = stored.get("genome") or import_genome(
-            Store(scratch), PASSING, Path(str(genome)), assembly, "", False, progress
-        )
-        yield letters, models, assembly
+        models = find_gene_models(store, Store(scratch), genes, assembly)
+        if store.means_file(genome):
+            yield import_genome(Store(scratch), PASSING, Path(genome), assembly, "", False, progress), models, assembly
+        else:
+            yield store.get(genome, "genome"), models, assembly
