@@ -62,17 +62,18 @@ class Store:
 
     def exists(self, name: str) -> bool:
         with self._looking():
-            return bool(NAME.fullmatch(name)) and (self.root / name / "manifest.json").exists()
+            return self._exists(name)
+
+    def _exists(self, name: str) -> bool:
+        return bool(NAME.fullmatch(name)) and (self.root / name / "manifest.json").exists()
 
     def means_file(self, given: str) -> bool:
         """Where a command takes a data set's name or a path. The name wins."""
         return not self.exists(given) and ("/" in given or Path(given).exists())
 
     def get(self, name: str, kind: str) -> Dataset:
-        if self.exists(name):
-            with self._looking():
-                dataset = open_dataset(self.root / name)
-            if dataset.manifest.kind == kind:
+        with self._looking():
+            if self._exists(name) and (dataset := open_dataset(self.root / name)).manifest.kind == kind:
                 return dataset
         there = some(dataset.name for dataset in self.datasets(kind)) or "none"
         raise InputError(

@@ -103,7 +103,8 @@ def _overview(store: Store, dataset: Dataset, model: ModelView, view: Interval) 
 def _gene_links(store: Store, assembly: str, view: Interval) -> Iterator[Note]:
     genes = genes_in(store, assembly, *view, parts=False)[0] if is_human(assembly) else None
     if genes is not None and 0 < len(genes) <= MOST_LINKS:
-        known = [gene for gene in genes["symbol"].unique() if gene in gene_index(store).genes.index]
+        symbols = gene_index(store).genes.index
+        known = [gene for gene in genes["symbol"].unique() if gene in symbols]
         yield from [Note("Constraint of", links=[(gene, gene_link(gene)) for gene in known])] * bool(known)
 
 

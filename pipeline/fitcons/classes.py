@@ -79,7 +79,8 @@ def fingerprints(context: Context, cuts: Mapping[str, Sequence[float]]) -> list[
     ]
     if strangers := [name for name in cuts if name not in signals]:
         raise InputError(f"--cuts names {some(strangers)}, which is no signal. Use the name given to --signal.")
-    factors = {layer: _factor(layer, cuts, context.chunks([])) for layer in context.layers}
+    chunks = context.chunks([])
+    factors = {layer: _factor(layer, cuts, chunks) for layer in context.layers}
     genes: list[Factor] = [(list(GENE_PARTS), context.gene_parts)] if context.catalogue else []
     found = [
         Fingerprints(cell, [*genes, *(own for layer, own in factors.items() if layer.cell in ("", cell))])

@@ -49,10 +49,11 @@ def save_classes(
     digest = hashlib.sha256(json.dumps([sorted(context.checksums.values()), levels]).encode()).hexdigest()
     manifest = replace(manifest, inputs=context.checksums, parameters=manifest.parameters | {"classes_digest": digest})
     manifest = runs.described(manifest, context.alignment, context.assembly)
+    chunks = context.chunks([])
     for cell in cells:
         own = table["cell"] == cell.cell
         track = replace(manifest, kind="scores", title=f"{METHODS[manifest.kind]}, {name} {cell.cell}".strip())
-        rows = cell.track(context.chunks([]), scores[own].set_axis(table["code"][own]))
+        rows = cell.track(chunks, scores[own].set_axis(table["code"][own]))
         if scores[own].notna().any():
             save_scores(store, track_name(name, cell.cell), track, rows, overwrite, context.alignment.sequences["size"])
     store.put(name, manifest, {"classes": in_order(table, manifest.kind)}, overwrite)

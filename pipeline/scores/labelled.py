@@ -43,14 +43,15 @@ class Labelled:
 
 def with_stored(labelled: Labelled, store: Store, names: Sequence[str], assembly: str) -> Labelled:
     """With these stored scores looked up, under their names."""
+    if not names:
+        return labelled
     scores, tracks = labelled.scores.copy(deep=False), dict(labelled.tracks)
+    sites = labelled.variants.assign(**labelled.variants[["chrom", "ref", "alt"]].astype("str").fillna(""))
     for name in names:
-        if not assembly or not on_assembly([dataset := store.get(name, "scores")], assembly):
-            own = store.get(name, "scores").manifest.assembly
+        dataset = store.get(name, "scores")
+        if not assembly or not on_assembly([dataset], assembly):
+            own = dataset.manifest.assembly
             raise InputError(f"“{name}” is of {own}. To look it up, the variants' assembly must be that (--assembly).")
-        sites = labelled.variants.astype(dict.fromkeys(("chrom", "ref", "alt"), "str")).fillna(
-            dict.fromkeys(("chrom", "ref", "alt"), "")
-        )
         found = variant_scores(dataset, sites)
         check_letters(letter_checks(found), dataset, labelled.title)
         scores[name], tracks[name] = found["score"].astype(float), dataset

@@ -61,8 +61,9 @@ def separation(levels: np.ndarray, positive: np.ndarray, weights: Floats) -> Sep
     by the delta method. Both classes must have some weight.
     """
     positive = positive.astype(np.intp)
-    misses, hits = np.bincount(2 * levels + positive, weights, 2 * levels.max() + 2).reshape(-1, 2).T
-    true, false, cells = hits.cumsum(), misses.cumsum(), 2 * levels + positive
+    cells = 2 * levels + positive
+    misses, hits = np.bincount(cells, weights, 2 * levels.max() + 2).reshape(-1, 2).T
+    true, false = hits.cumsum(), misses.cumsum()
     beaten, beating = 1 - (false - misses / 2) / false[-1], (true - hits / 2) / true[-1]
     placements = np.column_stack([beating / false[-1], beaten / true[-1]]).ravel()[cells]
     called = np.maximum(true + false, 1e-100)
