@@ -67,10 +67,9 @@ class Replay:
         time.sleep(self.chance.uniform(*PAUSE))
         answers = []
         for body in bodies:
-            body, began = (
-                body.replace(found[1], self.grid) if (found := GRID.search(body)) else body,
-                time.perf_counter(),
-            )
+            if found := GRID.search(body):
+                body = body.replace(found[1], self.grid)
+            began = time.perf_counter()
             answer = self.session.post(f"{self.address}_dash-update-component", json=json.loads(body), timeout=60)
             self.times.append(time.perf_counter() - began)
             self.grid = next(iter(GRID.findall(answer.text)), self.grid) if not found else self.grid
@@ -88,10 +87,8 @@ class Replay:
         """Each file has a number of rows that no other has, which its results must show."""
         token = re.findall(r'"token":\s*"([\w-]+)"', "".join(tour[0]))[0]
         while time.monotonic() < self.until:
-            rows, name = (
-                len(lines) - 1 - self.number - UPLOADERS * self.uploads,
-                f"visitor-{self.number}-{self.uploads}",
-            )
+            rows = len(lines) - 1 - self.number - UPLOADERS * self.uploads
+            name = f"visitor-{self.number}-{self.uploads}"
             headers, self.uploads = {"X-File-Name": f"{name}.tsv"}, self.uploads + 1
             receipt = self.session.post(f"{self.address}upload", b"".join(lines[: rows + 1]), headers=headers).json()
             own = [

@@ -73,10 +73,8 @@ def apply(
     from pipeline.depletion.applying import scored_rows
 
     opened = ready_store(store)
-    dataset, name = (
-        opened.get(model, "score_model"),
-        name or model.removesuffix("-model") + "-scores" * (not model.endswith("-model")),
-    )
+    dataset = opened.get(model, "score_model")
+    name = name or (model.removesuffix("-model") if model.endswith("-model") else f"{model}-scores")
     check_ending(out, ".tsv")
     if not out:
         opened.check_free(name, replace, "scores")

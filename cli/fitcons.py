@@ -6,17 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli import alignments as shared
-from cli.common import (
-    ReplaceOption,
-    StoreOption,
-    made,
-    option,
-    output,
-    ready_store,
-    say,
-    tally,
-    write_table,
-)
+from cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, say, tally, write_table
 from data.errors import InputError
 
 if TYPE_CHECKING:
@@ -189,10 +179,8 @@ def divergence(
         if file:
             write_table(file, saving.in_order(table, "fitconsd"))
         else:
-            facts, scores = (
-                {"neutral": Path(neutral).name, "outgroups": outgroups},
-                table["score"].where(table["flag"] == ""),
-            )
+            facts = {"neutral": Path(neutral).name, "outgroups": outgroups}
+            scores = table["score"].where(table["flag"] == "")
             manifest = Manifest("fitconsd", name, Credit(f"Computed from {runs.listed(mafs)}"), parameters=facts)
             saving.save_classes(opened, name, manifest, context, cells, table, scores, replace)
     _report(table, out, name)

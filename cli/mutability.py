@@ -5,17 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from cli.common import (
-    ReplaceOption,
-    StoreOption,
-    made,
-    option,
-    output,
-    ready_store,
-    say,
-    tally,
-    write_table,
-)
+from cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, say, tally, write_table
 from data.errors import InputError
 
 Genome = Annotated[str, option("A FASTA file, or a stored genome.", metavar="NAME_OR_FILE")]

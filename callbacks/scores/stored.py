@@ -94,11 +94,8 @@ def _against_divergence(store: Store, dataset: Dataset, table: pd.DataFrame, abo
 def selection(site: Site, view: View) -> Iterator[Block]:
     dataset = next((own for own in fits(site.store) if own.name == view["fit"]), None)
     dataset = dataset or site.store.get(view["fit"] or "", "fitcons")
-    every, about, insight = (
-        queries.table(dataset, "classes"),
-        about_datasets(dataset),
-        dataset.manifest.kind == "fitcons",
-    )
+    every, about = queries.table(dataset, "classes"), about_datasets(dataset)
+    insight = dataset.manifest.kind == "fitcons"
     cell = view["cell"] if view["cell"] in set(every["cell"]) else every["cell"].iloc[0]
     table, about = every[every["cell"] == cell], about._replace(source=about.source + f", {cell}" * bool(cell))
     if insight:

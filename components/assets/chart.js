@@ -78,7 +78,7 @@ window.atlas = window.atlas || {};
     const plot = add(element, "div", "chart-plot");
     plot.style.height = `${chart.height}px`;
     add(element, "p", "chart-footnote", chart.footnote);
-    atlas.addButtons(element, { ...atlas.exports, ...atlas.options(), ...atlas.pinning }, chart);
+    atlas.addButtons(element, { ...atlas.exports, ...atlas.options, ...atlas.pinning }, chart);
 
     let width = 0;
     const redraw = async () => {

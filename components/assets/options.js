@@ -81,5 +81,5 @@ window.atlas = window.atlas || {};
     dialog.showModal();
   }
 
-  atlas.options = () => ({ Options: ["Size, type, colours, title and highlights of the export", open] });
+  atlas.options = { Options: ["Size, type, colours, title and highlights of the export", open] };
 })(window.atlas);

@@ -48,14 +48,8 @@ class LayerFiles:
             for spec in getattr(self, kind):
                 if not (parts := SPEC.fullmatch(spec)):
                     raise InputError(f"“{spec}” is not of the form NAME=FILE or CELL:NAME=FILE.")
-                found.append(
-                    (
-                        kind,
-                        parts[1] or "",
-                        parts[2] or name_from(Path(parts[3]).name.split(".")[0] + ".")[:40],
-                        parts[3],
-                    )
-                )
+                cell, name, file = parts.groups("")
+                found.append((kind, cell, name or name_from(Path(file).name.split(".")[0] + ".")[:40], file))
         keys = [(cell, name) for _, cell, name, _ in found]
         if twice := [key[1] for key in keys if keys.count(key) > 1 or (key[0] and ("", key[1]) in keys)]:
             raise InputError(f"Two tracks are named {twice[0]}. Give each as NAME=FILE.")

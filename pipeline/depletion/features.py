@@ -122,11 +122,8 @@ class Sites:
     def effects(self, changes: Changes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The most severe effect, its two amino acids, and its place along the protein."""
         start, (_, old, new) = self.chunk.start + changes.at, changes
-        effects, acids, along = (
-            np.zeros(len(start), np.int64),
-            np.zeros((2, len(start)), np.int64),
-            np.zeros(len(start)),
-        )
+        effects, along = np.zeros(len(start), np.int64), np.zeros(len(start))
+        acids = np.zeros((2, len(start)), np.int64)
         for coding, rows in genes_hit(self.context.genes(self.chunk), start):
             found, places = snv_effects(coding, start[rows], new[rows])
             inner = (places >= 0) & (places < len(coding.letters))

@@ -52,10 +52,8 @@ def neutral_rates(neutral: pd.DataFrame, chromosomes: int) -> tuple[pd.DataFrame
     """Each block's t, which is its share of polymorphic sites, and its lambda; and the betas of all blocks."""
     sums = neutral.assign(varied=neutral["count"] * (neutral["kind"] > 0)).groupby("block")[["varied", "count"]].sum()
     least = LEAST_RATE * insight.watterson(chromosomes)
-    blocks, betas = (
-        pd.DataFrame({"t": (sums["varied"] / sums["count"]).clip(least, 0.5), "divergence": LEAST_RATE}),
-        None,
-    )
+    blocks = pd.DataFrame({"t": (sums["varied"] / sums["count"]).clip(least, 0.5), "divergence": LEAST_RATE})
+    betas = None
     for _ in range(2):  # each of the two depends a little on the other
         if neutral.empty or (betas := usable_betas(sites := sites_of(neutral, blocks))) is None:
             raise InputError(

@@ -66,10 +66,8 @@ def _wiggle(lines: Lines, file: str) -> Iterator[pd.DataFrame]:
             continue
         for block in _blocks(own):
             if fixed:
-                start, done = (
-                    int(about["start"]) - 1 + int(about["step"]) * (done + np.arange(len(block))),
-                    done + len(block),
-                )
+                start = int(about["start"]) - 1 + int(about["step"]) * (done + np.arange(len(block)))
+                done += len(block)
             else:
                 positions, block = _cells(block, "", [0, 1], 2, file)
                 if (start := whole_numbers(positions).fillna(0).to_numpy(np.int64) - 1).min() < 0:
@@ -149,11 +147,8 @@ def import_scores(
                 if len(layouts) > 1:
                     raise InputError("Scores of bases and of alleles cannot be one data set. Import them apart.")
                 rows["chrom"] = per_distinct(rows["chrom"], lambda own: names.setdefault(sequence_key(own), own))
-                if len(
-                    beyond := rows[
-                        rows["end"] > per_distinct(rows["chrom"], lambda c: sizes.get(sequence_key(c)), float)
-                    ]
-                ):
+                size = per_distinct(rows["chrom"], lambda own: sizes.get(sequence_key(own)), float)
+                if len(beyond := rows[rows["end"] > size]):
                     raise InputError(
                         f"goes past the end of {beyond['chrom'].iloc[0]}, so it is not of {assembly}.", path.name
                     )
