@@ -102,7 +102,7 @@ GOOD = "a\ns ref.22 2 4 + 20 AC-GT\ns A.1 0 5 + 9 ACCGA\n\n"
         (GOOD.replace("ref", "hg19"), "has no row of “ref”"),
         ("Hugo_Symbol\tChromosome\n", "line 1: is not a line of a MAF file"),
         ("", "holds no alignment block"),
-        (gzip.compress(GOOD.encode() * 50)[:-12], "damaged or cut short"),
+        (gzip.compress(GOOD.encode() * 50, mtime=0)[:-12], "damaged or cut short"),
     ],
 )
 @pytest.mark.parametrize("read_bytes", [16, 10**6])
