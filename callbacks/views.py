@@ -10,9 +10,9 @@ from dash import Dash, Input
 from components.pages.controls import View
 from data.errors import InputError
 
-SWITCHES = ("published", "calibrate", "intersect", "keep_order", "replace")
+SWITCHES = ("published", "calibrate", "intersect", "keep_order", "replace", "no_limits")
 FILES: tuple[str, ...] = ("file", "children", "own_rates", "sets_file", "callable", "annotation", "scores_file")
-FILES += ("elements", "informative", "model_file", "tree", "enrichments", "segmentation")
+FILES += ("elements", "informative", "model_file", "tree", "enrichments", "segmentation", "pedigree")
 
 
 def prop(key: str) -> str:

@@ -105,11 +105,12 @@ def output(path: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes] | No
             yield cast(IO[bytes], packed)
 
 
-def write_together(texts: Mapping[Path, str], inputs: Sequence[Path]) -> None:
-    """No file takes its place until all are written, so that a full disk leaves no mix of two runs."""
+def write_together(texts: Mapping[Path, Iterable[str]], inputs: Sequence[Path]) -> None:
+    """Each file's text comes in parts. None takes its place until all are written, so a full disk mixes no runs."""
     with ExitStack() as finished:
-        for path, text in texts.items():
+        for path, parts in texts.items():
             file = finished.enter_context(output(path, inputs))
             assert file
-            file.write(text.encode())
+            for part in parts:
+                file.write(part.encode())
             file.flush()

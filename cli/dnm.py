@@ -1,6 +1,7 @@
 """`conatlas dnm`."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,13 +18,16 @@ Texts = list[str] | None
 OPTIONAL = (
     *("by_class", "by_gene", "gene_sets", "go", "multi_hit", "z_shift", "other_rates", "rows", "case_control"),
     *("rows_controls", "cohorts", "cohort_ratios", "groups", "group_ratios", "carriers", "power"),
-    *("by_state", "by_state_group", "by_state_change", "state_rows"),
+    *("by_state", "by_state_group", "by_state_change", "state_rows", "per_child", "de_novo_calls"),
 )
 
 
 def dnm(
-    file: Annotated[Path, typer.Argument(help="De novo mutations: a table, a workbook or an annotated VCF.")],
-    trios: Annotated[int | None, option("Trios sequenced, with or without a mutation. Required.")] = None,
+    file: Annotated[Path, typer.Argument(help="De novo mutations: a table or workbook, or a VCF or BCF.")],
+    trios: Annotated[int | None, option("Trios sequenced, with or without a mutation. Required without --ped.")] = None,
+    ped: Annotated[
+        Path | None, option("The pedigree. Counts the trios, and finds mutations in a joint VCF.", metavar="FILE")
+    ] = None,
     out: Annotated[Path | None, option("Write tables and report.html here, and store nothing.", metavar="DIR")] = None,
     males: Annotated[int | None, option("Sons. With --females, corrects chrX.")] = None,
     females: Annotated[int | None, option("Daughters.")] = None,
@@ -34,7 +38,15 @@ def dnm(
     gene_trios: Annotated[Texts, option("A gene followed up in more trios.", metavar="GENE=N")] = None,
     sheet: Annotated[str | None, option("The workbook's sheet.")] = None,
     column: Annotated[Texts, option("Overrule a detected column.", metavar="ROLE=HEADING")] = None,
-    keep: Annotated[Texts, option("Use only these rows.", metavar="COLUMN=VALUE")] = None,
+    keep: Annotated[Texts, option("Use only these rows. Also !=, <, <=, > and >=.", metavar="COLUMN=VALUE")] = None,
+    tag: Annotated[str, option("The caller's INFO key that lists the children, or none.", metavar="KEY")] = "",
+    min_gq: Annotated[float | None, option("Of child and parents. Default: 20.")] = None,
+    min_depth: Annotated[float | None, option("Of child and parents. Default: 10.")] = None,
+    min_allele_balance: Annotated[float | None, option("Of the child. Default: 0.2.")] = None,
+    max_parent_reads: Annotated[float | None, option("With the allele, in both parents together. Default: 1.")] = None,
+    max_frequency: Annotated[float | None, option("Among the samples that are not children. Default: 0.001.")] = None,
+    no_limits: Annotated[bool, option("Call by genotype alone, without those five.", "--no-limits")] = False,
+    cases: Annotated[str, option("Which rows are cases'.", metavar="COLUMN=VALUE")] = "",
     controls: Annotated[str, option("Which rows are controls', or none.", metavar="COLUMN=VALUE")] = "",
     control_trios: Annotated[int | None, option("Trios of the controls.")] = None,
     children: Annotated[Path | None, option("A table with one row for every child.")] = None,
@@ -61,25 +73,58 @@ def dnm(
 ) -> None:
     """Test de novo mutations against the mutation rates. Without --out, add them to the store as a cohort."""
     from callbacks.denovo.outputs import files
+    from callbacks.denovo.sections.children import who_was_counted
+    from callbacks.gene_lists import renamed_genes
     from data.store import name_from
     from pipeline.denovo import rate_tables
     from pipeline.denovo.analysis import Settings
     from pipeline.denovo.annotation import why_bare
     from pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
+    from pipeline.denovo.calling import Calling
     from pipeline.denovo.children import read_children
     from pipeline.denovo.intake import read_mutations
     from pipeline.denovo.results import Results
     from pipeline.denovo.stored import save_study
     from pipeline.denovo.study import Design, build_study
+    from pipeline.denovo.trios import Limits
     from pipeline.denovo.typed import trio_counts
     from pipeline.genes.resolve import gene_index
     from pipeline.genes.sets import read_sets
+    from pipeline.io.pedigree import read_pedigree
     from pipeline.io.source import Source
 
-    source, opened = Source.open(file), ready_store(store)
+    source = file if file.is_file() else Source.open(file)  # a pipe can be read only once
+    given_limits = {
+        "min_gq": min_gq,
+        "min_depth": min_depth,
+        "min_allele_balance": min_allele_balance,
+        "max_parent_reads": max_parent_reads,
+        "max_frequency": max_frequency,
+    }
+    if no_limits and any(value is not None for value in given_limits.values()):
+        raise InputError("Give genotype limits or --no-limits, not both.")
+    calling = Calling(
+        pedigree=read_pedigree(Source.open(ped)) if ped else None,
+        limits=None if no_limits else Limits.given(given_limits),
+        tag=tag,
+        assembly=assembly,
+    )
+    design = Design(
+        trios,
+        males,
+        females,
+        sequencing=sequencing,
+        control_trios=control_trios,
+        controls=controls,
+        cases=cases,
+        keep=tuple(keep or ()),
+        assembly=assembly or None,
+    )
+    opened = ready_store(store)
     index = gene_index(opened)
-    intake = read_mutations(source, index, sheet, _roles(column or []))
-    design = Design(trios, males, females, sequencing, control_trios, controls, tuple(keep or ()), assembly or None)
+    intake = read_mutations(
+        source, index, sheet, _roles(column or []), calling=calling, fields=[*design.columns, split]
+    )
     study = build_study(intake, design, read_children(Source.open(children)) if children else None)
     table = None
     if _is_file(rates) and not opened.exists(rates):
@@ -87,6 +132,8 @@ def dnm(
     elif rates:
         table = rate_tables.stored_rates(opened, rates)
     results = Results(opened, study, Settings(as_published, calibrate, trio_counts(gene_trios or [], "GENE")), table)
+    for note in who_was_counted(results):
+        say(f"{note.title}: {note.text}")
     if not results.bare:
         _summarise(results)
     if out is None:
@@ -113,9 +160,10 @@ def dnm(
         alleles=alleles,
         callable=Source.open(regions) if regions else None,
     )
+    say(*(note.text for note in renamed_genes(questions.own_sets)))
     inputs = [
         file,
-        *filter(None, [children, regions]),
+        *filter(None, [ped, children, regions]),
         *(Path(given) for given in (rates, *(gene_set or [])) if _is_file(given)),
     ]
     _write(out, dict(files(answers := Answers(results, questions))), inputs)
@@ -155,7 +203,7 @@ def _summarise(results: "Results") -> None:
         print(f"  {row['class']:5}{counts}  {row['fold']:.2f}-fold  {verdict}")
 
 
-def _write(folder: Path, contents: dict[str, str], inputs: list[Path]) -> None:
+def _write(folder: Path, contents: dict[str, Iterable[str]], inputs: list[Path]) -> None:
     stale = [folder / f"{name}.tsv" for name in OPTIONAL if f"{name}.tsv" not in contents]
     for path in (*stale, *(folder / name for name in contents)):
         if path.exists() and any(path.samefile(given) for given in inputs):

@@ -54,7 +54,8 @@ def evaluate(
         list[str] | None, option("A column of scores. Higher must predict positive.", metavar="COL")
     ] = None,
     out: Annotated[Path | None, option("Write the results here, and store nothing.", metavar="FILE")] = None,
-    positive: Annotated[str, option("The labels that are positive, separated by commas.")] = "",
+    positive: Annotated[str, option("The positive labels, with commas between.")] = "",
+    negative: Annotated[str, option("The negative labels. Any label that is neither is left out.")] = "",
     match: Annotated[str, option("Any of consequence,frequency,tss,locality; or none. Default: consequence.")] = "",
     stored: Annotated[list[str] | None, option("A stored score to look up.", metavar="NAME")] = None,
     assembly: Annotated[str, option("The variants', for --stored.")] = "",
@@ -84,7 +85,7 @@ def evaluate(
         read = labelled_file.read_scored_table(source, [label, *(score or ())])
         roles = labelled_file.role_columns(read, chosen | {"effect": effect, "element": element})
         labelled = labelled_file.labelled_from(
-            read, roles, score or ([] if stored else labelled_file.score_columns(read, roles)), positive
+            read, roles, score or ([] if stored else labelled_file.score_columns(read, roles)), positive, negative
         )
     else:
         labelled = sets.load_labelled(dataset := opened.get(table, "labelled"))
@@ -101,12 +102,12 @@ def evaluate(
     if labelled.has("effect"):
         blocks = labelled.only([segments]).scores.columns[0] if segments else effects.blockiest(labelled)
         tables["effects"] = effects.effect_correlations(labelled, blocks).assign(segments_of=blocks)
-    say(*found.notes())
+    say(*labelled.notes, *found.notes())
     if out:
         paths = {name: out.with_suffix(f".{name}{out.suffix}") if name else out for name in (*tables, "effects")}
         # An earlier run's effects would pass for this run's, so they are emptied.
-        texts = {paths["effects"]: ""} if paths["effects"].exists() else {}
-        write_together(texts | {paths[name]: to_tsv(own) for name, own in tables.items()}, [Path(table)])
+        texts = {paths["effects"]: [""]} if paths["effects"].exists() else {}
+        write_together(texts | {paths[name]: [to_tsv(own)] for name, own in tables.items()}, [Path(table)])
         print(f"Wrote {out}, and beside it: {', '.join(filter(None, tables))}.")
         return
     write_table(None, tables[""])

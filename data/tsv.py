@@ -1,6 +1,6 @@
 """Tables as TSV for people, who open them in spreadsheets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,14 @@ def tsv_lines(frame: pd.DataFrame) -> str:
 
 
 def to_tsv(frame: pd.DataFrame) -> str:
-    frame = with_p_values(frame)
-    return header_line(frame.columns) + tsv_lines(frame)
+    return "".join(tsv_parts(frame))
+
+
+def tsv_parts(frame: pd.DataFrame) -> Iterator[str]:
+    """The header, then the rows a block at a time, so that a long table is never held as text."""
+    yield header_line(with_p_values(frame.iloc[:0]).columns)
+    for start in range(0, len(frame), 100_000):
+        yield tsv_lines(with_p_values(frame.iloc[start : start + 100_000]))
 
 
 def joined_rows(*parts: Any) -> bytes:

@@ -9,11 +9,14 @@ import openpyxl
 from pipeline.alignment.observations import DIGITS, GROUP
 from pipeline.alignment.spool import spool
 from pipeline.denovo.analysis import Settings
+from pipeline.denovo.calling import Calling
 from pipeline.denovo.children import read_children
 from pipeline.denovo.intake import read_mutations
 from pipeline.denovo.results import Results
 from pipeline.denovo.study import Design, build_study
+from pipeline.denovo.trios import Limits
 from pipeline.genes.resolve import gene_index
+from pipeline.io.pedigree import read_pedigree
 from pipeline.io.source import Source
 from pipeline.workers import open_workers
 
@@ -65,9 +68,26 @@ def source(contents, name="calls.tsv"):
     return Source(name, contents.encode() if isinstance(contents, str) else contents)
 
 
-def run(store, contents, trios=100, *, rates=None, children=None, sheet=None, columns=None, settings=None, **design):
-    intake = read_mutations(source(contents), gene_index(store), sheet, columns)
-    study = build_study(intake, Design(trios, **design), children and read_children(source(children, "children.tsv")))
+def run(
+    store,
+    contents,
+    trios=100,
+    *,
+    ped=None,
+    rates=None,
+    children=None,
+    sheet=None,
+    columns=None,
+    settings=None,
+    **design,
+):
+    calling = Calling(
+        ped and read_pedigree(source(ped, "trios.ped")), design.pop("limits", Limits()), design.pop("tag", "")
+    )
+    design = Design(trios, **design)
+    file = contents if isinstance(contents, Path) else source(contents)
+    intake = read_mutations(file, gene_index(store), sheet, columns, calling=calling, fields=design.columns)
+    study = build_study(intake, design, children and read_children(source(children, "children.tsv")))
     return Results(store, study, settings or Settings(), rates)
 
 

@@ -14,6 +14,7 @@ from dash.exceptions import PreventUpdate
 from callbacks import choices, uploads, views
 from callbacks.constraint import checks
 from callbacks.constraint.gene import gene_view
+from callbacks.gene_lists import renamed_genes
 from callbacks.site import Site, problem
 from components import text
 from components.blocks import Block, Chart, Column, Listing, Note, about_datasets
@@ -86,6 +87,7 @@ def plots(store: Store, view: View) -> tuple[list[Note], tuple[Chart, Chart]]:
     )
     summary = f"{in_set.sum():,} of its {overlay.members['gene'].nunique():,} genes have a score. {test}"
     notes = [Note(f"{summary} A member outranks another gene {auc:.0%} of the time.", title=overlay.title)]
+    notes += renamed_genes([overlay])
     if overlay.unresolved:
         notes.append(Note(f"Names that fit no single gene: {some(overlay.unresolved, 12)}.", "warning"))
     return notes, (

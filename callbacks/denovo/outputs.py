@@ -1,12 +1,12 @@
 """The files of an analysis: the same from `conatlas dnm --out` and from the page's downloads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from callbacks.denovo.sections import SECTIONS, ledger
 from components.blocks import Block, Note
 from components.pages.denovo import TABS
 from components.report import report_html
-from data.tsv import to_tsv
+from data.tsv import tsv_parts
 from pipeline.denovo.annotation import why_bare
 from pipeline.denovo.answers import Answers
 from pipeline.denovo.methods import methods
@@ -27,8 +27,8 @@ def report(answers: Answers) -> str:
     return report_html(f"De novo analysis of {own.study.cases.title}", sections)
 
 
-def files(answers: Answers) -> Iterator[tuple[str, str]]:
-    """Names and contents. Any input error comes before the first."""
+def files(answers: Answers) -> Iterator[tuple[str, Iterable[str]]]:
+    """Names, and contents in parts. Any input error comes before the first."""
     tables, page = answers.tables(), report(answers)
-    yield from ((f"{name}.tsv", to_tsv(table)) for name, table in tables.items())
-    yield "report.html", page
+    yield from ((f"{name}.tsv", tsv_parts(table)) for name, table in tables.items())
+    yield "report.html", [page]

@@ -1,6 +1,7 @@
 """The De novo page's results: the checks, and one section at a time."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from dash import Dash, Input, Output, State, no_update
@@ -8,7 +9,7 @@ from dash.development.base_component import Component
 
 from callbacks import allele_tables, choices, uploads, views
 from callbacks.denovo import reading, saving, sidebar
-from callbacks.denovo.sections import SECTIONS, ledger
+from callbacks.denovo.sections import SECTIONS, children, ledger
 from callbacks.site import Site, guarded, problem
 from components.blocks import Block
 from components.pages import denovo as layout
@@ -19,6 +20,7 @@ from data.errors import InputError
 from pipeline.denovo.annotation import why_bare
 from pipeline.denovo.answers import DEFAULT_RISK
 from pipeline.denovo.columns import HEADINGS
+from pipeline.denovo.trios import Limits
 from pipeline.io.source import MAX_FILE_BYTES
 
 # A fault in one tab's controls must not show in the others.
@@ -43,7 +45,7 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
         "assemblies": choices.assemblies(site.store),
         "alleles": allele_tables.table_options(site.store.datasets("alleles"), view["alleles"]),
     }
-    return layout.layout(Form("denovo", view, MAX_FILE_BYTES), offered, HEADINGS, DEFAULT_RISK)
+    return layout.layout(Form("denovo", view, MAX_FILE_BYTES), offered, HEADINGS, DEFAULT_RISK, asdict(Limits()))
 
 
 def section(site: Site, form: View, asked: View, tab: str) -> Iterator[Block]:
@@ -93,7 +95,7 @@ def register(app: Dash, site: Site) -> None:
         study, cohort = results.study, results.study.cases
         actions = layout.actions(f"{cohort.title}: {cohort.trios:,} trios", site.writable and bool(study.intake))
         if results.bare:
-            return blank | {"header": [actions]}
+            return blank | {"header": [actions, site.render(children.who_was_counted(results))]}
         traits = choices.column_options(study.children) if study.children else {}
         offered = {
             "class": {name: class_name(name) for name in results.cases.classes},
@@ -103,7 +105,7 @@ def register(app: Dash, site: Site) -> None:
         values = {key: chosen[key] if chosen[key] in offered[key] else layout.VIEW.get(key) for key in pickers}
         parts = [
             actions,
-            site.render(ledger.checks(results)),
+            site.render([*children.who_was_counted(results), *ledger.checks(results)]),
             layout.ledger(ledger.headline(results), listing(ledger.fates(results))),
         ]
         return blank | {

@@ -1,6 +1,6 @@
 """From the values of the page's controls to an analysis, remembered so that a change of tab does not repeat it."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from callbacks.memory import frame_bytes
 from callbacks.site import Site
@@ -10,6 +10,7 @@ from components.pages.controls import View
 from data.errors import InputError
 from pipeline.denovo.analysis import Settings
 from pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
+from pipeline.denovo.calling import Calling
 from pipeline.denovo.children import read_children
 from pipeline.denovo.columns import HEADINGS
 from pipeline.denovo.intake import Intake, read_mutations
@@ -17,14 +18,18 @@ from pipeline.denovo.rate_tables import read_rates, stored_rates
 from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
 from pipeline.denovo.study import Design, Study, build_study
+from pipeline.denovo.trios import Limits
 from pipeline.denovo.typed import trio_counts
 from pipeline.genes.resolve import gene_index
 from pipeline.genes.sets import from_text, read_sets
+from pipeline.io.pedigree import read_pedigree
 from pipeline.io.source import MB
 
 ROLES = [f"role_{role}" for role in HEADINGS]
 COUNTS = ("trios", "males", "females", "control_trios")
-UPLOAD = ("file", "sheet", *ROLES, *COUNTS, "sequencing", "controls", "keep", "children")
+LIMITS = tuple(limit.name for limit in fields(Limits))
+CALLING = ("pedigree", *LIMITS, "no_limits", "tag")
+UPLOAD = ("file", "sheet", *ROLES, *COUNTS, *CALLING, "sequencing", "cases", "controls", "keep", "children")
 SIDEBAR = (*UPLOAD, "assembly", "cohort", "rates", "own_rates", "published", "calibrate", "gene_trios")
 QUESTIONS = (
     *("class", "sets", "list", "sets_file", "intersect", "release", "other_rates", "compare"),
@@ -34,12 +39,45 @@ UNUSED = "-"  # a role that the user has switched off
 
 
 def intake(site: Site, form: View) -> Intake:
+    """The upload as read with the form's pedigree, limits and columns."""
     source = held(site, form["file"])
+    pedigree = held(site, form["pedigree"]) if form["pedigree"] else None
     chosen = {key.removeprefix("role_"): "" if form[key] == UNUSED else form[key] for key in ROLES if form[key]}
-    return site.remembered(
-        [form["file"]["token"], form["sheet"], chosen],
-        lambda: read_mutations(source, gene_index(site.store), form["sheet"] or None, chosen),
-        lambda read: frame_bytes(read.table.cells, read.entries),
+    named = _design(form).columns
+
+    def read() -> Intake:
+        calling = Calling(
+            pedigree=read_pedigree(pedigree) if pedigree else None,
+            limits=None if form["no_limits"] else Limits.given({key: number(form[key]) for key in LIMITS}),
+            tag=form["tag"].strip(),
+            assembly=form["assembly"] or "",
+        )
+        index = gene_index(site.store)
+        return read_mutations(source, index, form["sheet"] or None, chosen, calling=calling, fields=named)
+
+    key = [form["file"]["token"], form["sheet"], chosen, named, form["assembly"], [form[name] for name in CALLING]]
+    return site.remembered(key, read, _intake_size)
+
+
+def _intake_size(read: Intake) -> int:
+    uncalled = [read.vcf.uncalled.lines] if read.vcf else []
+    return frame_bytes(read.table.cells, read.entries, *uncalled)
+
+
+def _design(form: View) -> Design:
+    trios, males, females, control_trios = (number(form[key]) for key in COUNTS)
+    if any(isinstance(count, float) for count in (trios, males, females, control_trios)):
+        raise InputError("Trios, sons and daughters are whole numbers. Leave out the decimal point.")
+    return Design(
+        trios,
+        males,
+        females,
+        sequencing=form["sequencing"],
+        control_trios=control_trios,
+        controls=form["controls"].strip(),
+        cases=form["cases"].strip(),
+        keep=tuple(rule.strip() for rule in form["keep"].split(";") if rule.strip()),
+        assembly=form["assembly"],
     )
 
 
@@ -47,14 +85,8 @@ def _study(site: Site, form: View) -> Study:
     if form["cohort"]:
         cohort = load_cohort(site.store.get(form["cohort"], "cohort"))
         return Study(replace(cohort, assembly=cohort.assembly or form["assembly"]))
-    trios, males, females, control_trios = (number(form[key]) for key in COUNTS)
-    if any(isinstance(count, float) for count in (trios, males, females, control_trios)):
-        raise InputError("Trios, sons and daughters are whole numbers. Leave out the decimal point.")
-    keep = tuple(rule.strip() for rule in form["keep"].split(";") if rule.strip())
-    design = Design(
-        trios, males, females, form["sequencing"], control_trios, form["controls"].strip(), keep, form["assembly"]
-    )
-    return build_study(intake(site, form), design, form["children"] and read_children(held(site, form["children"])))
+    children = read_children(held(site, form["children"])) if form["children"] else None
+    return build_study(intake(site, form), _design(form), children)
 
 
 def _analyse(site: Site, form: View) -> Results:
@@ -75,7 +107,8 @@ def _size(results: Results) -> int:
 
 def results(site: Site, form: View) -> Results:
     if form["file"] and not form["cohort"]:
-        held(site, form["file"])  # in use, so not idle
+        for receipt in filter(None, (form["file"], form["pedigree"])):
+            held(site, receipt)  # in use, so not idle
     return site.remembered([form, site.versions()], lambda: _analyse(site, form), _size)
 
 

@@ -33,8 +33,8 @@ def download(site: Site, form: View, asked: View, what: str) -> dict[str, Any]:
         return dcc.send_string(outputs.report(answers), "report.html")
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, contents in outputs.files(answers):
-            archive.writestr(name, contents)
+        for name, parts in outputs.files(answers):
+            archive.writestr(name, "".join(parts))
     return dcc.send_bytes(packed.getvalue(), "de-novo-analysis.zip")
 
 

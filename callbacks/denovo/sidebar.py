@@ -22,7 +22,7 @@ from pipeline.io.table import SheetNeededError, Table
 
 PER_FILE = ("sheet", *ROLES)
 EXAMPLE = dict.fromkeys(COUNTS, "") | {"trios": EXAMPLE_TRIOS, "sequencing": "exomes", "controls": "", "keep": ""}
-EXAMPLE |= {"assembly": None}
+EXAMPLE |= {"assembly": None, "cases": "", "pedigree": None}
 STATES_EXAMPLE = EXAMPLE | {"trios": 600_000, "sequencing": "genomes", "assembly": "GRCh38"}
 KEPT = "The results below are still the previous ones."
 RECOUNT = "This is another file than the last. Check the numbers of trios and the assembly, then press Analyse."
@@ -55,11 +55,11 @@ def _inherits_counts(form: View, analysed: View | None) -> bool:
     if not analysed or not analysed["file"] or form["cohort"] or "digest" not in form["file"]:
         return False
     same_rows = (form["file"]["digest"], form["sheet"]) == (analysed["file"].get("digest"), analysed["sheet"])
-    return not same_rows and form["trios"] == analysed["trios"]
+    return not same_rows and form["trios"] == analysed["trios"] and views.number(form["trios"]) is not None
 
 
 def register(app: Dash, site: Site) -> None:
-    for key in ("file", "children", "own_rates"):
+    for key in ("file", "pedigree", "children", "own_rates"):
         uploads.register_zone(app, site, f"denovo-{key}")
     settable = ("file", "cohort", *PER_FILE, *EXAMPLE)
 

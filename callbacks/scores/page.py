@@ -24,7 +24,15 @@ TABS = {
 PUBLISHED_SET = "clinvar-common"
 ROLES = [f"role_{role}" for role in layout.ROLES]
 # What was chosen for one set of variants, or one file, says nothing of the next.
-PER_SET: View = {"scores": [], "match": [], "stored": [], "segments": None, "positive": "", **dict.fromkeys(ROLES)}
+PER_SET: View = {
+    "scores": [],
+    "match": [],
+    "stored": [],
+    "segments": None,
+    "positive": "",
+    "negative": "",
+    **dict.fromkeys(ROLES),
+}
 
 
 def page(site: Site, visit: views.Visit) -> list[Any]:

@@ -23,7 +23,7 @@ from pipeline.scores import labelled as sets
 from pipeline.scores.labelled import Labelled
 
 FIRST_SCORES, MOST_ELEMENTS, LARGE = 6, 30, 1
-READING = ("file", "positive", *(f"role_{role}" for role in ROLES))
+READING = ("file", "positive", "negative", *(f"role_{role}" for role in ROLES))
 CONTROLS = (*READING, "set", "scores", "stored", "assembly", "match", "large", "segments")
 INTERVAL = "95% from", "95% to"
 RESULTS = [
@@ -79,7 +79,9 @@ def whole_set(site: Site, view: View) -> Labelled:
     table, roles = upload(site, view)
     return site.remembered(
         ["labelled", {key: view[key] for key in READING}],
-        lambda: labelled_file.labelled_from(table, roles, labelled_file.score_columns(table, roles), view["positive"]),
+        lambda: labelled_file.labelled_from(
+            table, roles, labelled_file.score_columns(table, roles), view["positive"], view["negative"]
+        ),
         lambda own: frame_bytes(own.variants, own.scores),
     )
 
@@ -94,6 +96,7 @@ def _chosen(site: Site, view: View) -> tuple[Labelled, About, list[Note]]:
         assembly, credit = dataset.manifest.assembly or assembly, dataset.manifest.credit
         source += f". {credit.citation}" * bool(credit.citation)
         notes.append(Note(f"{credit.source}. Licence: {credit.licence}.", title=dataset.title))
+    notes += [Note(note, "warning") for note in labelled.notes]
     names = view["scores"] or list(labelled.scores)[:FIRST_SCORES]
     if not names and not view["stored"]:
         raise InputError("has no column of numbers to take as a score. Add one, or a stored score.", labelled.title)

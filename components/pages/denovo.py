@@ -42,10 +42,19 @@ TABS = {
     "rows": "Rows",
 }
 ROLE_NAMES = {"chrom": "Chromosome", "pos": "Position", "gene_id": "Gene ID", "mane": "MANE", "aa_change": "AA change"}
+LIMIT_NAMES = {
+    "min_gq": "Least genotype quality",
+    "min_depth": "Least depth",
+    "min_allele_balance": "Least allele balance in the child",
+    "max_parent_reads": "Most parents' reads with the allele",
+    "max_frequency": "Highest frequency outside children",
+}
 Choices = Mapping[str, Options]
 
 
-def layout(form: Form, choices: Choices, roles: Iterable[str], risk: float) -> list[Component]:
+def layout(
+    form: Form, choices: Choices, roles: Iterable[str], risk: float, limits: Mapping[str, float]
+) -> list[Component]:
     results = stack(
         html.Div(id="denovo-header", className="stack"),
         row(
@@ -59,7 +68,7 @@ def layout(form: Form, choices: Choices, roles: Iterable[str], risk: float) -> l
     )
     main = stack(html.Div(id="denovo-message"), _welcome(form), results)
     return [
-        html.Div([_sidebar(form, choices, roles), main], className="with-sidebar"),
+        html.Div([_sidebar(form, choices, roles, limits), main], className="with-sidebar"),
         _paste_dialog(form),
         _save_dialog(form),
         dcc.Download(id="denovo-download"),
@@ -70,23 +79,37 @@ def _fold(title: str, *parts: Component, **more: str) -> Component:
     return html.Details([html.Summary(title), stack(*parts)], className="fold", **more)  # type: ignore[arg-type]
 
 
-def _sidebar(form: Form, choices: Choices, roles: Iterable[str]) -> Component:
+def _sidebar(form: Form, choices: Choices, roles: Iterable[str], limits: Mapping[str, float]) -> Component:
     sequencing = options({"exomes": "Exomes", "genomes": "Genomes"})
     design = stack(
         dmc.Group(
             [
-                form.count("trios", "Trios", required=True),
+                form.count("trios", "Trios"),
                 form.select("sequencing", "Sequencing", sequencing, placeholder="Unstated", allowDeselect=True),
             ],
             grow=True,
             gap="xs",
         ),
         dmc.Group([form.count("males", "Sons"), form.count("females", "Daughters")], grow=True, gap="xs"),
-        hint("Count every trio, with or without a mutation. Sons and daughters are optional, and correct chrX."),
+        hint(
+            "With a pedigree, leave these blank. Else count every trio, with or without a mutation. "
+            "Sons and daughters are optional, and correct chrX."
+        ),
         form.button("analyse", "Analyse", "filled"),
+        _fold(
+            "Genotype limits",
+            hint("For a VCF with parents. A blank box means the default that it shows."),
+            *(
+                form.number(key, name, placeholder=f"{limits[key]:g}", min=0, size="xs")
+                for key, name in LIMIT_NAMES.items()
+            ),
+            form.switch("no_limits", "Genotypes alone, without limits"),
+            form.text("tag", "Caller's de novo tag", placeholder="denovo or hiConfDeNovo; or none", size="xs"),
+        ),
         _fold(
             "Controls and children",
             form.count("control_trios", "Control trios"),
+            form.text("cases", "Which rows are cases", placeholder="COLUMN=VALUE"),
             form.text("controls", "Which rows are controls", placeholder="COLUMN=VALUE, or none"),
             form.file("children", "Per-child table (sex, IQ, …)"),
             id="denovo-controls-fold",
@@ -95,14 +118,15 @@ def _sidebar(form: Form, choices: Choices, roles: Iterable[str]) -> Component:
             "Columns",
             form.select("sheet", "Sheet", clearable=True),
             *(form.select(f"role_{r}", ROLE_NAMES.get(r, r.capitalize()), clearable=True, size="xs") for r in roles),
-            form.text("keep", "Keep only rows with", placeholder="COLUMN=VALUE; …"),
+            form.text("keep", "Keep only rows with", placeholder="LoF!=LC; gnomAD_AF<0.001"),
             id="denovo-columns-fold",
         ),
         id="denovo-design",
     )
     return html.Div(
         [
-            form.file("file", "Drop a table of mutations here, or choose one", large=True),
+            form.file("file", "Drop a VCF or a table of mutations here, or choose one", large=True),
+            form.file("pedigree", "Pedigree (PED), for a VCF with parents"),
             form.button("paste", "Paste rows instead", "subtle", size="compact-sm"),
             form.select("cohort", "or a stored cohort", choices["cohorts"], clearable=True, placeholder="None"),
             html.Div(
@@ -183,8 +207,8 @@ def _questions(form: Form, choices: Choices, risk: float) -> list[Component]:
 def _welcome(form: Form) -> Component:
     steps = [
         "Drop in the file you already have. It needs a gene and a consequence for each mutation: a spreadsheet, "
-        "a VEP, SnpEff or ANNOVAR table, or an annotated VCF.",
-        "Enter how many trios were sequenced, and whether as exomes or genomes.",
+        "a VEP, SnpEff or ANNOVAR table, or an annotated VCF or BCF, with or without the parents.",
+        "Add the pedigree, or enter how many trios were sequenced. Say whether as exomes or genomes.",
         "Read the synonymous check first, then the enrichments. Every figure exports for a slide.",
     ]
     parts = [

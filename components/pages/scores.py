@@ -44,6 +44,7 @@ def layout(form: Form, offered: Mapping[str, Options]) -> list[Component]:
     columns = row(
         *(form.select(f"role_{key}", name, clearable=True, size="xs", w=135) for key, name in ROLES.items()),
         form.text("positive", "Positive labels", placeholder="1, pathogenic, …", size="xs", w=135),
+        form.text("negative", "Negative labels", placeholder="0, benign, …", size="xs", w=135),
         form.select("assembly", "Assembly", offered["assemblies"], clearable=True, size="xs", w=150),
         id="scores-columns",
         hidden=True,

@@ -13,7 +13,8 @@ from pipeline.alleles.lookup import STATUSES, checked_states
 from pipeline.alleles.tables import coverage_text
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import NON_CODING, UNKNOWN, effect
-from pipeline.denovo.ledger import FATES as LEDGER_FATES
+from pipeline.denovo.fates import FATES as LEDGER_FATES
+from pipeline.denovo.fates import SET_ASIDE
 from pipeline.denovo.ledger import mutation_numbers
 from pipeline.io.annotations import NOWHERE, Intervals, inside
 from pipeline.io.cells import per_distinct
@@ -31,7 +32,7 @@ FATES = {
     "not callable": "outside the callable regions",
     "no context": "a letter beside it is not known, so it has no mutation rate",
     **{status: meaning for status, meaning in STATUSES.items() if status not in ("ok", "unchecked")},
-    **{fate: LEDGER_FATES[fate] for fate in ("merged", "control", "filtered", "no carrier", "not a mutation")},
+    **{fate: LEDGER_FATES[fate] for fate in ("merged", *SET_ASIDE)},
 }
 LEVELS = {"by_state": ["state"], "by_state_group": ["group"], "by_state_change": PAIR}
 
@@ -143,4 +144,7 @@ def state_tests(cases: Cohort, controls: Cohort | None, among: Background, group
     rows = rows[(rows["fate"] == "tested") | ~rows.sort_values("fate", kind="stable")["line"].duplicated().sort_index()]
     bases = among.changes["in_context"][among.changes["chrom"].isin(tested["chrom"])].sum() // 3
     ledger = rows[["line", "fate", *PAIR]].reset_index(drop=True)
+    if cases.uncalled:
+        others = cases.uncalled.lines[["line", "fate"]].astype({"fate": ledger["fate"].dtype})
+        ledger = pd.concat([ledger, others]).sort_values("line", kind="stable", ignore_index=True)
     return StateTests(among, tables, ledger, len(tested), int(bases), 0 if others is None else len(others))

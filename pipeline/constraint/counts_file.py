@@ -59,14 +59,18 @@ def _columns(table: Table, wanted: dict[str, list[str]]) -> pd.DataFrame:
 
 
 def _one_per_gene(rows: pd.DataFrame, file: str) -> pd.DataFrame:
-    """MANE Select, else the canonical transcript. gnomAD 4 marks each twice, and Ensembl's row is taken."""
+    """Each gene's MANE Select transcript, else its canonical one, else its longest.
+
+    gnomAD 4 has most transcripts twice, and Ensembl's row is taken. With no mark at all, a gene must have one row.
+    """
     rows = rows.assign(symbol=rows["symbol"].mask(rows["symbol"] == "", rows["gene_id"]))
     if (nameless := rows["symbol"] == "").any():
         raise InputError("the gene is missing. Fill it in.", file, nameless.idxmax())
     mark = 2 * rows["mane"].str.lower().isin(YES) + rows["canonical"].str.lower().isin(YES)
     if mark.any():
-        rank = (2 * mark + rows["transcript"].str.startswith("ENST"))[mark > 0]
-        rows = rows.loc[rank.index[rank == rank.groupby(rows["symbol"]).transform("max")]]
+        rank = 2 * mark + rows["transcript"].str.startswith("ENST")
+        rows = rows[rank == rank.groupby(rows["symbol"]).transform("max")]
+        rows = rows.drop(_shorter_transcripts(rows[mark[rows.index] == 0]))
     rows = rows.drop_duplicates()
     # gnomAD 2.1 gives a few symbols to two genes. More than that is a table of unmarked transcripts.
     again = rows.duplicated(["symbol", "transcript"]) | (
@@ -76,6 +80,13 @@ def _one_per_gene(rows: pd.DataFrame, file: str) -> pd.DataFrame:
         cause = f"“{rows['symbol'][again].iloc[0]}” has a second row. Keep one transcript, or add a canonical column."
         raise InputError(cause, file, again.idxmax())
     return rows.drop(columns=["mane", "canonical"]).reset_index(drop=True)
+
+
+def _shorter_transcripts(rows: pd.DataFrame) -> pd.Index:
+    """All of each gene's rows but the longest: by coding length, else by synonymous variants."""
+    lengths = [name for name in ("bp", "exp_syn", "mu_syn", "obs_syn") if name in rows]
+    ordered = rows.sort_values([*lengths, "transcript"], ascending=[False] * len(lengths) + [True])
+    return ordered.index[ordered["symbol"].duplicated()]
 
 
 def read_counts(source: Source) -> tuple[pd.DataFrame, int]:

@@ -10,7 +10,8 @@ import pandas as pd
 from data.errors import InputError
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import term_key, terms
-from pipeline.denovo.ledger import TESTED, classify, ledger_summary, row_ledger
+from pipeline.denovo.fates import TESTED
+from pipeline.denovo.ledger import classify, ledger_summary, row_ledger, with_uncalled
 from pipeline.denovo.model import Model, build_model
 from pipeline.denovo.rate_tables import RateTable
 from pipeline.genes.resolve import GeneIndex
@@ -31,6 +32,7 @@ class Analysis:
     model: Model
     mutations: pd.DataFrame  # those in any test: key, class, extra, person, fate
     rows: pd.DataFrame  # the ledger
+    kept: pd.DataFrame  # gene, class and fate of the entry that stands for each mutation, by its place in the entries
 
     @property
     def classes(self) -> list[str]:
@@ -39,6 +41,15 @@ class Analysis:
     def _is_class(self, name: str) -> np.ndarray:
         basic = self.mutations["class"].isin(["mis", "lof"] if name == "prot" else [name])
         return (basic | (self.mutations["extra"] == name)).to_numpy()
+
+    def mutation_list(self) -> pd.DataFrame:
+        """The cohort's own mutations: line, person, chrom, pos (from 1), ref, alt, gene, class, fate."""
+        kept = self.kept[self.kept["fate"] != "control"]
+        sites = self.cohort.entries.iloc[kept.index].set_axis(kept.index)
+        sites = sites.assign(pos=sites["start"] + 1)[["line", "person", "chrom", "pos", "ref", "alt"]]
+        table = sites.join(kept).sort_values("fate", kind="stable")
+        # A filter on annotations leaves a mutation both kept and filtered.
+        return table.drop_duplicates(["line", "person", "alt"]).sort_index()
 
     def of_class(self, name: str) -> pd.DataFrame:
         return self.mutations[self._is_class(name)]
@@ -92,7 +103,11 @@ def analyse(cohort: Cohort, rates: RateTable, settings: Settings, index: GeneInd
     model = build_model(cohort, rates, extras, index, settings.as_published, settings.gene_trios)
     classified = classify(cohort.entries, model, extras, index, settings.as_published)
     mutations = classified.loc[classified["fate"].isin(TESTED), ["key", "class", "extra", "person", "fate"]]
-    analysis = Analysis(cohort, rates, settings, model, mutations, row_ledger(classified, model))
+    rows = row_ledger(classified, model)
+    if cohort.uncalled:
+        rows = with_uncalled(rows, cohort.uncalled, index)
+    kept = classified.loc[classified["fate"] != "merged", ["gene", "class", "fate"]]
+    analysis = Analysis(cohort, rates, settings, model, mutations, rows, kept)
     if (empty := analysis.totals["expected"] <= 0).any():
         raise InputError(f"has no {empty.idxmax()} rate above zero. Fill that column.", rates.name)
     if settings.calibrate and not analysis.totals.loc["syn", "observed"]:

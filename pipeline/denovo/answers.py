@@ -15,11 +15,11 @@ from pipeline.datasets.bundled import EXAC
 from pipeline.denovo import comparison, gene_views, set_tests
 from pipeline.denovo.analysis import Analysis
 from pipeline.denovo.annotation import why_bare
-from pipeline.denovo.children import carrier_test
+from pipeline.denovo.groups import split
 from pipeline.denovo.rate_tables import RateTable, stored_rates
 from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
-from pipeline.denovo.study import split
+from pipeline.denovo.traits import carrier_test
 from pipeline.denovo.z_shift import ZShift, z_shift, z_table
 from pipeline.genes.resolve import gene_index
 from pipeline.genes.sets import GO, GeneSet, catalogue, intersection, stored_sets
@@ -188,6 +188,10 @@ class Answers:
         }
         if own.controls:
             tables |= {"case_control": own.case_control, "rows_controls": own.controls.rows}
+        if own.children is not None:
+            tables["per_child"] = own.children
+        if own.calls is not None:
+            tables["de_novo_calls"] = own.calls
         if len(self.cohorts) > 1:
             tables |= {"cohorts": comparison.folds(self.cohorts), "cohort_ratios": self.cohort_ratios}
         if asked.split:

@@ -1,18 +1,14 @@
-"""A per-child table, and whether children with a mutation differ from the rest."""
+"""A table with one row for each child."""
 
 from dataclasses import replace
 
 import pandas as pd
 
 from data.errors import InputError, some
-from pipeline.denovo.analysis import Analysis
-from pipeline.denovo.columns import HEADINGS, locate
-from pipeline.genes.sets import GeneSet
+from pipeline.denovo.columns import HEADINGS
 from pipeline.io.cells import among, blank_missing, numbers
 from pipeline.io.source import Source
 from pipeline.io.table import Table, read_table
-from pipeline.stats.counts import binomial_interval
-from pipeline.stats.fisher import fisher_exact
 
 TRAIT_HEADINGS = ("sex", "gender", "iq", "fsiq", "nviq", "viq", "age", "phenotype", "status", "affected")
 SPELLINGS = {"m": "male", "f": "female"}
@@ -60,42 +56,3 @@ def check_complete(children: Table, trios: int, people: pd.Series) -> None:
         raise InputError("A per-child table needs a child's ID on every mutation. Choose the person column.")
     if len(absent := people[~among(people, child_ids(children))].unique()):
         raise InputError(f"lacks {len(absent):,} children who have mutations ({some(absent, 3)}).", children.file)
-
-
-def carrier_test(
-    analysis: Analysis, children: Table, trait: str, cut: float | None, name: str, gene_set: GeneSet | None
-) -> pd.DataFrame:
-    """Fisher's test of a two-valued trait in carriers against all other children, as one row."""
-    check_complete(children, analysis.cohort.trios, analysis.mutations["person"])
-    column = locate(children, trait)
-    label = children.label(column)
-    value = categories(children.cells[column], label, children.file, cut)
-    levels = sorted(set(value) - {""})
-    if len(levels) != 2:
-        raise InputError(
-            f"“{label}” has {len(levels):,} values ({some(levels)}), not two. For numbers, give a cut between them.",
-            children.file,
-        )
-    mutations = analysis.of_class(name)
-    if gene_set:
-        mutations = mutations[among(mutations["key"], gene_set.keys(analysis.settings.as_published))]
-    carrier = among(child_ids(children), mutations["person"])
-    a, b, c, d = (int(((value == level) & group).sum()) for group in (carrier, ~carrier) for level in levels)
-    row = {
-        "trait": label,
-        "value": levels[0],
-        "other_value": levels[1],
-        "class": name,
-        "genes": gene_set.title if gene_set else "all genes",
-        "carriers_with": a,
-        "carriers": a + b,
-        "others_with": c,
-        "others": c + d,
-        "unknown": int((value == "").sum()),
-    }
-    for group, having, size in (("carriers", a, a + b), ("others", c, c + d)):
-        if not size:
-            raise InputError(f"There are no {group} with a value under “{label}”, so there is nothing to compare.")
-        low, high = binomial_interval(having, size)
-        row |= {f"{group}_share": having / size, f"{group}_share_low": low[0], f"{group}_share_high": high[0]}
-    return pd.DataFrame([row | fisher_exact(a, b, c, d)._asdict()])

@@ -1,10 +1,14 @@
 """A cohort: its mutations as written, and how many trios were sequenced to find them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from data.errors import InputError
+from pipeline.denovo.columns import known_terms
+from pipeline.denovo.uncalled import Uncalled
 from pipeline.variants.sites import holds_variants
 
 MAX_TRIOS = 10_000_000
@@ -23,6 +27,7 @@ class Cohort:
     assembly: str | None = None
     annotation: str = ""  # the gene models that gave it its consequences, if it came without
     citation: str = ""
+    uncalled: Uncalled | None = None  # its VCF's lines that gave no mutation; never stored
 
     def __post_init__(self) -> None:
         check_trios(self.trios, "The number of trios")
@@ -41,6 +46,20 @@ class Cohort:
     def bare(self) -> bool:
         """Whether the mutations are variants alone, with no consequence."""
         return bool((self.entries["consequence"] == "").all()) and holds_variants(self.entries)
+
+    @cached_property
+    def children(self) -> list[str]:
+        """Those that its mutations name."""
+        people = self.entries["person"][is_mutation(self.entries)]
+        return people[people != ""].unique().tolist()
+
+
+def is_mutation(entries: pd.DataFrame) -> np.ndarray:
+    """Which entries are in use and describe a mutation. A footnote has a gene and a consequence only by chance."""
+    has_term = known_terms(entries["consequence"])
+    has_both = (entries["consequence"] != "") & ((entries["symbol"] != "") | (entries["gene_id"] != ""))
+    in_words = has_both & ~entries["symbol"].str.contains(" ") & ~entries["person"].str.contains(" .* ")
+    return ((entries["skip"] == "") & (has_term | in_words | entries["start"].notna())).to_numpy()
 
 
 def check_trios(trios: object, what: str) -> int:

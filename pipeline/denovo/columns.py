@@ -38,28 +38,30 @@ HEADINGS = {
         "pos": f"pos position start startpos startposition {_each('pos position start', BUILDS)} location locus",
         "ref": "ref reference refallele referenceallele",
         "alt": "alt alternate alternative altallele alternateallele mutantallele tumorseqallele2 allele",
-        "variant": "uploadedvariation variant variantid vcfvariant chrpos chromposrefalt",
+        "variant": "uploadedvariation variant variantid vcfvariant chrpos chromposrefalt alleles",
         "gene_id": "hgncid extrahgncid geneid anngeneid ann0geneid ensemblgeneid ensemblgene ensemblid ensgid ensg "
         "entrezgeneid entrezid entrez gene hgnc",
         "transcript": "feature transcript transcriptid featureid annfeatureid ann0featureid efftrid",
         "canonical": "canonical extracanonical iscanonical",
         "mane": "maneselect extramaneselect mane extramane",
+        "biotype": "biotype extrabiotype transcriptbiotype annbiotype ann0biotype effbiotype transcripttype",
         "region": f"{_each('func', ANNOVAR)} func",
         "aa_change": _each("aachange", ANNOVAR),
     }.items()
 }
 ALL_HEADINGS = frozenset(heading for headings in HEADINGS.values() for heading in headings)
 SITE_ROLES = ("chrom", "pos", "ref", "alt", "variant")
+ANNOTATION_ROLES = tuple(role for role in HEADINGS if role not in (*SITE_ROLES, "person"))
 ALLELE = r"(?i)[ACGTN,-]+"
 
 
 class ColumnsNeededError(InputError):
     """The table was read, but the user has to say which column is which."""
 
-    def __init__(self, table: Table, columns: Columns, role: str, example: str) -> None:
+    def __init__(self, table: Table, columns: Columns, role: str, example: str, *, found: str = "no") -> None:
         seen = some(table.header or table.cells.iloc[0], 8)
         super().__init__(
-            f"no {role} column was found ({example}). The columns are: {seen}. "
+            f"{found} {role} column was found ({example}). The columns are: {seen}. "
             f"Add one, or choose it under Columns (--column {role}=HEADING).",
             table.file,
         )
@@ -83,8 +85,6 @@ def locate(table: Table, name: str) -> int:
 
 def detect(table: Table, index: GeneIndex, chosen: Mapping[str, str]) -> tuple[Table, Columns]:
     """Find each role's column by heading and content. `chosen` overrides a role; "" switches it off."""
-    if unknown := sorted(chosen.keys() - HEADINGS.keys()):
-        raise InputError(f"“{unknown[0]}” is not a column role. The roles are: {', '.join(HEADINGS)}.")
 
     def known_genes(cells: pd.Series) -> pd.Series:
         first = cells.str.replace(r"[;,|(\\].*", "", regex=True)
@@ -93,17 +93,17 @@ def detect(table: Table, index: GeneIndex, chosen: Mapping[str, str]) -> tuple[T
 
     if not table.header:
         table = _promote_header(table, known_genes)
-    columns = {role: found for role, headings in HEADINGS.items() if (found := table.find(headings)) is not None}
+    columns = _by_heading(table)
     for role, recognise in (("consequence", known_terms), ("gene", known_genes)):
         if role not in chosen:
             columns.pop(role, None)
-            if (found := _by_content(table, HEADINGS[role], recognise)) is not None:
-                columns[role] = found
+            found = _by_content(table, HEADINGS[role], recognise)
+            if role == "gene" and len(found) > 1:
+                found = [_gene_column(table, found, index, columns)]
+            if found:
+                columns[role] = found[0]
     _settle_guesses(table, columns)
-    for role, name in chosen.items():
-        columns.pop(role, None)
-        if name:
-            columns[role] = locate(table, name)
+    _overrule(table, columns, chosen)
     if "consequence" not in columns and _has_variants(table, sites := site_columns(table) | columns):
         return table, {role: column for role, column in sites.items() if chosen.get(role) != ""}
     if "gene" not in columns and "gene_id" not in columns:
@@ -111,6 +111,46 @@ def detect(table: Table, index: GeneIndex, chosen: Mapping[str, str]) -> tuple[T
     if "consequence" not in columns:
         raise ColumnsNeededError(table, columns, "consequence", "terms such as missense, stop_gained or lof")
     return table, columns
+
+
+def vcf_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
+    """The same for the fields of a VCF, whose names leave no doubt."""
+    columns = _by_heading(table)
+    _settle_guesses(table, columns)
+    if "consequence" not in columns and "region" in columns:
+        columns["consequence"] = columns.pop("region")
+    _overrule(table, columns, chosen)
+    if "consequence" in columns and "gene" not in columns and "gene_id" not in columns:
+        raise ColumnsNeededError(table, columns, "gene", "symbols such as CHD8, or HGNC or Ensembl IDs")
+    return columns
+
+
+def _by_heading(table: Table) -> Columns:
+    return {role: found for role, headings in HEADINGS.items() if (found := table.find(headings)) is not None}
+
+
+def _overrule(table: Table, columns: Columns, chosen: Mapping[str, str]) -> None:
+    if unknown := sorted(chosen.keys() - HEADINGS.keys()):
+        raise InputError(f"“{unknown[0]}” is not a column role. The roles are: {', '.join(HEADINGS)}.")
+    for role, name in chosen.items():
+        columns.pop(role, None)
+        if name:
+            columns[role] = locate(table, name)
+
+
+def _gene_column(table: Table, likely: list[int], index: GeneIndex, columns: Columns) -> int:
+    """Of several columns that could be genes, best first. IDs such as F2 and F5 are symbols too."""
+    cells = table.cells.iloc[:1000]
+    unlike_ids = [column for column in likely if not mostly(cells[column], r"[A-Za-z]{1,2}[0-9]+")]
+    best, *others = [column for column in unlike_ids if column != columns.get("person")] or likely
+    genes = index.resolve(cells[best])["gene"]
+    for other in others:
+        rival = index.resolve(cells[other])
+        comparable = (genes != "") & rival["match"].isin(["current", "id"])
+        if comparable.mean() > 0.5 and (genes != rival["gene"])[comparable].mean() > 0.5:
+            both = f"“{table.label(best)}” and “{table.label(other)}” could both be it"
+            raise ColumnsNeededError(table, columns, "gene", both, found="no single")
+    return best
 
 
 def _has_variants(table: Table, columns: Columns) -> bool:
@@ -126,19 +166,20 @@ def _share(cells: pd.Series, recognise: Recognise) -> float:
     return float(counts[recognise(counts.index.to_series()).to_numpy()].sum() / counts.sum()) if len(counts) else 0.0
 
 
-def _by_content(table: Table, headings: list[str], recognise: Recognise) -> int | None:
+def _by_content(table: Table, headings: list[str], recognise: Recognise) -> list[int]:
+    """The first column with such a heading and such contents; else all that could be meant, best first."""
     named = [column for heading in headings if (column := table.find([heading])) is not None]
     for column in named:
         if _share(table.cells[column], recognise) >= 0.5:
-            return column
+            return [column]
     # Numbers and single letters are neither genes nor terms, though T and C are aliases of genes.
     wordy = [c for c in table.cells.columns[:200] if c in named or _is_wordy(table.cells[c])]
     shares = {column: _share(table.cells[column], recognise) for column in wordy}
     likely = [column for column in wordy if shares[column] >= 0.5] or [c for c in named if shares[c] > 0]
     if likely:
-        return max(likely, key=lambda column: shares[column] * (table.cells[column] != "").sum())
+        return sorted(likely, key=lambda column: -shares[column] * (table.cells[column] != "").sum())
     # ANNOVAR leaves its exonic column blank where no row is exonic.
-    return next((column for column in named if (blank_missing(table.cells[column]) == "").all()), None)
+    return [column for column in named if (blank_missing(table.cells[column]) == "").all()][:1]
 
 
 def _is_wordy(cells: pd.Series) -> bool:

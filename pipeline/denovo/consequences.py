@@ -1,6 +1,7 @@
 """Consequence terms of VEP, SnpEff, ANNOVAR, denovo-db and research tables. They match whole, never by substring."""
 
 import re
+from functools import lru_cache
 
 UNKNOWN, NON_CODING = "unknown term", "non-coding"
 
@@ -12,24 +13,26 @@ TERMS = {
     "nonsense": "stop_gained stopgain stop_gain stopgain_snv nonsense non nonsense_mutation",
     "frameshift": "frameshift_variant frameshift frame_shift frameshift_insertion frameshift_deletion "
     "frameshift_substitution frameshift_block_substitution frameshift_indel frame_shift_del frame_shift_ins "
-    "frameshift_elongation frameshift_truncation",
+    "frameshift_elongation frameshift_truncation frameshift_coding",
     "lof": "lof plof loss_of_function lgd ptv",
     "stop loss": "stop_lost stoploss stop_loss stoploss_snv absent_stop nonstop_mutation noend",
     "start loss": "start_lost startloss start_loss initiator_codon_variant translation_start_site nostart "
-    "non_synonymous_start",
+    "non_synonymous_start initiator_codon_change",
     "in-frame": "inframe_insertion inframe_deletion conservative_inframe_insertion conservative_inframe_deletion "
     "disruptive_inframe_insertion disruptive_inframe_deletion nonframeshift_insertion nonframeshift_deletion "
     "nonframeshift_substitution nonframeshift_block_substitution nonframeshift inframe in_frame inframe_indel "
     "in_frame_del in_frame_ins codon_insertion codon_deletion codon_change_plus_codon_insertion "
-    "codon_change_plus_codon_deletion no_frame_shift no_frame_shift_newstop coding codingcomplex",
+    "codon_change_plus_codon_deletion no_frame_shift no_frame_shift_newstop coding codingcomplex "
+    "inframe_altering inframe_codon_gain inframe_codon_loss",
     "missense": "missense_variant missense mis misd damaging_missense nonsynonymous_snv nonsynonymous "
-    "non_synonymous non_synonymous_coding missense_mutation",
+    "non_synonymous non_synonymous_coding non_synonymous_codon missense_mutation",
     "synonymous": "synonymous_variant stop_retained_variant synonymous_snv synonymous synonymous_coding "
-    "synonymous_stop coding_synonymous syn silent",
+    "synonymous_stop stop_retained synonymous_codon coding_synonymous syn silent",
     "other coding": "coding_sequence_variant protein_altering_variant coding_unknown unknown exonic "
     "start_retained_variant synonymous_start incomplete_terminal_codon_variant transcript_ablation "
     "transcript_amplification exon_loss_variant exon_deleted feature_elongation feature_truncation gene_fusion "
-    "bidirectional_gene_fusion rare_amino_acid_variant codon_change coding_transcript_variant",
+    "bidirectional_gene_fusion rare_amino_acid_variant codon_change coding_transcript_variant "
+    "coding_sequence start_retained partial_codon complex_indel complex_change_in_transcript",
     UNKNOWN: "",
     NON_CODING: "intron_variant intron intronic intergenic_variant intergenic intergenic_region igr intragenic "
     "intragenic_variant upstream_gene_variant downstream_gene_variant upstream downstream upstream_gene "
@@ -43,7 +46,9 @@ TERMS = {
     "mature_mirna_variant nmd_transcript_variant regulatory_region_variant regulatory_region_ablation "
     "regulatory_region_amplification tf_binding_site_variant tfbs_ablation tfbs_amplification sequence_feature "
     "structural_interaction_variant protein_protein_contact conserved_intron_variant "
-    "conserved_intergenic_variant sequence_variant",
+    "conserved_intergenic_variant sequence_variant 5prime_utr 3prime_utr within_non_coding_gene within_mature_mirna "
+    "nmd_transcript regulatory_region transcription_factor_binding_motif 2kb_upstream_variant 5kb_upstream_variant "
+    "500b_downstream_variant 5kb_downstream_variant exon transcript",
 }
 EFFECTS = list(TERMS)
 SEVERITY = {effect: rank for rank, effect in enumerate(EFFECTS)}
@@ -53,7 +58,22 @@ CLASS_OF_EFFECT = {
     "missense": "mis",
     **dict.fromkeys(["splice", "nonsense", "frameshift", "lof"], "lof"),
 }
-IN_NON_CODING_TRANSCRIPT = {"non_coding_transcript_variant", "nc_transcript_variant"}
+IN_NON_CODING_TRANSCRIPT = {"non_coding_transcript_variant", "nc_transcript_variant", "within_non_coding_gene"}
+IN_DECAYING_TRANSCRIPT = {"nmd_transcript_variant", "nmd_transcript"}
+# Older VEP adds these to the term of any indel, in an intron too.
+INDEL_LABELS = {"feature_truncation", "feature_elongation"}
+# Among Ensembl's old terms, SPLICE_SITE is the splice region. The two bases are ESSENTIAL_SPLICE_SITE.
+LEGACY_TERMS = re.compile(
+    r"(?i)essential_splice_site|frameshift_coding|[35]prime_utr"
+    r"|splice_site\W+(intronic|(non_)?synonymous_coding)|(intronic|synonymous_coding)\W+splice_site\b"
+)
+# Biotypes of Ensembl, RefSeq and SnpEff that make no protein, or one of a rearranged gene.
+NON_CODING_BIOTYPE = re.compile(
+    r"(?i)pseudo|(?<!^m)rna|retained.intron|(processed|primary).transcript|decay|^nmd|sense|^(ig|tr).[vdjc]|segment|^tec$"
+    r"|non.?coding|not.defined|coding.lof|ribozyme|ambiguous.orf|artifact|disrupted"
+)
+CANONICAL = ("yes", "y", "true", "t", "1", "1.0", "canonical")
+MANE = re.compile(r"(?i)(?:NM_|ENST|MANE.SELECT|yes$|true$|1$)")
 
 
 def term_key(text: str) -> str:
@@ -66,8 +86,32 @@ def terms(cell: str) -> list[str]:
 
 def effect(cell: str, missense_terms: frozenset[str] = frozenset()) -> str:
     """The most severe effect among a cell's terms."""
-    keys = terms(cell)
+    keys = set(terms(cell))
+    keys = keys - INDEL_LABELS or keys
     effects = {"missense" if key in missense_terms else EFFECT_OF_TERM.get(key, UNKNOWN) for key in keys}
-    if effects == {"splice", NON_CODING} and IN_NON_CODING_TRANSCRIPT.intersection(keys):
+    if effects == {"splice", NON_CODING} and IN_NON_CODING_TRANSCRIPT & keys:
+        return NON_CODING
+    # Terms joined by & alone are of one transcript.
+    if IN_DECAYING_TRANSCRIPT & keys and not re.search("[,;|]", cell):
         return NON_CODING
     return min(effects, key=SEVERITY.__getitem__, default=UNKNOWN)
+
+
+_remembered_effect = lru_cache(maxsize=4096)(effect)
+
+
+def annotation_effect(consequence: str) -> str:
+    """`effect`, remembered. It is for annotators' terms alone: any other cell could be a patient's."""
+    return effect(consequence) if len(consequence) > 200 else _remembered_effect(consequence)
+
+
+def in_biotype(consequence: str, biotype: str) -> str:
+    """The consequence, unless it is a coding one on a transcript that makes no protein."""
+    if biotype == "protein_coding" or annotation_effect(consequence) == NON_CODING:
+        return consequence
+    return "non_coding_transcript_variant" if NON_CODING_BIOTYPE.search(biotype) else consequence
+
+
+def without_legacy_splice_site(cell: str) -> str:
+    """For a file of Ensembl's old terms: SPLICE_SITE under its present name."""
+    return re.sub(r"(?i)(?<![a-z_])splice_site(?![a-z_])", "splice_region_variant", cell)

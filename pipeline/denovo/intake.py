@@ -1,25 +1,34 @@
 """From a lab's file to `entries`: one row for each annotation of each mutation, still as written."""
 
-from collections.abc import Mapping
+import io
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError
+from data.errors import InputError, some
 from pipeline.denovo import vcf
-from pipeline.denovo.columns import ALL_HEADINGS, Columns, detect, known_terms
+from pipeline.denovo.calling import Calling
+from pipeline.denovo.children import child_ids
+from pipeline.denovo.columns import ALL_HEADINGS, Columns, detect, known_terms, locate, vcf_columns
+from pipeline.denovo.consequences import CANONICAL, MANE, in_biotype
+from pipeline.denovo.fates import NOT_A_MUTATION
 from pipeline.denovo.multigene import SEVERAL, Annotation, split_annovar, split_lists
+from pipeline.denovo.vcf import CalledVcf
 from pipeline.genes.resolve import GeneIndex
 from pipeline.io.cells import blank_missing, capture, chromosome, per_distinct
+from pipeline.io.pedigree import Pedigree
 from pipeline.io.source import Source
 from pipeline.io.table import Table, heading_key, read_table
+from pipeline.io.vcf import VcfReader, from_spreadsheet, holds_vcf
 from pipeline.states.assemblies import sequence_key
 from pipeline.variants.sites import LOCUS, read_sites
 
-EXTRA_KEYS = ("SYMBOL", "HGNC_ID", "CANONICAL", "MANE_SELECT", "MANE", "IND")
+EXTRA_KEYS = ("SYMBOL", "HGNC_ID", "CANONICAL", "MANE_SELECT", "MANE", "BIOTYPE", "IND")
 PER_TRANSCRIPT_HEADINGS = ("uploadedvariation", "anneffect", "effeffect")
-NOT_A_MUTATION = "not a mutation"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,8 @@ class Intake:
     table: Table
     columns: Columns
     entries: pd.DataFrame  # the index is the position of the entry's row in `table.cells`
+    pedigree: Pedigree | None = None  # of a VCF with parents, only the trios that it holds
+    vcf: CalledVcf | None = None
 
     def cells(self, column: int) -> pd.Series:
         """Any column of the file, for each entry."""
@@ -41,30 +52,87 @@ class Intake:
     def roles(self) -> dict[str, str]:
         return {role: self.table.label(column) for role, column in self.columns.items()}
 
+    def find_column(
+        self, name: str, per_child: Sequence[Table | None], *, prefer_children: bool = False
+    ) -> tuple[Table, int]:
+        """The table that has a column: the upload, or one of those with a row for each child."""
+        key = [heading_key(name)]
+        if prefer_children or self.table.find(key) is None:
+            for table in filter(None, per_child):
+                if table.find(key) is not None:
+                    return table, locate(table, name)
+        if self.vcf:
+            _check_field(self.vcf, name)
+        return self.table, locate(self.table, name)
+
+    def per_entry(self, table: Table, values: pd.Series, *, absent: object = False) -> np.ndarray:
+        """Spread values given per row of the upload, or per row of a per-child table, over the entries."""
+        if table is self.table:
+            return values.to_numpy()[self.entries.index]
+        return values.set_axis(child_ids(table)).reindex(self.entries["person"], fill_value=absent).to_numpy()
+
 
 def read_mutations(
-    source: Source, index: GeneIndex, sheet: str | None = None, chosen: Mapping[str, str] | None = None
+    file: Source | Path,
+    index: GeneIndex,
+    sheet: str | None = None,
+    chosen: Mapping[str, str] | None = None,
+    *,
+    calling: Calling | None = None,
+    fields: Sequence[str] = (),
 ) -> Intake:
-    table = read_table(source, ALL_HEADINGS.__contains__, sheet)
-    table = vcf.flatten(table) if vcf.is_vcf(table) else _unpack_extra(table)
-    table, columns = detect(table, index, chosen or {})
+    """Read an upload, or a path. A VCF or BCF at a path is streamed, and has no size limit.
+
+    `chosen` names the column of a role, or switches it off with "". `fields` are further INFO or annotation fields to
+    make columns of.
+    """
+    chosen, calling = chosen or {}, calling or Calling()
+    is_upload = isinstance(file, Source)
+
+    def from_vcf(reader: VcfReader) -> Intake:
+        asked = [*fields, *chosen.values()]
+        called = vcf.read_vcf(reader, calling, asked, uploaded=is_upload, use_samples=chosen.get("person") != "")
+        for name in filter(None, chosen.values()):
+            _check_field(called, name)
+        columns = vcf_columns(called.table, chosen)
+        return Intake(called.table, columns, _entries(called.table, columns), called.pedigree, called)
+
+    with io.BytesIO(file.data) if isinstance(file, Source) else file.open("rb") as stream:
+        reader = VcfReader(stream, file.name)
+        if holds_vcf(reader.columns):
+            if isinstance(file, Source):
+                vcf.check_upload(file)
+            return from_vcf(reader)
+    table = read_table(file if isinstance(file, Source) else Source.open(file), ALL_HEADINGS.__contains__, sheet)
+    if holds_vcf(table.header):
+        return from_vcf(from_spreadsheet(table))
+    table, columns = detect(_unpack_extra(table, fields), index, chosen)
     table = _with_rows_above_header(table, columns)
     _check_row_lengths(table, columns)
-    return Intake(table, columns, _entries(table, columns))
+    entries = _entries(table, columns)
+    pedigree = calling.pedigree and calling.pedigree.spelled_as(entries["person"].unique())
+    return Intake(table, columns, entries, pedigree)
 
 
-def _unpack_extra(table: Table) -> Table:
-    """VEP's `Extra` holds KEY=value pairs. Those that matter become columns."""
+def _check_field(called: CalledVcf, name: str) -> None:
+    if called.table.find([heading_key(name)]) is None and not name.isdecimal():
+        raise InputError(f"has no field “{name}”. Use one of: {some(called.fields, 60)}.", called.table.file)
+
+
+def _unpack_extra(table: Table, fields: Sequence[str]) -> Table:
+    """VEP's `Extra` holds KEY=value pairs. Those that play a role, and the `fields` asked for, become columns."""
     extra = table.find(["extra"])
     if extra is None:
         return table
     cells = table.cells.copy(deep=False)
     header = table.header + [""] * (cells.shape[1] - len(table.header))
-    for key in EXTRA_KEYS:
-        values = capture(cells[extra], f"(?i)(?:^|;) *{key}=(?P<value>[^;]*)")["value"]
+    headings = [(key, f"Extra {key}") for key in EXTRA_KEYS]
+    asked = [(name, name) for name in fields if name and table.find([heading_key(name)]) is None]
+    for key, heading in [*headings, *asked]:
+        values = capture(cells[extra], f"(?i)(?:^|;) *{re.escape(key)}=(?P<value>[^;]*)")["value"]
         if (values != "").any():
             cells[len(header)] = values
-            header.append(f"Extra {key}")
+            header.append(heading)
     return replace(table, header=header, cells=cells)
 
 
@@ -116,8 +184,8 @@ def _entries(table: Table, columns: Columns) -> pd.DataFrame:
 
     id_heading = heading_key(table.label(columns["gene_id"])) if "gene_id" in columns else ""
     prefix = "HGNC:" if "hgnc" in id_heading else "ENTREZ:" if "entrez" in id_heading else ""
-    canonical = annotations["canonical"].str.lower().isin(["yes", "y", "true", "t", "1", "1.0", "canonical"])
-    mane = annotations["mane"].str.contains(r"(?i)^(?:NM_|ENST|MANE.SELECT|yes$|true$|1$)")
+    canonical = annotations["canonical"].str.lower().isin(CANONICAL)
+    mane = per_distinct(annotations["mane"], lambda cell: bool(MANE.match(cell)), bool)
     transcript = annotations["transcript"]
     if "transcript" not in columns and table.find(PER_TRANSCRIPT_HEADINGS) is not None:
         transcript = transcript.mask(transcript == "", "*")
@@ -125,9 +193,17 @@ def _entries(table: Table, columns: Columns) -> pd.DataFrame:
         symbol=annotations["symbol"].array,
         gene_id=annotations["gene_id"].str.replace(r"^(\d+)(?:[.,]0+)?$", prefix + r"\1", regex=True).array,
         transcript=transcript.array,
-        consequence=annotations["consequence"].array,
+        consequence=_consequences(annotations).array,
         canonical=np.where(mane, 2, canonical).astype(np.int8),
     )
+
+
+def _consequences(annotations: pd.DataFrame) -> pd.Series:
+    """As written, except on a transcript that makes no protein."""
+    consequence, biotype = annotations["consequence"], annotations["biotype"]
+    if (biotype == "").all():
+        return consequence
+    return per_distinct(consequence + "\n" + biotype, lambda pair: in_biotype(*pair.rsplit("\n", 1)))
 
 
 def _split_rows(annotations: pd.DataFrame, region: pd.Series, aa_change: pd.Series) -> pd.DataFrame:

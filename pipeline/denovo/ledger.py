@@ -4,42 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from pipeline.denovo.consequences import (
     CLASS_OF_EFFECT,
     EFFECTS,
+    LEGACY_TERMS,
     NON_CODING,
     SEVERITY,
     UNKNOWN,
     effect,
     term_key,
     terms,
+    without_legacy_splice_site,
 )
-from pipeline.denovo.intake import NOT_A_MUTATION
+from pipeline.denovo.fates import FATE, FATES, NOT_A_MUTATION
 from pipeline.denovo.model import Model
+from pipeline.denovo.uncalled import Uncalled, categories
 from pipeline.genes.resolve import GeneIndex
 from pipeline.genes.spelling import clean
 from pipeline.io.cells import among, per_distinct
-
-# In the order in which a row with several mutations takes its fate.
-FATES = {
-    "counted": "in the class totals and every test",
-    "estimated rate": "in per-gene tests only: the rate table omits the gene",
-    "own trio count": "in per-gene tests only: the gene was followed up in more trios",
-    "no rate": "the rate table has no rate for the gene",
-    "ambiguous gene": "the name fits several genes; a chromosome or ID column settles it",
-    "unknown gene": "not an HGNC symbol, former symbol, alias or ID",
-    "unmodelled class": "in-frame, start or stop loss and the like, which the rates do not cover",
-    UNKNOWN: "the consequence is missing or not recognised",
-    NON_CODING: "outside the coding sequence and essential splice sites",
-    "merged": "another transcript or copy of a mutation on another row",
-    "control": "a control's mutation, analysed with the controls",
-    "filtered": "failed the VCF's FILTER, or left out by your filter",
-    "no carrier": "no sample of the VCF has the allele",
-    NOT_A_MUTATION: "a note, a footer or a repeated header",
-}
-FATE = {fate: code for code, fate in enumerate(FATES)}
-TESTED = ["counted", "estimated rate", "own trio count"]
 
 
 def mutation_numbers(entries: pd.DataFrame) -> np.ndarray:
@@ -78,8 +62,8 @@ def classify(
 
     mutation = mutation_numbers(entries)
     canonical = entries["canonical"].to_numpy() * (not as_published)
-    gene = pd.factorize(table["key"], sort=True)[0]
-    # MANE outranks canonical within a gene. Between genes, any marked transcript is as good as another.
+    gene = pd.factorize(table["key"].mask(table["key"] == "", table["symbol"] + table["gene_id"]), sort=True)[0]
+    # MANE outranks canonical, and both the rest, within a gene. Between genes, a mark only breaks a tie.
     outranked = canonical < pd.Series(canonical).groupby([mutation, gene]).transform("max").to_numpy()
     usable = (row >= 0) & (table["severity"] <= SEVERITY["other coding"]).to_numpy()
     # The gene's name breaks the last tie, so that the order of rows cannot.
@@ -87,11 +71,11 @@ def classify(
         (
             table["extra"] == "",
             gene,
+            canonical == 0,
             table["fate"],
             table["severity"],
             ~usable,
             outranked,
-            canonical == 0,
             mutation,
         )
     )
@@ -125,6 +109,8 @@ def _effects(entries: pd.DataFrame, extras: Sequence[str]) -> pd.DataFrame:
     by_term = {term_key(name): name for name in extras}
     missense = frozenset(term for term in by_term if term.startswith("mis") or "missense" in term)
     cells = entries["consequence"]
+    if any(LEGACY_TERMS.search(cell) for cell in cells.unique()):
+        cells = per_distinct(cells, without_legacy_splice_site)
     severity = per_distinct(cells, lambda cell: SEVERITY[effect(cell, missense)], np.int8)
     extra = per_distinct(cells, lambda cell: next((by_term[t] for t in terms(cell) if t in by_term), ""))
     basic = per_distinct(severity, lambda rank: CLASS_OF_EFFECT.get(EFFECTS[rank], ""))
@@ -194,6 +180,34 @@ def row_ledger(classified: pd.DataFrame, model: Model) -> pd.DataFrame:
     ).reset_index(drop=True)
 
 
+def with_uncalled(rows: pd.DataFrame, uncalled: Uncalled, index: GeneIndex) -> pd.DataFrame:
+    """The ledger with a VCF's other lines too. Its texts become categories, since there can be millions of lines."""
+    others = uncalled.beside_calls.reindex(rows["line"], fill_value="").array
+    detail = (rows["detail"] + "; " + others).str.strip("; ")
+    symbol, consequence = uncalled.lines["symbol"].array, uncalled.lines["consequence"].array
+    written = pd.Series(symbol.categories, dtype="str")
+    genes = index.resolve(written)["gene"]
+    classes = [CLASS_OF_EFFECT.get(effect(cell), "") for cell in consequence.categories]
+    texts = {
+        "gene": categories(genes.mask(genes == "", written), symbol.codes),
+        "class": categories(classes, consequence.codes),
+        "detail": uncalled.lines["detail"].array,
+        "gene_as_written": symbol,
+        "consequence_as_written": consequence,
+    }
+    lines = np.r_[rows["line"], uncalled.lines["line"]]
+    order = np.argsort(lines, kind="stable")
+    joined = {
+        "line": lines[order],
+        "fate": union_categoricals([rows["fate"].array, uncalled.lines["fate"].array]).take(order),
+        "mutations": np.r_[rows["mutations"].to_numpy(np.int32), np.zeros(len(uncalled.lines), np.int32)][order],
+    }
+    for name, column in texts.items():
+        called = pd.Categorical((detail if name == "detail" else rows[name]).astype("str"))
+        joined[name] = union_categoricals([called, column], sort_categories=True).take(order)
+    return pd.DataFrame({name: joined[name] for name in rows.columns}, copy=False)
+
+
 def ledger_summary(rows: pd.DataFrame) -> pd.DataFrame:
     """Rows per fate, with the commonest culprits where the user might put them right."""
     culprit = dict.fromkeys(["no rate", "ambiguous gene", "unknown gene", "estimated rate"], "gene")
@@ -202,6 +216,6 @@ def ledger_summary(rows: pd.DataFrame) -> pd.DataFrame:
     for fate, count in rows["fate"].value_counts(sort=False).items():
         if count:
             values = rows[culprit[fate]][rows["fate"] == fate].value_counts() if fate in culprit else pd.Series()
-            top = values.sort_index().nlargest(5).items() if len(values) else []
+            top = values[values > 0].sort_index().nlargest(5).items() if len(values) else []
             records.append((fate, count, FATES[fate], ", ".join(f"{v[:40] or '(blank)'} ({n:,})" for v, n in top)))
     return pd.DataFrame(records, columns=["fate", "rows", "meaning", "commonest"])

@@ -12,7 +12,9 @@ from pipeline.denovo.set_tests import GO_SIZES, LENGTH_STRATA
 
 def methods(answers: Answers) -> str:
     by_gene = [] if answers.results.bare else [*_model(answers), *_tests(answers), *_comparisons(answers)]
-    return " ".join([*by_gene, *_states(answers)])
+    intake = answers.results.study.intake
+    calling = intake.vcf.origin.method if intake and intake.vcf else ""
+    return " ".join(filter(None, [calling, *by_gene, *_states(answers)]))
 
 
 def _states(answers: Answers) -> list[str]:
@@ -48,7 +50,8 @@ def _model(answers: Answers) -> list[str]:
         sentences.append("Gene names were matched as written, and mutations in genes without a rate counted in totals.")
     else:
         sentences.append(
-            "Each mutation took the class of its canonical transcript where one was marked, else its most severe. "
+            "In each gene, a mutation took the class of the MANE or canonical transcript where one was marked, else "
+            "its most severe. "
             "Gene names were resolved to HGNC identity, and mutations in genes without a rate were not tested."
         )
     if estimated := int(genes["estimated"].sum()):

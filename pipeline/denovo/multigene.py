@@ -15,6 +15,7 @@ class Annotation(NamedTuple):
     consequence: str
     canonical: str
     mane: str
+    biotype: str
 
 
 def _items(cell: str, separators: str = ";,|") -> list[str]:

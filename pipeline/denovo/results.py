@@ -14,9 +14,12 @@ from pipeline.alleles.tables import model_for
 from pipeline.denovo import comparison, enrichment, gene_views
 from pipeline.denovo.analysis import Analysis, Settings, analyse
 from pipeline.denovo.annotation import annotated, catalogue_for, why_bare
+from pipeline.denovo.children import child_ids
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.multi_hit import MultiHit, multi_hit
+from pipeline.denovo.per_child import PerChild, per_child
 from pipeline.denovo.rate_tables import RateTable, rates_for
+from pipeline.denovo.status import CASE, CONTROL
 from pipeline.denovo.study import Study
 from pipeline.genes.resolve import gene_index
 from pipeline.io.source import Source
@@ -75,6 +78,36 @@ class Results:
     @cached_property
     def controls(self) -> Analysis | None:
         return self.analyse(self.study.controls) if self.study.controls else None
+
+    @cached_property
+    def per_child(self) -> dict[str, PerChild]:
+        """For the cases and for the controls, where their mutations name the children."""
+        study = self.study
+        tables = {CASE: study.children, CONTROL: study.control_children}
+        known = {group: child_ids(table).tolist() for group, table in tables.items() if table}
+        if study.intake and study.intake.vcf and not study.status:
+            known.setdefault(CASE, study.intake.vcf.origin.children)
+        found = {group: per_child(own, known.get(group, ())) for group, own in self._by_group.items()}
+        return {group: own for group, own in found.items() if own}
+
+    @cached_property
+    def children(self) -> pd.DataFrame | None:
+        """Each child's person, group, mutations and outlier."""
+        tables = [own.children.assign(group=group) for group, own in self.per_child.items()]
+        return pd.concat(tables, ignore_index=True)[["person", "group", "mutations", "outlier"]] if tables else None
+
+    @cached_property
+    def calls(self) -> pd.DataFrame | None:
+        """The mutations that were found in a VCF that names its children."""
+        intake = self.study.intake
+        if not (intake and intake.vcf and intake.vcf.origin.children):
+            return None
+        tables = [own.mutation_list().assign(group=group) for group, own in self._by_group.items()]
+        return pd.concat(tables).sort_values("line", kind="stable", ignore_index=True)
+
+    @property
+    def _by_group(self) -> dict[str, Analysis]:
+        return {CASE: self.cases} | ({CONTROL: self.controls} if self.controls else {})
 
     @cached_property
     def by_class(self) -> pd.DataFrame:

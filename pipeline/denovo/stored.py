@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 
 import pandas as pd
 
@@ -18,6 +19,7 @@ from pipeline.denovo.rate_tables import stored_rates
 from pipeline.denovo.study import Study
 from pipeline.genes.resolve import gene_index
 from pipeline.io.source import Source
+from pipeline.io.stream import checksum
 
 DESIGN = ("trios", "males", "females", "sequencing", "simulated")
 
@@ -38,14 +40,13 @@ def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, ove
     return store.put(name, replace(manifest, parameters=manifest.parameters | design), tables, overwrite)
 
 
-def save_study(store: Store, name: str, study: Study, source: Source, overwrite: bool) -> list[Dataset]:
+def save_study(store: Store, name: str, study: Study, source: Source | Path, overwrite: bool) -> list[Dataset]:
     """A user's upload. Its controls become a cohort of their own, NAME-controls."""
     cohorts = {name: study.cases} | ({f"{name}-controls": study.controls} if study.controls else {})
     for own in cohorts:
         store.check_free(own, overwrite, "cohort")
-    manifest = Manifest(
-        "cohort", "", Credit(f"Saved from {source.name}"), "user", study.cases.assembly, source.checksum()
-    )
+    inputs = source.checksum() if isinstance(source, Source) else {source.name: checksum(source)}
+    manifest = Manifest("cohort", "", Credit(f"Saved from {source.name}"), "user", study.cases.assembly, inputs)
     return [save_cohort(store, own, cohort, replace(manifest, title=own), overwrite) for own, cohort in cohorts.items()]
 
 

@@ -1,28 +1,24 @@
-"""An upload divided into cases, controls and groups, each with its own trio count."""
+"""An upload divided into cases and controls, each with its own trio count."""
 
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from data.errors import InputError, some
-from pipeline.denovo.children import categories, check_complete, child_ids
-from pipeline.denovo.cohort import Cohort, check_trios
-from pipeline.denovo.columns import locate
+from pipeline.denovo.carriers import PedigreeNeededError
+from pipeline.denovo.children import check_complete, child_ids
+from pipeline.denovo.cohort import Cohort, check_trios, is_mutation
+from pipeline.denovo.filters import Rule, parse_rule
 from pipeline.denovo.intake import Intake
 from pipeline.denovo.ledger import mutation_numbers
-from pipeline.io.table import Table, heading_key
+from pipeline.denovo.status import CASE, CONTROL, NEITHER, find_status, groups_given_controls, pedigree_groups
+from pipeline.io.cells import among
+from pipeline.io.table import Table
 from pipeline.states.assemblies import is_human
 
-MAX_GROUPS = 8
-STATUS_HEADINGS = re.findall(
-    r"\w+",
-    "primaryphenotype phenotype pheno status affected affectedstatus affectionstatus casecontrol casestatus "
-    "role group cohort diagnosis dx inchild childtype",
-)
-CONTROL = r"(?i)(?:(?:unaffected|healthy)[ _-]?)?(?:controls?|ctrl|sib|siblings?)|unaffected|healthy"
+PEDIGREE_COLUMNS = ["person", "sex", "status"]
 
 
 class ControlTriosNeededError(InputError):
@@ -31,14 +27,31 @@ class ControlTriosNeededError(InputError):
 
 @dataclass(frozen=True)
 class Design:
+    """What the user says of the study. With a pedigree, counts that are None are taken from it."""
+
     trios: int | None
     males: int | None = None
     females: int | None = None
     sequencing: str | None = None
     control_trios: int | None = None
-    controls: str = ""  # COLUMN=VALUE, or "none"; if empty they are looked for
-    keep: tuple[str, ...] = ()  # COLUMN=VALUE[,VALUE]
+    controls: str = ""  # a rule, or "none"; if empty they are looked for
+    keep: tuple[str, ...] = ()  # rules, all of which a row must meet
     assembly: str | None = None
+    cases: str = ""  # a rule; if empty they are recognised
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that its rules name."""
+        rules = [*self.keep, self.cases, "" if self.controls.lower() == "none" else self.controls]
+        return [parse_rule(rule).column for rule in rules if rule]
+
+
+class Status(NamedTuple):
+    """Where cases are told from controls."""
+
+    table: Table  # the upload, or a table with a row for each child
+    column: int
+    groups: pd.Series  # for each of its rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,157 +61,216 @@ class Study:
     intake: Intake | None = None
     children: Table | None = None  # the cases' rows
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    status: Status | None = None
+    control_children: Table | None = None  # the controls' rows of the pedigree
 
 
 def build_study(intake: Intake, design: Design, children: Table | None = None) -> Study:
-    if design.trios is None:
-        raise InputError(
-            "Enter the number of trios sequenced (--trios). It cannot be read from the rows: "
-            "children without a mutation have none."
-        )
+    """Apply the user's filters, tell cases from controls, and check or count the trios of each."""
     entries = intake.entries if is_human(design.assembly or "") else intake.entries.assign(chrom=intake.sequences())
-    for rule in design.keep:
-        entries = _set_aside(entries, ~_per_entry(intake, children, *_matching(rule, intake, children)), "filtered")
-    simulated = bool(entries["person"].str.startswith("simulated-").all())
-    title = intake.table.file + (f" ({intake.table.sheet})" if len(intake.table.sheets) > 1 else "")
-    cases = Cohort(
-        title, entries, design.trios, design.males, design.females, design.sequencing, simulated, design.assembly
-    )
+    trios = _trio_table(intake)
+    entries, trios = _filtered(intake, entries, design.keep, children, trios)
+    status = _status(intake, design, children, trios)
+    if status and status.table is not intake.table:
+        check_complete(status.table, len(status.table.cells), entries["person"][is_mutation(entries)])
+    case, control = _groups_of_entries(intake, entries, status)
+    case_trios, control_trios = _groups_of_trios(intake, trios, status)
+    usable = is_mutation(entries)
+    if case_trios and control_trios:
+        has_cases, has_controls = len(case_trios.cells) > 0, len(control_trios.cells) > 0
+    else:
+        has_cases, has_controls = bool((case & usable).any()), bool((control & usable).any())
+    if has_controls and not has_cases:  # a file of controls alone is analysed as any cohort is
+        case, control, case_trios, has_controls = control, case, control_trios, False
 
-    controls, notes = None, _notes(intake, entries)
-    if status := _status(intake, design, children):
-        table, label, is_case, is_control = status
-        case, control = (_per_entry(intake, children, table, mask) for mask in (is_case, is_control))
-        usable = (entries["skip"] == "").to_numpy()
-        if table is children:
-            check_complete(table, len(table.cells), entries["person"][usable])
-        if (control & usable).any() and (case & usable).any():
-            if design.control_trios is None:
-                raise ControlTriosNeededError(
-                    f"“{label}” marks {entries['line'][control & usable].nunique():,} rows as controls'. "
-                    "Enter the number of control trios (--control-trios), and the cases alone as trios; "
-                    "or pool them (--controls none).",
-                    intake.table.file,
-                )
-            trios = check_trios(design.control_trios, "The number of control trios")
-            controls = replace(cases, title="Controls", entries=entries[control], trios=trios, males=None, females=None)
-            cases = replace(cases, title=f"{title}, cases", entries=_set_aside(entries, ~case, "control"))
-            children = replace(table, cells=table.cells[is_case]) if table is children else children
-    if design.control_trios is not None and controls is None:
+    title = intake.table.file + (f" ({intake.table.sheet})" if len(intake.table.sheets) > 1 else "")
+    own = _set_aside(_set_aside(entries, control & ~case, "control"), ~case & usable, "neither group")
+    cases = Cohort(
+        f"{title}, cases" if has_controls else title,
+        own,
+        *_counts(design.trios, design.males, design.females, case_trios),
+        sequencing=design.sequencing,
+        simulated=_is_simulated(intake, entries),
+        assembly=design.assembly,
+        uncalled=intake.vcf.uncalled if intake.vcf else None,
+    )
+    controls = None
+    if has_controls and status:
+        if design.control_trios is None and not control_trios:
+            raise ControlTriosNeededError(
+                f"“{status.table.label(status.column)}” marks {entries['line'][control & usable].nunique():,} rows as "
+                "controls'. Enter the number of control trios (--control-trios), and the cases alone as trios; "
+                "or pool them (--controls none).",
+                intake.table.file,
+            )
+        if design.control_trios is not None:
+            check_trios(design.control_trios, "The number of control trios")
+        count, males, females = _counts(design.control_trios, None, None, control_trios)
+        counts = {"trios": count, "males": males, "females": females}
+        controls = replace(cases, title="Controls", entries=entries[control], uncalled=None, **counts)  # type: ignore[arg-type]
+    elif design.control_trios is not None:
         raise InputError(
             "Control trios were given, but the rows are not a mix of cases and controls. "
             "Say which are controls (--controls COLUMN=VALUE), or leave the count out."
         )
-    for cohort in filter(None, (cases, controls)):
-        _check_enough_trios(cohort)
-    return Study(cases, controls, intake, children, notes)
+    warnings = list(intake.vcf.origin.warnings) if intake.vcf else []
+    for cohort, counted in ((cases, case_trios), (controls, control_trios)):
+        if cohort:
+            _check_enough_trios(cohort, intake)
+            warnings += _count_warnings(cohort, counted)
+    children = _cases_rows(children, status, case_trios, has_cases=has_cases) or case_trios
+    notes = _notes(intake, entries)
+    return Study(cases, controls, intake, children, notes, tuple(warnings), status, control_trios if controls else None)
 
 
-def split(study: Study, name: str, cut: float | None, trios: Mapping[str, int]) -> list[Cohort]:
-    """The cases by a column's values or by a cut. A per-child table's column brings its own trio counts."""
-    if study.intake is None:
-        raise InputError("Only an upload can be split: a stored cohort keeps no other columns.")
-    table, column = _column(name, study.intake, study.children, prefer_children=True)
-    label, entries = table.label(column), study.cases.entries
-    values = categories(table.cells[column], label, table.file, cut)
-    group = _per_entry(study.intake, study.children, table, values, "")
-    usable = (entries["skip"] == "").to_numpy()
-    if table is study.children:
-        check_complete(table, study.cases.trios, entries["person"][usable])
-        sizes = values[values != ""].value_counts().to_dict()
+def _trio_table(intake: Intake) -> Table | None:
+    """The pedigree's children, as a per-child table. Every child with a mutation must be one of them."""
+    if not intake.pedigree:
+        return None
+    name, trios = intake.pedigree.name, intake.pedigree.trios
+    people = intake.entries["person"][is_mutation(intake.entries)]
+    if len(strangers := people[(people != "") & ~among(people, trios["person"])].unique()):
+        raise InputError(
+            f"has mutations of people who are not children of a trio in {name} ({some(strangers, 3)}). "
+            "Add them to the pedigree, or leave their rows out. Parents' variants can be used only in a joint VCF.",
+            intake.table.file,
+        )
+    cells = trios[PEDIGREE_COLUMNS].set_axis(range(len(PEDIGREE_COLUMNS)), axis=1)
+    return Table(name, PEDIGREE_COLUMNS, cells, cells.iloc[:0])
+
+
+def _filtered(
+    intake: Intake, entries: pd.DataFrame, keep: tuple[str, ...], children: Table | None, trios: Table | None
+) -> tuple[pd.DataFrame, Table | None]:
+    """A rule that leaves out whole children takes their trios out of the pedigree too."""
+    all_trios = trios
+    for rule in map(parse_rule, keep):
+        table, column, kept = _matching(rule, intake, [children, all_trios])
+        entries = _set_aside(entries, ~intake.per_entry(table, kept), "filtered")
+        if trios and table is not intake.table:
+            trios = trios.only(among(child_ids(trios), child_ids(table)[kept]))
+        elif trios and column == intake.columns.get("person"):
+            trios = trios.only(rule.matches(child_ids(trios), trios.file).to_numpy())
+    return entries, trios
+
+
+def _matching(rule: Rule, intake: Intake, per_child: list[Table | None]) -> tuple[Table, int, pd.Series]:
+    table, column = intake.find_column(rule.column, per_child)
+    cells = table.cells[column]
+    matches = rule.matches(cells, table.file)
+    if rule.sign == "=" and len(cells) and not matches.any():
+        holds = some(cells.str.lower().unique())
+        raise InputError(f"no row has “{rule.value}” under “{rule.column}”. It holds: {holds}.", table.file)
+    return table, column, matches
+
+
+def _status(intake: Intake, design: Design, children: Table | None, trios: Table | None) -> Status | None:
+    """As the user says; else from the pedigree, the per-child table or the upload, whichever first has a status."""
+    if design.controls.lower() == "none" and not design.cases:
+        return None
+    if design.controls or design.cases:
+        return _named_status(intake, design, [children, trios])
+    if trios:
+        column = PEDIGREE_COLUMNS.index("status")
+        if not trios.cells[column].str.fullmatch(r"(?i)|0|-9|-1|\.|na|unknown").all():
+            return Status(trios, column, pedigree_groups(trios.cells[column]))
+    if children and (found := find_status(children, {child_ids(children).name})):
+        return Status(children, *found)
+    if found := find_status(intake.table, set(intake.columns.values())):
+        return Status(intake.table, *found)
+    return None
+
+
+def _named_status(intake: Intake, design: Design, per_child: list[Table | None]) -> Status:
+    has_controls = design.controls.lower() not in ("", "none")
+    rule = parse_rule(design.controls if has_controls else design.cases)
+    table, column, matches = _matching(rule, intake, per_child)
+    cells = table.cells[column]
+    if has_controls:
+        groups = groups_given_controls(cells, table.label(column), matches)
+    elif not design.controls and (found := find_status(table, set(table.cells.columns) - {column})):
+        groups = found[1]
     else:
-        given = {_group_key(key, label, cut): count for key, count in trios.items()}
-        names = sorted(set(group[usable]) - {""})
-        sizes = {value: given.pop(_group_key(value, label, cut), None) for value in names}
-        sizes |= {key: count for key, count in trios.items() if _group_key(key, label, cut) in given}
-    if not 2 <= len(sizes) <= MAX_GROUPS:
-        raise InputError(
-            f"“{label}” gives {len(sizes):,} groups; a split needs 2 to {MAX_GROUPS}. For numbers, give a cut.",
-            table.file,
-        )
-    if None in sizes.values():
-        example = "; ".join(f"{_group_key(value, label, cut)}=N" for value in sorted(sizes))
-        raise InputError(f"Give each group's number of trios (--group-trios), as: {example}")
-    if strangers := [value for value in sizes if value not in set(group) and table is not study.children]:
-        raise InputError(f"No row has {some(strangers)} under “{label}”. Check its spelling.", table.file)
-    if sum(sizes.values()) > study.cases.trios:
-        raise InputError(
-            f"The groups add up to {sum(sizes.values()):,} trios, more than the {study.cases.trios:,} in all."
-        )
-    return [
-        replace(
-            study.cases,
-            title=value if cut is not None else f"{label}: {value}",
-            entries=entries[usable & (group == value)],
-            trios=int(size),
-            males=None,
-            females=None,
-        )
-        for value, size in sorted(sizes.items())
-    ]
+        groups = pd.Series(NEITHER, cells.index, "str")
+    if design.cases:
+        case_table, _, is_case = _matching(parse_rule(design.cases), intake, per_child)
+        if case_table is not table or (has_controls and (is_case & matches).any()):
+            raise InputError("The rules for cases and for controls must be on one table, and share no row.")
+        groups = groups.mask(groups == CASE, NEITHER).mask(is_case, CASE)
+    return Status(table, column, groups)
 
 
-def _group_key(text: str, label: str, cut: float | None) -> str:
-    """The sides of a cut are typed as `below` and `above`."""
-    if cut is not None and text.startswith(f"{label} "):
-        return "below" if text.startswith(f"{label} <") else "above"
-    return str(categories(pd.Series([text.strip()]), label, "", None).iloc[0])
+def _groups_of_entries(intake: Intake, entries: pd.DataFrame, status: Status | None) -> tuple[np.ndarray, np.ndarray]:
+    """Which entries are cases', and which controls'. A mutation of both siblings can be both."""
+    if not status:
+        return np.ones(len(entries), bool), np.zeros(len(entries), bool)
+    case, control = (intake.per_entry(status.table, status.groups.str.contains(name)) for name in (CASE, CONTROL))
+    return case, control
+
+
+def _groups_of_trios(intake: Intake, trios: Table | None, status: Status | None) -> tuple[Table | None, Table | None]:
+    """The pedigree's cases and controls. None where the status is by row, so that children without one have none."""
+    if not trios or (status and status.table is intake.table):
+        return None, None
+    if not status:
+        return trios, trios.only(np.zeros(len(trios.cells), bool))
+    ids = child_ids(status.table)
+    case, control = (among(child_ids(trios), ids[status.groups == name]) for name in (CASE, CONTROL))
+    return trios.only(case), trios.only(control)
+
+
+def _counts(
+    trios: int | None, males: int | None, females: int | None, counted: Table | None
+) -> tuple[int, int | None, int | None]:
+    """Trios, sons and daughters: as typed, else as counted in the pedigree."""
+    if counted is None:
+        if trios is None:
+            raise InputError(
+                "Enter the number of trios sequenced (--trios), or add the pedigree (--ped FILE). "
+                "It cannot be read from the rows: children without a mutation have none."
+            )
+        return trios, males, females
+    in_pedigree = len(counted.cells)
+    if not in_pedigree:
+        raise InputError("has no child left to analyse. Check its statuses, and your filters.", counted.file)
+    if trios is not None and trios < in_pedigree:
+        cause = (
+            f"has {in_pedigree:,} such trios, more than the {trios:,} given. Leave the number out, to have it counted."
+        )
+        raise InputError(cause, counted.file)
+    sex = counted.cells[PEDIGREE_COLUMNS.index("sex")]
+    if trios in (None, in_pedigree) and males is None and females is None and (sex != "").all():
+        males, females = int((sex == "male").sum()), int((sex == "female").sum())
+    return trios or in_pedigree, males, females
+
+
+def _count_warnings(cohort: Cohort, counted: Table | None) -> list[str]:
+    if counted and cohort.trios != len(counted.cells):
+        return [
+            f"{cohort.title}: the {cohort.trios:,} trios that you gave are used, though the pedigree has "
+            f"{len(counted.cells):,}. Leave the number out, to have it counted."
+        ]
+    return []
+
+
+def _cases_rows(
+    children: Table | None, status: Status | None, case_trios: Table | None, *, has_cases: bool
+) -> Table | None:
+    if children and case_trios:
+        return children.only(among(child_ids(children), child_ids(case_trios)))
+    if children and status and status.table is children:
+        return children.only((status.groups == (CASE if has_cases else CONTROL)).to_numpy())
+    return children
 
 
 def _set_aside(entries: pd.DataFrame, where: np.ndarray, reason: str) -> pd.DataFrame:
-    return entries.assign(skip=np.where(where & (entries["skip"] == "").to_numpy(), reason, entries["skip"]))
+    return entries.assign(skip=entries["skip"].mask(where & (entries["skip"] == "").to_numpy(), reason))
 
 
-def _column(name: str, intake: Intake, children: Table | None, prefer_children: bool = False) -> tuple[Table, int]:
-    key = [heading_key(name)]
-    if children and children.find(key) is not None and (prefer_children or intake.table.find(key) is None):
-        return children, locate(children, name)
-    return intake.table, locate(intake.table, name)
-
-
-def _per_entry(
-    intake: Intake, children: Table | None, table: Table, values: pd.Series, absent: object = False
-) -> np.ndarray:
-    """Spread values given per row of the upload, or per child, over the entries."""
-    if table is children:
-        return values.set_axis(child_ids(table)).reindex(intake.entries["person"], fill_value=absent).to_numpy()
-    return values.to_numpy()[intake.entries.index]
-
-
-def _matching(rule: str, intake: Intake, children: Table | None) -> tuple[Table, pd.Series]:
-    name, equals, wanted = rule.partition("=")
-    if not equals:
-        raise InputError(f"“{rule}” is not of the form COLUMN=VALUE.")
-    table, column = _column(name.strip(), intake, children)
-    cells = table.cells[column].str.lower()
-    matches = cells.isin([value.strip().lower() for value in (wanted, *wanted.split(","))])
-    if not matches.any():
-        raise InputError(f"no row has “{wanted}” under “{name}”. It holds: {some(cells.unique())}.", table.file)
-    return table, matches
-
-
-def _status(intake: Intake, design: Design, children: Table | None) -> tuple[Table, str, pd.Series, pd.Series] | None:
-    """The table and column that tell controls from cases, and which rows are which."""
-    if design.controls.lower() == "none":
-        return None
-    if design.controls:
-        table, control = _matching(design.controls, intake, children)
-        return table, design.controls, ~control, control
-    for table in filter(None, (children, intake.table)):
-        for heading in STATUS_HEADINGS:
-            if (column := table.find([heading])) is None:
-                continue
-            cells = table.cells[column].str.lower()
-            control = cells.str.fullmatch(CONTROL)
-            if heading.startswith("affect"):
-                # PED files write 1 for unaffected and 2 for affected.
-                control |= cells.isin(["no", "n", "false", "1" if (cells == "2").any() else "0"])
-            case = ~control
-            if heading == "inchild":  # Iossifov's pM, sF, and pMsF for a mutation in both children
-                case, control = cells.str.contains("p"), cells.str.contains("s")
-            if control.any():
-                return table, table.label(column), case, control
-    return None
+def _is_simulated(intake: Intake, entries: pd.DataFrame) -> bool:
+    people = intake.pedigree.trios["person"] if intake.pedigree else entries["person"]
+    return len(people) > 0 and bool(people.str.startswith("simulated-").all())
 
 
 def _notes(intake: Intake, entries: pd.DataFrame) -> tuple[str, ...]:
@@ -212,12 +284,16 @@ def _notes(intake: Intake, entries: pd.DataFrame) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _check_enough_trios(cohort: Cohort) -> None:
-    """More children than trios can only be a wrong count, and would overstate every excess."""
-    people = cohort.entries["person"][(cohort.entries["skip"] == "") & (cohort.entries["person"] != "")].nunique()
-    if people > cohort.trios:
-        raise InputError(
-            f"names {people:,} children, more than the {cohort.trios:,} trios. Correct the number of trios or, "
-            "if that column is not the child's ID, change the person column (--column person=).",
-            cohort.title,
-        )
+def _check_enough_trios(cohort: Cohort, intake: Intake) -> None:
+    """More children than trios would overstate every excess. In a VCF, the others are likely to be parents."""
+    people = len(cohort.children)
+    if people <= cohort.trios:
+        return
+    if intake.vcf and intake.vcf.origin.samples_as_children:
+        sign = f"has variants in {people:,} samples, though there are {cohort.trios:,} trios"
+        raise PedigreeNeededError(sign, intake.table.file)
+    raise InputError(
+        f"names {people:,} children, more than the {cohort.trios:,} trios. Correct the number of trios or, "
+        "if that column is not the child's ID, change the person column (--column person=).",
+        cohort.title,
+    )

@@ -1,120 +1,145 @@
-"""An annotated VCF as a table with one row per allele, carrier and annotation."""
+"""A VCF as a table with a row for each child's mutation and annotation. Of its other lines, a few bytes are kept."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import replace
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import pandas as pd
+import pyarrow as pa
 
 from data.errors import InputError
-from pipeline.denovo.columns import ALL_HEADINGS, HEADINGS
-from pipeline.io.table import MAX_ROWS, Table, heading_key
+from pipeline.denovo.calling import Calling, Plan, plan_calling
+from pipeline.denovo.calls import Call, Lines, Origin
+from pipeline.denovo.carriers import SitesCaller
+from pipeline.denovo.columns import ANNOTATION_ROLES, HEADINGS
+from pipeline.denovo.fates import UNASSIGNED
+from pipeline.denovo.uncalled import Uncalled, UncalledLines
+from pipeline.io import source
+from pipeline.io.pedigree import Pedigree
+from pipeline.io.stream import MB
+from pipeline.io.table import Table, heading_key
+from pipeline.io.vcf import VcfReader
+from pipeline.variants.vcf_annotations import AnnotationReader, Layout, Values, find_layout, holds_terms
 
-FIXED = ["chrom", "pos", "id", "ref", "alt", "qual", "filter", "info"]
 SKIP = "Set aside"
-ANN_FIELDS = ["Allele", "Annotation", "Impact", "Gene_Name", "Gene_ID", "Feature_Type", "Feature_ID"]
-EFF_FIELDS = [
-    "Effect",
-    "Impact",
-    "Functional_Class",
-    "Codon",
-    "AA",
-    "Length",
-    "Gene_Name",
-    "Biotype",
-    "Coding",
-]
-EFF_FIELDS += ["Transcript_ID", "Exon", "ALLELE_NUM"]
+SITE_HEADER = ["CHROM", "POS", "REF", "ALT", "Sample", SKIP]
+FIXED_FIELDS = ("ID", "QUAL", "FILTER")
+MAX_UPLOADED_BYTES = 2_000 * MB  # it is streamed, so this bounds the time and not the memory
 
 
-def is_vcf(table: Table) -> bool:
-    return [heading_key(cell) for cell in table.header[:8]] == FIXED
+@dataclass(frozen=True, eq=False)
+class CalledVcf:
+    """What a VCF gives the analysis."""
+
+    table: Table
+    uncalled: Uncalled
+    origin: Origin
+    pedigree: Pedigree | None
+    fields: list[str]  # every field that could have been asked for
 
 
-def flatten(table: Table) -> Table:
-    if not (table.cells[7] != "").any():
-        raise InputError("has no variant with an INFO cell. Export it again.", table.file)
-    tag, fields = _annotation_fields(table)
-    kept = [i for i, name in enumerate(fields) if heading_key(name) in ALL_HEADINGS and name != "Allele"]
-    samples = table.header[9:]
-    rows: list[list[str]] = []
-    lines: list[int] = []
-    for start in range(0, len(table.cells), 2_000):
-        block = table.cells.iloc[start : start + 2_000]
-        for line, record in zip(block.index, block.to_numpy(dtype=object).tolist(), strict=True):
-            chrom, pos, _, ref, alts, _, status, info = record[:8]
-            if (alts and not info) or (samples and record[8] and not record[8 + len(samples)]):
-                raise InputError("is cut short. Copy the file again.", table.file, line)
-            failed = "" if status.upper() in ("PASS", ".", "") else "filtered"
-            alleles = alts.split(",")
-            annotations = list(_annotations(info, tag, fields))
-            for number, alt in enumerate(alleles, 1):
-                own = _of_allele(annotations, fields, ref, alleles, number) or [[""] * len(fields)]
-                carriers = _carriers(record[8:], samples, number)
-                for person in carriers or [""]:
-                    skip = failed or ("" if carriers else "no carrier")
-                    rows += ([chrom, pos, ref, alt, person, skip, *(a[i] for i in kept)] for a in own)
-                    lines += [line] * len(own)
-            if len(rows) > MAX_ROWS:
-                raise InputError(f"holds more than the limit of {MAX_ROWS:,} annotations.", table.file)
-    header = ["CHROM", "POS", "REF", "ALT", "Sample", SKIP, *(fields[i] for i in kept)]
-    cells = pd.DataFrame(rows, index=pd.Index(lines, name="line"), dtype="str")
-    return replace(table, header=header, cells=cells, above=cells.iloc[:0])
+def read_vcf(vcf: VcfReader, calling: Calling, asked: Sequence[str], *, uploaded: bool, use_samples: bool) -> CalledVcf:
+    """The table has the fields that play a role, and those `asked` for. Only an `uploaded` file has size limits."""
+    blocks = vcf.blocks()
+    if (first := next(blocks, None)) is None:
+        raise InputError("has no variant to read. Choose a file that holds the data.", vcf.name)
+    layout = find_layout(vcf, first["info"])
+    asked_keys = {heading_key(name) for name in asked if name}
+    wanted = _role_fields(layout, first["info"]) + [name for name in layout.names if heading_key(name) in asked_keys]
+    reader = AnnotationReader(layout, list(dict.fromkeys(wanted)), file=vcf.name)
+    fixed = [name for name in FIXED_FIELDS if heading_key(name) in asked_keys]
+    plan = plan_calling(vcf, calling, list(layout.info)) if use_samples else Plan(SitesCaller(), calling.pedigree)
+
+    rows = _Rows([*SITE_HEADER, *fixed, *reader.header], vcf.name, limited=uploaded)
+    uncalled = UncalledLines(reader.header)
+    for cells in chain([first], blocks):
+        if uploaded:  # a BCF's size as text shows only now
+            _check_size(vcf.size, vcf.line, vcf.name)
+        lines = Lines(vcf, cells)
+        plan.caller.call(lines)
+        _annotate(lines, reader, fixed, rows, uncalled)
+    origin = plan.caller.finish()
+    origin = replace(origin, warnings=(*plan.warnings, *origin.warnings))
+    return CalledVcf(rows.table(vcf.meta), uncalled.gathered(), origin, plan.pedigree, [*FIXED_FIELDS, *layout.names])
 
 
-def _annotation_fields(table: Table) -> tuple[str, list[str]]:
-    """The INFO tag that holds annotations and its fields; tag "" means plain INFO keys, as ANNOVAR writes."""
-    info = table.cells[7]
-    for line in table.meta:
-        declared = re.search(r"ID=(\w+),.*Format: *([\w|. +-]*Consequence[\w|. +-]*)", line)
-        if declared and info.str.contains(f"(?:^|;){declared[1]}=").any():
-            return declared[1], [name.strip() for name in declared[2].split("|")]
-    for tag, fields in (("ANN", ANN_FIELDS), ("EFF", EFF_FIELDS)):
-        if info.str.contains(f"(?:^|;){tag}=").any():
-            return tag, fields
-    if info.str.contains(r"(?:^|;)CSQ=[^;]*\|").any():
-        raise InputError("has CSQ values but no ##INFO line giving their Format. Keep the VCF's header.", table.file)
-    keys = {key for cell in info.head(1000) for key in re.findall(r"(?:^|;)([^;=]+)=", cell)}
-    fields = sorted(key for key in keys if heading_key(key) in ALL_HEADINGS)
-    # Keys such as TYPE and ID also occur in a caller's plain output.
-    return "", [key for key in fields if heading_key(key) not in HEADINGS["person"]]
+def check_upload(upload: source.Source) -> None:
+    """Refuse an uploaded VCF that is past the limits, before the slower work on it starts."""
+    size = lines = 0
+    for chunk in upload.chunks():
+        size += len(chunk)
+        lines += chunk.count(b"\n")
+        _check_size(size, lines, upload.name)
 
 
-def _annotations(info: str, tag: str, fields: list[str]) -> Iterator[list[str]]:
-    if not tag:
-        for block in info.removesuffix(";ALLELE_END").split(";ALLELE_END"):
-            pairs = dict(item.partition("=")[::2] for item in block.split(";"))
-            yield [pairs.get(name, "").replace("\\x3b", ";").replace("\\x3d", "=") for name in fields]
-    elif found := re.search(f"(?:^|;){tag}=([^;]*)", info):
-        for entry in found[1].split(","):
-            values = (entry.replace("(", "|", 1).removesuffix(")") if tag == "EFF" else entry).split("|")
-            yield (values + [""] * len(fields))[: len(fields)]
+def _role_fields(layout: Layout, info: pd.Series) -> list[str]:
+    headings = {heading for role in ANNOTATION_ROLES for heading in HEADINGS[role]}
+    names = [name for name in layout.fields or layout.info if heading_key(name) in headings]
+    if layout.tag:
+        return names
+    vague = [name for name in names if heading_key(name) in HEADINGS["consequence"] and "ExonicFunc" not in name]
+    return [name for name in names if name not in vague or holds_terms(info, name)]
 
 
-def _of_allele(
-    annotations: list[list[str]], fields: list[str], ref: str, alts: list[str], number: int
-) -> list[list[str]]:
-    if len(alts) == 1:
-        return annotations
-    alt = alts[number - 1]
-    if "ALLELE_NUM" in fields:
-        return [a for a in annotations if a[fields.index("ALLELE_NUM")] in (str(number), alt)]
-    if "Allele" not in fields:
-        return annotations[number - 1 : number] if len(annotations) == len(alts) else annotations
-    # VEP drops the first base of an indel's alleles when they all share it. SnpEff does not.
-    real = [allele for allele in alts if allele != "*"]
-    if "Consequence" in fields and any(len(a) != len(ref) for a in real) and all(a[:1] == ref[:1] for a in real):
-        alt = alt if alt == "*" else alt[1:] or "-"
-    return [a for a in annotations if a[fields.index("Allele")] == alt]
+def _check_size(size: int, lines: int, file: str) -> None:
+    if size > MAX_UPLOADED_BYTES or lines > source.MAX_ROWS:
+        limits = f"{MAX_UPLOADED_BYTES // MB:,} MB or {source.MAX_ROWS:,} lines"
+        raise InputError(f"unpacks to more than the limit of {limits}. The command `conatlas dnm` has no limit.", file)
 
 
-def _carriers(genotypes: list[str], samples: list[str], number: int) -> list[str]:
-    """Samples with this allele. Without genotypes, the line is one mutation in an unnamed child."""
-    if not samples or genotypes[0].split(":")[0] != "GT":
-        return [""]
-    allele = str(number)
-    return [
-        sample
-        for sample, cell in zip(samples, genotypes[1:], strict=False)
-        if allele in (call := cell.partition(":")[0]) and allele in re.split("[/|]", call)
-    ]
+def _annotate(lines: Lines, reader: AnnotationReader, fixed: list[str], rows: "_Rows", uncalled: UncalledLines) -> None:
+    cells = {name: lines.cells[name].tolist() for name in ("chrom", "pos", "ref", "info", *map(str.lower, fixed))}
+    blank = [("",) * len(reader.header)]
+    for row, line in enumerate(lines.cells.index.tolist()):
+        ref, alts = cells["ref"][row], lines.alts[row]
+        annotations = reader.of_alleles(line, ref, alts, cells["info"][row])
+        if row not in lines.calls:
+            uncalled.add(line, int(lines.reasons[row]), [values for own in annotations for values in own or ()])
+            continue
+        if lines.reasons[row]:
+            uncalled.add_beside_calls(line, int(lines.reasons[row]))
+        for call in lines.calls[row]:
+            own = None if call.skip else annotations[call.allele - 1]
+            site = (cells["chrom"][row], cells["pos"][row], ref, alts[call.allele - 1])
+            call = call._replace(skip=UNASSIGNED) if own is None else call
+            rows.add(line, site, call, tuple(cells[name.lower()][row] for name in fixed), own or blank)
+
+
+class _Rows:
+    """The table as it grows. Repeated texts are held once, so that a file past the limit is refused early."""
+
+    def __init__(self, header: list[str], file: str, *, limited: bool) -> None:
+        self.header, self.file = header, file
+        self.rows_left = source.MAX_ROWS if limited else math.inf
+        self.bytes_left = source.MAX_UNPACKED_BYTES // 2 if limited else math.inf
+        self._open: list[tuple[int | str, ...]] = []
+        self._packed: list[list[pa.Array]] = []
+
+    def add(self, line: int, site: Values, call: Call, fixed: Values, annotations: list[Values]) -> None:
+        start = (*site, call.person, call.skip, *fixed)
+        self.rows_left -= len(annotations)
+        self.bytes_left -= len(annotations) * sum(map(len, start)) + sum(map(len, chain.from_iterable(annotations)))
+        if self.rows_left < 0 or self.bytes_left < 0:
+            limits = f"{source.MAX_ROWS:,} annotations or {source.MAX_UNPACKED_BYTES // 2 // MB} MB"
+            raise InputError(
+                f"has mutations with more than the limit of {limits}. Annotate fewer transcripts.", self.file
+            )
+        self._open += [(line, *start, *values) for values in annotations]
+        if len(self._open) > 20_000:
+            self._pack()
+
+    def _pack(self) -> None:
+        lines, *columns = list(zip(*self._open, strict=True)) or [()] * (1 + len(self.header))
+        texts = [pa.array(column, pa.large_string()).dictionary_encode() for column in columns]
+        small = pa.dictionary(pa.int16() if len(lines) < 2**15 else pa.int32(), pa.large_string())
+        self._packed.append([pa.array(lines, pa.int64()), *(column.cast(small) for column in texts)])
+        self._open = []
+
+    def table(self, meta: list[str]) -> Table:
+        self._pack()
+        lines, *columns = zip(*self._packed, strict=True)
+        texts = (pa.concat_arrays([part.dictionary_decode() for part in column]) for column in columns)
+        index = pd.Index(pa.concat_arrays(lines).to_numpy(), name="line")
+        cells = pd.DataFrame({at: pd.array(text, "str") for at, text in enumerate(texts)}, index)
+        return Table(self.file, self.header, cells, cells.iloc[:0], meta)

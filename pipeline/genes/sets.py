@@ -10,15 +10,20 @@ from data import queries
 from data.errors import InputError, some
 from data.store import Store
 from pipeline.genes.resolve import GeneIndex
-from pipeline.io.cells import among
+from pipeline.io.cells import MISSING, among
 from pipeline.io.source import Source
+from pipeline.io.stream import MB
 from pipeline.io.table import heading_key, read_table
-from pipeline.io.workbook import SIGNATURES
+from pipeline.io.workbook import is_workbook
 
 GO = "go"
 MAX_SETS = 50_000
 MAX_MEMBERS = 5_000_000
 LIST_HEADINGS = ("symbol", "genesymbol", "hgncsymbol", "genename", "gene", "genes")
+MAX_LIST_BYTES, MAX_GMT_BYTES = 5 * MB, 60 * MB
+# Words of other columns that a paste brings along, and that were once some gene's name.
+NOT_GENES = frozenset([*MISSING, "mis", "syn", "non", "lof", "del", "ins", "dup", "yes", "no", "all", "id", "p", "q"])
+FORMER_NAMES = ("recent", "previous", "alias")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,29 +32,53 @@ class GeneSet:
     title: str
     members: pd.DataFrame  # gene, symbol
     unresolved: tuple[str, ...] = ()
+    renamed: tuple[str, ...] = ()  # of a user's set, such as "MLL as KMT2A"
 
     def keys(self, as_written: bool) -> pd.Series:
         return self.members["symbol"].str.upper() if as_written else self.members["gene"]
 
 
 def from_symbols(name: str, title: str, symbols: Iterable[str], index: GeneIndex) -> GeneSet:
+    """A published list, in which every word is a gene."""
+    symbol = _distinct(symbols, title)
+    return _gene_set(name, title, pd.DataFrame({"gene": index.resolve(symbol)["gene"], "symbol": symbol}))
+
+
+def _distinct(symbols: Iterable[str], title: str) -> pd.Series:
     symbol = pd.Series(list(dict.fromkeys(symbols)), dtype="str")
     if symbol.empty:
         raise InputError(f"“{title}” holds no genes. Give one symbol or ID per line.")
-    return _gene_set(name, title, pd.DataFrame({"gene": index.resolve(symbol)["gene"], "symbol": symbol}))
+    return symbol
+
+
+def _users_members(symbol: pd.Series, index: GeneIndex) -> pd.DataFrame:
+    """Each word's gene, and whether it was `renamed`. A former name counts only if it is written as a symbol."""
+    found = index.resolve(symbol)
+    is_former = found["match"].isin(FORMER_NAMES)
+    is_word = symbol.str.lower().isin(NOT_GENES)
+    if symbol[found["match"] == "current"].str.isupper().any():
+        is_word |= symbol.str.isalpha() & ~symbol.str.isupper()
+    gene = found["gene"].mask(is_former & is_word, "")
+    renamed = (gene != "") & (is_former | (found["match"] == "date"))
+    return pd.DataFrame({"gene": gene, "symbol": symbol, "renamed": renamed})
 
 
 def _gene_set(name: str, title: str, members: pd.DataFrame) -> GeneSet:
     lost = members["gene"] == ""
     # An unresolved symbol can still meet a table's row of the same name.
     resolved = members[["gene", "symbol"]].assign(gene=members["gene"].mask(lost, members["symbol"]))
-    return GeneSet(name, title, resolved, tuple(members["symbol"][lost]))
+    renamed = members[members["renamed"]] if "renamed" in members else members.iloc[:0]
+    return GeneSet(
+        name, title, resolved, tuple(members["symbol"][lost]), tuple(renamed["symbol"] + " as " + renamed["gene"])
+    )
 
 
 def from_text(name: str, title: str, text: str, index: GeneIndex) -> GeneSet:
     """A pasted list, with any separator, and perhaps a heading."""
+    if len(text) > MAX_LIST_BYTES:
+        raise InputError(f"“{title}” is over the limit of {MAX_LIST_BYTES // MB} MB for a list. Give each gene once.")
     words = [word for word in re.split(r"[\s,;|\"']+", text) if word and heading_key(word) not in LIST_HEADINGS]
-    return _require_genes(from_symbols(name, title, words, index))
+    return _require_genes(_gene_set(name, title, _users_members(_distinct(words, title), index)))
 
 
 def _require_genes(gene_set: GeneSet) -> GeneSet:
@@ -63,8 +92,8 @@ def read_sets(source: Source, index: GeneIndex) -> list[GeneSet]:
     stem = source.name.removesuffix(".gz").rsplit(".", 1)[0]
     if source.name.lower().removesuffix(".gz").endswith(".gmt"):
         return _read_gmt(source, index)
-    if not source.unpacked().startswith(SIGNATURES) and len((text := source.text()).strip().splitlines()) == 1:
-        return [from_text(stem, stem, text, index)]
+    if not is_workbook(source) and _is_one_line(source):
+        return [from_text(stem, stem, source.text(), index)]
     table = read_table(source, lambda key: False)
     cells = table.cells
     known = pd.DataFrame({column: index.knows(cells[column].head(500)) for column in cells.columns[:50]})
@@ -79,11 +108,20 @@ def read_sets(source: Source, index: GeneIndex) -> list[GeneSet]:
     heading = symbols.head(20).map(heading_key).isin(LIST_HEADINGS)
     if heading.any() and not known[column].loc[: heading.idxmax()].any():
         symbols = symbols[symbols.index > heading.idxmax()]
-    return [from_symbols(stem, stem, symbols, index)]
+    return [_gene_set(stem, stem, _users_members(_distinct(symbols, stem), index))]
+
+
+def _is_one_line(source: Source) -> bool:
+    return source.unpacked_size() <= MAX_LIST_BYTES and len(source.text().strip().splitlines()) == 1
 
 
 def _read_gmt(source: Source, index: GeneIndex) -> list[GeneSet]:
     lists: dict[str, list[str]] = {}
+    limits = f"{MAX_SETS:,} sets, with at most {MAX_MEMBERS:,} members and {MAX_GMT_BYTES // MB} MB"
+    too_many = InputError(f"must hold 1 to {limits}.", source.name)
+    if source.unpacked_size() > MAX_GMT_BYTES:
+        raise too_many
+    size = 0
     for line, text in enumerate(source.text().splitlines(), 1):
         cells = [cell.strip(' "') for cell in text.split("\t")]
         if not any(cells) or text.startswith("#"):
@@ -93,10 +131,13 @@ def _read_gmt(source: Source, index: GeneIndex) -> list[GeneSet]:
         if cells[0] in lists:
             raise InputError(f"the set “{cells[0]}” occurs twice. Rename one.", source.name, line)
         lists[cells[0]] = list(dict.fromkeys(filter(None, cells[2:])))
-    if not lists or len(lists) > MAX_SETS or sum(map(len, lists.values())) > MAX_MEMBERS:
-        raise InputError(f"must hold 1 to {MAX_SETS:,} sets, with at most {MAX_MEMBERS:,} members.", source.name)
+        size += len(lists[cells[0]])
+        if len(lists) > MAX_SETS or size > MAX_MEMBERS:
+            raise too_many
+    if not lists:
+        raise too_many
     members = pd.Series(lists).explode().astype("str").rename("symbol").rename_axis("set").reset_index()
-    members["gene"] = index.resolve(members["symbol"])["gene"]
+    members = members[["set"]].join(_users_members(members["symbol"], index))
     return [_gene_set(name, name, rows) for name, rows in members.groupby("set", sort=False)]
 
 

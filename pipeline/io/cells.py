@@ -40,12 +40,17 @@ def blank_missing(column: pd.Series) -> pd.Series:
 def is_numeric(column: pd.Series) -> bool:
     """Whether most of its first filled cells are numbers."""
     cells = blank_missing(column.head(5000))
-    filled = cells[cells != ""]
+    if (cells != "").sum() < 100:
+        cells = blank_missing(column)
+    filled = cells[cells != ""].head(5000)
     return bool(len(filled)) and bool(filled.str.fullmatch(NUMBER).mean() > 0.5)
 
 
-def numbers(column: pd.Series, label: str, file: str) -> pd.Series:
-    """Floats, NaN where missing. A decimal comma is read as one unless it could group thousands."""
+def numbers(column: pd.Series, label: str, file: str, *, odd_as_missing: bool = False) -> pd.Series:
+    """Floats, NaN where missing. A decimal comma is read as one unless it could group thousands.
+
+    A cell that is no number is refused, unless `odd_as_missing`.
+    """
     text = blank_missing(column)
     with suppress(pa.ArrowInvalid):  # the usual case, many times faster than the rest
         plain = pa.array(text.mask(text == ""), from_pandas=True).cast(pa.float64())
@@ -60,10 +65,11 @@ def numbers(column: pd.Series, label: str, file: str) -> pd.Series:
             commas.index[0],
         )
     text = text.str.replace(r"^([-+]?\d*),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
-    bad = text[(text != "") & ~text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")]
-    if len(bad):
+    is_number = text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+    bad = text[(text != "") & ~is_number]
+    if len(bad) and not odd_as_missing:
         raise InputError(f"“{some(bad.iloc[:1])}” under {label} is not a number. Correct it.", file, bad.index[0])
-    return text.mask(text == "").astype(np.float64)
+    return text.where(is_number).astype(np.float64)
 
 
 def whole_numbers(column: pd.Series) -> pd.Series:

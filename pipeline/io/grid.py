@@ -18,11 +18,25 @@ Row = tuple[int, list[str]]
 Block = tuple[np.ndarray, pa.ListArray]  # rows' line numbers, and their cells
 
 
+def check_size(width: int, height: int, file: str) -> None:
+    """Refuse a table with too many columns or cells."""
+    if width > MAX_COLUMNS or width * height > MAX_CELLS:
+        limits = f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+        raise InputError(f"has more than the limit of {limits}. Leave out unused columns.", file)
+
+
 def row_blocks(rows: Iterable[Row]) -> Iterator[Block]:
-    rows = iter(rows)
-    while block := list(islice(rows, 2_000)):
-        block = [row for row in block if any(row[1])]
-        yield np.array([line for line, _ in block], np.int64), pa.array([cells for _, cells in block], pa.list_(TEXT))
+    """The rows that are not empty, in blocks of about 100,000 cells."""
+    lines, block, size = [], [], 0
+    for line, cells in rows:
+        if any(cells):
+            lines.append(line)
+            block.append(cells)
+            size += len(cells)
+        if size > 100_000:
+            yield np.array(lines, np.int64), pa.array(block, pa.list_(TEXT))
+            lines, block, size = [], [], 0
+    yield np.array(lines, np.int64), pa.array(block, pa.list_(TEXT))
 
 
 def plain_blocks(data: bytes, separator: str, after: int) -> Iterator[Block] | None:
@@ -49,9 +63,8 @@ def grid(blocks: Iterable[Block], width: int, file: str) -> pd.DataFrame:
     for numbers, cells in blocks:
         offsets = cells.offsets.to_numpy()
         height, own = height + len(numbers), int(np.diff(offsets).max(initial=0))
-        if (width := max(width, own)) > MAX_COLUMNS or width * height > MAX_CELLS:
-            limits = f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
-            raise InputError(f"has more than the limit of {limits}. Leave out unused columns.", file)
+        width = max(width, own)
+        check_size(width, height, file)
         flat = pa.concat_arrays([pc.utf8_trim(cells.values, " \t\n\r\xa0\u200b\ufeff"), pa.array([""], TEXT)])
         places = (offsets[:-1] + column for column in range(own))
         parts.append([flat.take(np.where(at < offsets[1:], at, len(flat) - 1)) for at in places])

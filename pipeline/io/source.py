@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -10,10 +11,11 @@ import charset_normalizer
 
 from data.errors import InputError
 from pipeline.io import stream
+from pipeline.io.stream import LONGEST_LINE, MB
 
-MB = 1_000_000
 MAX_FILE_BYTES = 100 * MB
 MAX_UNPACKED_BYTES = 400 * MB
+MAX_ROWS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -38,16 +40,26 @@ class Source:
     def checksum(self) -> dict[str, str]:
         return {self.name: hashlib.sha256(self.data).hexdigest()}
 
-    def unpacked(self) -> bytes:
-        file = io.BytesIO(self.data)
-        if (contents := stream.unpacked(file)) is file:
-            return self.data
+    def chunks(self) -> Iterator[bytes]:
+        """The unpacked contents, a megabyte at a time, so that limits are checked before the whole is held."""
+        contents = stream.unpacked(io.BytesIO(self.data))
         try:
-            data = contents.read(MAX_UNPACKED_BYTES + 1)
+            while chunk := contents.read(MB):
+                yield chunk
         except stream.DAMAGED as error:
             raise InputError("is a damaged or cut-off gzip file. Copy it again.", self.name) from error
-        self.check_unpacked_size(len(data))
-        return data
+
+    def unpacked_size(self) -> int:
+        """Bytes after gzip. Stops at the limit."""
+        size = 0
+        for chunk in self.chunks():
+            size += len(chunk)
+            self.check_unpacked_size(size)
+        return size
+
+    def unpacked(self) -> bytes:
+        """The contents, after gzip if the file is packed."""
+        return stream.unpacked(io.BytesIO(self.data)).read(self.unpacked_size())
 
     def check_unpacked_size(self, size: int) -> None:
         if size > MAX_UNPACKED_BYTES:
@@ -57,7 +69,24 @@ class Source:
                 self.name,
             )
 
+    def check_lines(self) -> None:
+        """Refuse text with too many bytes or lines, or with too long a line."""
+        size = line_feeds = returns = open_line = 0
+        for chunk in self.chunks():
+            size += len(chunk)
+            self.check_unpacked_size(size)
+            line_feeds += chunk.count(b"\n")
+            returns += chunk.count(b"\r")
+            if max(line_feeds, returns) > MAX_ROWS + 1:
+                raise InputError(f"has more than the limit of {MAX_ROWS:,} rows. Filter it first.", self.name)
+            last_break = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+            open_line = open_line + len(chunk) if last_break < 0 else len(chunk) - last_break - 1
+            if open_line > LONGEST_LINE:
+                raise stream.line_too_long(self.name, max(line_feeds, returns) + 1)
+
     def text(self) -> str:
+        """The contents as text, in whichever encoding they were saved."""
+        self.check_lines()
         return decode(self.unpacked(), self.name)
 
 

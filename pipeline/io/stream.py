@@ -5,11 +5,14 @@ import hashlib
 import io
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
 from data.errors import InputError
 
+MB = 1_000_000
+LONGEST_LINE = 10 * MB
 DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile)
 
 
@@ -19,9 +22,19 @@ def unpacked(file: IO[bytes]) -> IO[bytes]:
     return cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
 
 
+def line_too_long(name: str, line: int, limit: int = LONGEST_LINE) -> InputError:
+    """The refusal of a line of over `limit` bytes."""
+    return InputError(f"has a line over the limit of {limit // MB} MB. Check that it is the right file.", name, line)
+
+
 def numbered_lines(file: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
+    """Each line with its number, from 1. No more than the longest line allowed is ever held."""
     try:
-        yield from enumerate(io.TextIOWrapper(unpacked(file), "utf-8-sig"), 1)
+        text = io.TextIOWrapper(unpacked(file), "utf-8-sig")
+        for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE + 1), ""), 1):
+            if len(line) > LONGEST_LINE:
+                raise line_too_long(name, number)
+            yield number, line
     except (UnicodeDecodeError, *DAMAGED) as error:
         raise InputError("is not text in UTF-8, or is cut short. Save or copy it again.", name) from error
 

@@ -8,20 +8,23 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
+import numpy as np
 import pandas as pd
 
 from data.errors import InputError, some
-from pipeline.io.grid import MAX_COLUMNS, Row, grid, plain_blocks, row_blocks
-from pipeline.io.source import Source, decode
-from pipeline.io.workbook import SIGNATURES, Workbook
+from pipeline.io.grid import MAX_COLUMNS, Row, check_size, grid, plain_blocks, row_blocks
+from pipeline.io.source import Source
+from pipeline.io.stream import LONGEST_LINE, MB, line_too_long
+from pipeline.io.workbook import Workbook, is_workbook
 
-MAX_ROWS = 3_000_000
 HEADER_SEARCH_ROWS = 100
 SEPARATORS = ("\t", ";", ",", "|")
+VCF_HEADER = re.compile(rb'(?im)^"?#CHROM"? *([\t;,| ]) *"?POS\b')
+LARGE_FILE = 20 * MB
 
 IsHeading = Callable[[str], bool]
 
-csv.field_size_limit(10_000_000)  # a VCF's CSQ cell can outgrow the default
+csv.field_size_limit(LONGEST_LINE)  # a VCF's CSQ cell can outgrow the default
 
 
 class SheetNeededError(InputError):
@@ -41,6 +44,7 @@ class Table:
     meta: list[str] = field(default_factory=list)  # the `##` lines of VCF and VEP files
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
+    header_line: int = 0
 
     def find(self, headings: Iterable[str]) -> int | None:
         """The column with the first of these headings that occurs."""
@@ -54,6 +58,16 @@ class Table:
         top = int((self.cells != "").sum(axis=1).to_numpy().argmax())
         return replace(self, header=self.cells.iloc[top].tolist(), cells=self.cells.iloc[top + 1 :])
 
+    def without_header(self) -> "Table":
+        """With the row that was taken for a header, and those above it, among the rows of data."""
+        row = pd.DataFrame([self.header], index=[self.header_line], dtype="str")
+        cells = pd.concat([self.above, row, self.cells]).fillna("")
+        return replace(self, header=[], cells=cells, above=self.above.iloc[:0])
+
+    def only(self, rows: np.ndarray) -> "Table":
+        """With the rows of data where `rows` is true."""
+        return replace(self, cells=self.cells[rows])
+
     def label(self, column: int) -> str:
         named = column < len(self.header) and self.header[column]
         return named or f"column {column + 1}"
@@ -66,17 +80,15 @@ def heading_key(text: str) -> str:
 
 def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) -> Table:
     """Read a table whose header is the row with the most cells (two at least) that pass `is_heading`."""
-    data = source.unpacked()
     meta: list[str] = []
     sheets: list[str] = []
-    if data.startswith(SIGNATURES):
-        book = Workbook(source, data)
+    if is_workbook(source):
+        book, data = Workbook(source), b""
         sheets, sheet = book.sheets, sheet or _only_sheet(book, is_heading)
         rows, separator = _without_meta(book.rows(sheet), meta), ""
     else:
-        data, sheet = decode(data, source.name).encode(), None
-        if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + 1:
-            raise InputError(f"has more than the limit of {MAX_ROWS:,} rows. Filter it first.", source.name)
+        _check_cells(source, is_heading)
+        data, sheet = source.text().encode(), None
         rows = _split(data, separator := _separator(data, is_heading, source.name), meta, source.name)
     top = _top(rows)
     score, at = _best_header(top, is_heading)
@@ -91,15 +103,36 @@ def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) 
     if cells.empty:
         raise InputError("has no rows of data. Choose a file that holds the data.", source.name)
     header, cells = _align_row_names(header, cells)
-    return Table(source.name, header, cells, grid(row_blocks(above), cells.shape[1], source.name), meta, sheets, sheet)
+    titles = grid(row_blocks(above), cells.shape[1], source.name)
+    return Table(source.name, header, cells, titles, meta, sheets, sheet, header_line=top[at][0])
+
+
+def _check_cells(source: Source, is_heading: IsHeading) -> None:
+    """Refuse a large text of too many cells before it is held. This counts too few, and `grid` counts exactly."""
+    if source.unpacked_size() < LARGE_FILE:
+        return
+    source.check_lines()
+    start = next(source.chunks()).replace(b"\0", b"").decode("ascii", "ignore")
+    separator = _separator(start.encode(), is_heading, source.name).encode()
+    width = height = 0
+    for chunk in source.chunks():
+        unquoted = re.sub(rb'"[^"\r\n]*"', b"x", chunk.replace(b"\0", b""))
+        rows = [row for row in unquoted.splitlines() if row.strip(separator) and not row.startswith(b"##")]
+        widths = (len(row.split()) if separator == b" " else row.count(separator) + 1 for row in rows)
+        width = max(width, max(widths, default=0))
+        height += max(len(rows) - 1, 0)  # the last may go on in the next chunk
+        check_size(width, height - HEADER_SEARCH_ROWS, source.name)
 
 
 def _top(rows: Iterator[Row]) -> list[Row]:
-    return list(islice((row for row in rows if any(map(str.strip, row[1]))), HEADER_SEARCH_ROWS))
+    """The first filled rows. One cell past the limit is enough to have a row refused."""
+    filled = ((line, cells[: MAX_COLUMNS + 1]) for line, cells in rows if any(map(str.strip, cells)))
+    return list(islice(filled, HEADER_SEARCH_ROWS))
 
 
 def _best_header(top: list[Row], is_heading: IsHeading) -> tuple[int, int]:
-    scores = [sum(is_heading(heading_key(cell)) for cell in cells[:MAX_COLUMNS]) for _, cells in top]
+    """The most headings in a row, and that row. A word that comes again, as in a list of transcripts, counts once."""
+    scores = [len({heading_key(cell) for cell in cells if is_heading(heading_key(cell))}) for _, cells in top]
     return (max(scores), scores.index(max(scores))) if scores else (0, 0)
 
 
@@ -124,8 +157,14 @@ def _without_meta(rows: Iterator[Row], meta: list[str]) -> Iterator[Row]:
 
 
 def _split(data: bytes, separator: str, meta: list[str], file: str, check: bool = True) -> Iterator[Row]:
+    line, row_size = 1, 0
+
     def lines() -> Iterator[str]:
+        nonlocal row_size
         for text in io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"):
+            row_size += len(text)  # quotation marks can join any number of lines
+            if check and row_size > LONGEST_LINE:
+                raise line_too_long(file, line)
             if text.startswith(("##", '"##', "```")):
                 meta.append(text)
                 yield "\n"
@@ -133,13 +172,12 @@ def _split(data: bytes, separator: str, meta: list[str], file: str, check: bool 
                 yield text.replace("\t", " ").strip() + "\n" if separator == " " else text
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
-    line = 1
     try:
         for cells in reader:
             if check and reader.line_num > line and _swallowed_rows(cells, separator):
                 raise InputError('a quotation mark (") opens here and swallows later rows. Remove it.', file, line)
             yield line, cells
-            line = reader.line_num + 1
+            line, row_size = reader.line_num + 1, 0
     except csv.Error as error:
         if check:
             raise InputError(f"cannot be split into cells ({error}). Check its quotation marks.", file, line) from error
@@ -152,8 +190,15 @@ def _swallowed_rows(cells: list[str], separator: str) -> bool:
 
 def _separator(data: bytes, is_heading: IsHeading, file: str) -> str:
     """The separator that gives a recognised header, else the one that splits the most rows alike."""
-    tops = {sep: _top(_split(data, sep, [], file, check=False)) for sep in (*SEPARATORS, " ")}
+    start = data[: 4 * MB].decode(errors="ignore").encode()  # the cut may fall within a character
+    if named := VCF_HEADER.search(start.replace(b"\r", b"\n")):
+        return named[1].decode()
+    tops = {sep: _top(_split(start, sep, [], file, check=False)) for sep in (*SEPARATORS, " ")}
     headers = {sep: _best_header(top, is_heading) for sep, top in tops.items()}
+    for sep in SEPARATORS[1:]:
+        # Tabs within its cells show that this "header" is an annotation in a tab-separated row.
+        if tops[sep] and any("\t" in cell.strip() for cell in tops[sep][headers[sep][1]][1]):
+            headers[sep] = (0, 0)
     best = max(SEPARATORS, key=lambda sep: headers[sep][0])
     if headers[best][0] >= 2:
         return best

@@ -1,4 +1,8 @@
-"""A VCF of any size, plain or gzip, streamed as blocks of text cells."""
+"""A VCF or BCF of any size, streamed as blocks of text cells.
+
+Text is split by Arrow, not by pysam, which gives no line numbers, refuses some annotators' real output, and is many
+times slower at reading every genotype (docs/performance.md). A BCF is turned into that text by pysam.
+"""
 
 import io
 import re
@@ -12,12 +16,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from data.errors import InputError
-from pipeline.io.source import MB
-from pipeline.io.stream import DAMAGED, unpacked
+from pipeline.io.isolated import ConversionError, converted
+from pipeline.io.stream import DAMAGED, MB, line_too_long, unpacked
+from pipeline.io.table import Table, heading_key
 
 FIELDS = ("chrom", "pos", "id", "ref", "alt", "qual", "filter", "info")
-BLOCK, LONGEST_LINE, LONGEST_HEADER = 4 * MB, 50 * MB, 50 * MB
+BLOCK, LONGEST_LINE, LONGEST_HEADER = 2 * MB, 25 * MB, 25 * MB
+MAX_HEADER_LINES = MAX_SAMPLES = 1_000_000
+MAX_ALLELES = 1_000
+BCF_MEMORY = 200 * MB
 HEADER = re.compile(r"(?i)#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO(\t|$)")
+PASSING = ("PASS", ".", "")
+UNREADABLE = (ConversionError, *DAMAGED)
 
 
 def index_of(path: Path) -> Path | None:
@@ -27,25 +37,60 @@ def index_of(path: Path) -> Path | None:
 
 
 class VcfReader:
-    """`columns` is empty if the file does not start as a VCF does. A spreadsheet's copy of one is a table."""
+    """`columns` is empty if the file does not start as a VCF does. A spreadsheet's copy of one is a table.
+
+    The lines of a BCF are numbered as `bcftools view --no-version` prints them.
+    """
 
     def __init__(self, file: IO[bytes], name: str) -> None:
-        self.name, self.line = name, 0
+        self.name = name
+        self.line = 0  # the last that was read
+        self.size = 0  # characters read below the header
         self.meta: list[str] = []
         self.columns: list[str] = []
-        self._text = io.TextIOWrapper(unpacked(file), "utf-8-sig")
         try:
+            self.is_bcf = unpacked(file).read(4) == b"BCF\x02"
+            file.seek(0)
+            contents = converted(file, "bcf", memory=BCF_MEMORY) if self.is_bcf else unpacked(file)
+            # htslib takes any bytes in a description, so one in another encoding must not stop the file.
+            self._text = io.TextIOWrapper(contents, "utf-8-sig", "backslashreplace")
             self._read_header()
-        except (UnicodeDecodeError, *DAMAGED):
-            self.columns = []
+        except UNREADABLE as error:
+            raise InputError("is a damaged or cut-off gzip or BCF file. Copy it again.", name) from error
 
     def _read_header(self) -> None:
         room = LONGEST_HEADER
-        while (line := self._text.readline(room)).startswith(("##", "\n")):
-            self.line, room = self.line + 1, room - len(line)
-            self.meta += line.splitlines()[:1] if line.strip() else []
-        if HEADER.match(line):
-            self.line, self.columns = self.line + 1, line.rstrip().split("\t")
+        while (line := self._text.readline(room)).startswith(("##", "\n")) and self.line < MAX_HEADER_LINES:
+            self.line += 1
+            room -= len(line)
+            if line.strip():
+                self.meta.append(line.rstrip("\n"))
+        if HEADER.match(line) and len(line) < room and line.count("\t") <= len(FIELDS) + MAX_SAMPLES:
+            self.line += 1
+            self.columns = [heading.strip() for heading in line.rstrip().split("\t")]
+        elif HEADER.match(line) or not room or (self.meta and self.line == MAX_HEADER_LINES):
+            limits = f"{LONGEST_HEADER // MB} MB, {MAX_HEADER_LINES:,} lines or {MAX_SAMPLES:,} samples"
+            raise InputError(f"has a header over the limit of {limits}. Leave out what you do not need.", self.name)
+        elif self._says_vcf() and not re.match(r'(?i)[\s",;|]*(#|CHROM|$)', line or "the end"):
+            raise InputError(
+                "says that it is a VCF, but its #CHROM line is missing. Keep the whole header.",
+                self.name,
+                self.line + 1,
+            )
+
+    def _says_vcf(self) -> bool:
+        return bool(self.meta) and self.meta[0].lower().startswith("##fileformat=vcf")
+
+    @property
+    def samples(self) -> list[str]:
+        """Their names, in the order of their columns."""
+        return self.columns[len(FIELDS) + 1 :]
+
+    def declared(self, kind: str) -> list[dict[str, str]]:
+        """The keys and values of each header line of a kind, such as INFO. Keys are in lower case."""
+        pair = re.compile(r'[<,] *(\w+)=(?:"((?:[^"\\]++|\\.)*+)"|([^,>]*))')
+        lines = (line for line in self.meta if line[: len(kind) + 4].upper() == f"##{kind}=<")
+        return [{key.lower(): quoted or plain for key, quoted, plain in pair.findall(line)} for line in lines]
 
     def release(self) -> None:
         """Leave the file open, for another reader."""
@@ -56,12 +101,12 @@ class VcfReader:
         try:
             while text := self._text.read(BLOCK):
                 if len(rest := self._text.readline(LONGEST_LINE)) == LONGEST_LINE:
-                    raise InputError(f"has a line over the limit of {LONGEST_LINE // MB} MB.", self.name)
+                    raise line_too_long(self.name, self.line + text.count("\n") + 1, LONGEST_LINE)
+                self.size += len(text) + len(rest)
                 if len(block := self._cells((text + rest).removesuffix("\n"))):
                     yield block
-        except (UnicodeDecodeError, *DAMAGED) as error:
-            cause = "is not text in UTF-8 after here, or is cut short. Save or copy it again."
-            raise InputError(cause, self.name, self.line) from error
+        except UNREADABLE as error:
+            raise InputError("is damaged or cut short after here. Copy it again.", self.name, self.line) from error
 
     def indexed_blocks(self, path: Path, regions: Callable[[str], np.ndarray]) -> Iterator[pd.DataFrame]:
         """The same for some regions of each sequence, by the file's tabix index. Lines have no numbers."""
@@ -83,17 +128,55 @@ class VcfReader:
             yield self._cells("\n".join(lines), numbered=False)
 
     def _cells(self, text: str, numbered: bool = True) -> pd.DataFrame:
+        if '\t"' in text:  # a spreadsheet quotes the cells that hold a comma
+            text = re.sub(r'\t"([^\t\n"]*)"', r"\t\1", text)
         lines = pc.utf8_rtrim(pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten(), " \t")
-        kept = pc.and_(pc.not_equal(lines, ""), pc.invert(pc.starts_with(lines, "#")))
-        numbers, self.line = (self.line + 1 + np.flatnonzero(kept)) * numbered, self.line + len(lines)
+        comments = pc.starts_with(lines, "#")
+        kept = pc.and_(pc.not_equal(lines, ""), pc.invert(comments))
+        self._check_headers(lines.filter(comments))
+        numbers = self.line + 1 + np.flatnonzero(kept) if numbered else np.zeros(pc.sum(kept).as_py(), np.int64)
+        self.line += len(lines)
         rows = pc.split_pattern(lines.filter(kept), "\t", max_splits=len(FIELDS))
-        least = min(len(self.columns), len(FIELDS) + 1)
-        if len(short := np.flatnonzero(pc.less(pc.list_value_length(rows), least))):
-            raise InputError(
-                "has fewer cells than the header. The file may be cut short.", self.name, numbers[short[0]]
-            )
-        cells = {name: pc.list_element(rows, column) for column, name in enumerate((*FIELDS, "samples")[:least])}
+        names = (*FIELDS, "samples")[: len(self.columns)]
+        if len(short := np.flatnonzero(pc.less(pc.list_value_length(rows), len(names)))):
+            cause = "has fewer cells than the header. The file may be cut short, or not be separated by tabs."
+            raise InputError(cause, self.name, numbers[short[0]])
+        cells = {name: pc.list_element(rows, column) for column, name in enumerate(names)}
+        cells |= {name: pc.utf8_trim_whitespace(cells[name]) for name in FIELDS}
+        if len(crowded := np.flatnonzero(pc.greater_equal(pc.count_substring(cells["alt"], ","), MAX_ALLELES))):
+            cause = f"has more than the limit of {MAX_ALLELES:,} alternate alleles. Split it with bcftools norm."
+            raise InputError(cause, self.name, numbers[crowded[0]])
         return pd.DataFrame({name: pd.array(own, "str") for name, own in cells.items()}, pd.Index(numbers, name="line"))
+
+    def _check_headers(self, comments: pa.Array) -> None:
+        """Below the header of another VCF that was appended, the genotypes are other people's."""
+        for line in pc.unique(comments.filter(pc.starts_with(comments, "#CHROM\t"))).to_pylist():
+            if line.split("\t", len(self.columns))[len(FIELDS) + 1 :] != self.samples:
+                raise InputError(
+                    "has a second #CHROM line with other samples. Join VCFs with bcftools merge.", self.name
+                )
+
+
+def holds_vcf(header: list[str]) -> bool:
+    """Whether these headings are a VCF's, and not those of a table that only starts like one."""
+    keys = tuple(heading_key(cell) for cell in header[: len(FIELDS) + 1] if cell)
+    return keys in (FIELDS, (*FIELDS, "format"))
+
+
+def from_spreadsheet(table: Table) -> VcfReader:
+    """A VCF that was saved as a workbook, as CSV or in UTF-16. Its lines keep their numbers."""
+    header = [*map(str.upper, FIELDS), *table.header[len(FIELDS) :]]
+    lines = ["#" + "\t".join(header)]
+    rows = pc.binary_join_element_wise(
+        *map(pa.array, (table.cells[c] for c in table.cells)), pa.scalar("\t", "large_string")
+    )
+    gaps = np.diff(table.cells.index, prepend=table.cells.index[0] - 1) - 1
+    for gap, row in zip(gaps, rows.to_pylist(), strict=True):
+        lines.append("\n" * gap + row.replace("\n", " "))
+    reader = VcfReader(io.BytesIO("\n".join(lines).encode()), table.file)
+    reader.line = table.cells.index[0] - 1
+    reader.meta = [line.strip('"\n').replace('""', '"') for line in table.meta]
+    return reader
 
 
 def info_values(info: pd.Series, key: str) -> pd.Series:

@@ -1,80 +1,75 @@
 """Rows of an Excel workbook, every cell as text."""
 
-import datetime
 import io
-import re
+import json
 import zipfile
-import zlib
 from collections.abc import Iterator
 
-from python_calamine import CalamineError, CalamineWorkbook
-
 from data.errors import InputError, some
+from pipeline.io.isolated import ConversionError, converted
 from pipeline.io.source import Source
+from pipeline.io.stream import MB
 
-MAX_SHEET_CELLS = 20_000_000
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# A sheet takes memory for its whole rectangle, and for a shared text once per cell. A tiny file can ask for any amount.
+BASE_MEMORY, MEMORY_PER_BYTE = 200 * MB, 12
+
+
+def is_workbook(source: Source) -> bool:
+    """Whether the file starts as an xlsx or xls file does."""
+    return next(source.chunks(), b"").startswith(SIGNATURES)
 
 
 class Workbook:
-    def __init__(self, source: Source, data: bytes) -> None:
+    """An xlsx or xls file, with the names of its `sheets`."""
+
+    def __init__(self, source: Source) -> None:
         self.name = source.name
-        try:
-            if data.startswith(b"PK"):
-                _check_archive(source, data)
-            self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError) as error:
-            raise InputError(
-                "is a binary file, but not a workbook that opens. Save it as xlsx, without a password.",
-                self.name,
-            ) from error
-        self.sheets: list[str] = self._book.sheet_names
+        self._source = source
+        self._data = source.unpacked()
+        self._memory = BASE_MEMORY + MEMORY_PER_BYTE * self._unpacked_size()
+        (self.sheets,) = self._lists()
 
     def rows(self, sheet: str) -> Iterator[tuple[int, list[str]]]:
+        """Each row's number, from 1, and its cells."""
         if sheet not in self.sheets:
             raise InputError(f"has no sheet “{sheet}”. Choose one of: {some(self.sheets, 20)}.", self.name)
+        return enumerate(self._lists(sheet), 1)
+
+    def _unpacked_size(self) -> int:
+        if not self._data.startswith(b"PK"):
+            return len(self._data)
         try:
-            own = self._book.get_sheet_by_name(sheet, load_merged_cells=True)
-            cells = own.to_python(skip_empty_area=False)
-        except CalamineError as error:
-            raise InputError(f"sheet “{sheet}” cannot be read. Save the workbook again, as xlsx.", self.name) from error
-        # A child's ID or a gene is often merged down over its rows, and only the top cell holds it.
-        for (top, column), (bottom, _) in own.merged_cell_ranges:
-            for row in cells[top + 1 : bottom + 1] if column < len(next(iter(cells), ())) else ():
-                row[column] = cells[top][column]
-        return ((number, [_text(cell) for cell in row]) for number, row in enumerate(cells, 1))
+            with zipfile.ZipFile(io.BytesIO(self._data)) as archive:
+                size = sum(entry.file_size for entry in archive.infolist())
+        except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+            raise self._damaged() from error
+        self._source.check_unpacked_size(size)
+        return size
 
+    def _lists(self, *sheet: str) -> Iterator[list[str]]:
+        if "\0" in "".join(sheet):
+            raise self._damaged()
+        size = 0
+        try:
+            with converted(io.BytesIO(self._data), "workbook", *sheet, memory=self._memory) as lines:
+                for line in lines:
+                    size += len(line)
+                    if size > self._memory // 2:  # merged cells repeat their text only here
+                        raise self._too_large()
+                    if line.endswith(b"\n"):  # else the converter has died, and the next read says why
+                        yield json.loads(line)
+        except ConversionError as error:
+            raise (self._damaged() if error.damaged else self._too_large()) from error
 
-def _text(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    if isinstance(cell, datetime.date):
-        return f"{cell:%Y-%m-%d}"
-    return str(cell)
+    def _damaged(self) -> InputError:
+        return InputError(
+            "is a binary file, but not a workbook that opens. Save it as xlsx, without a password.", self.name
+        )
 
-
-def _check_archive(source: Source, data: bytes) -> None:
-    """The reader allocates a sheet's whole rectangle, so one stray far cell could exhaust memory."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        source.check_unpacked_size(sum(entry.file_size for entry in archive.infolist()))
-        for entry in archive.namelist():
-            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", entry):
-                continue
-            xml = archive.read(entry)
-            # Cells that are only formatted close themselves and take no room.
-            filled = re.finditer(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>]{0,200}(?<!/)>', xml)
-            letters, height = set(), 0
-            for cell in filled:
-                letters.add(cell[1])
-                height = max(height, int(cell[2]))
-            width = max((_column_number(column) for column in letters), default=0)
-            if width * height > MAX_SHEET_CELLS:
-                raise InputError(
-                    f"has a sheet of {height:,} rows by {width:,} columns, over the limit of "
-                    f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV.",
-                    source.name,
-                )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+    def _too_large(self) -> InputError:
+        return InputError(
+            f"takes more than the limit of {self._memory // MB:,} MB to open. "
+            "Delete stray far cells and long repeated texts, or save the sheet as CSV.",
+            self.name,
+        )

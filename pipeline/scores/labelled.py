@@ -29,6 +29,7 @@ class Labelled:
     scores: pd.DataFrame  # a column for each
     flag: str = ""  # such as "Simulated positives"
     tracks: Mapping[str, Dataset] = field(default_factory=dict)  # the scores that came from the store
+    notes: tuple[str, ...] = ()  # on what was left out in reading its file
 
     def has(self, role: str) -> bool:
         return bool(self.variants[role].notna().any())

@@ -51,6 +51,12 @@ def assemblies_named(file: str) -> set[str]:
     return {assembly_key(word) for word in words if stem(word) in GENOMES}
 
 
+def header_assembly(meta: Iterable[str]) -> str:
+    """The assembly that a VCF's ## lines name, if they name only one; else ""."""
+    named = assemblies_named(" ".join(line for line in meta if line.startswith(("##reference", "##contig"))))
+    return named.pop() if len(named) == 1 else ""
+
+
 def chromosome_named(file: str) -> str:
     if len(named := re.findall(r"(?i)(?<![a-z])chr(?:\d+[LRab]?|[IVX]+|[WYZ]|MT?)(?![a-z0-9])", file)) != 1:
         raise InputError("does not say which chromosome it is of. Give it (--chrom).", file)

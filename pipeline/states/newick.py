@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 
 from data.errors import InputError, some
 from pipeline.io.source import Source
+from pipeline.io.stream import MB
 
+MAX_BYTES = 1 * MB
 MAX_DEPTH = 2000
 TOKEN = re.compile(r"\[[^\]]*\]|'[^']*'|[(),;:]|[^\s(),;:\[\]']+|\S")
 
@@ -23,6 +25,8 @@ class Node:
 
 
 def read_leaves(source: Source) -> dict[str, Node]:
+    if source.unpacked_size() > MAX_BYTES:
+        raise InputError(f"is over the limit of {MAX_BYTES // MB} MB for a tree. Check that it is Newick.", source.name)
     text = source.text()
     node, depth, expects_length = Node(), 0, False
     nodes = [node]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from data.errors import InputError
 from pipeline.io.cells import numbers
-from pipeline.io.vcf import info_values
+from pipeline.io.vcf import PASSING, info_values
 from pipeline.variants.reading import VariantBlock, VariantFile
 
 HEADINGS = {
@@ -54,4 +54,4 @@ def frequencies(variants: VariantFile, block: VariantBlock, key: str = "AF", req
 def passed(variants: VariantFile, block: VariantBlock) -> pd.Series:
     if (cells := _field(variants, block, "filter")) is None:
         return pd.Series(True, block.sites.index)
-    return block.column(cells.str.upper().isin(["PASS", ".", ""]))
+    return block.column(cells.str.upper().isin(PASSING))

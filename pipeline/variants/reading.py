@@ -15,10 +15,10 @@ import pyarrow.compute as pc
 from data.errors import InputError, some
 from pipeline.denovo.columns import ALL_HEADINGS, SITE_ROLES, site_columns
 from pipeline.io.cells import blank_missing
-from pipeline.io.source import Source
+from pipeline.io.source import MAX_FILE_BYTES, MAX_ROWS, Source
 from pipeline.io.table import Table, read_table
 from pipeline.io.vcf import VcfReader, index_of
-from pipeline.states.assemblies import assemblies_named
+from pipeline.states.assemblies import header_assembly
 from pipeline.variants.sites import holds_variants, read_sites
 
 
@@ -56,11 +56,18 @@ class VariantFile:
 
     def assembly(self) -> str:
         """As a VCF's header names it, if it names only one."""
-        named = assemblies_named(" ".join(line for line in self.meta if line.startswith(("##reference", "##contig"))))
-        return named.pop() if len(named) == 1 else ""
+        return header_assembly(self.meta)
 
 
-def _block(cells: pd.DataFrame, columns: dict[str, int | str]) -> VariantBlock:
+def _check_alleles(sites: pd.DataFrame, file: str) -> None:
+    """Each alternate allele gets a row, with a copy of the reference allele."""
+    extra = sites["alt"].str.count(",")
+    copied = extra * (sites["ref"].str.len() + sites["chrom"].str.len())
+    if extra.sum() > MAX_ROWS or copied.sum() > MAX_FILE_BYTES:
+        raise InputError("has more alternate alleles than the limit. Give each a row of its own.", file)
+
+
+def _block(cells: pd.DataFrame, columns: dict[str, int | str], file: str) -> VariantBlock:
     rows = cells.reset_index(drop=True)
     empty = pd.Series("", rows.index, "str")
 
@@ -72,9 +79,10 @@ def _block(cells: pd.DataFrame, columns: dict[str, int | str]) -> VariantBlock:
 
     sites = read_sites(*map(text, SITE_ROLES)).assign(row=rows.index, allele=0)
     if sites["alt"].str.contains(",", regex=False).any():
+        _check_alleles(sites, file)
         alts = pc.split_pattern(pa.array(sites["alt"]), ",")
-        sites = sites.take(pc.list_parent_indices(alts).to_numpy()).reset_index(drop=True)
-        sites["alt"] = pd.array(pc.utf8_trim_whitespace(pc.list_flatten(alts)), "str")
+        sites = sites.drop(columns="alt").take(pc.list_parent_indices(alts).to_numpy()).reset_index(drop=True)
+        sites.insert(3, "alt", pd.array(pc.utf8_trim_whitespace(pc.list_flatten(alts)), "str"))
         sites["allele"] = sites.groupby("row").cumcount()
     return VariantBlock(cells, sites)
 
@@ -85,8 +93,8 @@ def open_variants(
     """`wanted` is the file's path and each sequence's regions of interest. With an index, only they are read."""
     vcf = VcfReader(file, name)
     if vcf.columns:
-        rows = vcf.indexed_blocks(*wanted) if wanted and index_of(wanted[0]) else vcf.blocks()
-        blocks = (_block(cells, {role: role for role in SITE_ROLES[:4]}) for cells in rows)
+        rows = vcf.indexed_blocks(*wanted) if wanted and index_of(wanted[0]) and not vcf.is_bcf else vcf.blocks()
+        blocks = (_block(cells, {role: role for role in SITE_ROLES[:4]}, name) for cells in rows)
         if (first := next(blocks, None)) is None:
             raise InputError("has no variant to read. Choose a file that holds the data.", name)
         return VariantFile(name, vcf.columns, first, blocks, vcf.meta)
@@ -95,10 +103,10 @@ def open_variants(
     table = read_table(Source.read(file, name), ALL_HEADINGS.__contains__)
     # Sorting a sheet can move its header below some of its rows.
     cells, columns = pd.concat([table.above, table.cells]).fillna("")[table.cells.columns], site_columns(table)
-    block = _block(cells, dict(columns))
+    block = _block(cells, dict(columns), name)
     titles = block.sites["row"][(block.sites["row"] < len(table.above)) & block.sites["start"].isna()]
     if len(titles):
-        block = _block(cells.drop(cells.index[titles]), dict(columns))
+        block = _block(cells.drop(cells.index[titles]), dict(columns), name)
     if not holds_variants(block.sites):
         raise InputError(
             "needs the columns chrom, pos, ref and alt, or one of variants such as 1:1000:A:G. "
@@ -110,5 +118,5 @@ def open_variants(
 
 
 def uploaded_variants(source: Source) -> VariantFile:
-    source.unpacked()  # so that the limit on that holds for a VCF too
+    source.unpacked_size()  # so that the limit on that holds for a VCF too
     return open_variants(io.BytesIO(source.data), source.name)

@@ -9,7 +9,7 @@ from data.errors import InputError
 from pipeline.io.cells import capture, whole_numbers
 
 LOCUS = r"^(?i:chr)?(?P<chrom>[0-9]{1,2}|[XYxy]|MT?)[:_-](?P<pos>[0-9,]+)(?:-[0-9,]+)?(?P<alleles>[:_ -].*)?$"
-ALLELES = r"^[:_ -]?(?P<ref>[ACGTNacgtn]+|-)[:_/>-](?P<alt>[ACGTNacgtn]+|-)$"
+ALLELES = r"^[:_ -]?(?P<ref>[ACGTNacgtn]+|-)[:_/>-](?P<alt>[ACGTNacgtn][ACGTNacgtn,*]*|-)$"
 # On another assembly a letter agrees one time in four, and those variants would get another base's answer.
 LEAST_WRONG, MOST_WRONG = 3, 0.2
 LEAST_TO_VOUCH = 8
@@ -26,9 +26,16 @@ def read_sites(chrom: pd.Series, pos: pd.Series, ref: pd.Series, alt: pd.Series,
             chrom = chrom.mask(chrom == "", locus["chrom"]).fillna("")
             alleles = locus["alleles"][locus["alleles"] != ""].reindex(alleles.index).fillna(alleles)
     if (open_rows := (ref == "") & (alt == "") & (alleles != "")).any():
-        found = capture(alleles[open_rows], ALLELES).reindex(ref.index, fill_value="")
+        written = _without_brackets(alleles[open_rows])
+        found = capture(written, ALLELES).reindex(ref.index, fill_value="")
         ref, alt = ref.mask(open_rows, found["ref"]), alt.mask(open_rows, found["alt"])
     return pd.DataFrame({"chrom": chrom, "start": position - 1, "ref": ref.str.upper(), "alt": alt.str.upper()})
+
+
+def _without_brackets(alleles: pd.Series) -> pd.Series:
+    """Hail's `["T","G"]` as `T>G`."""
+    listed = alleles[alleles.str.startswith("[")].str.replace(r"[\[\]\"' ]", "", regex=True)
+    return alleles.mask(alleles.str.startswith("["), listed.str.replace(",", ">", n=1))
 
 
 def trimmed(ref: str, alt: str) -> tuple[int, str, str]:

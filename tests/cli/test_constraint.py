@@ -69,7 +69,7 @@ def test_a_release_with_no_constrained_gene_leaves_an_empty_set_untested(conatla
 @pytest.mark.parametrize(
     ("file", "genes", "z", "loeuf"),
     [
-        ("packages/constraint/gnomad_2.1_constraint.tsv.gz", 19_705, "mis_z", "oe_lof_upper"),
+        ("packages/constraint/gnomad_2.1_constraint.tsv.gz", 19_724, "mis_z", "oe_lof_upper"),
         ("denovo/constraint/gnomad_v2.1_2018_lof_metrics_by_gene.txt.gz", 19_705, "mis_z", "oe_lof_upper"),
         ("denovo/constraint/gnomad.v4.1.constraint_metrics_reduced.tsv", 238, "mis.z_score", "lof.oe_ci.upper"),
         ("denovo/constraint/forweb_cleaned_exac_r03_march16_z_data_pLI.txt.gz", 18_225, "mis_z", None),

@@ -175,7 +175,7 @@ def test_evaluate_reports_own_and_common_variants(conatlas):
     ("rows", "options", "cause"),
     [
         ("1,0.1\n1,0.2\n", "", "has no negatives"),
-        ("1,0.1\nmaybe,0.2\n0,0.3\n", "", "line 3"),
+        ("1,0.1\nmaybe,0.2\n", "", "line 3"),
         ("1,0.1\n0,high\n", "--score a", "line 3"),
         ("1,0.1\n0,0.2\n", "--match frequency", "cannot be matched by frequency"),
         ("1,0.1\n0,0.2\n", "--stored hg38-8way-fitconsd-track --assembly hg19", "is of hg38"),

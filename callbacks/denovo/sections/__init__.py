@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
-from callbacks.denovo.sections import cohorts, gene_sets, genes, ledger, states, totals
+from callbacks.denovo.sections import children, cohorts, gene_sets, genes, ledger, states, totals
 from components.blocks import Block
 from pipeline.denovo.answers import Answers
 
 Part = Callable[[Answers], Iterable[Block]]
 SECTIONS: dict[str, list[Part]] = {
-    "summary": [totals.case_control, totals.classes],
+    "summary": [totals.case_control, totals.classes, children.histogram],
     "genes": [genes.tests, genes.other_rates],
     "sets": [gene_sets.chosen],
     "go": [gene_sets.ontology],
@@ -17,5 +17,5 @@ SECTIONS: dict[str, list[Part]] = {
     "recurrence": [genes.recurrence],
     "compare": [cohorts.compared, cohorts.groups, cohorts.carriers],
     "power": [genes.power],
-    "rows": [ledger.rows],
+    "rows": [ledger.rows, children.listings],
 }

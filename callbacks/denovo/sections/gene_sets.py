@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from callbacks.denovo.sections.captions import CLASS, COUNTS, FOLD, P, Q, about, no_mutations
+from callbacks.gene_lists import renamed_genes
 from components import text
 from components.blocks import About, Block, Column, Listing, Note
 from components.figures.gene_sets import set_bars
@@ -41,6 +42,7 @@ def _bars(answers: Answers, table: pd.DataFrame, go: bool) -> Iterator[Block]:
 def chosen(answers: Answers) -> Iterator[Block]:
     if unknown := sorted({symbol for own in answers.questions.own_sets for symbol in own.unresolved}):
         yield Note(f"Names in your sets that fit no single gene: {some(unknown, 12)}.", "warning")
+    yield from renamed_genes(answers.questions.own_sets)
     table = answers.gene_sets
     if len(empty := table["title"][table["genes"] == 0].unique()):
         yield Note(f"Not tested, since none of their genes has a rate: {some(empty)}.", "warning")

@@ -34,6 +34,7 @@ def checks(results: Results) -> Iterator[Note]:
     if models := results.cases.cohort.annotation:
         yield Note(f"The file has no consequences, so they were called here, on one transcript per gene of {models}.")
     yield from (Note(note) for note in results.study.notes)
+    yield from (Note(warning, "warning") for warning in results.study.warnings)
 
 
 def headline(results: Results) -> str:
@@ -45,7 +46,9 @@ def headline(results: Results) -> str:
 def fates(results: Results) -> Listing:
     intake = results.study.intake
     roles = "; ".join(f"{role} from “{heading}”" for role, heading in intake.roles().items()) if intake else ""
-    return Listing("What became of each row", results.cases.summary, FATES, roles and f"Columns read: {roles}.")
+    calling = intake.vcf.origin.method if intake and intake.vcf else ""
+    note = f"{calling} Columns read: {roles}.".strip() if intake else ""
+    return Listing("What became of each row", results.cases.summary, FATES, note)
 
 
 def rows(answers: Answers) -> Iterator[Block]:

@@ -10,7 +10,6 @@ import xlwt
 from data.errors import InputError
 from pipeline.denovo.consequences import CLASS_OF_EFFECT, effect
 from pipeline.io import source as limits
-from pipeline.io import table as table_limits
 from tests.made_up import counted, run, table, xlsx
 
 HEADER = ["Sample", "Chr", "Pos", "Ref", "Alt", "Gene", "Consequence"]
@@ -238,7 +237,7 @@ def test_limits_refuse(store, monkeypatch):
     for packed in (gzip.compress(CLEAN.encode() * 100), xlsx(S=[HEADER, *ROWS])):
         with pytest.raises(InputError, match="unpacks to more than the limit"):
             run(store, packed)
-    monkeypatch.setattr(table_limits, "MAX_ROWS", 3)
+    monkeypatch.setattr(limits, "MAX_ROWS", 3)
     with pytest.raises(InputError, match="limit of 3"):
         run(store, CLEAN)
 

@@ -8,7 +8,7 @@ import pytest
 
 from pipeline.denovo.analysis import Settings
 from pipeline.denovo.answers import Answers, Questions
-from pipeline.denovo.ledger import TESTED
+from pipeline.denovo.fates import TESTED
 from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
 from pipeline.denovo.study import Study

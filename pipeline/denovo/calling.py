@@ -1,0 +1,91 @@
+"""Choosing how a VCF's de novo mutations are found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from data.errors import InputError, some
+from pipeline.denovo.calls import Caller
+from pipeline.denovo.carriers import CarrierCaller, SitesCaller
+from pipeline.denovo.tags import TagCaller, find_tags
+from pipeline.denovo.trios import Limits, TrioCaller
+from pipeline.io.cells import among
+from pipeline.io.pedigree import Pedigree, header_pedigree
+from pipeline.io.vcf import VcfReader
+from pipeline.states.assemblies import assembly_key, header_assembly
+
+
+@dataclass(frozen=True)
+class Calling:
+    """What the user says of the families, and of how their genotypes are to be judged."""
+
+    pedigree: Pedigree | None = None  # else the VCF's own, if it has one
+    limits: Limits | None = field(default_factory=Limits)  # None calls by genotype alone
+    tag: str = ""  # the caller's INFO keys that list the children, or "none"; by default any known one
+    assembly: str = ""  # for the pseudoautosomal regions; else the one that the header names
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A caller, and the pedigree cut down to the trios that were sequenced."""
+
+    caller: Caller
+    pedigree: Pedigree | None
+    warnings: tuple[str, ...] = ()
+
+
+def plan_calling(vcf: VcfReader, calling: Calling, info_keys: Sequence[str]) -> Plan:
+    """By the caller's tag if there is one; else from the trios' genotypes; else every sample is a child."""
+    samples = pd.Series(vcf.samples, dtype="str")
+    if len(repeated := samples[samples.duplicated()]):
+        raise InputError(f"has two samples named “{some(repeated[:1])}”. Rename one.", vcf.name, vcf.line)
+    pedigree = calling.pedigree or header_pedigree(vcf)
+    warnings: tuple[str, ...] = ()
+    has_parents = False
+    if pedigree and vcf.samples:
+        pedigree = pedigree.spelled_as(vcf.samples)
+        has_parents = not among(samples, pedigree.trios["person"]).all() or not _complete(pedigree, samples).empty
+        pedigree, warnings = _sequenced(pedigree, samples, vcf.name) if has_parents else _all_trios(pedigree, samples)
+
+    caller: Caller
+    if tags := find_tags(vcf, info_keys, calling.tag):
+        caller = TagCaller(vcf, tags, pedigree.trios if pedigree else None)
+    elif pedigree and has_parents:
+        assembly = assembly_key(calling.assembly) or header_assembly(vcf.meta)
+        caller = TrioCaller(pedigree.trios, vcf.samples, calling.limits, assembly=assembly, source=pedigree.name)
+    elif vcf.samples:
+        caller = CarrierCaller(vcf.samples, vcf.name, known_children=bool(pedigree))
+    else:
+        caller = SitesCaller()
+    return Plan(caller, pedigree, warnings)
+
+
+def _complete(pedigree: Pedigree, samples: pd.Series) -> pd.DataFrame:
+    trios = pedigree.trios
+    return trios[among(trios["person"], samples) & among(trios["father"], samples) & among(trios["mother"], samples)]
+
+
+def _sequenced(pedigree: Pedigree, samples: pd.Series, file: str) -> tuple[Pedigree, tuple[str, ...]]:
+    """The trios whose three members are samples, and warnings of who is left out."""
+    trios = _complete(pedigree, samples)
+    if trios.empty:
+        raise InputError(
+            f"has no child of {pedigree.name} together with both parents. Its samples are {some(samples)}; "
+            f"the pedigree's children are {some(pedigree.trios['person'])}. Use the same IDs in both.",
+            file,
+        )
+    warnings = []
+    if incomplete := len(pedigree.trios) - len(trios):
+        warnings.append(f"Trios of the pedigree that lack a member in the VCF, and are not counted: {incomplete:,}.")
+    members = pd.concat([trios["person"], trios["father"], trios["mother"]])
+    if outside := int((~among(samples, members)).sum()):
+        warnings.append(f"Samples that are in no complete trio, and give no mutations: {outside:,}.")
+    return replace(pedigree, people=trios), tuple(warnings)
+
+
+def _all_trios(pedigree: Pedigree, samples: pd.Series) -> tuple[Pedigree, tuple[str, ...]]:
+    """A VCF of the children alone may leave out those who have no mutation."""
+    absent = len(pedigree.trios) - len(samples)
+    warning = f"Children of the pedigree who are not in the VCF, and count as trios without a mutation: {absent:,}."
+    return pedigree, (warning,) if absent else ()

@@ -1,0 +1,78 @@
+"""What every way of finding the children's mutations in a VCF starts from, and what it gives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from pipeline.denovo.fates import NOT_CALLED
+from pipeline.io.genotypes import Evidence, Genotypes
+from pipeline.io.vcf import PASSING, VcfReader
+from pipeline.variants.own_allele import PLACEHOLDERS
+
+BIT = {fate: 1 << place for place, fate in enumerate(NOT_CALLED)}
+
+
+class Call(NamedTuple):
+    """A child's mutation."""
+
+    allele: int  # from 1
+    person: str  # "" where the file names nobody
+    skip: str = ""  # the fate, if it cannot be used after all
+
+
+class Lines:
+    """A block of VCF lines, which gathers each one's calls and its reasons for leaving others out."""
+
+    def __init__(self, vcf: VcfReader, cells: pd.DataFrame) -> None:
+        self.cells = cells
+        self.alts: list[list[str]] = [alt.upper().split(",") for alt in cells["alt"].tolist()]
+        self.genotypes = Genotypes(cells, len(vcf.samples), vcf.name) if vcf.samples else None
+        self.passing = cells["filter"].str.upper().isin(PASSING).to_numpy()
+        self.calls: dict[int, list[Call]] = {}  # by row
+        self.reasons = np.where(self.passing, 0, BIT["filtered"]).astype(np.int16)
+
+    def alleles(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each allele's number, with the rows that pass FILTER and have a real allele of that number."""
+        rows: dict[int, list[int]] = {}
+        for row in np.flatnonzero(self.passing).tolist():
+            for number, alt in enumerate(self.alts[row], 1):
+                if alt not in PLACEHOLDERS:
+                    rows.setdefault(number, []).append(row)
+        return ((number, np.array(own)) for number, own in sorted(rows.items()))
+
+    def evidence(self, row: int, sample: int) -> Evidence:
+        """What a sample's cell says for its genotype."""
+        assert self.genotypes
+        return self.genotypes.evidence(row, sample, len(self.alts[row]) + 1)
+
+    def add(self, row: int, call: Call) -> None:
+        """Note a mutation."""
+        self.calls.setdefault(row, []).append(call)
+
+    def exclude(self, rows: int | np.ndarray, fate: str) -> None:
+        """Note why an allele or a child on these rows gives no mutation."""
+        self.reasons[rows] |= BIT[fate]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a VCF's mutations were found, for the user and for the methods paragraph."""
+
+    children: list[str]  # the samples taken as children
+    source: str  # completes "taken as children"
+    method: str = ""
+    warnings: tuple[str, ...] = ()
+    samples_as_children: bool = False  # nothing but the lack of relatives says that they are
+
+
+class Caller(Protocol):
+    """One way of finding the mutations."""
+
+    def call(self, lines: Lines) -> None:
+        """Add the block's calls and exclusions to it."""
+
+    def finish(self) -> Origin:
+        """Once every block has been seen."""

@@ -1,0 +1,47 @@
+"""The rules of `--keep`, `--cases` and `--controls`, such as `confidence=high` or `gnomAD_AF<0.001`."""
+
+import operator
+import re
+from typing import NamedTuple
+
+import pandas as pd
+
+from data.errors import InputError
+from pipeline.io.cells import blank_missing, numbers
+
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Rule(NamedTuple):
+    """A column, a sign (=, !=, <, <=, > or >=) and what its cells are compared with."""
+
+    column: str
+    sign: str
+    value: str
+
+    def matches(self, cells: pd.Series, file: str) -> pd.Series:
+        """Whether each cell meets the rule. Text is compared in any letter case.
+
+        A blank is below every number, as a frequency that a database lacks is. In a cell of several numbers, such as
+        VEP's `0.1&0.2`, the largest counts.
+        """
+        if self.sign in COMPARISONS:
+            parts = cells.str.split("&").explode().astype("str")
+            values = numbers(parts, self.column, file).fillna(float("-inf"))
+            row = pd.RangeIndex(len(cells)).repeat(cells.str.count("&") + 1)
+            largest = values.groupby(row).max().set_axis(cells.index)
+            return COMPARISONS[self.sign](largest, float(self.value))
+        wanted = [value.strip().lower() for value in (self.value, *self.value.split(","))]
+        equal = cells.str.lower().isin(wanted) | blank_missing(cells).str.lower().isin(wanted)
+        return equal if self.sign == "=" else ~equal
+
+
+def parse_rule(text: str) -> Rule:
+    """The first `=` decides where there is one, so that a heading or a value may hold `>`."""
+    found = re.fullmatch(r"(?s)([^=]*?)([<>!]?=)(.*)", text) or re.fullmatch(r"(?s)(.*)([<>])(.*)", text)
+    if not found or not found[1].strip():
+        raise InputError(f"“{text}” is not of the form COLUMN=VALUE. You can also use !=, <, <=, > and >=.")
+    rule = Rule(*(part.strip() for part in found.groups()))
+    if rule.sign in COMPARISONS and not re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", rule.value):
+        raise InputError(f"“{text}” needs a number after {rule.sign}, with a decimal point.")
+    return rule

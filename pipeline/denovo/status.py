@@ -1,0 +1,136 @@
+"""Telling cases from controls. A value that is not recognised puts a child in neither group."""
+
+import re
+from difflib import get_close_matches
+
+import pandas as pd
+
+from pipeline.io.cells import MISSING, per_distinct
+from pipeline.io.table import Table, heading_key
+
+CASE, CONTROL, NEITHER = "case", "control", ""
+BOTH = "case and control"
+STATUS_HEADINGS = re.findall(
+    r"\w+",
+    "primaryphenotype phenotype pheno status affected affectedstatus affectionstatus casecontrol casestatus "
+    "role group cohort diagnosis dx inchild childtype",
+)
+# Under these, codes such as 1 and 2 or p and s can be a status. Under `group` they are not.
+CODED_HEADING = re.compile(r"affect|pheno|^status$|case|control|proband|sib|childtype")
+YES_OR_NO_HEADING = re.compile(r"^(is)?(affect|case|proband)")
+CASE_WORDS = frozenset(["case", "cases", "proband", "probands", "affected", "aff", "patient", "patients", "index"])
+CONTROL_WORDS = frozenset(["control", "controls", "ctrl", "ctl", "unaffected", "unaff", "healthy"])
+SIBLING_WORDS = frozenset(["sib", "sibs", "sibling", "siblings", "brother", "sister"])
+PLAIN_WORDS = frozenset(["child", "male", "female", "son", "daughter", "twin", "designated", "other", "s"])
+UNDECIDED = re.compile(
+    # Within the first two words, so that "epilepsy of unknown cause" stays a diagnosis.
+    r"^\W*(\w+\W+)?(unk|unknown|uncertain|unclear|undetermined|unspecified|missing|exclud\w*|withdra\w*|removed|dropped"
+    r"|fail(ed)?|pending|tbd|nd|not (known|available|assessed|determined)|father|mother|parent|dad|mom)\b"
+    r"|\?|^[-+0-9.]*$"
+)
+MOST_VALUES = 12  # in a column that is found by its contents alone
+MOST_SPELLINGS = 5_000  # with more, a column is free text
+
+
+def find_status(table: Table, taken: set[int]) -> tuple[int, pd.Series] | None:
+    """The column that tells cases from controls, by heading and then by contents, and each row's group.
+
+    Columns that are `taken` by another role are passed over. A column with controls goes before one of cases alone.
+    """
+    named = [column for heading in STATUS_HEADINGS if (column := table.find([heading])) is not None]
+    cases_alone = None
+    for column in dict.fromkeys([*named, *table.cells.columns[:200]]):
+        cells, heading = table.cells[column], heading_key(table.label(column))
+        if column in taken or (column not in named and cells.head(1000).nunique() > 3 * MOST_VALUES):
+            continue
+        if column not in named and cells.str.lower().nunique() > MOST_VALUES:
+            continue
+        if heading == "inchild":
+            return column, _in_child(cells)
+        known = _known_groups(cells, heading)
+        if (known == CONTROL).any():
+            groups = _with_diagnoses(cells, known)
+            if column in named or (groups != NEITHER).mean() > 0.5 or (known == CASE).any():
+                return column, groups
+        elif cases_alone is None and (known == CASE).any() and (column in named or CODED_HEADING.search(heading)):
+            cases_alone = column, _with_diagnoses(cells, known)
+    return cases_alone
+
+
+def groups_given_controls(cells: pd.Series, heading: str, is_control: pd.Series) -> pd.Series:
+    """Each row's group, where the user has said which are controls. The cases are found among the others."""
+    others = cells[~is_control]
+    known = _known_groups(cells, heading_key(heading))[~is_control]
+    if not (known == CASE).any():
+        # The user's own coding, such as 0 and 1. Only blanks and the like are left out.
+        coded = others.str.fullmatch(r"[0-9]+(\.0)?") & ~_is_unknown_code(others, cells[is_control])
+        known = known.mask(coded, CASE)
+    groups = _with_diagnoses(others, known.mask(known == CONTROL, "other control")).replace("other control", NEITHER)
+    return groups.reindex(cells.index, fill_value=CONTROL)
+
+
+def _is_unknown_code(cells: pd.Series, controls: pd.Series) -> pd.Series:
+    """Where 1 is a control and 2 occurs, 0 is not known, as in a PED file."""
+    return (cells == "0") & (controls == "1").any() & (cells == "2").any()
+
+
+def pedigree_groups(status: pd.Series) -> pd.Series:
+    """Each child's group: 2 is a case and 1 a control. If no child has a status, all are cases."""
+    codes = status.str.removesuffix(".0").map({"2": CASE, "1": CONTROL})
+    groups = _with_diagnoses(status, codes.fillna(_known_groups(status, "affected", numbers=False)).astype("str"))
+    return groups if (groups != NEITHER).any() else groups.mask(groups == NEITHER, CASE)
+
+
+def _in_child(cells: pd.Series) -> pd.Series:
+    """The codes of Iossifov et al.: pM, sF, and pMsF for a mutation in both children."""
+    groups = {(True, False): CASE, (False, True): CONTROL, (True, True): BOTH, (False, False): NEITHER}
+    codes = cells.str.lower().where(cells.str.fullmatch(r"(?i)([ps][mf]?[0-9]?){1,3}"), "")
+    return per_distinct(codes, lambda code: groups["p" in code, "s" in code])
+
+
+def _known_groups(cells: pd.Series, heading: str, *, numbers: bool = True) -> pd.Series:
+    """By words such as proband and sibling, and by the codes that the heading allows."""
+    values = cells.str.lower().str.removesuffix(".0")
+    codes: dict[str, str] = {}
+    if CODED_HEADING.search(heading):
+        codes = {"p": CASE, "p1": CASE, "s": CONTROL, "s1": CONTROL, "s2": CONTROL}
+        written = set(values.unique()) - MISSING
+        digits = {value for value in written if re.fullmatch(r"-?[0-9.]+", value)}
+        if numbers and digits <= {"0", "1", "2", "-9", "-1"}:
+            if "2" in digits:  # as in a PED file
+                codes |= {"2": CASE, "1": CONTROL}
+            elif "1" in digits or YES_OR_NO_HEADING.match(heading):
+                codes |= {"1": CASE, "0": CONTROL}
+    if YES_OR_NO_HEADING.match(heading):
+        codes |= dict.fromkeys(["yes", "y", "true"], CASE) | dict.fromkeys(["no", "n", "false"], CONTROL)
+    return per_distinct(values, lambda value: codes.get(value) or _group_of_words(value))
+
+
+def _group_of_words(value: str) -> str:
+    """`Control (sib)` is a control and `affected sibling` a case. `Impulse control disorder` is neither word."""
+    words = set(re.findall(r"[a-z]+", re.sub(r"\b(non|not)[ _-]?affected", "unaffected", value.replace("_", " "))))
+    if "?" in value or not words <= CASE_WORDS | CONTROL_WORDS | SIBLING_WORDS | PLAIN_WORDS:
+        return NEITHER
+    if words & CASE_WORDS:
+        return NEITHER if words & CONTROL_WORDS else CASE
+    return CONTROL if words & (CONTROL_WORDS | SIBLING_WORDS) else NEITHER
+
+
+def _with_diagnoses(cells: pd.Series, known: pd.Series) -> pd.Series:
+    """Where most cases go by a diagnosis, such as autism, any other word is a case too, unless it is a slip."""
+    values = cells.str.lower()
+    others = values[(known == NEITHER) & ~values.isin(MISSING)].value_counts()
+    diagnoses = [value for value in others.index if not UNDECIDED.search(value.replace("_", " "))]
+    if len(diagnoses) <= MOST_SPELLINGS:
+        diagnoses = [value for value in diagnoses if not _is_slip(value, others)]
+    if others[diagnoses].sum() <= (known == CASE).sum():
+        return known
+    return known.mask(values.isin(diagnoses), CASE)
+
+
+def _is_slip(value: str, counts: pd.Series) -> bool:
+    """Whether it nearly spells a status, or a diagnosis that is five times as common. `ASD2` is no slip for `ASD1`."""
+    common = counts.index[:MOST_VALUES][counts.iloc[:MOST_VALUES] >= 5 * counts[value]]
+    rivals = [word for word in common if re.sub(r"\d", "", word) != re.sub(r"\d", "", value)]
+    words = [*CASE_WORDS, *CONTROL_WORDS, *SIBLING_WORDS, *rivals]
+    return bool(get_close_matches(value[:40], words, n=1, cutoff=0.75))

@@ -1,0 +1,88 @@
+"""De novo mutations that a caller has already marked, with an INFO key that lists the children."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from data.errors import InputError, some
+from pipeline.denovo.calls import Call, Lines, Origin
+from pipeline.denovo.fates import UNASSIGNED
+from pipeline.io.vcf import VcfReader, info_values
+from pipeline.variants.own_allele import PLACEHOLDERS
+
+KNOWN_TAGS = ("denovo", "x_denovo", "hiconfdenovo")  # slivar's two, and GATK's
+TO_IGNORE = "To do without the tag, give none as the de novo tag (--tag none)."
+
+
+def find_tags(vcf: VcfReader, keys: Sequence[str], asked: str) -> list[str]:
+    """Among the file's INFO `keys`: those `asked` for, none for "none", and by default any that is known."""
+    if asked.lower() == "none":
+        return []
+    if asked:
+        tags = [tag.strip() for tag in asked.split(",")]
+        if absent := [tag for tag in tags if tag not in keys]:
+            raise InputError(f"has no INFO key {some(absent)}. It has: {some(keys, 30)}.", vcf.name)
+        return tags
+    # A flag or a score of the same name does not say who the child is.
+    nameless = {line.get("id") for line in vcf.declared("INFO") if line.get("type", "String") != "String"}
+    return [key for key in keys if key.lower() in KNOWN_TAGS and key not in nameless]
+
+
+class TagCaller:
+    """The tag is trusted: no limit on quality is applied. Genotypes only say which allele of the line is meant."""
+
+    def __init__(self, vcf: VcfReader, tags: list[str], trios: pd.DataFrame | None) -> None:
+        self.file, self.tags = vcf.name, tags
+        self.column = {sample: column for column, sample in enumerate(vcf.samples)}
+        self.parents = None
+        if trios is not None:
+            self.parents = {trio.person: (trio.father, trio.mother) for trio in trios.itertuples()}
+        self.tagged: dict[str, None] = {}
+
+    def call(self, lines: Lines) -> None:
+        """Add the block's calls and exclusions to it."""
+        values = zip(*(info_values(lines.cells["info"], tag).tolist() for tag in self.tags), strict=True)
+        for row, listed in enumerate(values):
+            children = dict.fromkeys(re.findall(r"[^,\[\]]+", ",".join(listed)))
+            children.pop(".", None)
+            self.tagged |= children
+            if not children:
+                lines.exclude(row, "not tagged")
+            for child in children if lines.passing[row] else ():
+                self._call_child(lines, row, child)
+
+    def finish(self) -> Origin:
+        """Raises if no line had the tag, which the header alone had promised."""
+        named = " or ".join(self.tags)
+        if not self.tagged:
+            raise InputError(f"declares the de novo tag {named}, but no line has it. {TO_IGNORE}", self.file)
+        method = f"De novo mutations were those that the caller had marked with {named}."
+        if self.parents is None:
+            return Origin(sorted(self.tagged), f"from the tag {named}", method)
+        return Origin(list(self.parents), f"from the pedigree, with the mutations that {named} marks", method)
+
+    def _call_child(self, lines: Lines, row: int, child: str) -> None:
+        if self.column and child not in self.column:
+            cause = f"its de novo tag names “{some([child])}”, which is not a sample of the file. {TO_IGNORE}"
+            raise InputError(cause, self.file, lines.cells.index[row])
+        if self.parents is not None and child not in self.parents:
+            lines.exclude(row, "not in a child")
+        elif self.column and not lines.evidence(row, self.column[child]).passed:
+            lines.exclude(row, "filtered")
+        elif alleles := self._alleles(lines, row, child):
+            lines.add(row, Call(alleles[0], child, skip=UNASSIGNED if len(alleles) > 1 else ""))
+        else:
+            lines.exclude(row, "no carrier")
+
+    def _alleles(self, lines: Lines, row: int, child: str) -> list[int]:
+        """Those that the tag may mean. Splitting a line copies its tag to alleles that the child does not have."""
+        alleles = [number for number, alt in enumerate(lines.alts[row], 1) if alt not in PLACEHOLDERS]
+        if not lines.genotypes:
+            return alleles
+        genotype = lines.genotypes.alleles(row, self.column[child])
+        if set(genotype) != {None}:
+            alleles = [allele for allele in alleles if allele in genotype]
+        parents = [self.column[parent] for parent in (self.parents or {}).get(child, ()) if parent in self.column]
+        inherited = {allele for parent in parents for allele in lines.genotypes.alleles(row, parent)}
+        return [allele for allele in alleles if allele not in inherited] or alleles
