@@ -6,7 +6,7 @@ ifneq ($(wildcard ../shared/data),)
 export CONATLAS_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server validate validate-apes screenshots bundle
+.PHONY: run test lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios validate validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -39,6 +39,9 @@ bench-scores: .venv/test.stamp
 
 bench-server: .venv/test.stamp
 	$(BIN)/python -m benchmarks.server
+
+bench-trios: .venv/test.stamp
+	$(BIN)/python -m benchmarks.trios
 
 validate-apes: .venv/test.stamp
 	$(BIN)/python -m benchmarks.apes

@@ -20,6 +20,7 @@ from pipeline.io.pedigree import read_pedigree
 from pipeline.io.source import Source
 from pipeline.workers import open_workers
 
+CASES = Path(__file__).parent / "cases"
 SPECIES = ["rn6", "hg38", "galGal6"]
 # States x species.
 ALIGNED = np.array([[0.95, 0.9, 0.8], [0.1, 0.05, 0.0], [0.9, 0.85, 0.6], [0.7, 0.1, 0.02]])
@@ -95,6 +96,15 @@ def counted(results):
     """The gene and class of every mutation that is tested."""
     mutations = results.cases.mutations
     return sorted(zip(mutations["key"], mutations["class"], strict=True))
+
+
+def totals(results):
+    """Synonymous, missense and LoF."""
+    return tuple(results.by_class["observed"][:3])
+
+
+def fates(results):
+    return dict(zip(results.cases.summary["fate"], results.cases.summary["rows"], strict=True))
 
 
 def read_alignment(folder, *texts_or_paths, reference="ref"):

@@ -25,7 +25,9 @@ EXAMPLE = dict.fromkeys(COUNTS, "") | {"trios": EXAMPLE_TRIOS, "sequencing": "ex
 EXAMPLE |= {"assembly": None, "cases": "", "pedigree": None}
 STATES_EXAMPLE = EXAMPLE | {"trios": 600_000, "sequencing": "genomes", "assembly": "GRCh38"}
 KEPT = "The results below are still the previous ones."
-RECOUNT = "This is another file than the last. Check the numbers of trios and the assembly, then press Analyse."
+RECOUNT = (
+    "This is another file than the last. Check the numbers of trios, the pedigree and the assembly, then press Analyse."
+)
 
 
 def _pickers(table: Table | None, columns: Columns, sheets: list[str]) -> dict[str, Any]:
@@ -51,11 +53,12 @@ def _read(site: Site, form: View) -> tuple[dict[str, Any], InputError | None]:
 
 
 def _inherits_counts(form: View, analysed: View | None) -> bool:
-    """Whether the trio count in the box was entered for a different file."""
+    """Whether the trio count in the box, or the pedigree, was given for a different file."""
     if not analysed or not analysed["file"] or form["cohort"] or "digest" not in form["file"]:
         return False
     same_rows = (form["file"]["digest"], form["sheet"]) == (analysed["file"].get("digest"), analysed["sheet"])
-    return not same_rows and form["trios"] == analysed["trios"] and views.number(form["trios"]) is not None
+    counted_by = "trios" if form["trios"] not in (None, "") else "pedigree"
+    return not same_rows and bool(form[counted_by]) and form[counted_by] == analysed[counted_by]
 
 
 def register(app: Dash, site: Site) -> None:
@@ -96,6 +99,8 @@ def register(app: Dash, site: Site) -> None:
             changes = {"file": uploads.hold(site, Source("Pasted rows", pasted.encode(errors="replace")))}
         if changes or ("file" in pressed and form["file"]):
             changes |= dict.fromkeys(("cohort", *PER_FILE))
+        if "pedigree" in pressed and form["pedigree"]:  # counts left in the boxes would overrule it
+            changes |= dict.fromkeys(COUNTS, "")
         form = {**form, **changes}
         pickers, unreadable = _read(site, form)
         out: dict[str, Any] = {

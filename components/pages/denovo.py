@@ -126,7 +126,7 @@ def _sidebar(form: Form, choices: Choices, roles: Iterable[str], limits: Mapping
     return html.Div(
         [
             form.file("file", "Drop a VCF or a table of mutations here, or choose one", large=True),
-            form.file("pedigree", "Pedigree (PED), for a VCF with parents"),
+            form.file("pedigree", "Pedigree (PED), if any"),
             form.button("paste", "Paste rows instead", "subtle", size="compact-sm"),
             form.select("cohort", "or a stored cohort", choices["cohorts"], clearable=True, placeholder="None"),
             html.Div(

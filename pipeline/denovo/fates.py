@@ -12,17 +12,17 @@ NOT_CALLED = {
     "allele balance": "too few of the child's reads have the allele or, in a diploid child, too many",
     "low depth": "the child or a parent has too few reads",
     "low quality": "the genotype quality of the child or a parent is too low",
+    "inherited": "a parent has the allele too",
     "too frequent": "too many samples who are not children have the allele",
     "parent not called": "a parent's genotype is missing",
     "filtered": "failed the VCF's FILTER or a sample's FT, or left out by your filter",
-    "inherited": "a parent has the allele too",
     "not in a child": "no child of a trio has the allele",
     "not tagged": "the caller's de novo tag is not on the line",
     "no carrier": "no sample of the VCF has the allele",
 }
 # Why a row is left out before its gene and class matter.
 SET_ASIDE = {
-    UNASSIGNED: "the line's annotations do not show which of them is this allele's",
+    UNASSIGNED: "the line does not show which annotation, or which allele, is this mutation's",
     "control": "a control's mutation, analysed with the controls",
     "neither group": "the status is not recognised as a case's or a control's",
     **NOT_CALLED,

@@ -92,7 +92,9 @@ class Results:
 
     @cached_property
     def children(self) -> pd.DataFrame | None:
-        """Each child's person, group, mutations and outlier."""
+        """Each child's person, group, mutations and outlier. Only an upload's are named, to the user who brought it."""
+        if not self.study.intake:
+            return None
         tables = [own.children.assign(group=group) for group, own in self.per_child.items()]
         return pd.concat(tables, ignore_index=True)[["person", "group", "mutations", "outlier"]] if tables else None
 

@@ -140,6 +140,8 @@ class TrioCaller:
     def _chromosomes(self, cells: pd.DataFrame) -> np.ndarray:
         """Each line's, with PAR for the parts of X that sons have twice."""
         chrom = per_distinct(cells["chrom"], chromosome).to_numpy(object)
+        if not (chrom == "X").any():
+            return chrom
         position = whole_numbers(cells["pos"]).fillna(self.regions[0][0]).to_numpy(np.int64)
         for start, end in self.regions:
             chrom[(chrom == "X") & (position >= start) & (position <= end)] = "PAR"

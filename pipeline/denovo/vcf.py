@@ -90,7 +90,7 @@ def _check_size(size: int, lines: int, file: str) -> None:
 
 def _annotate(lines: Lines, reader: AnnotationReader, fixed: list[str], rows: "_Rows", uncalled: UncalledLines) -> None:
     cells = {name: lines.cells[name].tolist() for name in ("chrom", "pos", "ref", "info", *map(str.lower, fixed))}
-    blank = [("",) * len(reader.header)]
+    unassigned = [reader.without_annotation("not assigned")]
     for row, line in enumerate(lines.cells.index.tolist()):
         ref, alts = cells["ref"][row], lines.alts[row]
         annotations = reader.of_alleles(line, ref, alts, cells["info"][row])
@@ -103,7 +103,7 @@ def _annotate(lines: Lines, reader: AnnotationReader, fixed: list[str], rows: "_
             own = None if call.skip else annotations[call.allele - 1]
             site = (cells["chrom"][row], cells["pos"][row], ref, alts[call.allele - 1])
             call = call._replace(skip=UNASSIGNED) if own is None else call
-            rows.add(line, site, call, tuple(cells[name.lower()][row] for name in fixed), own or blank)
+            rows.add(line, site, call, tuple(cells[name.lower()][row] for name in fixed), own or unassigned)
 
 
 class _Rows:

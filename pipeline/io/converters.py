@@ -62,7 +62,9 @@ def main(kind: str, memory: str, *arguments: str) -> None:
             workbook_as_json(*arguments)
     except MemoryError:
         raise
-    except Exception:
+    except Exception as error:
+        if "limit exceeded" in str(error):  # calamine's own, on a sheet's cells
+            raise
         sys.exit(DAMAGED)
 
 

@@ -1,5 +1,6 @@
 """Who is whose child, from a PED file or from a VCF's header."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ import pandas as pd
 from data.errors import InputError, some
 from pipeline.io.cells import MISSING, among
 from pipeline.io.source import Source
-from pipeline.io.table import Table, read_table
+from pipeline.io.table import HEADER_SEARCH_ROWS, Table, read_table
 from pipeline.io.vcf import VcfReader
 
 # In the order of a PED file's columns, after the family's ID.
@@ -23,7 +24,7 @@ HEADINGS = {
         "status": "phenotype pheno pheno1 affected affectedstatus affectionstatus affection aff status",
     }.items()
 }
-ALL_HEADINGS = frozenset(heading for headings in HEADINGS.values() for heading in headings)
+SEX_CODE = re.compile(r"(?i)-?[0-9](\.0)?|[mfu.?]|(fe)?male|unknown|other|na")
 NOBODY = [*MISSING, "0", "0.0", "-9"]
 SEXES = {"1": "male", "m": "male", "male": "male", "2": "female", "f": "female", "female": "female"}
 LAYOUT = "It needs the columns family, individual, father, mother, sex and status, as in a PED file."
@@ -54,8 +55,7 @@ class Pedigree:
 
 def read_pedigree(source: Source) -> Pedigree:
     """A PED or FAM file, or a table with those columns under their usual headings."""
-    table = read_table(source, ALL_HEADINGS.__contains__)
-    table, columns = _columns(table)
+    table, columns = _columns(read_table(source, lambda key: False))
     cells = table.cells[~table.cells[0].str.startswith("#")]
     people = pd.DataFrame({role: cells[column] for role, column in columns.items()})
     people = people.reindex(columns=list(HEADINGS), fill_value="").astype("str")
@@ -65,7 +65,7 @@ def read_pedigree(source: Source) -> Pedigree:
         is_note |= cells[columns["father"]] == table.header[columns["father"]]
     else:
         # Without tabs, a title's words fall into the columns too. But they give no sex.
-        has_sex = people["sex"].str.lower().str.fullmatch(r"-?[0-9](\.0)?|[mfu.?]|(fe)?male|unknown|other|na")
+        has_sex = people["sex"].str.fullmatch(SEX_CODE.pattern)
         is_note = ~(has_sex.cummax() & has_sex[::-1].cummax()[::-1]) & ~among(people["father"], people["person"])
         is_note |= (cells != "").sum(axis=1) == 1
         if len(short := cells[~is_note & ((cells != "").sum(axis=1) < 4)]):
@@ -88,15 +88,16 @@ def header_pedigree(vcf: VcfReader) -> Pedigree | None:
 
 
 def _columns(table: Table) -> tuple[Table, dict[str, int]]:
-    """By heading, else by position. People called father and mother make a row look like a header."""
-    found = {role: column for role, headings in HEADINGS.items() if (column := table.find(headings)) is not None}
-    is_person = len(table.header) > 4 and table.header[4].lower() in (*SEXES, "0", "-9", "-1")
-    if {"person", "father", "mother"} <= found.keys() and not is_person:
-        return table, found
+    """By heading, else by position. A header is told by its contents, since people can be called father and mother."""
+    for at, row in enumerate(table.cells.head(HEADER_SEARCH_ROWS).to_numpy().tolist()):
+        headed = replace(table, header=row, cells=table.cells.iloc[at + 1 :])
+        found = {role: column for role, headings in HEADINGS.items() if (column := headed.find(headings)) is not None}
+        is_person = len(row) > 4 and SEX_CODE.fullmatch(row[4])
+        if {"person", "father", "mother"} <= found.keys() and not is_person:
+            return headed, found
     if table.cells.shape[1] < 5:
         raise InputError(f"is not a pedigree. {LAYOUT}", table.file)
-    positions = dict(zip(HEADINGS, range(1, table.cells.shape[1]), strict=False))
-    return (table.without_header() if is_person else table), positions
+    return table, dict(zip(HEADINGS, range(1, table.cells.shape[1]), strict=False))
 
 
 def _checked(name: str, people: pd.DataFrame) -> Pedigree:

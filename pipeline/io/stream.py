@@ -1,25 +1,25 @@
 """Files too large to hold, plain or gzip."""
 
-import gzip
 import hashlib
 import io
-import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
+from isal import igzip, isal_zlib
+
 from data.errors import InputError
 
 MB = 1_000_000
 LONGEST_LINE = 10 * MB
-DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile)
+DAMAGED: tuple[type[Exception], ...] = (EOFError, cast(type[Exception], isal_zlib.error), igzip.BadGzipFile)
 
 
 def unpacked(file: IO[bytes]) -> IO[bytes]:
     packed = file.read(2) == b"\x1f\x8b"
     file.seek(0)
-    return cast(IO[bytes], gzip.GzipFile(fileobj=file)) if packed else file
+    return cast(IO[bytes], igzip.IGzipFile(fileobj=file, mode="rb")) if packed else file
 
 
 def line_too_long(name: str, line: int, limit: int = LONGEST_LINE) -> InputError:

@@ -44,7 +44,6 @@ class Table:
     meta: list[str] = field(default_factory=list)  # the `##` lines of VCF and VEP files
     sheets: list[str] = field(default_factory=list)
     sheet: str | None = None
-    header_line: int = 0
 
     def find(self, headings: Iterable[str]) -> int | None:
         """The column with the first of these headings that occurs."""
@@ -57,12 +56,6 @@ class Table:
             return self
         top = int((self.cells != "").sum(axis=1).to_numpy().argmax())
         return replace(self, header=self.cells.iloc[top].tolist(), cells=self.cells.iloc[top + 1 :])
-
-    def without_header(self) -> "Table":
-        """With the row that was taken for a header, and those above it, among the rows of data."""
-        row = pd.DataFrame([self.header], index=[self.header_line], dtype="str")
-        cells = pd.concat([self.above, row, self.cells]).fillna("")
-        return replace(self, header=[], cells=cells, above=self.above.iloc[:0])
 
     def only(self, rows: np.ndarray) -> "Table":
         """With the rows of data where `rows` is true."""
@@ -104,7 +97,7 @@ def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) 
         raise InputError("has no rows of data. Choose a file that holds the data.", source.name)
     header, cells = _align_row_names(header, cells)
     titles = grid(row_blocks(above), cells.shape[1], source.name)
-    return Table(source.name, header, cells, titles, meta, sheets, sheet, header_line=top[at][0])
+    return Table(source.name, header, cells, titles, meta, sheets, sheet)
 
 
 def _check_cells(source: Source, is_heading: IsHeading) -> None:

@@ -1,7 +1,7 @@
 """A VCF or BCF of any size, streamed as blocks of text cells.
 
-Text is split by Arrow, not by pysam, which gives no line numbers, refuses some annotators' real output, and is many
-times slower at reading every genotype (docs/performance.md). A BCF is turned into that text by pysam.
+Text is split by Arrow, not by pysam, which gives no line numbers, refuses some annotators' real output, and is
+slower at reading every genotype (docs/performance.md). A BCF is turned into that text by pysam.
 """
 
 import io
@@ -27,7 +27,7 @@ MAX_ALLELES = 1_000
 BCF_MEMORY = 200 * MB
 HEADER = re.compile(r"(?i)#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO(\t|$)")
 PASSING = ("PASS", ".", "")
-UNREADABLE = (ConversionError, *DAMAGED)
+UNREADABLE: tuple[type[Exception], ...] = (ConversionError, *DAMAGED)
 
 
 def index_of(path: Path) -> Path | None:
@@ -128,9 +128,9 @@ class VcfReader:
             yield self._cells("\n".join(lines), numbered=False)
 
     def _cells(self, text: str, numbered: bool = True) -> pd.DataFrame:
-        if '\t"' in text:  # a spreadsheet quotes the cells that hold a comma
+        if '"' in text:  # a spreadsheet quotes the cells that hold a comma
             text = re.sub(r'\t"([^\t\n"]*)"', r"\t\1", text)
-        lines = pc.utf8_rtrim(pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten(), " \t")
+        lines = pc.utf8_rtrim(pa.array(text.split("\n"), pa.large_string()), " \t")
         comments = pc.starts_with(lines, "#")
         kept = pc.and_(pc.not_equal(lines, ""), pc.invert(comments))
         self._check_headers(lines.filter(comments))

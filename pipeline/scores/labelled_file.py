@@ -94,7 +94,7 @@ def _labels(cells: pd.Series, heading: str, positive: str, negative: str, file: 
         cause = f"“{some(cells[odd][:1])}” under {heading} is not known as positive or negative. "
         raise InputError(cause + "Name the labels of each (--positive, --negative).", file, odd.idxmax())
     counts = some([f"{label} ({count:,})" for label, count in cells[odd].value_counts().items()], 8)
-    notes = [f"Left out, as neither positive nor negative: {odd.sum():,} variants, labelled {counts}."]
+    notes = [f"These labels are neither positive nor negative, and count as no label: {counts}."]
     return words.isin(positives).astype(float).where((words != "") & ~odd), notes if odd.any() else []
 
 

@@ -173,8 +173,8 @@ def _after_splitting(ref: str, alt: str, annotations: list[Labelled]) -> Own:
         for label in labels
         if label in stems or (trimmed_since and any(label.startswith(stem.strip("-")) for stem in stems))
     ]
-    rivals = [by_own_label[label] for label in candidates]
-    if len(rivals) > 1 or not set(candidates) <= set(stems):
+    rivals = [own for label in candidates if (own := _of_one_allele(ref, alt, by_own_label[label]))]
+    if len(candidates) > 1 or not set(candidates) <= set(stems):
         rivals = [own for own in rivals if all(_fits(annotation, ref, alt) for annotation in own)]
     outcomes = {
         frozenset((a.transcript, annotation_effect(a.consequence)) for a in own if _is_coding(a)) for own in rivals

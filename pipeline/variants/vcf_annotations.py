@@ -108,6 +108,11 @@ class AnnotationReader:
         """The wanted fields, in the order of their values."""
         return [*self._listed_wanted, *self._info_wanted]
 
+    def without_annotation(self, consequence: str) -> Values:
+        """Blank values, but for the consequence."""
+        is_consequence = re.compile("|".join([*CONSEQUENCE_FIELDS, "(exonic)?func.*"]))
+        return tuple(consequence if is_consequence.fullmatch(heading_key(name)) else "" for name in self.header)
+
     @cached_property
     def _keys(self) -> list[str]:
         return [heading_key(name) for name in self.layout.fields]
@@ -124,8 +129,7 @@ class AnnotationReader:
     def _unannotated(self) -> Labelled:
         """What a line without annotations gets. bcftools writes none outside transcripts."""
         term = "intergenic" if "dnachange" in self._keys else ""
-        values = (term if heading_key(name) in CONSEQUENCE_FIELDS else "" for name in self._listed_wanted)
-        return Labelled("", "", "", term, tuple(values))
+        return Labelled("", "", "", term, self.without_annotation(term)[: len(self._listed_wanted)])
 
     @cached_property
     def _places(self) -> list[int]:

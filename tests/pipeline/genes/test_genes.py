@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from data.errors import InputError
-from pipeline.genes.sets import read_sets, stored_sets
+from pipeline.genes.sets import from_text, read_sets, stored_sets
 from tests.made_up import source
 
 
@@ -45,3 +45,10 @@ def test_go_annotations_reach_the_parent_terms(store):
 def test_an_unknown_set_is_named(store):
     with pytest.raises(InputError, match="No stored gene set is named x'; DROP"):
         stored_sets(store, ["exac_pli&x'; DROP"])
+
+
+@pytest.mark.parametrize("text", ["SCN2A mis NA\nMLL, for all", "scn2a mll mis na"])
+def test_a_pasted_list_takes_no_stray_word_for_an_alias(index, text):
+    genes = from_text("pasted", "Pasted", text, index)
+    assert set(genes.members["gene"]) - set(genes.unresolved) == {"SCN2A", "KMT2A"}
+    assert [pair.upper() for pair in genes.renamed] == ["MLL AS KMT2A"]
