@@ -82,10 +82,11 @@ def dnm(
     from pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
     from pipeline.denovo.calling import Calling
     from pipeline.denovo.children import read_children
+    from pipeline.denovo.design import Design
     from pipeline.denovo.intake import read_mutations
     from pipeline.denovo.results import Results
     from pipeline.denovo.stored import save_study
-    from pipeline.denovo.study import Design, build_study
+    from pipeline.denovo.study import build_study
     from pipeline.denovo.trios import Limits
     from pipeline.denovo.typed import trio_counts
     from pipeline.genes.resolve import gene_index

@@ -11,9 +11,10 @@ from pipeline.alignment.spool import spool
 from pipeline.denovo.analysis import Settings
 from pipeline.denovo.calling import Calling
 from pipeline.denovo.children import read_children
+from pipeline.denovo.design import Design
 from pipeline.denovo.intake import read_mutations
 from pipeline.denovo.results import Results
-from pipeline.denovo.study import Design, build_study
+from pipeline.denovo.study import build_study
 from pipeline.denovo.trios import Limits
 from pipeline.genes.resolve import gene_index
 from pipeline.io.pedigree import read_pedigree

@@ -13,11 +13,12 @@ from pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
 from pipeline.denovo.calling import Calling
 from pipeline.denovo.children import read_children
 from pipeline.denovo.columns import HEADINGS
+from pipeline.denovo.design import Design
 from pipeline.denovo.intake import Intake, read_mutations
 from pipeline.denovo.rate_tables import read_rates, stored_rates
 from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
-from pipeline.denovo.study import Design, Study, build_study
+from pipeline.denovo.study import Study, build_study
 from pipeline.denovo.trios import Limits
 from pipeline.denovo.typed import trio_counts
 from pipeline.genes.resolve import gene_index

@@ -15,7 +15,7 @@ PARENT = re.compile(r"(?i)(?<![a-z])(father|mother|dad|mom|mum|parent|paternal|m
 # Of the 45,221 mutations in 31,058 published trios, 3% repeat another child's.
 OCCASIONAL = 0.2
 NEARBY = 100  # bases: changes this close can be one event
-MOST_PAIRED = 20  # a variant with more carriers says nothing of any one pair
+MOST_PAIRED = 4  # a variant with more carriers says nothing of any one pair
 FIRST_CHECK = 2_000  # calls
 
 

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
-from pipeline.io.cells import MISSING, per_distinct
+from pipeline.io.cells import MISSING, codes, per_distinct
 from pipeline.io.table import Table, heading_key
 
 CASE, CONTROL, NEITHER = "case", "control", ""
@@ -15,12 +15,15 @@ STATUS_HEADINGS = re.findall(
     "primaryphenotype phenotype pheno status affected affectedstatus affectionstatus casecontrol casestatus "
     "role group cohort diagnosis dx inchild childtype",
 )
-# Under these, codes such as 1 and 2 or p and s can be a status. Under `group` they are not.
-CODED_HEADING = re.compile(r"affect|pheno|^status$|case|control|proband|sib|childtype")
-YES_OR_NO_HEADING = re.compile(r"^(is)?(affect|case|proband)")
+# Under these, codes such as 1 and 2 or p and s can be a status. Under `group` or `controls_AC` they are not.
+YES_OR_NO_HEADING = re.compile(r"(is)?(affected|affection|case|proband)(status)?$")
+CODED_HEADING = re.compile(
+    rf"{YES_OR_NO_HEADING.pattern}|(pheno(type)?|status|childtype)(code|status)?$"
+    r"|(case|proband)(or|vs)?(control|ctrl|sib|sibling)(status)?$"
+)
 CASE_WORDS = frozenset(["case", "cases", "proband", "probands", "affected", "aff", "patient", "patients", "index"])
 CONTROL_WORDS = frozenset(["control", "controls", "ctrl", "ctl", "unaffected", "unaff", "healthy"])
-SIBLING_WORDS = frozenset(["sib", "sibs", "sibling", "siblings", "brother", "sister"])
+SIBLING_WORDS = frozenset(["sib", "sibs", "sibling", "siblings"])
 PLAIN_WORDS = frozenset(["child", "male", "female", "son", "daughter", "twin", "designated", "other", "s"])
 UNDECIDED = re.compile(
     # Within the first two words, so that "epilepsy of unknown cause" stays a diagnosis.
@@ -52,7 +55,11 @@ def find_status(table: Table, taken: set[int]) -> tuple[int, pd.Series] | None:
             groups = _with_diagnoses(cells, known)
             if column in named or (groups != NEITHER).mean() > 0.5 or (known == CASE).any():
                 return column, groups
-        elif cases_alone is None and (known == CASE).any() and (column in named or CODED_HEADING.search(heading)):
+        elif (
+            cases_alone is None
+            and (known == CASE).any()
+            and (column in named or CODED_HEADING.match(heading) or "status" in heading)
+        ):
             cases_alone = column, _with_diagnoses(cells, known)
     return cases_alone
 
@@ -76,34 +83,34 @@ def _is_unknown_code(cells: pd.Series, controls: pd.Series) -> pd.Series:
 
 def pedigree_groups(status: pd.Series) -> pd.Series:
     """Each child's group: 2 is a case and 1 a control. If no child has a status, all are cases."""
-    codes = status.str.removesuffix(".0").map({"2": CASE, "1": CONTROL})
-    groups = _with_diagnoses(status, codes.fillna(_known_groups(status, "affected", numbers=False)).astype("str"))
+    coded = codes(status).map({"2": CASE, "1": CONTROL})
+    groups = _with_diagnoses(status, coded.fillna(_known_groups(status, "affected", numbers=False)).astype("str"))
     return groups if (groups != NEITHER).any() else groups.mask(groups == NEITHER, CASE)
 
 
 def _in_child(cells: pd.Series) -> pd.Series:
     """The codes of Iossifov et al.: pM, sF, and pMsF for a mutation in both children."""
     groups = {(True, False): CASE, (False, True): CONTROL, (True, True): BOTH, (False, False): NEITHER}
-    codes = cells.str.lower().where(cells.str.fullmatch(r"(?i)([ps][mf]?[0-9]?){1,3}"), "")
-    return per_distinct(codes, lambda code: groups["p" in code, "s" in code])
+    written = cells.str.lower().where(cells.str.fullmatch(r"(?i)([ps][mf]?[0-9]?){1,3}"), "")
+    return per_distinct(written, lambda code: groups["p" in code, "s" in code])
 
 
 def _known_groups(cells: pd.Series, heading: str, *, numbers: bool = True) -> pd.Series:
     """By words such as proband and sibling, and by the codes that the heading allows."""
-    values = cells.str.lower().str.removesuffix(".0")
-    codes: dict[str, str] = {}
-    if CODED_HEADING.search(heading):
-        codes = {"p": CASE, "p1": CASE, "s": CONTROL, "s1": CONTROL, "s2": CONTROL}
+    values = codes(cells)
+    meanings: dict[str, str] = {}
+    if CODED_HEADING.match(heading):
+        meanings = {"p": CASE, "p1": CASE, "s": CONTROL, "s1": CONTROL, "s2": CONTROL}
         written = set(values.unique()) - MISSING
         digits = {value for value in written if re.fullmatch(r"-?[0-9.]+", value)}
         if numbers and digits <= {"0", "1", "2", "-9", "-1"}:
-            if "2" in digits:  # as in a PED file
-                codes |= {"2": CASE, "1": CONTROL}
-            elif "1" in digits or YES_OR_NO_HEADING.match(heading):
-                codes |= {"1": CASE, "0": CONTROL}
+            if "2" in digits and ("1" in digits or heading != "status"):  # as in a PED file
+                meanings |= {"2": CASE, "1": CONTROL}
+            elif YES_OR_NO_HEADING.match(heading) or ({"0", "1"} <= digits and heading != "pheno"):  # VEP has a PHENO
+                meanings |= {"1": CASE, "0": CONTROL}
     if YES_OR_NO_HEADING.match(heading):
-        codes |= dict.fromkeys(["yes", "y", "true"], CASE) | dict.fromkeys(["no", "n", "false"], CONTROL)
-    return per_distinct(values, lambda value: codes.get(value) or _group_of_words(value))
+        meanings |= dict.fromkeys(["yes", "y", "true"], CASE) | dict.fromkeys(["no", "n", "false"], CONTROL)
+    return per_distinct(values, lambda value: meanings.get(value) or _group_of_words(value))
 
 
 def _group_of_words(value: str) -> str:
@@ -118,7 +125,7 @@ def _group_of_words(value: str) -> str:
 
 def _with_diagnoses(cells: pd.Series, known: pd.Series) -> pd.Series:
     """Where most cases go by a diagnosis, such as autism, any other word is a case too, unless it is a slip."""
-    values = cells.str.lower()
+    values = codes(cells)
     others = values[(known == NEITHER) & ~values.isin(MISSING)].value_counts()
     diagnoses = [value for value in others.index if not UNDECIDED.search(value.replace("_", " "))]
     if len(diagnoses) <= MOST_SPELLINGS:

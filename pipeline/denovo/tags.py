@@ -38,7 +38,8 @@ class TagCaller:
         self.parents = None
         if trios is not None:
             self.parents = {trio.person: (trio.father, trio.mother) for trio in trios.itertuples()}
-        self.tagged: dict[str, None] = {}
+        self.tag_seen = False
+        self.children: set[str] = set()
 
     def call(self, lines: Lines) -> None:
         """Add the block's calls and exclusions to it."""
@@ -46,7 +47,7 @@ class TagCaller:
         for row, listed in enumerate(values):
             children = dict.fromkeys(re.findall(r"[^,\[\]]+", ",".join(listed)))
             children.pop(".", None)
-            self.tagged |= children
+            self.tag_seen |= bool(children)
             if not children:
                 lines.exclude(row, "not tagged")
             for child in children if lines.passing[row] else ():
@@ -55,11 +56,11 @@ class TagCaller:
     def finish(self) -> Origin:
         """Raises if no line had the tag, which the header alone had promised."""
         named = " or ".join(self.tags)
-        if not self.tagged:
+        if not self.tag_seen:
             raise InputError(f"declares the de novo tag {named}, but no line has it. {TO_IGNORE}", self.file)
         method = f"De novo mutations were those that the caller had marked with {named}."
         if self.parents is None:
-            return Origin(sorted(self.tagged), f"from the tag {named}", method)
+            return Origin(sorted(self.children), f"from the tag {named}", method)
         return Origin(list(self.parents), f"from the pedigree, with the mutations that {named} marks", method)
 
     def _call_child(self, lines: Lines, row: int, child: str) -> None:
@@ -71,6 +72,7 @@ class TagCaller:
         elif self.column and not lines.evidence(row, self.column[child]).passed:
             lines.exclude(row, "filtered")
         elif alleles := self._alleles(lines, row, child):
+            self.children.add(child)
             lines.add(row, Call(alleles[0], child, skip=UNASSIGNED if len(alleles) > 1 else ""))
         else:
             lines.exclude(row, "no carrier")

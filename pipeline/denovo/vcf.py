@@ -16,6 +16,7 @@ from pipeline.denovo.columns import ANNOTATION_ROLES, HEADINGS
 from pipeline.denovo.fates import UNASSIGNED
 from pipeline.denovo.uncalled import Uncalled, UncalledLines
 from pipeline.io import source
+from pipeline.io.grid import MAX_CELLS
 from pipeline.io.pedigree import Pedigree
 from pipeline.io.stream import MB
 from pipeline.io.table import Table, heading_key
@@ -26,6 +27,7 @@ SKIP = "Set aside"
 SITE_HEADER = ["CHROM", "POS", "REF", "ALT", "Sample", SKIP]
 FIXED_FIELDS = ("ID", "QUAL", "FILTER")
 MAX_UPLOADED_BYTES = 2_000 * MB  # it is streamed, so this bounds the time and not the memory
+MAX_UPLOADED_TEXT = 200 * MB  # in the table of its mutations
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +77,10 @@ def check_upload(upload: source.Source) -> None:
 
 def _role_fields(layout: Layout, info: pd.Series) -> list[str]:
     headings = {heading for role in ANNOTATION_ROLES for heading in HEADINGS[role]}
-    names = [name for name in layout.fields or layout.info if heading_key(name) in headings]
+    by_heading: dict[str, str] = {}
+    for name in layout.fields or layout.info:
+        by_heading.setdefault(heading_key(name), name)
+    names = [name for heading, name in by_heading.items() if heading in headings]
     if layout.tag:
         return names
     vague = [name for name in names if heading_key(name) in HEADINGS["consequence"] and "ExonicFunc" not in name]
@@ -111,8 +116,8 @@ class _Rows:
 
     def __init__(self, header: list[str], file: str, *, limited: bool) -> None:
         self.header, self.file = header, file
-        self.rows_left = source.MAX_ROWS if limited else math.inf
-        self.bytes_left = source.MAX_UNPACKED_BYTES // 2 if limited else math.inf
+        self.rows_left = min(source.MAX_ROWS, MAX_CELLS // len(header)) if limited else math.inf
+        self.bytes_left = MAX_UPLOADED_TEXT if limited else math.inf
         self._open: list[tuple[int | str, ...]] = []
         self._packed: list[list[pa.Array]] = []
 
@@ -121,7 +126,7 @@ class _Rows:
         self.rows_left -= len(annotations)
         self.bytes_left -= len(annotations) * sum(map(len, start)) + sum(map(len, chain.from_iterable(annotations)))
         if self.rows_left < 0 or self.bytes_left < 0:
-            limits = f"{source.MAX_ROWS:,} annotations or {source.MAX_UNPACKED_BYTES // 2 // MB} MB"
+            limits = f"{source.MAX_ROWS:,} annotations or {MAX_UPLOADED_TEXT // MB} MB"
             raise InputError(
                 f"has mutations with more than the limit of {limits}. Annotate fewer transcripts.", self.file
             )

@@ -1,5 +1,7 @@
 """Numbers, positions and chromosomes from cells of text."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -17,9 +19,9 @@ NUMBER = r"[-+−]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?"
 
 def per_distinct(column: pd.Series, convert: Callable[[Any], Any], dtype: Any = "str") -> pd.Series:
     """Apply a Python function once to each distinct value."""
-    codes, values = pd.factorize(column)
+    places, values = pd.factorize(column)
     converted = pd.Series([convert(value) for value in values.tolist()], dtype=dtype)
-    return pd.Series(converted.array.take(codes), index=column.index, dtype=dtype)
+    return pd.Series(converted.array.take(places), index=column.index, dtype=dtype)
 
 
 def among(texts: pd.Series | pd.Index, others: pd.Series | pd.Index) -> np.ndarray:
@@ -35,6 +37,16 @@ def capture(cells: pd.Series, pattern: str) -> pd.DataFrame:
 
 def blank_missing(column: pd.Series) -> pd.Series:
     return column.mask(column.str.lower().isin(MISSING), "")
+
+
+def codes(column: pd.Series) -> pd.Series:
+    """A column of statuses or sexes in lower case and plain letters, with `2.0` and `2E+00` as `2`."""
+
+    def plain(cell: str) -> str:
+        text = unicodedata.normalize("NFKC", cell).lower()
+        return re.sub(r"^(-?[0-9])([.,]0+)?(e\+?0+)?$", r"\1", text)
+
+    return per_distinct(column, plain)
 
 
 def is_numeric(column: pd.Series) -> bool:

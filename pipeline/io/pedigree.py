@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from data.errors import InputError, some
-from pipeline.io.cells import MISSING, among
+from pipeline.io.cells import MISSING, among, codes
 from pipeline.io.source import Source
 from pipeline.io.table import HEADER_SEARCH_ROWS, Table, read_table
 from pipeline.io.vcf import VcfReader
@@ -25,7 +25,7 @@ HEADINGS = {
     }.items()
 }
 SEX_CODE = re.compile(r"(?i)-?[0-9](\.0)?|[mfu.?]|(fe)?male|unknown|other|na")
-NOBODY = [*MISSING, "0", "0.0", "-9"]
+NOBODY = [*MISSING, "0", "-9"]
 SEXES = {"1": "male", "m": "male", "male": "male", "2": "female", "f": "female", "female": "female"}
 LAYOUT = "It needs the columns family, individual, father, mother, sex and status, as in a PED file."
 
@@ -65,7 +65,7 @@ def read_pedigree(source: Source) -> Pedigree:
         is_note |= cells[columns["father"]] == table.header[columns["father"]]
     else:
         # Without tabs, a title's words fall into the columns too. But they give no sex.
-        has_sex = people["sex"].str.fullmatch(SEX_CODE.pattern)
+        has_sex = codes(people["sex"]).str.fullmatch(SEX_CODE.pattern)
         is_note = ~(has_sex.cummax() & has_sex[::-1].cummax()[::-1]) & ~among(people["father"], people["person"])
         is_note |= (cells != "").sum(axis=1) == 1
         if len(short := cells[~is_note & ((cells != "").sum(axis=1) < 4)]):
@@ -102,8 +102,8 @@ def _columns(table: Table) -> tuple[Table, dict[str, int]]:
 
 def _checked(name: str, people: pd.DataFrame) -> Pedigree:
     for parent in ("father", "mother"):
-        people[parent] = people[parent].mask(people[parent].str.lower().isin(NOBODY), "")
-    people["sex"] = people["sex"].str.lower().str.removesuffix(".0").map(SEXES).fillna("").astype("str")
+        people[parent] = people[parent].mask(codes(people[parent]).isin(NOBODY), "")
+    people["sex"] = codes(people["sex"]).map(SEXES).fillna("").astype("str")
     people = people.drop_duplicates()
     person, father, mother = people["person"], people["father"], people["mother"]
     faults = {

@@ -14,6 +14,7 @@ from data.errors import InputError
 MB = 1_000_000
 LONGEST_LINE = 10 * MB
 DAMAGED: tuple[type[Exception], ...] = (EOFError, cast(type[Exception], isal_zlib.error), igzip.BadGzipFile)
+NOT_TEXT: tuple[type[Exception], ...] = (UnicodeDecodeError, *DAMAGED)
 
 
 def unpacked(file: IO[bytes]) -> IO[bytes]:
@@ -35,7 +36,7 @@ def numbered_lines(file: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
             if len(line) > LONGEST_LINE:
                 raise line_too_long(name, number)
             yield number, line
-    except (UnicodeDecodeError, *DAMAGED) as error:
+    except NOT_TEXT as error:
         raise InputError("is not text in UTF-8, or is cut short. Save or copy it again.", name) from error
 
 

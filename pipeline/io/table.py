@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
@@ -21,6 +23,7 @@ HEADER_SEARCH_ROWS = 100
 SEPARATORS = ("\t", ";", ",", "|")
 VCF_HEADER = re.compile(rb'(?im)^"?#CHROM"? *([\t;,| ]) *"?POS\b')
 LARGE_FILE = 20 * MB
+_large_file_lock = threading.Lock()
 
 IsHeading = Callable[[str], bool]
 
@@ -73,6 +76,15 @@ def heading_key(text: str) -> str:
 
 def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) -> Table:
     """Read a table whose header is the row with the most cells (two at least) that pass `is_heading`."""
+    is_large = source.unpacked_size() >= LARGE_FILE
+    # Reading takes several times a file's size, so a server reads large ones in turn.
+    with _large_file_lock if is_large else nullcontext():
+        if is_large and not is_workbook(source):
+            _check_cells(source, is_heading)
+        return _read(source, is_heading, sheet)
+
+
+def _read(source: Source, is_heading: IsHeading, sheet: str | None) -> Table:
     meta: list[str] = []
     sheets: list[str] = []
     if is_workbook(source):
@@ -80,7 +92,6 @@ def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) 
         sheets, sheet = book.sheets, sheet or _only_sheet(book, is_heading)
         rows, separator = _without_meta(book.rows(sheet), meta), ""
     else:
-        _check_cells(source, is_heading)
         data, sheet = source.text().encode(), None
         rows = _split(data, separator := _separator(data, is_heading, source.name), meta, source.name)
     top = _top(rows)
@@ -102,8 +113,6 @@ def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) 
 
 def _check_cells(source: Source, is_heading: IsHeading) -> None:
     """Refuse a large text of too many cells before it is held. This counts too few, and `grid` counts exactly."""
-    if source.unpacked_size() < LARGE_FILE:
-        return
     source.check_lines()
     start = next(source.chunks()).replace(b"\0", b"").decode("ascii", "ignore")
     separator = _separator(start.encode(), is_heading, source.name).encode()

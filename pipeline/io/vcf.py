@@ -71,6 +71,9 @@ class VcfReader:
         elif HEADER.match(line) or not room or (self.meta and self.line == MAX_HEADER_LINES):
             limits = f"{LONGEST_HEADER // MB} MB, {MAX_HEADER_LINES:,} lines or {MAX_SAMPLES:,} samples"
             raise InputError(f"has a header over the limit of {limits}. Leave out what you do not need.", self.name)
+        elif self._says_vcf() and line.startswith("#CHROM\t") and line.count("\t") >= len(FIELDS) - 1:
+            cause = f"says that it is a VCF, so its first columns must be {', '.join(FIELDS).upper()}. Correct them."
+            raise InputError(cause, self.name, self.line + 1)
         elif self._says_vcf() and not re.match(r'(?i)[\s",;|]*(#|CHROM|$)', line or "the end"):
             raise InputError(
                 "says that it is a VCF, but its #CHROM line is missing. Keep the whole header.",

@@ -89,6 +89,10 @@ def _tilt_towards(terms: Sequence[Term], target: float) -> float:
 
 def _convolve(pmfs: list[Floats], draws: list[int], mean: float, variance: float) -> tuple[Floats, Floats]:
     """The sum's pmf on a window around its mean. What the circular FFT wraps round is negligible."""
+    # Each starts at its first value that matters, so that the window grows with the spread and not with the count.
+    firsts = [int(np.argmax(pmf > 1e-18)) for pmf in pmfs]
+    pmfs = [pmf[first:] for pmf, first in zip(pmfs, firsts, strict=True)]
+    shift = int(np.dot(firsts, draws))
     reach = 9 * np.sqrt(variance) + 4 * max(np.flatnonzero(pmf > 1e-18)[-1] + 1 for pmf in pmfs)
     size = 1 << int(np.ceil(np.log2(2 * reach)))
     spectrum = np.ones(size // 2 + 1, dtype=complex)
@@ -100,5 +104,5 @@ def _convolve(pmfs: list[Floats], draws: list[int], mean: float, variance: float
         alive = special.xlogy(count, np.abs(own)) > -60
         spectrum[alive] *= own[alive] ** count
         spectrum[~alive] = 0
-    values = np.arange(size) + max(0, int(mean) - size // 2)
-    return values.astype(float), np.maximum(np.fft.irfft(spectrum, size)[values % size], 0)
+    values = np.arange(size) + max(0, int(mean) - shift - size // 2)
+    return (values + shift).astype(float), np.maximum(np.fft.irfft(spectrum, size)[values % size], 0)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from data.errors import InputError
 from pipeline.denovo.consequences import UNKNOWN, effect
+from pipeline.io.grid import MAX_COLUMNS
 from pipeline.io.table import heading_key
 from pipeline.io.vcf import VcfReader
 from pipeline.variants.own_allele import PLACEHOLDERS, Labelled, by_dna_change, by_label
@@ -27,6 +28,7 @@ STANDARD_FIELDS = {
 CONSEQUENCE_FIELDS = ("consequence", "annotation", "effect")
 TRANSCRIPT_FIELDS = ("feature", "featureid", "transcript", "transcriptid")
 MAX_PER_LINE = 100_000  # annotations times alternate alleles
+MAX_LISTS = 20  # of annotations, among which one is chosen
 
 Values = tuple[str, ...]
 
@@ -42,7 +44,8 @@ class Layout:
     @property
     def names(self) -> list[str]:
         """Every field that can be asked for. An annotation's field hides an INFO key of its name, but for INFO/KEY."""
-        keys = [f"INFO/{key}" if key in self.fields else key for key in self.info if key != self.tag]
+        hidden = set(self.fields)
+        keys = [f"INFO/{key}" if key in hidden else key for key in self.info if key != self.tag]
         return [*self.fields, *keys]
 
 
@@ -51,10 +54,10 @@ def find_layout(vcf: VcfReader, info: pd.Series) -> Layout:
     declared = {line["id"]: line for line in vcf.declared("INFO") if "id" in line}
     used = dict.fromkeys(item.partition("=")[0] for cell in info.head(1000) for item in cell.split(";", 5000)[:5000])
     numbers = {key: declared.get(key, {}).get("number", "") for key in declared | used if key not in ("", ".")}
-    lists = {}
+    lists: dict[str, list[str]] = {}
     for key, line in declared.items():
         names = _listed_fields(line.get("description", ""))
-        if any(heading_key(name) in CONSEQUENCE_FIELDS for name in names):
+        if len(lists) < MAX_LISTS and any(heading_key(name) in CONSEQUENCE_FIELDS for name in names):
             lists[key] = names
     lists = {key: lists[key] for key in sorted(lists, key=lambda key: key in STANDARD_FIELDS)}
     lists |= {key: names for key, names in STANDARD_FIELDS.items() if key in numbers and key not in lists}
@@ -70,9 +73,9 @@ def find_layout(vcf: VcfReader, info: pd.Series) -> Layout:
 def _listed_fields(description: str) -> list[str]:
     """As in `Format: Allele|Consequence` or `annotations: 'Allele | Annotation'`."""
     listed = description.partition("Format:")[2] or description.partition(":")[2]
-    if "|" not in listed or re.search(r"[(\[]", listed.split("|")[0]):
+    if "|" not in listed or re.search(r"[(\[]", listed.partition("|")[0]):
         return []
-    return [name.strip(" '\"") for name in listed.split("|")]
+    return [name.strip(" '\"") for name in listed.split("|", MAX_COLUMNS)[:MAX_COLUMNS]]
 
 
 def holds_terms(info: pd.Series, key: str) -> bool:
