@@ -49,7 +49,7 @@ validate-apes: .venv/test.stamp
 validate: .venv/run.stamp
 	$(BIN)/conatlas fetch
 	$(BIN)/python -m benchmarks.paper
-	$(BIN)/python -m benchmarks.siblings
+	$(BIN)/python -m benchmarks.calibration
 
 screenshots: .venv/test.stamp
 	$(BIN)/python -m docs.screenshots

@@ -32,7 +32,9 @@ def dnm(
     males: Annotated[int | None, option("Sons. With --females, corrects chrX.")] = None,
     females: Annotated[int | None, option("Daughters.")] = None,
     sequencing: Annotated[str | None, option("Picks the default rates.", metavar="exomes|genomes")] = None,
-    rates: Annotated[str, option("exac, exac-depth, samocha2014 or a file.", metavar="NAME_OR_FILE")] = "",
+    rates: Annotated[
+        str, option("A stored table, such as exac or samocha2014, or a file.", metavar="NAME_OR_FILE")
+    ] = "",
     as_published: Annotated[bool, option("Follow Samocha et al. 2014.", "--as-published")] = False,
     calibrate: Annotated[bool, option("Scale expectations to the synonymous count.", "--calibrate")] = False,
     gene_trios: Annotated[Texts, option("A gene followed up in more trios.", metavar="GENE=N")] = None,
@@ -74,6 +76,7 @@ def dnm(
     """Test de novo mutations against the mutation rates. Without --out, add them to the store as a cohort."""
     from callbacks.denovo.outputs import files
     from callbacks.denovo.sections.children import who_was_counted
+    from callbacks.denovo.sections.cohorts import overlap_warnings
     from callbacks.gene_lists import renamed_genes
     from data.store import name_from
     from pipeline.denovo import rate_tables
@@ -170,6 +173,8 @@ def dnm(
     _write(out, dict(files(answers := Answers(results, questions))), inputs)
     if results.bare:
         say(f"Note: {file.name} {why_bare(study.cases)}")
+    else:
+        say(*overlap_warnings(answers))
     if answers.state_tables():
         print(f"Tested {answers.states.tested:,} mutations by the states of {answers.states.background.dataset.name}.")
     print(f"Wrote {out / 'report.html'} and the tables beside it.")

@@ -79,13 +79,19 @@ def search_sets(dataset: Dataset, text: str, limit: int) -> pd.DataFrame:
 
 
 def set_sums(dataset: Dataset, weights: pd.DataFrame, as_written: bool) -> pd.DataFrame:
-    """For every set, its members in `weights`: how many, how many were hit, and their `observed` and `expected`."""
+    """For every set, its members in `weights`: how many, how many were hit, and their `observed` and `expected`.
+
+    `top_gene` is the most hit of them, and among equals the least expected.
+    """
     key = "upper(t.symbol)" if as_written else "t.gene"
+    rank = "observed - expected / (1 + expected)"
     return _query(
         dataset,
         "members",
         "SELECT gene_set, count(*) AS genes, sum(observed)::BIGINT AS observed, fsum(expected) AS expected, "
-        "count(*) FILTER (observed > 0) AS genes_hit "
+        "count(*) FILTER (observed > 0) AS genes_hit, max(observed)::BIGINT AS top_observed, "
+        f"coalesce(arg_max(weights.key, {rank}) FILTER (observed > 0), '') AS top_gene, "
+        f"coalesce(arg_max(expected, {rank}) FILTER (observed > 0), 0) AS top_expected "
         f"FROM t JOIN weights ON {key} = weights.key GROUP BY gene_set ORDER BY gene_set",
         weights=weights,
     )

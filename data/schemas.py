@@ -150,7 +150,7 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 Column("syn", REAL, "Synonymous mutations per chromosome copy per generation"),
                 Column("mis", REAL, "The same for missense"),
                 Column("lof", REAL, "The same for nonsense, essential splice and frameshift"),
-                Column("estimated", FLAG, "Estimated from gnomAD's expected counts; for per-gene tests only"),
+                Column("estimated", FLAG, "Estimated from coding length or from gnomAD; for per-gene tests only"),
             ),
             key=("symbol",),
         ),

@@ -29,6 +29,11 @@ ARNESON_2019 = "Arneson & Ernst 2019, Commun Biol 2:248"
 ARNESON_2020 = "Arneson et al. 2020, ConsHMM Atlas"
 
 EXAC = Credit("ExAC r0.3 constraint table, from the mantis-ml package", "ODbL 1.0", f"{LEK_2016}; {SAMOCHA_2014}")
+CALIBRATED = Credit(
+    "ExAC r0.3's rates, with Ensembl's and RefSeq's coding lengths, calibrated on the trios of Kaplanis et al. 2020",
+    "ODbL 1.0",
+    f"{LEK_2016}; {SAMOCHA_2014}; calibrated on Kaplanis et al. 2020, Nature 586:757",
+)
 GNOMAD = Credit(
     "gnomAD 2.1 constraint table (the 2018 release, not 2.1.1), from the mantis-ml package",
     "CC0",
@@ -45,7 +50,7 @@ GO = Credit(
     "The Gene Ontology Consortium; packages by Marc Carlson",
 )
 CONSTRAINT_SETS = Credit("Derived from the ExAC and gnomAD 2.1 tables", "ODbL 1.0", f"{LEK_2016}; gnomAD 2.1")
-SIMULATED = Credit("Simulated from the exac-depth rates; no real person", "ODbL 1.0")
+SIMULATED = Credit("Simulated from the calibrated-exomes rates; no real person", "ODbL 1.0")
 
 RATES_2014 = Credit("github.com/jamesware/denovolyzeR", "GPL-3 (repository)", SAMOCHA_2014)
 COHORTS_2014 = Credit("github.com/michaelchess/gene-lookup", citation=f"{SAMOCHA_2014}, and the studies it pools")

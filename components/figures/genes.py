@@ -38,11 +38,19 @@ def manhattan(hits: pd.DataFrame, order: pd.DataFrame, name: str, threshold: flo
                 "y": y[own.index],
                 "marker": marker | {"size": np.where(own["significant"], 8, 5), "line": {"width": int(estimated)}},
                 "text": [plain(gene) for gene in own["gene"]],
-                "customdata": own[["observed", "expected"]],
+                "customdata": own[["observed", "expected", "syn_observed", "syn_expected"]],
                 "hovertemplate": "<b>%{text}</b><br>%{customdata[0]} observed, %{customdata[1]:.3g} expected<br>"
+                "Synonymous: %{customdata[2]} observed, %{customdata[3]:.3g} expected<br>"
                 f"{MINUS_LOG_P} = %{{y:.2f}}<extra></extra>",
             }
         )
+    if (doubtful := hits["significant"] & hits["syn_excess"]).any():
+        crosses = key("Synonymous excess too", INK, "x-thin") | {
+            "x": x[doubtful],
+            "y": y[doubtful],
+            "hoverinfo": "skip",
+        }
+        data.append(crosses | {"marker": {"symbol": "x-thin", "size": 8, "line": {"color": INK, "width": 1.5}}})
     spans = order.groupby("chrom")["rank"].agg(["min", "max"]).sort_values("min")
     stripes = [
         {"type": "rect", "x0": first, "x1": last, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
@@ -66,7 +74,7 @@ def manhattan(hits: pd.DataFrame, order: pd.DataFrame, name: str, threshold: flo
         about,
         [*data, _threshold_key(threshold)],
         layout,
-        hits[["gene", "class", "observed", "expected", "log10_p", "estimated_rate"]],
+        hits[["gene", "class", "observed", "expected", "log10_p", "estimated_rate", "syn_observed", "syn_expected"]],
         labels=_labels(hits["gene"], x, y),
     )
 

@@ -15,6 +15,8 @@ def _counted(row: pd.Series) -> str:
 
 
 def _verdict(row: pd.Series) -> str:
+    if row.get("shares_children"):
+        return "shared children: not tested"
     return "calibration" if row["class"] == "syn" else p_label(row["log10_p"])
 
 

@@ -1,6 +1,5 @@
 """De novo mutation rates from ExAC's table."""
 
-import numpy as np
 import pandas as pd
 
 from data.schemas import SCHEMAS
@@ -23,15 +22,6 @@ def exac_rates(exac: pd.DataFrame) -> pd.DataFrame:
     """Rates with no depth term. ExAC's LoF leaves frameshifts out, so they are added by length."""
     lof = exac["mu_lof"] + FRAMESHIFT_PER_BASE * exac["bp"]
     return exac.assign(syn=exac["mu_syn"], mis=exac["mu_mis"], lof=lof, estimated=False)[COLUMNS]
-
-
-def depth_adjusted_rates(exac: pd.DataFrame) -> pd.DataFrame:
-    """Rates x min(1, r / r75): r is ExAC's depth-adjusted expectation over the rate, r75 its upper quartile."""
-    ratio = exac["exp_mis"] / exac["mu_mis"]
-    well_covered = ratio.groupby(_compartment(exac["chrom"])).transform("quantile", 0.75)
-    rates = exac_rates(exac)
-    rates[["syn", "mis", "lof"]] = rates[["syn", "mis", "lof"]].mul(np.minimum(1, ratio / well_covered), axis=0)
-    return rates
 
 
 def estimated_rates(exac: pd.DataFrame, gnomad: pd.DataFrame) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from data.sources import BUNDLED
 from pipeline.genes.identity import identity_tables
+from pipeline.genes.lengths import coding_lengths
 from pipeline.genes.ontology import go_tables
 from pipeline.genes.resolve import GeneIndex
 
@@ -21,6 +22,11 @@ def bundle_tables(packages: Path, go_database: Path) -> dict[str, pd.DataFrame]:
         **identity,
         "go_sets": go["sets"],
         "go_members": go["members"].drop(columns="symbol"),
+        "coding_lengths": coding_lengths(
+            sorted(packages.glob("genes/ensembl_transcripts.*.bed.gz")),
+            packages / "genes/protein_domains.csv.gz",
+            index,
+        ),
         "exac": exac.drop(columns=["n_exons", "cds_start", "cds_end", "pRec", "pNull"]),
         "gnomad": gnomad[gnomad["canonical"]].drop(columns=["canonical", "pRec", "pNull"]),
     }

@@ -13,8 +13,11 @@ from data.store import Store
 from pipeline.constraint import exac_rates, releases
 from pipeline.datasets import bundled_states
 from pipeline.datasets.recipe import Progress, Recipe, check_not_users, outdated
+from pipeline.denovo.calibration import CALIBRATION
 from pipeline.denovo.cohort import Cohort
+from pipeline.denovo.default_rates import EXOME_RATES, GENOME_RATES, calibrated_rates, completed_rates
 from pipeline.denovo.intake import read_mutations
+from pipeline.denovo.rate_tables import RETIRED_RATES
 from pipeline.denovo.simulate import simulate_mutations
 from pipeline.denovo.stored import save_cohort
 from pipeline.genes.resolve import gene_index
@@ -67,9 +70,22 @@ def _release(store: Store, name: str, manifest: Manifest, files: Sequence[Source
 
 def _rates(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
     exac = releases.identify_exac(_frame(files[0]), gene_index(store))
-    rates = exac_rates.exac_rates(exac) if name == "exac" else exac_rates.depth_adjusted_rates(exac)
+    rates = exac_rates.exac_rates(exac)
     estimated = exac_rates.estimated_rates(exac, _constraint(store, GNOMAD))
     store.put(name, manifest, {"rates": pd.concat([rates, estimated]).sort_values("gene")}, replace=True)
+
+
+def uncalibrated_rates(store: Store) -> pd.DataFrame:
+    """The `exac` rates, completed for every coding gene."""
+    lengths = pd.read_parquet(sources.BUNDLED / LENGTHS).set_index("gene")["bp"]
+    return completed_rates(queries.table(store.get("exac", "rates"), "rates"), lengths, gene_index(store).genes)
+
+
+def _default_rates(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
+    exomes = name == EXOME_RATES
+    rates = calibrated_rates(uncalibrated_rates(store), CALIBRATION, exomes=exomes)
+    facts = {"calibration": CALIBRATION._asdict(), "exomes": exomes, "variances": CALIBRATION.variances(exomes=exomes)}
+    store.put(name, replace(manifest, parameters=manifest.parameters | facts), {"rates": rates}, replace=True)
 
 
 def _constraint_sets(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
@@ -82,7 +98,7 @@ def _constraint_sets(store: Store, name: str, manifest: Manifest, files: Sequenc
 
 def example_file(store: Store) -> Source:
     """A simulated cohort in which a few LoF-intolerant genes, drawn at random, raise the risk."""
-    rates = queries.table(store.get("exac-depth", "rates"), "rates").query("not estimated").sort_values("symbol")
+    rates = queries.table(store.get(EXOME_RATES, "rates"), "rates").query("not estimated").sort_values("symbol")
     intolerant = np.sort(_constraint(store, EXAC).query("pli >= 0.9 and mis_z > 3.09")["gene"].to_numpy())
     risky = rates["gene"].isin(np.random.default_rng(EXAMPLE_SEED).choice(intolerant, EXAMPLE_RISK_GENES, False))
     risks = pd.DataFrame({kind: np.where(risky, risk, 1.0) for kind, risk in EXAMPLE_RISKS.items()}, index=rates.index)
@@ -97,17 +113,19 @@ def _example(store: Store, name: str, manifest: Manifest, files: Sequence[Source
     save_cohort(store, name, cohort, replace(manifest, seed=EXAMPLE_SEED, parameters=parameters), overwrite=True)
 
 
+LENGTHS = "coding_lengths.parquet"
 BOTH = ("exac.parquet", "gnomad.parquet")
 # In the order in which they need each other.
 RECIPES = (
     Recipe("genes", "genes", "Gene identity", sources.GENES, ("genes.parquet", "names.parquet"), _genes),
     Recipe(EXAC, "constraint", "ExAC r0.3", sources.EXAC, BOTH[:1], _release, "GRCh37", revision=2),
     Recipe(GNOMAD, "constraint", "gnomAD 2.1 (2018 release)", sources.GNOMAD, BOTH, _release, "GRCh37"),
-    Recipe("exac", "rates", "ExAC rates, for genomes", sources.EXAC, BOTH, _rates, "GRCh37"),
-    Recipe("exac-depth", "rates", "ExAC rates x coverage, for exomes", sources.EXAC, BOTH, _rates, "GRCh37"),
+    Recipe("exac", "rates", "ExAC rates, not calibrated", sources.EXAC, BOTH, _rates, "GRCh37", revision=2),
+    Recipe(GENOME_RATES, "rates", "The default for genomes", sources.CALIBRATED, (LENGTHS,), _default_rates, "GRCh37"),
+    Recipe(EXOME_RATES, "rates", "The default for exomes", sources.CALIBRATED, (LENGTHS,), _default_rates, "GRCh37"),
     Recipe("constraint-sets", "gene_sets", "Sets by constraint", sources.CONSTRAINT_SETS, BOTH, _constraint_sets),
     Recipe(GO, "gene_sets", "Gene Ontology", sources.GO, ("go_sets.parquet", "go_members.parquet"), _go),
-    Recipe(EXAMPLE, "cohort", "Simulated example", sources.SIMULATED, BOTH[:1], _example),
+    Recipe(EXAMPLE, "cohort", "Simulated example", sources.SIMULATED, BOTH[:1], _example, revision=2),
     *bundled_states.RECIPES,
 )
 
@@ -115,6 +133,8 @@ RECIPES = (
 def build(store: Store, progress: Progress, everything: bool = False) -> list[str]:
     """Make the bundled data sets that the store lacks, or all of them. Returns their names."""
     recipes = list(RECIPES) if everything else outdated(store, RECIPES)
+    if any(own.name == RETIRED_RATES and own.manifest.origin == "bundled" for own in store.scan()[0]):
+        store.remove(RETIRED_RATES)
     for done, recipe in enumerate(recipes):
         progress(done, len(recipes), recipe.title)
         check_not_users(store, recipe)

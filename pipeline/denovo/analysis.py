@@ -10,7 +10,7 @@ import pandas as pd
 from data.errors import InputError
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import term_key, terms
-from pipeline.denovo.fates import TESTED
+from pipeline.denovo.fates import TESTED, WITH_CLASS
 from pipeline.denovo.ledger import classify, ledger_summary, row_ledger, with_uncalled
 from pipeline.denovo.model import Model, build_model
 from pipeline.denovo.rate_tables import RateTable
@@ -32,19 +32,30 @@ class Analysis:
     model: Model
     mutations: pd.DataFrame  # those in any test: key, class, extra, person, fate
     rows: pd.DataFrame  # the ledger
-    kept: pd.DataFrame  # gene, class and fate of the entry that stands for each mutation, by its place in the entries
+    kept: pd.DataFrame  # key, gene, class, extra and fate of each mutation, by its place in the entries
 
     @property
     def classes(self) -> list[str]:
         return list(self.model.expected.columns)
 
     def _is_class(self, name: str) -> np.ndarray:
-        basic = self.mutations["class"].isin(["mis", "lof"] if name == "prot" else [name])
-        return (basic | (self.mutations["extra"] == name)).to_numpy()
+        return _in_class(self.mutations, name)
+
+    @property
+    def coding(self) -> pd.DataFrame:
+        """The rows of `kept` that have a class, whether or not their gene has a rate."""
+        return self.kept[self.kept["fate"].isin(WITH_CLASS)]
+
+    @cached_property
+    def all_counts(self) -> pd.Series:
+        """Their number in each class, but for genes that were followed up in more trios."""
+        followed_up = self.model.genes.index[self.model.genes["trios"] != self.cohort.trios]
+        coding = self.coding[~self.coding["key"].isin(followed_up)]
+        return pd.Series({name: int(_in_class(coding, name).sum()) for name in self.classes})
 
     def mutation_list(self) -> pd.DataFrame:
         """The cohort's own mutations: line, person, chrom, pos (from 1), ref, alt, gene, class, fate."""
-        kept = self.kept[self.kept["fate"] != "control"]
+        kept = self.kept.loc[self.kept["fate"] != "control", ["gene", "class", "fate"]]
         sites = self.cohort.entries.iloc[kept.index].set_axis(kept.index)
         sites = sites.assign(pos=sites["start"] + 1)[["line", "person", "chrom", "pos", "ref", "alt"]]
         table = sites.join(kept).sort_values("fate", kind="stable")
@@ -97,6 +108,11 @@ class Analysis:
         return ledger_summary(self.rows)
 
 
+def _in_class(mutations: pd.DataFrame, name: str) -> np.ndarray:
+    basic = mutations["class"].isin(["mis", "lof"] if name == "prot" else [name])
+    return (basic | (mutations["extra"] == name)).to_numpy()
+
+
 def analyse(cohort: Cohort, rates: RateTable, settings: Settings, index: GeneIndex) -> Analysis:
     used = {term for cell in cohort.entries["consequence"].unique() for term in terms(cell)} if rates.extras else ()
     extras = [name for name in rates.extras if term_key(name) in used]
@@ -106,7 +122,7 @@ def analyse(cohort: Cohort, rates: RateTable, settings: Settings, index: GeneInd
     rows = row_ledger(classified, model)
     if cohort.uncalled:
         rows = with_uncalled(rows, cohort.uncalled, index)
-    kept = classified.loc[classified["fate"] != "merged", ["gene", "class", "fate"]]
+    kept = classified.loc[classified["fate"] != "merged", ["key", "gene", "class", "extra", "fate"]]
     analysis = Analysis(cohort, rates, settings, model, mutations, rows, kept)
     if (empty := analysis.totals["expected"] <= 0).any():
         raise InputError(f"has no {empty.idxmax()} rate above zero. Fill that column.", rates.name)

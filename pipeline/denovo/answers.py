@@ -15,7 +15,9 @@ from pipeline.datasets.bundled import EXAC
 from pipeline.denovo import comparison, gene_views, set_tests
 from pipeline.denovo.analysis import Analysis
 from pipeline.denovo.annotation import why_bare
+from pipeline.denovo.default_rates import GENOME_RATES
 from pipeline.denovo.groups import split
+from pipeline.denovo.overlap import Overlap, overlap
 from pipeline.denovo.rate_tables import RateTable, stored_rates
 from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
@@ -103,7 +105,7 @@ class Answers:
     @cached_property
     def other_rates(self) -> RateTable:
         store, used = self.results.store, self.results.cases.rates.name
-        default = next(n for n in ("samocha2014", "exac", "exac-depth") if n != used and store.exists(n))
+        default = next(n for n in ("samocha2014", "exac", GENOME_RATES) if n != used and store.exists(n))
         return stored_rates(store, self.questions.other_rates or default)
 
     @cached_property
@@ -126,7 +128,14 @@ class Answers:
     @cached_property
     def cohort_ratios(self) -> pd.DataFrame:
         first, *others = self.cohorts
-        return pd.concat([comparison.rate_ratios(first, other) for other in others], ignore_index=True)
+        ratios = pd.concat([comparison.rate_ratios(first, other) for other in others], ignore_index=True)
+        return comparison.without_shared(ratios, self.overlaps)
+
+    @cached_property
+    def overlaps(self) -> dict[tuple[str, str], Overlap]:
+        """By the titles of each pair of cohorts. An upload's own cases and controls are known to be apart."""
+        pairs = (pair for pair in combinations(self.cohorts, 2) if pair[1] is not self.results.controls)
+        return {(first.cohort.title, second.cohort.title): overlap(first, second) for first, second in pairs}
 
     @cached_property
     def groups(self) -> list[Analysis]:

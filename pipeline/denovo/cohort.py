@@ -27,6 +27,7 @@ class Cohort:
     assembly: str | None = None
     annotation: str = ""  # the gene models that gave it its consequences, if it came without
     citation: str = ""
+    provenance: str = ""  # how its rows were chosen, for the methods paragraph
     uncalled: Uncalled | None = None  # its VCF's lines that gave no mutation; never stored
 
     def __post_init__(self) -> None:

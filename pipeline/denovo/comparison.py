@@ -1,6 +1,6 @@
 """Cohorts against each other, which needs no mutation model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from pipeline.denovo.analysis import Analysis
 from pipeline.denovo.enrichment import by_class
+from pipeline.denovo.overlap import Overlap
 from pipeline.denovo.z_shift import z_shift
 from pipeline.stats import counts
 from pipeline.stats.fisher import fisher_exact
@@ -21,12 +22,12 @@ def folds(analyses: Sequence[Analysis]) -> pd.DataFrame:
 
 
 def rate_ratios(first: Analysis, second: Analysis) -> pd.DataFrame:
-    """Mutations per trio in one cohort over the other's, two-sided.
+    """Mutations per trio in one cohort over the other's, two-sided. Genes without a rate count too.
 
     With calibration, the synonymous counts stand in for the trios, which cancels a difference in calling.
     """
     classes = [name for name in first.classes if name in second.classes]
-    mine, theirs = (analysis.totals.loc[classes, "observed"] for analysis in (first, second))
+    mine, theirs = (analysis.all_counts[classes] for analysis in (first, second))
     if first.settings.calibrate:
         tests = [fisher_exact(mine[name], mine["syn"], theirs[name], theirs["syn"]) for name in classes]
         ratio, low, high, log10_p = np.array(tests).T
@@ -50,6 +51,15 @@ def rate_ratios(first: Analysis, second: Analysis) -> pd.DataFrame:
             "log10_p": log10_p,
         }
     )
+
+
+def without_shared(tests: pd.DataFrame, overlaps: Mapping[tuple[str, str], Overlap]) -> pd.DataFrame:
+    """Tests of `cohort` and `against`, with no p-value or interval for a pair that has children in common."""
+    dependent = {pair for pair, found in overlaps.items() if found.same_children}
+    shared = [pair in dependent for pair in zip(tests["cohort"], tests["against"], strict=True)]
+    tests = tests.assign(shares_children=np.array(shared, bool))
+    tests.loc[tests["shares_children"], tests.columns.intersection(["log10_p", "ratio_low", "ratio_high"])] = np.nan
+    return tests
 
 
 def z_comparison(

@@ -21,19 +21,34 @@ class SynonymousCheck(NamedTuple):
     message: str
 
 
-def _test(analysis: Analysis, observed: ArrayLike, expected: ArrayLike) -> dict[str, Floats]:
-    """Calibration makes it a comparison with the synonymous count, whose own noise then widens the result."""
-    k, mean = np.asarray(observed, dtype=float), np.asarray(expected, dtype=float)
+def count_test(
+    analysis: Analysis, observed: ArrayLike, expected: ArrayLike, *, variance: float = 0
+) -> dict[str, Floats]:
+    """The fold (`ratio`), its 95% interval, and both tails as log10 p, for counts against the model's expectation.
+
+    It is an exact Poisson test if the expectation is known. An expectation with relative variance v is as good as a
+    count of 1 / v, so the test is then the exact comparison of two rates. `variance` is that of the rates' calibration.
+    Calibrating on the cohort's own S synonymous mutations scales the expectation, and adds 1 / S.
+    """
+    k, mean = np.asarray(observed, dtype=float), analysis.scale * np.asarray(expected, dtype=float)
     if analysis.settings.calibrate:
-        return counts.rate_ratio(k, mean, *analysis.totals.loc["syn", ["observed", "expected"]])
+        variance += 1 / analysis.totals.loc["syn", "observed"]
+    if variance:
+        worth = max(1, round(1 / variance))
+        return counts.rate_ratio(k, mean, worth, worth)
     low, high = counts.poisson_interval(k)
     tails = {"upper": counts.poisson_upper(k, mean), "lower": counts.poisson_lower(k, mean)}
     return {"ratio": k / mean, "low": low / mean, "high": high / mean, **tails}
 
 
 def by_class(analysis: Analysis) -> pd.DataFrame:
+    """Each class's total against its expectation, allowing for the error that the rates' calibration leaves."""
     totals = analysis.totals
-    test = _test(analysis, totals["observed"], totals["expected"])
+    tests = [
+        count_test(analysis, observed, expected, variance=analysis.rates.variance(name))
+        for name, observed, expected in totals.itertuples()
+    ]
+    test = {key: np.concatenate([np.atleast_1d(own[key]) for own in tests]) for key in tests[0]}
     both = totals.index.isin(TWO_SIDED)
     table = pd.DataFrame(
         {
@@ -94,12 +109,17 @@ def gene_threshold(analysis: Analysis) -> float:
 
 
 def by_gene(analysis: Analysis) -> pd.DataFrame:
-    """Upper-tail tests of the genes that were hit and have a rate. q is within a class, over all modelled genes."""
+    """Upper-tail tests of the genes that were hit and have a rate. q is within a class, over all modelled genes.
+
+    `syn_excess` marks a gene whose own synonymous count is too high at p < 0.01: its rate or its calls may be wrong.
+    """
     genes, frames = analysis.model.genes, []
+    syn_observed, syn_expected = analysis.observed["syn"], analysis.scale * analysis.model.expected["syn"]
+    syn_excess = counts.poisson_upper(analysis.independent["syn"], syn_expected) < np.log10(CHECK_LEVEL)
     for name in analysis.classes:
         observed, expected = analysis.observed[name], analysis.model.expected[name]
         hit = ((observed > 0) & (expected > 0)).to_numpy()
-        test = _test(analysis, analysis.independent[name][hit], expected[hit])
+        test = count_test(analysis, analysis.independent[name][hit], expected[hit])
         frame = {
             "gene": genes["label"][hit],
             "class": name,
@@ -115,6 +135,9 @@ def by_gene(analysis: Analysis) -> pd.DataFrame:
             "estimated_rate": genes["estimated"][hit],
             "trios": genes["trios"][hit],
             "current_symbol": genes["gene"][hit],
+            "syn_observed": syn_observed[hit],
+            "syn_expected": syn_expected[hit],
+            "syn_excess": syn_excess[hit],
         }
         frames.append(pd.DataFrame(frame))
     table = pd.concat(frames, ignore_index=True)

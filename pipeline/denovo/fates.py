@@ -44,3 +44,4 @@ FATES = {
 }
 FATE = {fate: code for code, fate in enumerate(FATES)}
 TESTED = ["counted", "estimated rate", "own trio count"]
+WITH_CLASS = [*TESTED, "no rate", "ambiguous gene", "unknown gene"]

@@ -1,7 +1,9 @@
 """Per-gene mutation rates: a stored table, or the user's own."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +15,14 @@ from data.store import Store
 from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
 from pipeline.denovo.cohort import Cohort
 from pipeline.denovo.consequences import CLASS_OF_EFFECT, EFFECT_OF_TERM, term_key
+from pipeline.denovo.default_rates import EXOME_RATES, GENOME_RATES
 from pipeline.genes.resolve import GeneIndex
 from pipeline.io.cells import blank_missing, chromosome, numbers, per_distinct, whole_numbers
 from pipeline.io.source import Source
 from pipeline.io.table import Table, heading_key, read_table
 from pipeline.states.assemblies import GENOMES, is_human, on_assembly, stem
 
+RETIRED_RATES = "exac-depth"
 MAX_RATE = 0.01  # TTN's is about 0.001
 HEADINGS = {
     role: words.split()
@@ -44,6 +48,11 @@ class RateTable:
     citation: str
     genes: pd.DataFrame  # the `rates` table, and a column for each extra class
     extras: tuple[str, ...] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)  # its manifest's parameters
+
+    def variance(self, name: str) -> float:
+        """The relative variance that calibration leaves in a class's expected total; 0 for other tables."""
+        return float(self.facts.get("variances", {}).get(name, 0.0))
 
 
 def rates_for(store: Store, cohort: Cohort, as_published: bool) -> RateTable:
@@ -52,8 +61,9 @@ def rates_for(store: Store, cohort: Cohort, as_published: bool) -> RateTable:
     # A name that means nothing here is taken to be some spelling of a human assembly.
     known = on_assembly((own for own in store.scan()[0] if own.manifest.kind != "cohort"), assembly)
     if is_human(assembly) or not (known or stem(assembly) in GENOMES):
-        name = "samocha2014" if as_published else "exac-depth" if cohort.sequencing == "exomes" else "exac"
-        return stored_rates(store, name)
+        if as_published:
+            return stored_rates(store, "samocha2014")
+        return stored_rates(store, EXOME_RATES if cohort.sequencing == "exomes" else GENOME_RATES)
     if len(own := on_assembly(store.datasets("rates"), assembly)) != 1:
         raise InputError(
             f"{assembly} is not a human assembly, and the store has {len(own)} rate tables of it. "
@@ -63,12 +73,16 @@ def rates_for(store: Store, cohort: Cohort, as_published: bool) -> RateTable:
 
 
 def stored_rates(store: Store, name: str) -> RateTable:
+    """A rate table of the store, by name."""
+    if name == RETIRED_RATES and not store.exists(name):
+        raise InputError(f"The rate table {name} made false findings, and is gone. Use {EXOME_RATES}.")
     return _stored(store.get(name, "rates"))
 
 
 @lru_cache(maxsize=8)
 def _stored(dataset: Dataset) -> RateTable:
-    return RateTable(dataset.name, dataset.manifest.credit.citation, queries.table(dataset, "rates"))
+    genes = queries.table(dataset, "rates")
+    return RateTable(dataset.name, dataset.manifest.credit.citation, genes, facts=dataset.manifest.parameters)
 
 
 def read_rates(source: Source, index: GeneIndex) -> RateTable:

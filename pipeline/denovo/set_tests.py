@@ -8,6 +8,7 @@ import pandas as pd
 from data import queries
 from data.dataset import Dataset
 from pipeline.denovo.analysis import Analysis
+from pipeline.denovo.enrichment import count_test
 from pipeline.genes.sets import GeneSet
 from pipeline.stats import counts
 from pipeline.stats.sums import stratified_upper
@@ -15,6 +16,7 @@ from pipeline.stats.sums import stratified_upper
 GO_SIZES = (10, 2000)
 LENGTH_STRATA = 20
 MAX_LENGTH_MATCHED = 40
+LOG10_LEVEL = np.log10(0.05)
 
 
 def _weights(analysis: Analysis, name: str) -> pd.DataFrame:
@@ -23,11 +25,17 @@ def _weights(analysis: Analysis, name: str) -> pd.DataFrame:
 
 
 def _binomial(analysis: Analysis, name: str, sums: pd.DataFrame) -> pd.DataFrame:
-    """fold = (k / n) / f and p = P(Binomial(n, f) >= k), with f the set's share (Samocha et al. 2014)."""
+    """Two measures of a set with k of the n mutations and a share f of the rate.
+
+    `fold` is the ratio of shares, (k / n) / f, and p = P(Binomial(n, f) >= k) (Samocha et al. 2014). It is blind to an
+    excess in all genes. `rate_fold` is k over the count that the rates predict, as for the class totals.
+    """
     total, expected = analysis.totals.loc[name, ["observed", "expected"]]
     share = (sums["expected"] / expected).where(sums["expected"] > 0)
     low, high = counts.binomial_interval(sums["observed"], total)
     log10_p = pd.Series(counts.binomial_upper(sums["observed"], total, share), index=sums.index).where(share.notna())
+    rated = sums["expected"].where(share.notna())
+    against_rates = count_test(analysis, sums["observed"], rated, variance=analysis.rates.variance(name))
     table = pd.DataFrame(
         {
             "gene_set": sums["gene_set"],
@@ -43,9 +51,40 @@ def _binomial(analysis: Analysis, name: str, sums: pd.DataFrame) -> pd.DataFrame
             "genes": sums["genes"],
             "genes_hit": sums["genes_hit"],
             "title": sums["title"],
+            "rate_expected": rated * analysis.scale,
+            "rate_fold": against_rates["ratio"],
+            "rate_fold_low": against_rates["low"],
+            "rate_fold_high": against_rates["high"],
+            "carried_by": _carrier(sums, log10_p, total, expected),
         }
     )
     return table.sort_values(["log10_p", "gene_set"])
+
+
+def _carrier(sums: pd.DataFrame, log10_p: pd.Series, total: float, expected: float) -> pd.Series:
+    """For a set with p < 0.05, its most hit gene, if that has most of its mutations or p is 0.05 or more without it."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = (sums["expected"] - sums["top_expected"]) / (expected - sums["top_expected"])
+    without = counts.binomial_upper(
+        sums["observed"] - sums["top_observed"], total - sums["top_observed"], share.fillna(0)
+    )
+    carries = (without >= LOG10_LEVEL) | (2 * sums["top_observed"] > sums["observed"])
+    return sums["top_gene"].where((log10_p < LOG10_LEVEL) & carries, "").astype("str")
+
+
+def _sums(gene_set: GeneSet, weights: pd.DataFrame) -> dict[str, object]:
+    """As `queries.set_sums` gives them, from the weights of the set's genes."""
+    row: dict[str, object] = {"gene_set": gene_set.name, "title": gene_set.title, "genes": len(weights)}
+    row |= {
+        "genes_hit": int((weights["observed"] > 0).sum()),
+        "observed": weights["observed"].sum(),
+        "expected": weights["expected"].sum(),
+    }
+    if weights.empty:
+        return row | {"top_gene": "", "top_observed": 0, "top_expected": 0.0}
+    most = weights[weights["observed"] == weights["observed"].max()]
+    top = most["expected"].idxmin()
+    return row | {"top_gene": top, "top_observed": most["observed"][top], "top_expected": most["expected"][top]}
 
 
 def by_gene_set(analysis: Analysis, gene_sets: Sequence[GeneSet], classes: Sequence[str]) -> pd.DataFrame:
@@ -58,13 +97,7 @@ def by_gene_set(analysis: Analysis, gene_sets: Sequence[GeneSet], classes: Seque
     for name in classes:
         weights = _weights(analysis, name)
         observed, expected = weights["observed"].to_numpy(), weights["expected"].to_numpy()
-        sums = pd.DataFrame(
-            [
-                (s.name, s.title, len(r), np.count_nonzero(observed[r]), observed[r].sum(), expected[r].sum())
-                for s, r in zip(gene_sets, rows, strict=True)
-            ],
-            columns=["gene_set", "title", "genes", "genes_hit", "observed", "expected"],
-        )
+        sums = pd.DataFrame([_sums(own, weights.iloc[at]) for own, at in zip(gene_sets, rows, strict=True)])
         table = _binomial(analysis, name, sums)
         strata = _length_strata(analysis, expected)
         best = table.index[table["log10_p"].notna()][:MAX_LENGTH_MATCHED]

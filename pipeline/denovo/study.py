@@ -11,6 +11,7 @@ from pipeline.denovo.cohort import Cohort, check_trios, is_mutation
 from pipeline.denovo.design import Design
 from pipeline.denovo.intake import Intake
 from pipeline.denovo.ledger import mutation_numbers
+from pipeline.denovo.provenance import provenance
 from pipeline.denovo.selection import PEDIGREE_COLUMNS, Selection, Status, select, set_aside
 from pipeline.denovo.status import CASE, CONTROL
 from pipeline.io.cells import among
@@ -36,7 +37,7 @@ class Study:
 def build_study(intake: Intake, design: Design, children: Table | None = None) -> Study:
     """Apply the user's filters, tell cases from controls, and check or count the trios of each."""
     selected = select(intake, design, children)
-    cases = _cases(intake, design, selected)
+    cases = _cases(intake, design, selected, provenance(intake, design, selected, children))
     controls = _controls(cases, design, selected, intake.table.file)
     control_trios = selected.controls.trios if selected.controls else None
     warnings = list(intake.vcf.origin.warnings) if intake.vcf else []
@@ -56,7 +57,7 @@ def build_study(intake: Intake, design: Design, children: Table | None = None) -
     )
 
 
-def _cases(intake: Intake, design: Design, selected: Selection) -> Cohort:
+def _cases(intake: Intake, design: Design, selected: Selection, how_chosen: str) -> Cohort:
     """It keeps every entry, so that its ledger has every row."""
     entries, others = selected.entries, ~selected.cases.entries
     title = intake.table.file
@@ -75,6 +76,7 @@ def _cases(intake: Intake, design: Design, selected: Selection) -> Cohort:
         sequencing=design.sequencing,
         simulated=_is_simulated(intake, entries),
         assembly=design.assembly,
+        provenance=how_chosen,
         uncalled=intake.vcf.uncalled if intake.vcf else None,
     )
 

@@ -39,5 +39,13 @@ def count_test(analysis: Analysis) -> str:
     return "Exact test against the synonymous count" if analysis.settings.calibrate else "Exact Poisson test"
 
 
+def total_test(analysis: Analysis) -> str:
+    """The test of the class totals, which alone allows for the error in the rates' calibration."""
+    if analysis.rates.variance("lof"):
+        test = count_test(analysis) if analysis.settings.calibrate else "Exact test"
+        return f"{test}, allowing for the error in the rates' calibration"
+    return count_test(analysis)
+
+
 def no_mutations(name: str) -> Note:
     return Note(f"No {class_phrase(name)} mutation could be tested here. The ledger says what became of each row.")

@@ -30,7 +30,23 @@ def _side_by_side(answers: Answers, analyses: Sequence[Analysis], ratios: pd.Dat
     each, pairs = comparison.z_comparison(analyses, answers.constraint, name)
     if len(scored := each[each["n"] > 0]):
         yield cohort_means(scored, name, with_release(answers, caption), z_method(answers))
+        pairs = comparison.without_shared(pairs, answers.overlaps if analyses is answers.cohorts else {})
         yield Listing("Missense Z of the genes hit, pair by pair", pairs, PAIRS, "Rank-sum test, two-sided.")
+
+
+def overlap_warnings(answers: Answers) -> Iterator[str]:
+    """For each pair of cohorts that share children, or that could not be checked for it."""
+    for (first, second), found in answers.overlaps.items():
+        if found.same_children:
+            yield (
+                f"{found.shared:,} of the {found.total:,} coding mutations of {first} are in {second} too. "
+                "They share children, so no p-value is given for this pair."
+            )
+        elif not found.by_position:
+            yield (
+                f"{first} and {second} have no positions on one assembly, so only their children's IDs were compared. "
+                "Make sure that no child is in both."
+            )
 
 
 def compared(answers: Answers) -> Iterator[Block]:
@@ -39,14 +55,12 @@ def compared(answers: Answers) -> Iterator[Block]:
         if not (asked.every_class or asked.split or asked.trait):
             yield Note("Choose cohorts to compare with. An upload can also be split, or given a per-child table.")
         return
-    if asked.compare:
-        caution = "The direct tests assume that no child is in two of the cohorts."
-        if not answers.results.settings.calibrate:
-            caution += (
-                " They also assume like sequencing and calling: if the synonymous ratio is not near 1, "
-                "calibrate on synonymous mutations."
-            )
-        yield Note(caution)
+    yield from (Note(message, "warning") for message in overlap_warnings(answers))
+    if asked.compare and not answers.results.settings.calibrate:
+        yield Note(
+            "The direct tests assume like sequencing and calling: if the synonymous ratio is not near 1, "
+            "calibrate on synonymous mutations."
+        )
     yield from _side_by_side(answers, answers.cohorts, answers.cohort_ratios)
 
 

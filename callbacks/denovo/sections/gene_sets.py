@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from callbacks.denovo.sections.captions import CLASS, COUNTS, FOLD, P, Q, about, no_mutations
+from callbacks.denovo.sections.captions import CLASS, COUNTS, P, Q, about, no_mutations
 from callbacks.gene_lists import renamed_genes
 from components import text
 from components.blocks import About, Block, Column, Listing, Note
@@ -18,14 +18,19 @@ COLUMNS = [
     Column("title", "Set"),
     CLASS,
     Column("genes", "Genes with a rate", text.count),
-    Column("genes_hit", "Genes hit", text.count, "One gene with many mutations can carry a whole set"),
-    *COUNTS,
-    FOLD[0],
+    Column("genes_hit", "Genes hit", text.count),
+    COUNTS[0],
+    Column("rate_expected", "Expected by the rates", text.amount),
+    Column("rate_fold", "Fold", text.fixed, "Observed over what the rates predict, as on the Summary"),
+    Column(
+        "fold", "Share ratio", text.fixed, "The set's share of the mutations over its share of the rate; p tests this"
+    ),
     P,
     Q,
+    Column("carried_by", "Carried by", tip="One gene has most of the mutations, or p is 0.05 or more without it"),
 ]
 MATCHED = [
-    Column("matched_fold", "Fold, length matched", text.fixed),
+    Column("matched_fold", "Share ratio, length matched", text.fixed),
     Column("matched_log10_p", "p, length matched", text.p_value),
 ]
 

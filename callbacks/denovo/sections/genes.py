@@ -8,6 +8,7 @@ from components import text
 from components.blocks import About, Block, Column, Listing, Note
 from components.figures import genes
 from components.theme import class_phrase
+from data.errors import some
 from pipeline.denovo.answers import Answers
 from pipeline.denovo.enrichment import gene_threshold
 from pipeline.denovo.gene_views import quantile_table
@@ -22,7 +23,12 @@ COLUMNS = [
     P,
     Q,
     Column("significant", "Passes threshold", text.yes),
-    Column("estimated_rate", "Estimated rate", text.yes, "The rate table omits the gene"),
+    Column(
+        "estimated_rate", "Estimated rate", text.yes, "The rate table omits the gene, so its rate is an upper estimate"
+    ),
+    Column("syn_observed", "Synonymous", text.count, "The gene's own synonymous mutations"),
+    Column("syn_expected", "Synonymous expected", text.amount),
+    Column("syn_excess", "Synonymous excess", text.yes, "At p < 0.01: the gene's rate or its calls may be wrong"),
 ]
 
 
@@ -35,10 +41,18 @@ def manhattan(results: Results, name: str) -> Block:
 
 def tests(answers: Answers) -> Iterator[Block]:
     own, whole = answers.results, answers.questions.every_class
+    if len(doubtful := own.by_gene.query("significant and syn_excess").drop_duplicates("gene")):
+        counts = [
+            f"{row.gene} ({row.syn_observed:,} vs {text.amount(row.syn_expected)})" for row in doubtful.itertuples()
+        ]
+        yield Note(
+            f"These significant genes have too many synonymous mutations as well: {some(counts, 20)}. "
+            "Their rates may be too low, or their calls false.",
+            "warning",
+        )
     for name in answers.classes:
-        if name == "syn" and whole:
-            continue
-        yield manhattan(own, name)
+        if name != "syn" or not whole:
+            yield manhattan(own, name)
         if (own.by_gene["class"] == name).any():
             yield genes.quantile_plot(quantile_table(own.cases, own.by_gene, name), name, about(own.cases))
     table = own.by_gene[own.by_gene["class"].isin(answers.classes)]

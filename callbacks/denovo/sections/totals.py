@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from callbacks.denovo.sections.captions import CLASS, COUNTS, FOLD, P, about, count_test
+from callbacks.denovo.sections.captions import CLASS, COUNTS, FOLD, P, about, total_test
 from callbacks.denovo.sections.genes import manhattan
 from components.blocks import Block, Column, Listing
 from components.figures import totals
@@ -17,10 +17,9 @@ def case_control(answers: Answers) -> Iterator[Block]:
 
 def classes(answers: Answers) -> Iterator[Block]:
     own = answers.results
-    yield totals.class_bars(own.by_class, about(own.cases), count_test(own.cases))
+    yield totals.class_bars(own.by_class, about(own.cases), total_test(own.cases))
     yield manhattan(own, answers.classes[0])
-    note = (
-        "The synonymous count is a check, never a finding. The model is no control: a published set of unaffected "
-        "siblings has 1.3-fold LoF and 1.1-fold missense against it, so confirm a modest excess under Compare."
-    )
+    note = "The synonymous count is a check, never a finding."
+    if not own.cases.rates.variance("lof"):
+        note += " These rates are not calibrated by class, so confirm a modest excess against controls, under Compare."
     yield Listing("Class totals", own.by_class, [CLASS, *COUNTS, *FOLD, P, Column("tail", "Tail")], note)

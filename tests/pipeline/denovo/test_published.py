@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.calibration import fit
 from pipeline.denovo.analysis import Settings
 from pipeline.denovo.answers import Answers, Questions
+from pipeline.denovo.calibration import CALIBRATION
 from pipeline.denovo.fates import TESTED
+from pipeline.denovo.gene_views import quantile_table
 from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
 from pipeline.denovo.study import Study
@@ -92,17 +95,54 @@ def test_genes_agree_with_denovolyzer(published, mirror, expected, cohort):
         assert (10 ** ours["log10_p"]).tolist() == close(rated[f"{kind}_pValue"].tolist())
 
 
-def test_the_default_finds_a_rate_for_98_percent_of_31058_trios(published):
+def test_the_default_finds_a_rate_for_99_percent_of_31058_trios(published):
     analysis = stored(published, "dd-2020", False).cases
     rated = analysis.rows["gene"].isin(analysis.model.genes.index)
-    assert len(rated) == 45_221 and rated.mean() > 0.98
+    assert len(rated) == 45_221 and rated.mean() > 0.99
     assert set(analysis.rows["fate"][analysis.rows["gene"] == "FOXG1"]) & set(TESTED) == {"estimated rate"}
     assert analysis.model.x_factor == pytest.approx(0.5665, abs=5e-5)
 
 
-def test_siblings_exceed_the_model_and_probands_exceed_the_siblings(published):
-    siblings = stored(published, "siblings-2018", False)
-    assert siblings.by_class.set_index("class")["fold"]["lof"] == pytest.approx(1.32, abs=0.01)
+def test_the_calibration_is_what_the_script_fits(published, mirror):
+    assert fit(published, mirror) == CALIBRATION
+
+
+def test_healthy_siblings_show_no_excess_by_default(published):
+    totals = stored(published, "siblings-2018", False).by_class
+    assert totals["fold"].between(0.9, 1.1).all() and (totals["log10_p"] > np.log10(0.05)).all()
+
+
+def test_no_gene_is_found_for_its_coverage_and_none_is_lost_for_want_of_a_rate(published):
+    genes = stored(published, "dd-2020", False).by_gene
+    significant = set(genes["gene"][genes["significant"]])
+    assert {"SRRM2", "H1-4"} <= significant
+    assert not significant & {"PIEZO1", "PIEZO2", "CCDC154", "EML6", "PKD1L2"}
+    assert genes.query("gene == 'KAT6B'")[["syn_observed", "syn_excess"]].iloc[0].tolist() == [9, True]
+
+
+def test_synonymous_p_values_are_no_smaller_than_chance_gives(published):
+    results = stored(published, "dd-2020", False)
+    best = quantile_table(results.cases, results.by_gene, "syn").head(1000)
+    assert (best["log10_p"] >= best["null_log10_low"]).all()
+
+
+def test_a_sets_fold_against_the_rates_stands_beside_its_share(published):
+    answers = Answers(stored(published, "dd-2020", False), Questions(sets=("gnomad_loeuf",), every_class=False))
+    (found,) = answers.gene_sets.to_dict("records")
+    assert found["fold"] == pytest.approx(2.2, abs=0.05) and found["carried_by"] == ""
+    assert found["rate_fold"] == pytest.approx(found["fold"] * answers.results.by_class["fold"][2])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "shared"),
+    [("asd-2014", "asd-2018", True), ("asd-2014", "siblings-2014", False), ("asd-2018", "dd-2020", False)],
+)
+def test_cohorts_that_share_children_get_no_p_value(published, first, second, shared):
+    ratios = Answers(stored(published, first, False), Questions(compare=(second,))).cohort_ratios
+    assert ratios["log10_p"].isna().tolist() == ratios["shares_children"].tolist() == [shared] * 4
+
+
+def test_probands_exceed_their_siblings(published):
     ratios = Answers(stored(published, "asd-2018", False), Questions(compare=("siblings-2018",))).cohort_ratios
     syn, _, lof, _ = ratios.to_dict("records")
     assert syn["ratio_low"] < 1 < syn["ratio_high"] and lof["ratio_low"] > 1.3

@@ -4,11 +4,13 @@ from scipy import stats
 
 from data import queries
 from data.errors import InputError
+from pipeline.datasets import bundled
 from pipeline.denovo.analysis import Settings
 from pipeline.denovo.answers import Answers, Questions
-from pipeline.denovo.enrichment import gene_threshold, synonymous_check
+from pipeline.denovo.calibration import CALIBRATION
+from pipeline.denovo.enrichment import count_test, gene_threshold, synonymous_check
 from pipeline.denovo.methods import methods
-from pipeline.denovo.rate_tables import read_rates
+from pipeline.denovo.rate_tables import read_rates, stored_rates
 from pipeline.denovo.simulate import simulate_mutations
 from pipeline.denovo.typed import trio_counts
 from pipeline.genes.sets import from_text
@@ -100,6 +102,53 @@ def test_go_by_query_agrees_with_the_same_term_as_a_set(store):
     assert by_query["observed"] == 2
 
 
+def test_a_set_that_one_gene_carries_says_so(store):
+    def carrier(genes):
+        answers = Answers(
+            run(store, table([gene, "lof"] for gene in genes)), Questions(sets=("GO:0005248",), every_class=False)
+        )
+        return [row(frame, gene_set="GO:0005248")["carried_by"] for frame in (answers.gene_sets, answers.go)]
+
+    assert carrier(["SCN2A", "SCN2A", "SCN2A", "SCN1A", "TTN"]) == ["SCN2A", "SCN2A"]
+    assert carrier(["SCN2A", "SCN8A", "SCN1A", "TTN"]) == ["", ""]
+
+
+def test_the_direct_comparison_counts_genes_that_have_no_rate(small):
+    calls = [["gene", "class", "status"], ["SCN2A", "lof", "case"], ["CHD8", "lof", "case"], ["TTN", "lof", "control"]]
+    lof = row(small(calls, control_trios=100).case_control, class_="lof")
+    assert (lof["observed"], lof["other_observed"]) == (2, 1)
+
+
+def test_every_coding_gene_has_a_default_rate_and_exomes_one_factor(store, index):
+    genomes, exomes, exac = (stored_rates(store, name).genes for name in ("calibrated", "calibrated-exomes", "exac"))
+    assert set(index.genes.index[index.genes["coding"]]) <= set(genomes["gene"][genomes["lof"] > 0])
+    classes = ["syn", "mis", "lof"]
+    assert (exomes[classes] / genomes[classes]).stack().dropna().tolist() == pytest.approx(
+        [CALIBRATION.exomes] * (genomes[classes] > 0).sum(axis=None)
+    )
+    both = exac.merge(genomes, on="symbol", suffixes=("_exac", ""))
+    assert (both["syn"] >= both["syn_exac"]).all()
+
+
+def test_class_totals_hold_their_level_when_the_calibration_errs(store):
+    cases = run(store, "SCN2A\tlof\n", 30_000).cases
+    expected, variance = cases.totals.loc["lof", "expected"], cases.rates.variance("lof")
+    draw = np.random.default_rng(0)
+    counts = draw.poisson(expected * draw.gamma(1 / variance, variance, 4000))
+    allowing, plain = (count_test(cases, counts, expected, variance=own)["upper"] for own in (variance, 0))
+    assert 0.03 < np.mean(allowing < np.log10(0.05)) < 0.06 and np.mean(plain < np.log10(0.05)) > 0.2
+    worth = round(1 / variance)
+    assert 10 ** allowing[0] == pytest.approx(stats.nbinom.sf(counts[0] - 1, worth + 1, worth / (worth + expected)))
+
+
+def test_the_retired_rate_table_leaves_an_old_store_and_names_its_successor(own_store):
+    exac = own_store.get("exac", "rates")
+    own_store.put("exac-depth", exac.manifest, {"rates": queries.table(exac, "rates")})
+    bundled.build(own_store, lambda *_: None)
+    with pytest.raises(InputError, match="Use calibrated-exomes"):
+        stored_rates(own_store, "exac-depth")
+
+
 def test_a_cut_gives_each_group_its_own_trios(small):
     with pytest.raises(InputError, match="above=N"):
         _ = Answers(small(), Questions(split="IQ", cut=100)).groups
@@ -139,7 +188,7 @@ def test_typed_counts():
 
 
 def test_no_test_rejects_null_cohorts_more_often_than_its_level(store):
-    rates = queries.table(store.get("exac", "rates"), "rates")
+    rates = queries.table(store.get("calibrated", "rates"), "rates")
     p, any_gene, any_term = {}, [], []
     for seed in range(60):
         calls = simulate_mutations(rates, 1500, seed).to_csv(index=False)

@@ -1,0 +1,59 @@
+"""Fit the default rates' factors on the 31,058 trios, and check them on siblings who played no part in that."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from data import queries
+from data.store import Store
+from pipeline.datasets.bundled import GNOMAD, uncalibrated_rates
+from pipeline.datasets.fetch import configured_mirror
+from pipeline.denovo.calibration import Calibration, fit_calibration
+from pipeline.denovo.comparison import rate_ratios
+from pipeline.denovo.rate_tables import stored_rates
+from pipeline.denovo.results import Results
+from pipeline.denovo.stored import load_cohort
+from pipeline.denovo.study import Study
+from pipeline.genes.resolve import gene_index
+
+DISORDER_GENES = "denovo/genesets/DDG2P_2025-01-28.csv.gz"
+
+
+def analysed(store: Store, cohort: str, **options: object) -> Results:
+    return Results(store, Study(load_cohort(store.get(cohort, "cohort"))), **options)
+
+
+def fit(store: Store, mirror: Path) -> Calibration:
+    """Tolerant genes have a LOEUF above 1 in gnomAD 2.1, and are not in DDG2P."""
+    rates = replace(stored_rates(store, "exac"), genes=uncalibrated_rates(store))
+    analysis = analysed(store, "dd-2020", rates=rates).cases
+    genes = analysis.model.genes.query("in_totals").index
+    constraint = queries.table(store.get(GNOMAD, "constraint"), "constraint")
+    listed = gene_index(store).resolve(pd.read_csv(mirror / DISORDER_GENES)["gene symbol"])["gene"]
+    tolerant = genes.isin(constraint.query("oe_lof_upper > 1")["gene"]) & ~genes.isin(listed)
+    return fit_calibration(analysis.observed.loc[genes], analysis.model.expected.loc[genes], pd.Series(tolerant, genes))
+
+
+def show(title: str, table: pd.DataFrame) -> None:
+    print(f"\n{title}\n{table.assign(p=10 ** table['log10_p']).to_string(index=False, float_format='%.3g')}")
+
+
+def main() -> None:
+    store, mirror = Store(), configured_mirror()
+    assert mirror, "set CONATLAS_MIRROR"
+    print(f"CALIBRATION = {fit(store, mirror)}")
+    siblings, patients = analysed(store, "siblings-2018"), analysed(store, "dd-2020")
+    for results in (siblings, analysed(store, "siblings-2018", rates=stored_rates(store, "exac")), patients):
+        show(f"{results.cases.cohort.title}, {results.cases.rates.name}", results.by_class.round({"expected": 1}))
+    show("Probands against siblings", rate_ratios(analysed(store, "asd-2018").cases, siblings.cases).iloc[:, 2:])
+    genes = patients.by_gene[["gene", "class", "observed", "expected", "log10_p", "significant", "syn_excess"]]
+    show("Siblings' best genes", siblings.by_gene[genes.columns].head(3))
+    show("Named genes", genes[genes["gene"].isin(["PIEZO1", "PIEZO2", "CCDC154", "EML6", "SRRM2", "H1-4"])])
+    show("Least synonymous p", genes[genes["class"] == "syn"].head(3))
+    show("Significant, with a synonymous excess", genes.query("significant and syn_excess"))
+    print(f"\nSignificant genes: {genes['gene'][genes['significant']].nunique()}")
+
+
+if __name__ == "__main__":
+    main()
