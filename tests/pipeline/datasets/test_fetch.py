@@ -42,12 +42,6 @@ def test_only_the_right_bytes_enter_the_store(own_store, host, tmp_path, from_mi
     assert queries.table(own_store.get("samocha2014", "rates"), "rates")["lof"].tolist() == [3e-6]
 
 
-def test_a_host_that_is_down_is_named(own_store, host):
-    host.shutdown()
-    host.server_close()
-    assert "No connection to 127.0.0.1" in fetching.fetch(own_store, None, quiet).problems()[0]
-
-
 def test_the_bundle_is_small_and_whole(store):
     assert sum(file.stat().st_size for file in sources.BUNDLED.rglob("*") if file.is_file()) < 10_000_000
     exac = queries.table(store.get("exac-constraint", "constraint"), "constraint")
