@@ -15,6 +15,7 @@ from data import queries
 from data.dataset import Dataset
 from data.errors import InputError, some
 from pipeline.constraint import comparisons
+from pipeline.constraint.releases import loeuf_is_computed
 from pipeline.constraint.scoring import with_mutability
 from pipeline.genes.resolve import gene_index
 from pipeline.genes.sets import catalogue, stored_sets
@@ -65,6 +66,12 @@ def uploaded_scores(site: Site, view: View) -> tuple[pd.DataFrame, str]:
     )
 
 
+def _score_name(release: Dataset, score: str) -> str:
+    if score == "oe_lof_upper" and loeuf_is_computed(release):
+        return f"LOEUF, computed from {release.title}"
+    return f"{SCORES[score]}, {release.title}"
+
+
 def _other(site: Site, release: Dataset, view: View) -> tuple[pd.Series, str, str, list[Dataset]]:
     """Scores by gene, their name, a warning, and the release that they are from."""
     if view["scores_file"]:
@@ -76,24 +83,30 @@ def _other(site: Site, release: Dataset, view: View) -> tuple[pd.Series, str, st
     if is_human(other.manifest.assembly or "") != is_human(release.manifest.assembly or ""):
         raise InputError(f"{release.title} and {other.title} are of different organisms. Choose another release.")
     scores = queries.table(other, "constraint").set_index("gene")[view["score"]]
-    return scores, f"{SCORES[view['score']]}, {other.title}", "", [other]
+    return scores, _score_name(other, view["score"]), "", [other]
 
 
 def compare(site: Site, release: Dataset, view: View) -> Iterator[Block]:
-    own = queries.table(release, "constraint").set_index("gene")[view["score"]].dropna()
+    """One score against another, over all genes and among those of like expected count."""
+    genes = with_mutability(release)
+    own = genes.set_index("gene")[view["score"]].dropna()
     other, name, warning, others = _other(site, release, view)
     yield from [Note(warning, "warning")] * bool(warning)
     table = pd.concat({"first": own, "second": other.dropna()}, axis=1, join="inner").reset_index()
     if len(table) < 4:
         raise InputError(f"Only {len(table)} genes have both scores. Check the genes' names.")
     found = spearman(table["first"], table["second"])
+    # Most scores grow with a gene's length, which alone makes any two of them agree.
+    alike = comparisons.correlation_at_like_counts(table, genes, view["score"])
+    matched = f", and {alike:.3f} among genes of like expected count and size" if pd.notna(alike) else ""
     method = (
-        f"{found.n:,} genes; Spearman's ρ = {found.r:.3f} (95% interval {found.low:.3f} to {found.high:.3f}). "
+        f"{found.n:,} genes; Spearman's ρ = {found.r:.3f} (95% interval {found.low:.3f} to {found.high:.3f})"
+        f"{matched}. "
         f"Scored only by the first: {len(own) - found.n:,}; only by the second: {other.count() - found.n:,}."
     )
     yield figures.score_against_score(
         table,
-        f"{SCORES[view['score']]}, {release.title}",
+        _score_name(release, view["score"]),
         name,
         method,
         about_datasets(release)._replace(citations=cited(release, *others)),
@@ -101,6 +114,7 @@ def compare(site: Site, release: Dataset, view: View) -> Iterator[Block]:
 
 
 def gene_sets(site: Site, release: Dataset, view: View) -> Iterator[Block]:
+    """Each set's share of constrained genes, against that of genes of like expected count."""
     known = set(catalogue(site.store)["gene_set"])
     if not (names := view["sets"] or [name for name in DISEASE_SETS if name in known]):
         yield Note(
@@ -110,7 +124,7 @@ def gene_sets(site: Site, release: Dataset, view: View) -> Iterator[Block]:
         return
     if len(names) > MOST_SETS:
         raise InputError(f"Choose at most {MOST_SETS} sets.")
-    sets, genes = stored_sets(site.store, names), queries.table(release, "constraint")
+    sets, genes = stored_sets(site.store, names), with_mutability(release)
     if absent := [own.title for own in sets if not among(genes["gene"], own.members["gene"]).any()]:
         yield Note(f"Not shown, since none of their genes is in {release.title}: {some(absent)}.", "warning")
     z = f"{view['class']}_z"

@@ -13,15 +13,15 @@ from components.figures.z_scores import gene_ratios
 from components.theme import CLASS_NAMES, class_name
 from data import queries
 from data.dataset import Dataset
-from data.errors import InputError
 from data.store import Store
 from pipeline.alleles.search import around
 from pipeline.alleles.tables import in_regions, locus
-from pipeline.constraint.releases import CLASSES
+from pipeline.constraint.lookup import gene_key, namesakes
+from pipeline.constraint.releases import CLASSES, loeuf_is_computed
 from pipeline.denovo.consequences import CLASS_OF_EFFECT
 from pipeline.denovo.stored import gene_mutations
 from pipeline.genes.models import find_gene, other_names
-from pipeline.genes.resolve import gene_index
+from pipeline.genes.resolve import GeneIndex, gene_index
 from pipeline.mutability.catalogue import Catalogue, how_to_add, stored_catalogue
 from pipeline.mutability.coding import Coding
 from pipeline.mutability.profile import codon_numbers, exon_edges, rate_profile
@@ -61,19 +61,16 @@ MUTATIONS = [Column("cohort", "Cohort"), Column("effect", "Effect")]
 
 
 def gene_view(store: Store, release: Dataset, symbol: str) -> Iterator[Block]:
+    """Everything that the store holds on the gene with this name or ID."""
     index = gene_index(store)
-    found = index.resolve(pd.Series([symbol], dtype="str")).iloc[0]
-    # A release's own name comes first: its table shows a few that HGNC does not know.
-    gene = symbol if len(queries.gene_rows(release, "constraint", symbol)) else found["gene"]
-    if not gene:
-        cause = f"could be {found['candidates']}" if found["candidates"] else "is not a known symbol or ID"
-        raise InputError(f"“{symbol}” {cause}. Try the current HGNC symbol.")
+    gene = gene_key(index, release, symbol)
     if gene in index.genes.index:
         own = index.genes.loc[gene]
         chrom = f"chromosome {own['chrom']}" if text.words(own["chrom"]) else ""
         hgnc = f"HGNC:{own['hgnc_id']:.0f}" if pd.notna(own["hgnc_id"]) else ""
         facts = (text.words(own["name"]), chrom, hgnc, text.words(own["ensembl_id"]))
         yield Note("; ".join(filter(None, facts)), title=gene)
+    yield from _other_rows(index, release, gene)
     yield from _constraint(release, gene)
     yield from _mutability(store, gene)
     mutations = gene_mutations(store, gene)
@@ -81,10 +78,19 @@ def gene_view(store: Store, release: Dataset, symbol: str) -> Iterator[Block]:
     yield from _mutations(store, gene, mutations)
 
 
+def _other_rows(index: GeneIndex, release: Dataset, gene: str) -> Iterator[Block]:
+    if others := namesakes(index, release, gene):
+        links = [(other, link("constraint", release=release.name, gene=other)) for other in others]
+        yield Note(f"{release.title} also gives a name of {gene} to another transcript or locus:", links=links)
+    candidates = index.resolve(pd.Series([gene], dtype="str"))["candidates"].iloc[0]
+    if candidates and is_human(release.manifest.assembly or ""):
+        yield Note(f"This is the release's own name for the row. It could be {candidates}.", "warning")
+
+
 def _constraint(release: Dataset, gene: str) -> Iterator[Block]:
     rows = queries.gene_rows(release, "constraint", gene)
     if rows.empty:
-        yield Note(f"{release.title} has no row for {gene}, and does not say why. Try another release.", "warning")
+        yield Note(f"{release.title} has no row for {gene}. Try another release.", "warning")
         return
     row = rows.iloc[0]
     flags = "; ".join(FLAGS.get(flag, flag) for flag in row["flags"].split(",") if flag)
@@ -99,9 +105,14 @@ def _constraint(release: Dataset, gene: str) -> Iterator[Block]:
         columns=[column.field for column in CONSTRAINT],
     )
     if len(scored := table.dropna(subset="oe").reset_index(drop=True)):
-        yield gene_ratios(scored, gene, About(f"{release.title}, {row['transcript']}", "", cited(release)))
+        about = About(f"{release.title}, {row['transcript']}", "", cited(release))
+        yield gene_ratios(scored, gene, about, computed=loeuf_is_computed(release))
     title = f"pLI {text.fixed(row['pli'])}, LOEUF {text.fixed(row['oe_lof_upper'])}"
-    note = f"Listed in {release.title} as {row['symbol']}. LOEUF is the upper end of the LoF ratio's interval."
+    note = f"The counts are those of {row['symbol']} in {release.title}. "
+    note += "LOEUF is the upper end of the LoF ratio's interval."
+    if loeuf_is_computed(release):
+        title += " (computed here)"
+        note += " The release gives none: Constraint Atlas computed it from these counts, by gnomAD's method."
     yield Listing(title, table, CONSTRAINT, note)
 
 

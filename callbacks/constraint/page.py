@@ -18,27 +18,31 @@ from callbacks.gene_lists import renamed_genes
 from callbacks.site import Site, problem
 from components import text
 from components.blocks import Block, Chart, Column, Listing, Note, about_datasets
-from components.figures.z_scores import observed_against_expected, z_distribution
+from components.figures.z_scores import Overlay, observed_against_expected, z_distribution
 from components.pages import constraint as layout
 from components.pages.controls import Form, View
 from components.panels import chart_card, note
+from components.theme import class_phrase
 from data import queries
 from data.dataset import Dataset
 from data.errors import InputError, some
 from data.store import Store
+from pipeline.constraint.comparisons import SetShift, set_shift
+from pipeline.constraint.releases import loeuf_is_computed
+from pipeline.constraint.scoring import with_mutability
 from pipeline.genes.resolve import gene_index
 from pipeline.genes.sets import GeneSet, from_text, stored_sets
 from pipeline.io.cells import among
 from pipeline.io.source import MAX_FILE_BYTES
-from pipeline.stats.ranks import rank_sum
 
-CONTROLS = ("release", "class", "set", "list", "tab", "score", "other", "scores_file", "column", "sets")
+CONTROLS = ("release", "class", "set", "list", "against", "tab", "score", "other", "scores_file", "column", "sets")
 Selection = dict[str, Any] | None
 
 
 def page(site: Site, visit: views.Visit) -> list[Component]:
     view = visit.view(layout.VIEW)
-    for key, known in (("class", layout.CLASSES), ("tab", layout.TABS), ("score", layout.SCORES)):
+    allowed = {"class": layout.CLASSES, "tab": layout.TABS, "score": layout.SCORES, "against": layout.AGAINST}
+    for key, known in allowed.items():
         view[key] = view[key] if view[key] in known else layout.VIEW[key]
     sets = choices.gene_sets(site.store, [view["set"], *view["sets"]])
     return layout.layout(Form("constraint", view, MAX_FILE_BYTES), choices.datasets(site.store, "constraint"), sets)
@@ -51,7 +55,7 @@ def _overlay(store: Store, view: View) -> GeneSet | None:
 
 
 def _scored(release: Dataset, name: str) -> pd.DataFrame:
-    genes = queries.table(release, "constraint").dropna(subset=[f"{name}_z", f"obs_{name}", f"exp_{name}"])
+    genes = with_mutability(release).dropna(subset=[f"{name}_z", f"obs_{name}", f"exp_{name}"])
     if genes.empty:
         raise InputError(f"{release.title} has no scores for this class. Choose another.")
     return genes
@@ -61,12 +65,26 @@ def _scored(release: Dataset, name: str) -> pd.DataFrame:
 def _plain_plots(release: Dataset, name: str) -> tuple[Chart, Chart]:
     genes, about = _scored(release, name), about_datasets(release)
     return (
-        z_distribution(genes[f"{name}_z"], name, about, None, "", ""),
+        z_distribution(genes[f"{name}_z"], name, about),
         observed_against_expected(genes, name, about, np.zeros(len(genes), bool), ""),
     )
 
 
+def _test_text(shift: SetShift, name: str, *, matched: bool) -> str:
+    if np.isnan(shift.log10_p):
+        return "Not tested: the set holds every gene of like expected count, or their scores do not differ."
+    medians = f"Median Z {shift.median:.2f} in the set, {shift.null_median:.2f} in"
+    result = f"rank-sum p = {text.p_value(shift.log10_p)}, two-sided."
+    if not matched:
+        return f"{medians} all other genes; {result} Not matched: long genes score higher for their length alone."
+    test = f"{medians} random genes of like expected {class_phrase(name)} count and size; stratified {result}"
+    if shift.unmatched:
+        test += f" Members with no such gene outside the set, which add no evidence: {shift.unmatched:,}."
+    return test
+
+
 def plots(store: Store, view: View) -> tuple[list[Note], tuple[Chart, Chart]]:
+    """The Scores tab: notes on the overlaid set, the histogram of Z, and observed against expected."""
     release, name = store.get(view["release"], "constraint"), view["class"]
     try:
         overlay = _overlay(store, view)
@@ -80,18 +98,19 @@ def plots(store: Store, view: View) -> tuple[list[Note], tuple[Chart, Chart]]:
         return [Note(f"{overlay.title} leaves nothing to compare in {release.title}.", "warning")], _plain_plots(
             release, name
         )
-    auc, log10_p = rank_sum(z[in_set], z[~in_set])
-    test = (
-        f"Median Z {z[in_set].median():.2f} in the set, {z[~in_set].median():.2f} in the other genes; "
-        f"rank-sum p = {text.p_value(log10_p)}, two-sided. Z also grows with gene length."
-    )
+    matched = view["against"] != "all"
+    shift = set_shift(genes, in_set, f"{name}_z", matched=matched)
+    test = _test_text(shift, name, matched=matched)
     summary = f"{in_set.sum():,} of its {overlay.members['gene'].nunique():,} genes have a score. {test}"
-    notes = [Note(f"{summary} A member outranks another gene {auc:.0%} of the time.", title=overlay.title)]
+    if not np.isnan(shift.auc):
+        summary += f" A member outranks a gene that it is compared with {shift.auc:.0%} of the time."
+    notes = [Note(summary, title=overlay.title)]
+    null_title = layout.AGAINST["matched" if matched else "all"]
     notes += renamed_genes([overlay])
     if overlay.unresolved:
         notes.append(Note(f"Names that fit no single gene: {some(overlay.unresolved, 12)}.", "warning"))
     return notes, (
-        z_distribution(z, name, about, z[in_set], overlay.title, test),
+        z_distribution(z, name, about, Overlay(overlay.title, in_set, null_title, shift.weights, test)),
         observed_against_expected(genes, name, about, in_set, overlay.title),
     )
 
@@ -121,6 +140,8 @@ def table(store: Store, view: View, bins: Selection, points: Selection) -> Itera
         Column("oe_lof_upper", "LOEUF", text.fixed),
     ]
     hint = f"{release.title}. Click a gene to open it. Drag over a plot to select genes; double-click there to undo."
+    if loeuf_is_computed(release):
+        hint += " LOEUF is not the release's: Constraint Atlas computed it by gnomAD's method."
     listing = Listing(
         f"{title}: {len(genes):,} of {total:,}", genes[[c.field for c in columns]], columns, hint, "genes"
     )

@@ -6,10 +6,19 @@ import pandas as pd
 from components import text
 from components.blocks import About, Chart, Spec
 from components.figures.estimates import estimate_rows, rows_height
-from components.figures.marks import axis, log_ticks, rule
+from components.figures.marks import axis, key, log_ticks, rule
 from components.figures.z_scores import CONSTRAINED_Z, count_axis
 from components.text import plain
-from components.theme import CLASS_COLOURS, EXTRA_CLASS_COLOUR, HIGHLIGHT, INK, MATCHED, NULL
+from components.theme import (
+    CLASS_COLOURS,
+    EXTRA_CLASS_COLOUR,
+    HIGHLIGHT,
+    INK,
+    MATCHED,
+    NULL,
+    class_colour,
+    class_phrase,
+)
 
 FOUND_BY = {"Neither": NULL, "Z alone": CLASS_COLOURS["mis"], "Both": EXTRA_CLASS_COLOUR, "dN/dS alone": HIGHLIGHT}
 MOST_LOG10 = 30
@@ -70,17 +79,28 @@ def score_against_score(table: pd.DataFrame, first: str, second: str, method: st
 
 
 def set_shares(table: pd.DataFrame, score: str, name: str, line: str, about: About) -> Chart:
+    """The rows of `by_gene_set`, of which the first is all genes. `name` is the class whose counts were matched."""
     rows = table.assign(
         label=table["title"], value=100 * table["share"], low=100 * table["low"], high=100 * table["high"]
     )
-    rows["class"] = np.where(table["log10_p"].isna(), "syn", name)  # all genes, in grey
-    rows["note"] = [
-        f"{row.constrained:,} of {row.genes:,}; median {row.median:.2f}"
-        + f"; {text.p_label(row.log10_p)}" * bool(row.Index)
-        for row in table.itertuples()
+    is_set = np.arange(len(rows)) > 0
+    rows["class"] = np.where(is_set, name, "all")
+    rows["colour"] = np.where(is_set, class_colour(name), NULL)
+    rows["note"] = [f"{row.constrained:,} of {row.genes:,}" for row in table.itertuples()]
+    rows.loc[is_set, "note"] += [
+        f" vs {row.matched_share * row.genes:,.1f}; {text.p_label(row.log10_p)}" for row in table[is_set].itertuples()
     ]
-    data, layout = estimate_rows(rows, f"% of genes with {line}", bars=True, null=rows["value"].iloc[0])
-    method = "Exact 95% intervals. Two-sided rank-sum test against all other genes; it also responds to length."
+    matched = 100 * table["matched_share"][is_set]
+    data, layout = estimate_rows(rows, f"% of genes with {line}", bars=True, null=None, also=matched)
+    marks = key("Random genes of like expected count", "white", "diamond")
+    marks.update(x=matched, y=np.flatnonzero(is_set), hovertemplate="%{x:.1f}%<extra></extra>", cliponaxis=False)
+    marks["marker"]["line"] = {"color": INK, "width": 1.5}
+    data.append(marks)
+    layout["showlegend"] = True
+    method = (
+        "Whiskers: exact 95% intervals. Right: genes past the threshold vs those among random genes of like expected "
+        f"{class_phrase(name)} count and size; exact two-sided stratified test."
+    )
     return Chart(
         f"sets-{score}",
         f"Gene sets by {line}",
@@ -89,6 +109,6 @@ def set_shares(table: pd.DataFrame, score: str, name: str, line: str, about: Abo
         data,
         layout,
         table,
-        rows_height(len(rows), rows["label"]),
+        rows_height(len(rows) + 1, rows["label"]),
         True,
     )

@@ -1,5 +1,7 @@
 """Figures of Z scores: of all genes, and of the genes that were hit."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -34,8 +36,16 @@ def _bins(edges: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"z_from": np.r_[-np.inf, edges[1:-1]], "z_below": np.r_[edges[1:-1], np.inf]})
 
 
-def z_distribution(z: pd.Series, name: str, about: About, chosen: pd.Series | None, title: str, test: str) -> Chart:
-    """All scored genes, and perhaps a gene set as an outline. Selecting bars reports their ends."""
+class Overlay(NamedTuple):
+    title: str
+    members: np.ndarray  # whether each gene is in the set
+    null_title: str
+    weights: np.ndarray  # of each gene among those that the set is tested against
+    test: str
+
+
+def z_distribution(z: pd.Series, name: str, about: About, overlay: Overlay | None = None) -> Chart:
+    """All scored genes, and perhaps outlines of a gene set and of its null. Selecting bars reports their ends."""
     edges = z_edges(0.25)
     table = _bins(edges).assign(genes=np.histogram(z.clip(*Z_RANGE), edges)[0])
     data: list[Spec] = [
@@ -44,10 +54,19 @@ def z_distribution(z: pd.Series, name: str, about: About, chosen: pd.Series | No
         | {"hovertemplate": "Z near %{x:.2f}: %{customdata[2]:,} genes<extra></extra>"},
         line_key(f"Z > {CONSTRAINED_Z}: {(z > CONSTRAINED_Z).sum():,} genes", colour=INK),
     ]
-    if chosen is not None:
-        table = table.assign(genes_in_set=np.histogram(chosen.clip(*Z_RANGE), edges)[0])
-        label = f"{plain(title, 40)}: {len(chosen):,} genes"
-        data.append(_outline(edges, _percent(chosen.to_numpy(), edges), label, HIGHLIGHT))
+    method = ENDS
+    if overlay:
+        chosen = z.to_numpy()[overlay.members]
+        table = table.assign(
+            genes_in_set=np.histogram(chosen.clip(*Z_RANGE), edges)[0],
+            percent_in_set=_percent(chosen, edges),
+            percent_null=_percent(z.to_numpy(), edges, overlay.weights),
+        )
+        label = f"{plain(overlay.title, 40)}: {len(chosen):,} genes"
+        data[0]["marker"]["opacity"] = 0.3  # the outlines are what is tested
+        data.append(_outline(edges, table["percent_null"].to_numpy(), overlay.null_title, INK))
+        data.append(_outline(edges, table["percent_in_set"].to_numpy(), label, HIGHLIGHT))
+        method = f"{overlay.test} {ENDS}"
     layout = {
         "xaxis": axis(f"{class_name(name)} Z (higher is more constrained)", range=Z_RANGE),
         "yaxis": axis("% of genes", rangemode="tozero"),
@@ -56,7 +75,7 @@ def z_distribution(z: pd.Series, name: str, about: About, chosen: pd.Series | No
         "dragmode": "select",
         "selectdirection": "h",
     }
-    return Chart(f"z-{name}", f"{class_name(name)} Z scores", f"{ENDS} {test}".strip(), about, data, layout, table)
+    return Chart(f"z-{name}", f"{class_name(name)} Z scores", method, about, data, layout, table)
 
 
 def count_axis(title: str, top: float) -> Spec:
@@ -100,8 +119,8 @@ def observed_against_expected(genes: pd.DataFrame, name: str, about: About, in_s
     return Chart(f"observed-expected-{name}", title, method, about, data, layout, table.assign(in_set=in_set))
 
 
-def gene_ratios(table: pd.DataFrame, gene: str, about: About) -> Chart:
-    """A gene's rows of class, observed, expected, oe, oe_lower, oe_upper and z."""
+def gene_ratios(table: pd.DataFrame, gene: str, about: About, *, computed: bool) -> Chart:
+    """A gene's rows of class, observed, expected, oe, oe_lower, oe_upper and z. `computed`: the intervals are ours."""
     rows = table.assign(label=table["class"].map(class_name), value=table["oe"])
     rows = rows.assign(low=table["oe_lower"].clip(upper=table["oe"]), high=table["oe_upper"].clip(lower=table["oe"]))
     rows["note"] = [
@@ -109,7 +128,8 @@ def gene_ratios(table: pd.DataFrame, gene: str, about: About) -> Chart:
         for row in table.itertuples()
     ]
     data, layout = estimate_rows(rows, "Observed / expected rare variants", bars=True, level=90)
-    method = "Whiskers: 90% intervals by gnomAD's method, which stops at 2. Right: variants observed vs expected."
+    intervals = "90% intervals, computed by Constraint Atlas with" if computed else "90% intervals by"
+    method = f"Whiskers: {intervals} gnomAD's method, which stops at 2. Right: variants observed vs expected."
     return Chart(f"constraint-{gene}", f"Constraint of {gene}", method, about, data, layout, table, 220, wide=True)
 
 

@@ -9,7 +9,8 @@ from components.panels import panel
 from components.theme import CLASS_NAMES
 
 VIEW: View = {"release": "exac-constraint", "class": "mis", "set": "", "gene": "", "tab": "scores"}
-VIEW = {**VIEW, "score": "mis_z", "other": "", "sets": []}
+VIEW = {**VIEW, "score": "mis_z", "other": "", "sets": [], "against": "matched"}
+AGAINST = {"matched": "Genes of like expected count", "all": "All other genes"}
 CLASSES = {name: CLASS_NAMES[name] for name in ("mis", "syn", "lof")}
 SCORES = {f"{name}_z": f"{label} Z" for name, label in CLASSES.items()} | {"pli": "pLI", "oe_lof_upper": "LOEUF"}
 TABS = {
@@ -22,11 +23,13 @@ TABS = {
 
 
 def layout(form: Form, releases: Options, sets: Options) -> list[Component]:
+    """The controls of every tab, and empty panels for the callbacks to fill."""
     search = {"searchable": True, "clearable": True, "placeholder": "Choose, or type a GO term"}
     asked = {
         "scores": [
             form.select("set", "Overlay a gene set", sets, w=310, **search),
             form.lines("list", "or paste a gene list", placeholder="SCN2A, CHD8, …", w=230),
+            form.either("against", "Test it against", AGAINST),
         ],
         "compare": [
             form.select("score", "Score", options(SCORES), w=160),

@@ -1,6 +1,7 @@
 """Checks of a release: against its own model, against dN/dS, against other scores and against known genes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,14 @@ from pipeline.io.source import Source
 from pipeline.io.table import heading_key, read_table
 from pipeline.stats.correlation import pearson, poisson_ceiling
 from pipeline.stats.counts import binomial_interval, binomial_lower
+from pipeline.stats.matched import matched_correlation, matched_count, matched_rank_sum, matched_weights, strata_of
 from pipeline.stats.ranks import rank_sum
 
 PREDICTORS = {"mu_syn": "Mutability", "bp": "Coding length", "exp_syn": "Expected count"}
 DNDS_LEVEL, INTOLERANT = -3, 0.9  # log10 p, and pLI
+# Each score is the more extreme, the larger this expected count is.
+EXPECTED = {"syn_z": "exp_syn", "mis_z": "exp_mis", "lof_z": "exp_lof", "pli": "exp_lof", "oe_lof_upper": "exp_lof"}
+FEWEST_TO_MATCH = 250  # ten strata
 
 
 def model_check(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -65,16 +70,75 @@ def read_gene_scores(source: Source, index: GeneIndex) -> tuple[pd.DataFrame, st
     return scores[~twice].rename_axis("gene"), note
 
 
+def size_strata(genes: pd.DataFrame, score: str) -> np.ndarray:
+    """Strata of genes that are alike in the expected count behind `score`, and in size.
+
+    Size is the coding length, or in a release that gives none the expected missense count. It is matched too,
+    since at one expected count ExAC's longer genes have lower synonymous and missense Z.
+    """
+    has_length = "bp" in genes and genes["bp"].notna().any()
+    size = genes["bp" if has_length else "exp_mis"].astype(float)
+    return strata_of(genes[EXPECTED[score]], size)
+
+
+class SetShift(NamedTuple):
+    weights: np.ndarray  # of each gene among those that the set is compared with
+    median: float
+    null_median: float
+    auc: float  # the chance that a member outranks such a gene
+    log10_p: float
+    unmatched: int  # members whose stratum holds only members, and which therefore tell nothing
+
+
+def set_shift(genes: pd.DataFrame, members: np.ndarray, score: str, *, matched: bool = True) -> SetShift:
+    """A set's scores against those of random genes of the same `size_strata`, or else of all other genes.
+
+    `genes` all have the score and its expected count, and some but not all are `members`.
+    """
+    values = genes[score].to_numpy(dtype=float)
+    if matched:
+        strata = size_strata(genes, score)
+        weights = matched_weights(members, strata)
+        test = matched_rank_sum(values, members, strata)
+    else:
+        weights = (~members).astype(float)
+        test = rank_sum(values[members], values[~members])
+    median = np.median(values[members])
+    null_median = np.quantile(values, 0.5, weights=weights, method="inverted_cdf")
+    unmatched = int((weights[members] == 1).sum())
+    return SetShift(weights, float(median), float(null_median), test.auc, test.log10_p, unmatched)
+
+
 def by_gene_set(table: pd.DataFrame, sets: Sequence[GeneSet], score: str) -> pd.DataFrame:
-    """For all genes and each set: the share past the threshold of `score`, a Z or pLI, and its median."""
-    genes = table.dropna(subset=score)
-    values, rows = genes[score], []
-    groups = {"All genes": np.ones(len(genes), bool)} | {s.title: among(genes["gene"], s.members["gene"]) for s in sets}
-    for title, members in groups.items():
-        own = values[members]
-        past = int((own >= INTOLERANT if score == "pli" else own > CONSTRAINED_Z).sum())
-        (low,), (high,) = binomial_interval(past, len(own))
-        test = rank_sum(own, values[~members]).log10_p if 0 < len(own) < len(genes) else np.nan
-        if len(own):
-            rows.append((title, len(own), past, past / len(own), low, high, own.median(), test))
-    return pd.DataFrame(rows, columns=["title", "genes", "constrained", "share", "low", "high", "median", "log10_p"])
+    """For all genes and each set: the share past the threshold of `score`, a Z or pLI, and its median.
+
+    `matched_share` is that share among random genes of the same `size_strata`, and `log10_p` tests against it.
+    """
+    genes = table.dropna(subset=[score, EXPECTED[score]])
+    values = genes[score].to_numpy(dtype=float)
+    past = values >= INTOLERANT if score == "pli" else values > CONSTRAINED_Z
+    strata = size_strata(genes, score)
+    groups = [("All genes", np.ones(len(genes), bool))]
+    groups += [(own.title, among(genes["gene"], own.members["gene"])) for own in sets]
+    rows = []
+    for title, members in groups:
+        if not (size := int(members.sum())):
+            continue
+        count = int(past[members].sum())
+        (low,), (high,) = binomial_interval(count, size)
+        test = matched_count(past, members, strata)
+        median = np.median(values[members])
+        rows.append((title, size, count, count / size, low, high, median, test.expected / size, test.log10_p))
+    columns = ["title", "genes", "constrained", "share", "low", "high", "median", "matched_share", "log10_p"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def correlation_at_like_counts(pairs: pd.DataFrame, table: pd.DataFrame, score: str) -> float:
+    """Spearman's ρ of rows of gene, first and second, within the `size_strata` of the release's `table`.
+
+    NaN for too few genes to make narrow strata.
+    """
+    known = pairs.merge(table.dropna(subset=EXPECTED[score]), on="gene")
+    if len(known) < FEWEST_TO_MATCH:
+        return np.nan
+    return matched_correlation(known["first"], known["second"], size_strata(known, score))

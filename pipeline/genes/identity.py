@@ -5,6 +5,17 @@ from pathlib import Path
 import pandas as pd
 
 MATCHES = ["id", "current", "recent", "previous", "alias"]
+# ExAC or gnomAD 2.1 lists these transcripts under the name in the comment. On GRCh37, their coding bases are
+# those of the MANE Select transcript of the gene given here.
+MISLABELLED = {
+    "ENST00000237642": "STBD1",  # FAM47E-STBD1
+    "ENST00000305208": "UGT1A1",  # UGT1A8
+    "ENST00000354926": "LUC7L2",  # C7orf55-LUC7L2
+    "ENST00000369716": "TMIGD3",  # ADORA3
+    "ENST00000510829": "RABGEF1",  # KCTD7
+    "ENST00000512183": "MRPL30",  # C2orf15
+    "ENST00000609767": "UGT1A3",  # UGT1A1 or UGT1A8
+}
 
 
 def identity_tables(folder: Path) -> dict[str, pd.DataFrame]:

@@ -9,7 +9,7 @@ import pandas as pd
 from data import queries
 from data.dataset import Dataset
 from data.store import Store
-from pipeline.genes.identity import MATCHES
+from pipeline.genes.identity import MATCHES, MISLABELLED
 from pipeline.genes.spelling import clean, undated
 from pipeline.io.cells import among, per_distinct
 
@@ -23,6 +23,7 @@ class GeneIndex:
     names: pd.DataFrame
 
     def knows(self, cells: pd.Series) -> pd.Series:
+        """Whether each cell names at least one gene."""
         return self.resolve(cells)["match"] != "unknown"
 
     def resolve(
@@ -75,28 +76,52 @@ class GeneIndex:
         return keys.merge(self.names[among(self.names["name"], keys["name"])], on="name")
 
     def identify(
-        self, symbol: pd.Series, transcript: pd.Series, chrom: pd.Series | None = None, merge: bool = False
+        self, symbol: pd.Series, transcript: pd.Series, chrom: pd.Series | None = None, *, merge: bool = False
     ) -> pd.Series:
         """The `gene` key of each row of a per-gene table.
 
-        Where two rows resolve to one gene, the better match takes it (then the earlier row); with `merge`
-        both do, unless the other is only an alias. A row left without a gene keeps its own symbol, with
-        its transcript added if that symbol is taken.
+        Where two rows resolve to one gene, the better claim takes it, then the earlier row. A row left without
+        a gene keeps its own symbol, with its transcript added if that symbol names a gene or another row.
+
+        `merge` is for rate tables, which keep their published labels: both rows take the gene, unless one is
+        only an alias, and that one keeps its symbol.
         """
-        named, by_id = self.resolve(symbol, chrom=chrom), self.resolve(transcript)["gene"]
-        # Ensembl has moved transcript IDs between neighbouring paralogues, so nearby the symbol is safer.
-        nearby = by_id.map(self.genes["chrom"]) == named["gene"].map(self.genes["chrom"])
-        use_id = (by_id != "") & ~(nearby & transcript.str.startswith("ENST") & (named["match"] != "alias"))
-        gene = named["gene"].mask(use_id, by_id)
-        tier = named["match"].map(TIER).where(gene == named["gene"]).fillna(TIER["previous"])
-        beaten = gene.loc[(tier - 10 * (gene == by_id)).sort_values(kind="stable").index].duplicated()
-        gene = gene.mask(beaten.reindex(gene.index) & ((tier == TIER["alias"]) | (not merge)), "")
+        called = symbol if merge else transcript.map(MISLABELLED).fillna(symbol).astype("str")
+        claims = self._claims(called, transcript, chrom)
+        claims["relabelled"] = called != symbol
+        beaten = claims.sort_values(["rank", "relabelled"], kind="stable")["gene"].duplicated()
+        beaten = beaten.reindex(claims.index)
+        if merge:
+            beaten &= claims["alias"]
+        gene = claims["gene"].mask(beaten, "")
+
         own = symbol[gene == ""]
         taken = own.duplicated() | among(own, self.genes.index)
-        return gene.mask(gene == "", own.mask(taken, own + " (" + transcript[own.index] + ")"))
+        if not merge:
+            taken |= self.resolve(own)["gene"] != ""
+        told_apart = own + " (" + transcript[own.index].replace("", "another row") + ")"
+        return gene.mask(gene == "", own.mask(taken, told_apart))
+
+    def _claims(self, symbol: pd.Series, transcript: pd.Series, chrom: pd.Series | None) -> pd.DataFrame:
+        """Each row's `gene`, the `rank` of its claim (the lowest is best), and whether its symbol is an `alias`."""
+        named = self.resolve(symbol, chrom=chrom)
+        by_id = self.resolve(transcript)["gene"]
+        # Ensembl has moved transcript IDs to paralogues and to the other strand, so nearby the symbol is safer.
+        may_have_moved = transcript.str.startswith("ENST")
+        nearby = by_id.map(self.genes["chrom"]) == named["gene"].map(self.genes["chrom"])
+        use_id = (by_id != "") & ~(nearby & may_have_moved & (named["match"] != "alias"))
+        gene = named["gene"].mask(use_id, by_id)
+
+        symbol_agrees = gene == named["gene"]
+        # For that reason too, such an ID alone yields to a row that bears the gene's current or recent symbol.
+        rank = named["match"].map(TIER).astype(float).where(symbol_agrees, TIER["recent"] + 0.5)
+        confirmed = (gene == by_id) & (symbol_agrees | ~may_have_moved)
+        rank = rank.mask(confirmed, rank - len(TIER))
+        return pd.DataFrame({"gene": gene, "rank": rank, "alias": symbol_agrees & (named["match"] == "alias")})
 
 
 def gene_index(store: Store) -> GeneIndex:
+    """The store's human genes and their names."""
     return _index(store.get("genes", "genes"))
 
 

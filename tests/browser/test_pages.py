@@ -54,7 +54,10 @@ def test_constraint_selection_search_overlay_and_gene(visit, address):
         user.page.mouse.up()
         assert "Selected genes" in (after := user.settle().text("#constraint-table h3")) and after != before
     user.type("constraint-set", "synaptic vesicle cycle").press("synaptic vesicle cycle (GO:0099504)", "option")
-    assert "rank-sum p" in user.text() and "set=GO%3A0099504" in user.page.url
+    assert "stratified rank-sum p" in user.text() and "set=GO%3A0099504" in user.page.url
+    assert "Genes of like expected count" in user.chart("z-mis").inner_text()
+    user.page.locator("#constraint-against").get_by_text("All other genes").click()
+    assert "Not matched" in user.settle().text() and "against=all" in user.page.url
     user.type("constraint-list", "SCN2A MLL\nXYZZY")
     assert "rank-sum p" in user.text() and "fit no single gene: XYZZY" in user.text()
     user.page.locator(".ag-floating-filter input").first.fill("scn2a")
