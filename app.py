@@ -41,6 +41,8 @@ def _on_error(error: Exception) -> None:
 
 
 def create_app(site: Site, access: Access) -> dash.Dash:
+    """The dashboard. Its callbacks see the store only as `access` allows each request to."""
+    site = site.guarded_by(access.has_token)
     dash._dash_renderer._set_react_version(REACT)
     app = dash.Dash(
         __name__,
@@ -76,15 +78,17 @@ def create_app(site: Site, access: Access) -> dash.Dash:
 
 
 def serve(store: Store, access: Access, port: int, allow_changes: bool) -> None:
-    site = Site(store, writable=allow_changes or not access.token)
+    """Print the link, and answer requests until the process is stopped."""
+    site = Site(store, writable=allow_changes or not access.shared)
     listener, port = listen(create_app(site, access).server, access, port)
     threading.Thread(target=site.forget_unused, daemon=True).start()
     threading.Thread(target=gene_index, args=[store], daemon=True).start()
     print(f"{NAME} is at {access.link(port)} (Ctrl+C stops it)")
     if access.public_url:
         print(f"Point the proxy at http://{access.address}:{port}")
-    if access.token:
-        print("Whoever has that link sees the stored cohorts" + ", and can change the store" * site.writable + ".")
+    print("Whoever has that link sees the stored cohorts" + ", and can change the store" * site.writable + ".")
+    if not access.shared:
+        print("Without its token, the address shows only the bundled and the published data, and one's own uploads.")
     if not is_loopback(access.host):
         print("Traffic to this port is not encrypted. For patient data, put an HTTPS proxy in front.")
     sys.stdout.flush()

@@ -8,7 +8,7 @@ import secrets
 from dataclasses import dataclass
 from urllib.parse import SplitResult, quote, urlsplit
 
-from flask import Flask, Response, request
+from flask import Flask, Response, has_request_context, request
 
 from components.pages.login import login_page
 from data.errors import InputError
@@ -29,19 +29,22 @@ def is_loopback(host: str) -> bool:
 
 @dataclass(frozen=True)
 class Access:
+    """A `shared` server asks everyone for the token. Any other shows the public data to a visitor without it."""
+
     host: str = "127.0.0.1"
     token: str = ""
     public_url: str = ""
+    shared: bool = False
 
     @classmethod
     def of(cls, host: str, token: str, public_url: str) -> "Access":
-        """A server that other machines can reach always has a token."""
+        """A server is shared if it is given a token, or if other machines can reach it. Every server has a token."""
         if token and not TOKEN.fullmatch(token):
             raise InputError("The token must be 16 to 200 letters, digits or any of . _ ~ -. Or leave it out.")
         if public_url and not PUBLIC_URL.fullmatch(public_url):
             raise InputError("--public-url must be what visitors type, such as https://lab.example/atlas/.")
-        shared = public_url or not is_loopback(host)
-        return cls(host, token or (secrets.token_urlsafe(24) if shared else ""), public_url)
+        shared = bool(token or public_url or not is_loopback(host))
+        return cls(host, token or secrets.token_urlsafe(24), public_url, shared)
 
     @property
     def address(self) -> str:
@@ -58,7 +61,7 @@ class Access:
     def link(self, port: int) -> str:
         """The token is in the fragment, which browsers send to no server, so no proxy logs it."""
         base = self.public_url.rstrip("/") or f"http://{self.address}:{port}"
-        return f"{base}/" + f"#token={self.token}" * bool(self.token)
+        return f"{base}/#token={self.token}"
 
     def guard(self, server: Flask) -> None:
         if self.public_url or is_loopback(self.host):
@@ -71,25 +74,45 @@ class Access:
     def _digest(self, purpose: str) -> str:
         return hmac.new(self.token.encode(), purpose.encode(), hashlib.sha256).hexdigest()
 
+    @property
+    def _cookie(self) -> str:
+        """Cookies are shared between a host's ports, so each token has its own."""
+        return f"conatlas-{self._digest('name')[:8]}"
+
+    def has_token(self) -> bool:
+        """Whether the request in hand is from a browser that gave the token. Outside a request, no."""
+        if not self.token or not has_request_context():
+            return False
+        return _same(request.cookies.get(self._cookie, ""), self._digest("proof"))
+
     def _admit(self) -> Response | None:
         if request.routing_exception and request.routing_exception.code == 400:
             raise request.routing_exception  # a foreign Host
-        if not self.token:
-            proxied = any(name in request.headers for name in PROXY_HEADERS)
-            return Response(BEHIND_PROXY, 403, mimetype="text/plain") if proxied else None
-        # Cookies are shared between a host's ports, so each token has its own.
-        name, proof = f"conatlas-{self._digest('name')[:8]}", self._digest("proof")
-        if _same(request.cookies.get(name, ""), proof):
-            return None
+        if not self.shared and any(name in request.headers for name in PROXY_HEADERS):
+            return Response(BEHIND_PROXY, 403, mimetype="text/plain")
+        if request.method == "POST" and request.routing_exception:  # to a page, where only the token is posted
+            return self._log_in()
+        if self.shared and not self.has_token():
+            return Response(login_page(wrong=False, shared=True), 401)
+        return None
+
+    def _log_in(self) -> Response:
         small = 0 < (request.content_length or 0) < LONGEST_LOGIN
         given = request.form.get("token", "").strip() if small else ""
-        if not _same(given, self.token):
-            return Response(login_page(wrong=bool(given)), 401)
+        if not given or not _same(given, self.token):
+            return Response(login_page(wrong=bool(given), shared=self.shared), 401)
         # Relative, so that it holds behind a proxy and cannot lead to another site.
         page, query = quote(request.path.rpartition("/")[2]), request.query_string.decode("latin-1")
         response = Response(status=303, headers={"Location": f"./{page}" + f"?{query}" * bool(query)})
-        options = {"httponly": True, "secure": self._public.scheme == "https"}
-        response.set_cookie(name, proof, LOGIN_DAYS * 86400, path=f"{self.prefix}/", samesite="Lax", **options)  # type: ignore[arg-type]
+        response.set_cookie(
+            self._cookie,
+            self._digest("proof"),
+            LOGIN_DAYS * 86400,
+            path=f"{self.prefix}/",
+            secure=self._public.scheme == "https",
+            httponly=True,
+            samesite="Lax",
+        )
         return response
 
 

@@ -27,7 +27,7 @@ def every_browsable(store: Store) -> list[Dataset]:
     tables = in_order(store.datasets("alleles"))
 
     def origin(own: Dataset) -> object:
-        return own.manifest.parameters.get("model_digest"), own.manifest.inputs
+        return own.manifest.links, own.manifest.parameters.get("model_digest"), own.manifest.inputs
 
     plain = [d for d in store.datasets("segmentation") if origin(d) not in map(origin, tables) and model_of(store, d)]
     return [*tables, *plain]

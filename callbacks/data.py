@@ -9,7 +9,7 @@ from dash import Dash, Input, Output, State
 from dash.development.base_component import Component
 
 from callbacks import uploads, views
-from callbacks.site import READ_ONLY, Site
+from callbacks.site import NEEDS_TOKEN, READ_ONLY, Site
 from components.blocks import Block, Column, Listing, Note
 from components.pages import data as layout
 from components.pages.controls import Form, View, options
@@ -27,7 +27,9 @@ COLUMNS = [Column(field, field.capitalize()) for field in ("name", "kind", "titl
 def page(site: Site, visit: views.Visit) -> list[Component]:
     origin = "the mirror folder" if configured_mirror() else "their authors' public repositories"
     form = Form("data", visit.view({}), MAX_FILE_BYTES)
-    return layout.layout(form, origin, None if site.writable else Note(READ_ONLY))
+    if not site.writable:
+        return layout.layout(form, origin, Note(READ_ONLY), may_fetch=False)
+    return layout.layout(form, origin, None if site.is_owner() else Note(NEEDS_TOKEN), may_fetch=True)
 
 
 def contents(store: Store) -> Iterator[Block]:
@@ -40,15 +42,21 @@ def contents(store: Store) -> Iterator[Block]:
     yield Listing(f"{len(rows)} data sets", pd.DataFrame(rows), COLUMNS)
 
 
+def _with_parts(store: Store, name: str) -> str:
+    parts = store.parts(name)
+    return f"{name} (with {', '.join(parts)})" if parts else name
+
+
 def _fetch(site: Site) -> Iterator[Block]:
-    report = fetch(site.changeable_store(), configured_mirror(), lambda *_: None)
+    report = fetch(site.store_to_fetch_into(), configured_mirror(), lambda *_: None)
     if report.added or not report.failed:
         yield Note(f"Added {', '.join(report.added)}." if report.added else "The store has it all already.", "good")
     yield from (Note(cause, "error") for cause in report.problems())
 
 
 def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
-    store = site.changeable_store()
+    effects: list[str] = []
+    store = site.changeable_store(effects.append)
     if not receipts["model_file"]:
         raise InputError("Choose the model or emissions file first.")
     files = {key: uploads.held(site, receipt) for key, receipt in receipts.items() if receipt}
@@ -64,15 +72,16 @@ def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
     )
     manifest = Manifest("state_model", "", Credit(f"Imported from {files['model_file'].name}"))
     model = import_model(store, form["name"].strip(), given, labels, manifest, form["replace"])
-    yield Note(f"Imported {model.title}. It is on the Conservation states page.", "good")
+    yield Note(" ".join([f"Imported {model.title}. It is on the Conservation states page.", *effects]), "good")
 
 
 def _remove(site: Site, name: str) -> Iterator[Block]:
-    store = site.changeable_store()
+    effects: list[str] = []
+    store = site.changeable_store(effects.append)
     if any(d.name == name and d.manifest.origin == "bundled" for d in store.scan()[0]):
         raise InputError(f"“{name}” is bundled, and the dashboard needs it.")
     store.remove(name)
-    yield Note(f"Removed {name}.", "good")
+    yield Note(" ".join([f"Removed {name}.", *effects]), "good")
 
 
 def register(app: Dash, site: Site) -> None:
@@ -90,7 +99,7 @@ def register(app: Dash, site: Site) -> None:
     def show(_: Any) -> tuple[Component, Any]:
         datasets, problems = site.store.scan()
         names = [*(d.name for d in datasets if d.manifest.origin != "bundled"), *problems]
-        return site.render(contents(site.store)), options({name: name for name in names})
+        return site.render(contents(site.store)), options({name: _with_parts(site.store, name) for name in names})
 
     @app.callback(message(), Input("data-fetch", "n_clicks"), **busy("data-fetch"))
     def fetch_published(_: int) -> Component:
@@ -109,7 +118,7 @@ def register(app: Dash, site: Site) -> None:
         return site.render(_import(site, form, receipts))
 
     app.clientside_callback(
-        "(_, name) => [Boolean(name), `Remove ${name} from the store? This cannot be undone.`]",
+        "(_, name) => [Boolean(name), `Remove ${name} and any parts of it from the store? This cannot be undone.`]",
         Output("data-confirm", "displayed"),
         Output("data-confirm", "message"),
         Input("data-remove", "n_clicks"),

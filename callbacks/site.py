@@ -13,12 +13,17 @@ from callbacks.memory import Memory, frame_bytes, new_token
 from components import panels
 from components.blocks import Block, Listing, Note
 from data.errors import InputError
+from data.guarded import GuardedStore
 from data.store import Store
 from pipeline.io.source import MB
 
 HOLD_HOURS = 4
 OPTION = re.compile(r" \(--[a-z][^)]*\)")
 READ_ONLY = "Visitors cannot change this server's data. Its owner can, or can start it with --allow-changes."
+NEEDS_TOKEN = (
+    "To see, add or remove data sets of your own, open the link that `conatlas serve` printed. "
+    "If you open it in another tab, this one keeps its uploads."
+)
 T = TypeVar("T")
 
 
@@ -28,8 +33,11 @@ def _memory(megabytes: int) -> Callable[[], Memory]:
 
 @dataclass(frozen=True)
 class Site:
+    """`writable` is the server's setting. `is_owner` says whether the request in hand came with the token."""
+
     store: Store
     writable: bool = True
+    is_owner: Callable[[], bool] = lambda: True
     uploads: Memory = field(default_factory=_memory(400))
     results: Memory = field(default_factory=_memory(60))
     listings: Memory = field(default_factory=_memory(40))
@@ -38,10 +46,23 @@ class Site:
     def memories(self) -> tuple[Memory, ...]:
         return self.uploads, self.results, self.listings
 
-    def changeable_store(self) -> Store:
+    def guarded_by(self, is_owner: Callable[[], bool]) -> "Site":
+        """The same site, which hides what users added from every request that is not the owner's."""
+        return replace(self, store=GuardedStore(self.store.root, is_owner), is_owner=is_owner)
+
+    def store_to_fetch_into(self) -> Store:
+        """Anyone may add the published data. It is the whole store, so that no hidden data set is overwritten."""
         if not self.writable:
             raise InputError(READ_ONLY)
-        return self.store
+        return Store(self.store.root)
+
+    def changeable_store(self, notify: Callable[[str], object]) -> Store:
+        """The store, for the owner alone. `notify` is told what a change takes along and what it leaves."""
+        if not self.writable:
+            raise InputError(READ_ONLY)
+        if not self.is_owner():
+            raise InputError(NEEDS_TOKEN)
+        return Store(self.store.root, notify=notify)
 
     def forget_unused(self) -> None:
         """Runs for ever, so that patients' data leaves a server that nobody visits."""
@@ -52,7 +73,7 @@ class Site:
 
     def remembered(self, key: Any, make: Callable[[], T], size: Callable[[T], int]) -> T:
         """A key holds the tokens of the uploads behind its value, so no other visitor can ask for it."""
-        text = json.dumps(key, sort_keys=True)
+        text = json.dumps([self.is_owner(), key], sort_keys=True)  # the owner's may hold what the owner added
         if (value := self.results.get(text)) is None:
             value = make()
             self.results.put(value, size(value), text)

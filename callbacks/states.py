@@ -44,9 +44,10 @@ def _about(model: ModelView) -> About:
 
 
 def _scope(dataset: Dataset, bases: int) -> str:
-    return f"the {bases:,} " + (
-        "bases of an excerpt" if dataset.manifest.parameters.get("excerpt") else "segmented bases"
-    )
+    scope = "bases of an excerpt" if dataset.manifest.parameters.get("excerpt") else "segmented bases"
+    if dataset.manifest.origin == "user":  # the figure's credit is the model's, whose authors did not make this
+        scope += f" (from your {dataset.name})"
+    return f"the {bases:,} {scope}"
 
 
 def heatmap(store: Store, view: View) -> Iterator[Block]:

@@ -1,5 +1,7 @@
 """`conatlas states train` and `segment`: the commands that read MAF files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +10,8 @@ import typer
 from cli.common import ReplaceOption, StoreOption, check_ending, made, option, output, ready_store, say, write_table
 
 if TYPE_CHECKING:
+    from data.manifest import Links
+    from data.store import Store
     from pipeline.alignment.spool import Alignment
     from pipeline.states.model_file import StateModel
 
@@ -35,6 +39,25 @@ def check_fit(read: "Alignment", model: "StateModel", ignored: str, allow_missin
     say(*read.notes())
     if absent := check_species(read, model, names(ignored), allow_missing):
         say(f"{len(absent)} of the model's {len(model.species)} species align nowhere in these files.")
+
+
+@contextmanager
+def linked_model(store: "Store", given: str, model: "StateModel", assembly: str, reference: str) -> Iterator["Links"]:
+    """The link to --model. The pages need the emissions, so a model that came as a file is stored afterwards."""
+    from data.manifest import Credit, Links, Manifest
+    from pipeline.states.importing import ModelFiles, ModelLabels, add_model, name_for_model_file
+
+    if not store.means_file(given):
+        yield Links((given,))
+        return
+    file = Path(given).name
+    name = name_for_model_file(store, file, model, assembly)
+    yield Links((name,))
+    if not store.exists(name):
+        facts = {"reference": reference or assembly}
+        manifest = Manifest("state_model", "", Credit(f"Imported from {file}"), parameters=facts)
+        add_model(store, name, model, ModelFiles(), ModelLabels(assembly, reference=reference), manifest, False)
+        say(f"Added the model as {name}.")
 
 
 def train(
@@ -149,6 +172,7 @@ def segment(
             write_plain(file, blocks)
         else:
             credit = Credit(f"Segmented from {runs.listed(mafs)}")
-            manifest = Manifest("segmentation", name, credit, parameters={"whole_chromosomes": whole})
-            runs.store_segments(opened, name, runs.described(manifest, read, assembly), read, own, blocks, replace)
+            with linked_model(opened, model, own, assembly, reference) as links:
+                manifest = Manifest("segmentation", name, credit, parameters={"whole_chromosomes": whole}, links=links)
+                runs.store_segments(opened, name, runs.described(manifest, read, assembly), read, own, blocks, replace)
     print(f"{made(out, name)}, from {read.bases:,} aligned bases.")

@@ -1,7 +1,7 @@
 """Commands that make and query allele tables."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -20,27 +20,8 @@ from cli.common import (
 )
 from data.errors import InputError
 
-if TYPE_CHECKING:
-    from data.store import Store
-    from pipeline.states.model_file import StateModel
-
 Table = Annotated[str, typer.Argument(help="A stored allele table.")]
 VariantAssembly = Annotated[str, option("The variants' assembly. Default: as the header or the letters show.")]
-
-
-def _keep_model(store: "Store", given: str, model: "StateModel", assembly: str, reference: str) -> None:
-    """The pages need the emissions, so a model that came as a file is stored too."""
-    from data.manifest import Credit, Manifest
-    from data.store import name_from
-    from pipeline.states.importing import ModelFiles, ModelLabels, add_model
-
-    if all(own.manifest.parameters["model_digest"] != model.digest() for own in store.datasets("state_model")):
-        name = name_from(f"{assembly}-{Path(given).name}")
-        name += f"-{model.digest()[:8]}" * store.exists(name)
-        credit, labels = Credit(f"Imported from {Path(given).name}"), ModelLabels(assembly, reference=reference)
-        manifest = Manifest("state_model", "", credit, parameters={"reference": reference or assembly})
-        add_model(store, name, model, ModelFiles(), labels, manifest, False)
-        say(f"Added the model as {name}.")
 
 
 def alleles(
@@ -101,9 +82,9 @@ def alleles(
             write_tsv(file, (stretch.bases for stretch in run.stretches(workers, progress)))
         else:
             credit = Credit(f"Computed from {runs.listed(mafs)}")
-            manifest = Manifest("alleles", name, credit, parameters={"initial": Path(initial).name})
-            _keep_model(opened, model, own, assembly, reference)
-            save_run(opened, name, runs.described(manifest, read, assembly), run, workers, progress, replace)
+            with shared.linked_model(opened, model, own, assembly, reference) as links:
+                manifest = Manifest("alleles", name, credit, parameters={"initial": Path(initial).name}, links=links)
+                save_run(opened, name, runs.described(manifest, read, assembly), run, workers, progress, replace)
         if agreement_file:
             if (table := run.agreement()) is None:
                 raise InputError("The alignment is too short to sample windows from. Leave out --agreement.")
@@ -143,9 +124,11 @@ def import_alleles(
     for path in paths:
         check_file_name(path.name, assembly)
     inputs = {path.name: checksum(path) for path in paths}
-    manifest = Manifest("alleles", name, Credit(f"Imported from {runs.listed(files)}"), "user", assembly, inputs)
-    saved = save_alleles(opened, name, manifest, own, [], read_allele_files(files, chrom, own.states, genome), replace)
-    _keep_model(opened, model, own, assembly, "")
+    credit = Credit(f"Imported from {runs.listed(files)}")
+    with shared.linked_model(opened, model, own, assembly, "") as links:
+        manifest = Manifest("alleles", name, credit, "user", assembly, inputs, links=links)
+        stretches = read_allele_files(files, chrom, own.states, genome)
+        saved = save_alleles(opened, name, manifest, own, [], stretches, replace)
     if not has_letters(saved):
         say("It has no reference letters, which checks and tests need. --genome adds them.")
     print(f"Added {name}: {covered_bases(saved):,} bases.")

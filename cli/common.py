@@ -42,7 +42,7 @@ def ready_store(folder: Path | None) -> "Store":
     from pipeline.datasets.first_start import prepare
 
     tune_memory()
-    store = Store(folder)
+    store = Store(folder, notify=say)
     prepare(store)
     say(*(f"Skipped: {cause}" for cause in store.scan()[1].values()))
     return store

@@ -9,7 +9,6 @@ import typer
 
 from cli import alignments, alleles
 from cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, write_table
-from data.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, help="Conservation state models.", rich_markup_mode=None)
 app.command()(alignments.train)
@@ -70,8 +69,8 @@ def enrich(
 
     opened = ready_store(store)
     with output(out, [*annotations, Path(segmentation)]) as file, open_segmentation(opened, segmentation) as dataset:
-        if not file and "model_digest" not in dataset.manifest.parameters:
-            raise InputError("belongs to no model in the store. Write the table to a file (--out).", segmentation)
+        if not file:
+            folds.stored_model_of(opened, dataset)  # before the work
         result = folds.enrich(dataset, annotations)
         if result.unplaced:
             print(f"Left out, since they overlap no segment: {', '.join(result.unplaced)}.", file=sys.stderr)

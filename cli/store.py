@@ -2,13 +2,14 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cli.common import StoreOption, option, ready_store
-from data.errors import InputError
+from cli.common import StoreOption, option, ready_store, say
+from data.errors import InputError, some
 
 
 def serve(
@@ -73,22 +74,35 @@ def fetch(
         raise InputError("\n".join(report.problems()))
 
 
-def list_datasets(store: StoreOption = None) -> None:
+def list_datasets(
+    verify: Annotated[bool, option("Read every file against its checksums, and fail on damage.", "--verify")] = False,
+    store: StoreOption = None,
+) -> None:
     """List the store's data sets."""
     from data.store import Store
 
-    datasets, problems = (opened := Store(store)).scan()
+    opened = Store(store)
+    if verify:
+        for dataset in opened.scan()[0]:
+            with suppress(InputError):  # the next scan names it
+                opened.verify(dataset)
+    datasets, problems = opened.scan()
     width = max((len(name) for name in (*(d.name for d in datasets), *problems)), default=0)
     print(f"{opened.root}: {len(datasets)} data sets" + ". `conatlas build` makes the bundled ones." * (not datasets))
     for dataset in sorted(datasets, key=lambda d: (d.manifest.kind, d.name)):
         print(f"{dataset.name:{width}}  {dataset.manifest.kind:12}  {dataset.manifest.origin:9}  {dataset.title}")
     for name, cause in problems.items():
         print(f"{name:{width}}  cannot be opened: {cause}")
+    if unchecked := [dataset.name for dataset in datasets if not dataset.has_checksums]:
+        say(f"Without checksums: {some(unchecked)}. `conatlas list --verify` adds them, where it may write.")
+    if verify and problems:
+        raise InputError(f"Cannot be opened: {some(problems)}.")
 
 
 def remove(name: str, store: StoreOption = None) -> None:
-    """Delete a data set. A bundled one is built again at the next start."""
+    """Delete a data set and its parts. A bundled one is built again at the next start."""
     from data.store import Store
 
-    Store(store).remove(name)
-    print(f"Removed {name}.")
+    effects: list[str] = []
+    Store(store, notify=effects.append).remove(name)
+    print(f"Removed {name}.", *effects)

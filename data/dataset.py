@@ -7,13 +7,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import IO, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from data.checksums import BLOCK, VerifiedFile
 from data.errors import InputError
-from data.manifest import FORMAT_VERSION, Credit, Manifest
+from data.manifest import FORMAT_VERSION, Credit, Links, Manifest
 from data.schemas import SCHEMAS
+from data.seal import Seal, read_seal, sealed_files, table_files
 
 Stamp = tuple[int, int]
 # Damage inside a file shows only when it is read. From then on the data set is skipped.
@@ -27,6 +30,7 @@ class Dataset:
     path: Path
     stamp: Stamp
     manifest: Manifest = field(compare=False)
+    seal: Seal | None = field(default=None, compare=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -38,6 +42,28 @@ class Dataset:
 
     def has(self, table: str) -> bool:
         return (self.path / f"{table}.parquet").exists() or (self.path / table).is_dir()
+
+    @property
+    def has_checksums(self) -> bool:
+        return bool(self.seal and self.seal.files)
+
+    def open(self, file: str) -> IO[bytes]:
+        """One of its files, by its path in the folder. Each read is verified, where there are checksums."""
+        if not (self.seal and self.seal.files):
+            return (self.path / file).open("rb")
+        if file not in self.seal.files:
+            raise OSError(f"{file} was not written with it")
+        return cast(IO[bytes], VerifiedFile(self.path / file, self.seal.files[file], file))
+
+    def verify(self, table: str | None = None) -> None:
+        """Read a table's files, or all, to their ends. Damage raises InputError."""
+        if not self.has_checksums:
+            return
+        with self.reading():
+            for name in table_files(self.path, table) if table else sealed_files(self.path, self.manifest.kind):
+                with self.open(name) as file:
+                    while file.read(BLOCK):
+                        pass
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -68,6 +94,7 @@ def _stamp(folder: Path) -> Stamp | None:
 
 
 def open_dataset(folder: Path) -> Dataset:
+    """Check the manifest and that every file is there, without reading the tables. Damage raises InputError."""
     try:
         with os.scandir(folder) as entries:
             files = frozenset((own.name, own.inode(), own.stat().st_ctime_ns) for own in entries)
@@ -82,21 +109,53 @@ def open_dataset(folder: Path) -> Dataset:
 @lru_cache(maxsize=1024)
 def _checked(folder: Path, files: object) -> Dataset:
     """`files` changes when one of them does."""
-    stamp, fields = _stamp(folder), json.loads((folder / "manifest.json").read_text())
+    stamp = _stamp(folder)
+    written = (folder / "manifest.json").read_bytes()
+    fields = json.loads(written)
     if fields["format_version"] > FORMAT_VERSION:
         raise InputError(f"“{folder.name}” was written by a newer Constraint Atlas. Upgrade to open it.")
-    dataset = Dataset(folder, stamp or (0, 0), Manifest(**{**fields, "credit": Credit(**fields["credit"])}))
+    seal = read_seal(folder)
+    fields |= {"credit": Credit(**fields["credit"]), "links": seal.links if seal else Links()}
+    dataset = Dataset(folder, stamp or (0, 0), Manifest(**fields), seal)
+    with dataset.open("manifest.json") as file:
+        if file.read() != written:
+            raise ValueError("manifest.json has changed")
     if dataset.manifest.kind not in SCHEMAS:
         raise InputError(f"“{folder.name}” is of a kind that this Constraint Atlas does not know. Upgrade to open it.")
-    for table, schema in SCHEMAS[dataset.manifest.kind].items():
-        if (path := folder / f"{table}.parquet").exists():
-            if lacking := set(schema.arrow.names) - set(pq.read_schema(path).names):
-                raise ValueError(f"table {table} has no column {min(lacking)}")
-        elif not schema.optional and not dataset.has(table):
+    if seal and seal.files:
+        _check_sizes(dataset, seal)
+    else:
+        _check_endings(folder)
+    _check_columns(dataset)
+    return dataset
+
+
+def _check_sizes(dataset: Dataset, seal: Seal) -> None:
+    for table in SCHEMAS[dataset.manifest.kind]:
+        if not dataset.has(table) and f"{table}.parquet" in seal.files:
             raise ValueError(f"table {table} is missing")
+    for file, expected in seal.files.items():
+        if not (dataset.path / file).exists():
+            raise ValueError(f"{file} is missing")
+        size = (dataset.path / file).stat().st_size
+        if size != expected.size:
+            raise ValueError(f"{file} is cut short" if size < expected.size else f"{file} has grown")
+
+
+def _check_endings(folder: Path) -> None:
     for path in folder.glob("*/*.parquet"):
         with path.open("rb") as file:
             file.seek(-4, os.SEEK_END)
             if file.read() != b"PAR1":
                 raise ValueError(f"{path.parent.name}/{path.name} is cut short")
-    return dataset
+
+
+def _check_columns(dataset: Dataset) -> None:
+    for table, schema in SCHEMAS[dataset.manifest.kind].items():
+        if (dataset.path / f"{table}.parquet").exists():
+            with dataset.open(f"{table}.parquet") as file:
+                lacking = set(schema.arrow.names) - set(pq.read_schema(file).names)
+            if lacking:
+                raise ValueError(f"table {table} has no column {min(lacking)}")
+        elif not schema.optional and not dataset.has(table):
+            raise ValueError(f"table {table} is missing")

@@ -16,6 +16,18 @@ class Credit:
 
 
 @dataclass(frozen=True)
+class Links:
+    """The data sets that one belongs with, by name."""
+
+    depends_on: tuple[str, ...] = ()  # it was made with them, and stays when they go
+    part_of: str = ""  # it was written with that one, and goes with it
+
+    def names(self, other: str) -> bool:
+        """Whether it is linked to `other` in either way."""
+        return other == self.part_of or other in self.depends_on
+
+
+@dataclass(frozen=True)
 class Manifest:
     kind: str
     title: str
@@ -27,3 +39,4 @@ class Manifest:
     seed: int | None = None
     program_version: str = VERSION
     format_version: int = FORMAT_VERSION
+    links: Links = Links()  # on disk they are in the seal

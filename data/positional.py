@@ -17,6 +17,7 @@ from data.dataset import Dataset
 from data.errors import InputError
 from data.queries import OFFLINE, PARQUET
 from data.schemas import SCHEMAS
+from data.seal import table_files
 from data.store import ROW_GROUP, Draft
 
 LONGEST_NAME = 240
@@ -56,15 +57,16 @@ class PositionalTable:
     """Its rows have a `start`. Without an `end`, each is one base. Threads may share it."""
 
     def __init__(self, dataset: Dataset, table: str) -> None:
-        self._reading = dataset.reading
-        with self._reading():
-            self._paths = {unquote(path.stem): path for path in (dataset.path / table).glob("*.parquet")}
-        self.chromosomes = sorted(self._paths)
+        self._dataset = dataset
+        with dataset.reading():
+            files = table_files(dataset.path, table) if dataset.has(table) else []
+        self._files = {unquote(Path(file).stem): file for file in files}
+        self.chromosomes = sorted(self._files)
         self.index = lru_cache(4)(self._index)
 
     def _index(self, chrom: str) -> RowGroups:
-        with self._reading():
-            metadata = pq.read_metadata(self._paths[chrom])
+        with self._dataset.reading(), self._dataset.open(self._files[chrom]) as file:
+            metadata = pq.read_metadata(file)
         names = metadata.schema.names
         first, last = names.index("start"), names.index("end" if "end" in names else "start")
         groups = map(metadata.row_group, range(metadata.num_row_groups))
@@ -82,8 +84,10 @@ class PositionalTable:
     def read(self, chrom: str, groups: Sequence[int], columns: Sequence[str], coded: Sequence[str] = ()) -> pa.Table:
         """The `coded` columns of text stay dictionaries."""
         metadata = self.index(chrom).metadata
-        with self._reading(), pq.ParquetFile(self._paths[chrom], metadata=metadata, read_dictionary=coded) as file:
-            return file.read_row_groups(groups, columns, use_threads=False)
+        with self._dataset.reading(), self._dataset.open(self._files[chrom]) as file:
+            # Reading ahead would call the Python file from Arrow's own threads.
+            parquet = pq.ParquetFile(file, metadata=metadata, read_dictionary=coded, pre_buffer=False)
+            return parquet.read_row_groups(groups, columns, use_threads=False)
 
 
 @lru_cache(maxsize=12)

@@ -30,6 +30,7 @@ def _arrow(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = (), **
     """Run `sql`, in which `t` is the named table, on a cursor of its own: threads must not share one."""
     path = dataset.path / name
     files = glob.escape(str(path)) + ("/*.parquet" if path.is_dir() else ".parquet")
+    dataset.verify(name)  # DuckDB reads by path, and trusts what it finds
     with dataset.reading(), _database().cursor() as cursor:
         for alias, frame in frames.items():
             cursor.register(alias, frame)

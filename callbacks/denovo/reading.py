@@ -17,7 +17,7 @@ from pipeline.denovo.design import Design
 from pipeline.denovo.intake import Intake, read_mutations
 from pipeline.denovo.rate_tables import read_rates, stored_rates
 from pipeline.denovo.results import Results
-from pipeline.denovo.stored import load_cohort
+from pipeline.denovo.stored import load_study
 from pipeline.denovo.study import Study, build_study
 from pipeline.denovo.trios import Limits
 from pipeline.denovo.typed import trio_counts
@@ -84,8 +84,10 @@ def _design(form: View) -> Design:
 
 def _study(site: Site, form: View) -> Study:
     if form["cohort"]:
-        cohort = load_cohort(site.store.get(form["cohort"], "cohort"))
-        return Study(replace(cohort, assembly=cohort.assembly or form["assembly"]))
+        study = load_study(site.store, form["cohort"])
+        assembly = study.cases.assembly or form["assembly"]
+        controls = replace(study.controls, assembly=assembly) if study.controls else None
+        return replace(study, cases=replace(study.cases, assembly=assembly), controls=controls)
     children = read_children(held(site, form["children"])) if form["children"] else None
     return build_study(intake(site, form), _design(form), children)
 

@@ -39,9 +39,11 @@ def download(site: Site, form: View, asked: View, what: str) -> dict[str, Any]:
 
 
 def _save(site: Site, form: View, name: str, replace: bool) -> Iterator[Block]:
-    store, study = site.changeable_store(), reading.results(site, form).study
+    effects: list[str] = []
+    store = site.changeable_store(effects.append)
+    study = reading.results(site, form).study
     saved = save_study(store, name.strip(), study, held(site, form["file"]), replace)
-    yield Note(f"Saved as {' and '.join(dataset.name for dataset in saved)}.", "good")
+    yield Note(" ".join([f"Saved as {' and '.join(dataset.name for dataset in saved)}.", *effects]), "good")
 
 
 def register(app: Dash, site: Site) -> None:

@@ -18,6 +18,7 @@ from data.dataset import Dataset
 from data.errors import InputError
 from data.store import Store
 from pipeline.fitcons.fits import scored, share_under_selection
+from pipeline.fitcons.twins import divergence_twins
 from pipeline.scores import tracks as measures
 from pipeline.scores.labelled import MOST_SCORES
 from pipeline.stats.correlation import NORMAL, spearman
@@ -77,9 +78,8 @@ def fits(store: Store) -> list[Dataset]:
 
 
 def _against_divergence(store: Store, dataset: Dataset, table: pd.DataFrame, about: About) -> Iterator[Block]:
-    digest = dataset.manifest.parameters.get("classes_digest")
-    twins = [own for own in store.datasets("fitconsd") if own.manifest.parameters["classes_digest"] == digest]
-    if digest and not twins:
+    twins = divergence_twins(store, dataset)
+    if "classes_digest" in dataset.manifest.parameters and not twins:
         yield Note("To set fitConsD beside this, run `conatlas fitcons divergence` with the same tracks.")
     for twin in twins:
         other = queries.table(twin, "classes").query("flag == ''").drop(columns=["sites", "flag", "bases"])

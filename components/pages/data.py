@@ -19,7 +19,8 @@ def _card(title: str, *parts: Component) -> Component:
     return html.Div([html.H3(title, className="chart-title"), *parts], className="card stack")
 
 
-def layout(form: Form, origin: str, refusal: Note | None) -> list[Component]:
+def layout(form: Form, origin: str, refusal: Note | None, *, may_fetch: bool) -> list[Component]:
+    """A `refusal` says why this visitor cannot import or remove, and takes the place of those cards."""
     fetch = _card(
         "Published data",
         hint(f"The 2014 rates, cohorts, gene sets, ConsHMM models and scored variants, from {origin}."),
@@ -45,8 +46,12 @@ def layout(form: Form, origin: str, refusal: Note | None) -> list[Component]:
             form.switch("replace", "Replace", mb=8),
         ),
     )
+    cards: list[Component] = [html.Div([stack(fetch, remove), model], className="blocks")]
+    if refusal:
+        # The callbacks need the controls to be there.
+        cards = [html.Div(fetch, hidden=not may_fetch), html.Div([remove, model], hidden=True), note(refusal)]
     return [
-        html.Div([stack(fetch, remove), model], className="blocks", hidden=bool(refusal)),
-        html.Div(note(refusal) if refusal else None, id="data-message"),
+        *cards,
+        html.Div(id="data-message"),
         panel("data-list"),
     ]

@@ -12,12 +12,23 @@ from components.theme import FONT
 NAME = "Constraint Atlas"
 THEME = {"fontFamily": FONT, "primaryColor": "blue", "primaryShade": 9, "defaultRadius": "sm"}
 CLOSE: Any = {"closeButtonProps": {"aria-label": "Close"}}
+# Takes the token out of the link that `serve` prints, and posts it to the same page, which answers with a cookie.
+SEND_TOKEN = """
+(onhashchange = () => {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (!token) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  const form = Object.assign(document.createElement("form"), { method: "post", hidden: true });
+  form.append(Object.assign(document.createElement("input"), { name: "token", value: token }));
+  document.documentElement.append(form);
+  form.submit();
+})();"""
 
 
 def document(prefix: str) -> str:
     """Dash's template. The scripts learn the path prefix from it. A <base> would break Plotly's gradients."""
     return (
-        f'<!DOCTYPE html><html lang="en"><head><meta name="root" content="{prefix}/">'
+        f'<!DOCTYPE html><html lang="en"><head><meta name="root" content="{prefix}/"><script>{SEND_TOKEN}</script>'
         "{%metas%}<title>{%title%}</title>{%favicon%}{%css%}</head>"
         "<body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body></html>"
     )

@@ -51,3 +51,5 @@ rm -rf states && mkdir states
 for made in "$CONATLAS_STORE"/new-*; do
     cp -r "$made" "states/${made##*/new-}"
 done
+rm states/*/seal.json # a store seals its own copy
+chmod -R go+rX states

@@ -11,7 +11,7 @@ from data import queries
 from data.alleles import AlleleReader
 from data.dataset import Dataset
 from data.errors import InputError, some
-from data.manifest import Credit, Manifest
+from data.manifest import Credit, Links, Manifest
 from data.store import Store
 from pipeline.alleles.tables import NEEDS_LETTERS, coverage_text
 from pipeline.io.annotations import Intervals, clipped, inside
@@ -65,8 +65,15 @@ def save_changes(
     store: Store, name: str, dataset: Dataset, paths: Sequence[Path], table: pd.DataFrame, overwrite: bool
 ) -> Dataset:
     credit = Credit(f"{dataset.name} against {some(path.name for path in paths)}")
-    inputs, link = {path.name: checksum(path) for path in paths}, {"changes_digest": changes_digest(dataset)}
-    manifest = Manifest("state_changes", name, credit, "user", dataset.manifest.assembly, inputs, link)
+    manifest = Manifest(
+        "state_changes",
+        name,
+        credit,
+        assembly=dataset.manifest.assembly,
+        inputs={path.name: checksum(path) for path in paths},
+        parameters={"changes_digest": changes_digest(dataset)},
+        links=Links((dataset.name,)),
+    )
     return store.put(name, manifest, {"changes": table}, overwrite)
 
 
@@ -76,7 +83,9 @@ def changes_digest(dataset: Dataset) -> str:
 
 
 def stored_changes(store: Store, dataset: Dataset) -> list[tuple[str, pd.DataFrame]]:
-    digest, found = changes_digest(dataset), store.datasets("state_changes")
+    """The counts within annotations that name this allele table, each with its data set's name."""
+    digest = changes_digest(dataset)
+    found = store.dependents(dataset, "state_changes")
     return [(d.name, queries.table(d, "changes")) for d in found if d.manifest.parameters["changes_digest"] == digest]
 
 

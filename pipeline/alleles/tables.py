@@ -64,9 +64,13 @@ def in_regions(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:
 
 
 def model_for(store: Store, dataset: Dataset) -> ModelView:
-    if (model := model_of(store, dataset)) is None:
-        raise InputError(f"The model of “{dataset.name}” is not in the store. Add it with `conatlas states import`.")
-    return model_view(model)
+    """The model that an allele table or a segmentation names."""
+    if model := model_of(store, dataset):
+        return model_view(model)
+    remedy = "Make it again with a stored model."
+    if names := store.links(dataset).depends_on:
+        remedy = f"Add that model again, under the name {names[0]}."
+    raise InputError(f"The model of “{dataset.name}” is not in the store. {remedy}")
 
 
 def method(dataset: Dataset) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from data.manifest import Manifest
+from data.manifest import Links, Manifest
 from data.schemas import SCHEMAS
 from data.store import Store
 from pipeline.constraint.releases import COLUMNS
@@ -28,7 +28,7 @@ def constrained_name(name: str) -> str:
 
 
 def save_release(store: Store, name: str, manifest: Manifest, table: pd.DataFrame, overwrite: bool) -> None:
-    """The constrained genes become a gene set beside it."""
+    """The constrained genes become a gene set, which is a part of the release."""
     gene = table["symbol"].mask(table["symbol"].duplicated(), table["symbol"] + " (" + table["transcript"] + ")")
     if is_human(manifest.assembly or ""):
         unversioned = table["transcript"].str.replace(r"\.\d+$", "", regex=True)
@@ -37,8 +37,10 @@ def save_release(store: Store, name: str, manifest: Manifest, table: pd.DataFram
     tables = {"constraint": table.reindex(columns=COLUMNS)}
     if len(rates := table.reindex(columns=MUTABILITY).dropna(how="all", subset=MUTABILITY[1:])):
         tables["mutability"] = rates
-    store.put(name, manifest, tables, overwrite)
     members = GeneSet(
         constrained_name(name), f"Constrained in {name}", table.loc[table["constrained"], ["gene", "symbol"]]
     )
-    store.put(members.name, replace(manifest, kind="gene_sets", title=members.title), set_tables([members]), overwrite)
+    part = replace(manifest, kind="gene_sets", title=members.title, links=Links(part_of=name))
+    with store.together(replace=overwrite) as staged:
+        staged.put(name, manifest, tables)
+        staged.put(members.name, part, set_tables([members]))

@@ -13,6 +13,17 @@ from pipeline.io.source import Source
 
 FOLDER = sources.BUNDLED / "states"
 HUMAN_ALLELES = "hg38-8way-alleles"
+DEPENDS_ON = {
+    "hg38-8way-segments": ("hg38-8way",),
+    "hg38-8way-genes": ("hg38-8way",),
+    HUMAN_ALLELES: ("hg38-8way",),
+    "hg38-8way-changes": (HUMAN_ALLELES,),
+    "hg38-8way-fitconsd-track": ("hg38-8way-fitconsd",),
+    "mm9-30way-segments": ("mm9-30way",),
+    "mm9-30way-alleles": ("mm9-30way",),
+    "ztritici-13way-genes": ("ztritici-13way",),
+    "ztritici-fitconsd": ("ztritici-fitcons",),
+}
 
 
 def _recipe(name: str, kind: str, title: str, credit: Credit) -> Recipe:
@@ -29,7 +40,7 @@ def _recipe(name: str, kind: str, title: str, credit: Credit) -> Recipe:
                 (draft.path / table).write_bytes(file.data)
 
     files = tuple(f"states/{name}/{file}" for file in (Path("manifest.json"), *tables))
-    return Recipe(name, kind, title, credit, files, copy)
+    return Recipe(name, kind, title, credit, files, copy, depends_on=DEPENDS_ON.get(name, ()))
 
 
 RECIPES = (

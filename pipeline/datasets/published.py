@@ -152,7 +152,8 @@ def _excerpt(name: str, title: str, model: str, assembly: str, file: str) -> Rec
                 blocks = segmenting.segment(read, own, False, workers, lambda *_: None)
                 runs.store_segments(store, name, runs.described(manifest, read, assembly), read, own, blocks, True)
 
-    return Recipe(name, "segmentation", title, sources.EXCERPTS, (f"conshmm/maf/{file}",), make, assembly)
+    files = (f"conshmm/maf/{file}",)
+    return Recipe(name, "segmentation", title, sources.EXCERPTS, files, make, assembly, depends_on=(model,))
 
 
 def _paper_recipe(name: str, title: str, stem: str, study: str | None = None) -> Recipe:

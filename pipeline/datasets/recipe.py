@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from data.errors import InputError
-from data.manifest import Credit, Manifest
+from data.manifest import Credit, Links, Manifest
 from data.store import Store
 from pipeline.io.source import Source
 
@@ -22,9 +22,12 @@ class Recipe:
     make: Make
     assembly: str | None = None
     revision: int = 1  # raise it when the result changes, and stores will make it again
+    depends_on: tuple[str, ...] = ()
 
     def manifest(self, origin: str, inputs: dict[str, str]) -> Manifest:
-        return Manifest(self.kind, self.title, self.credit, origin, self.assembly, inputs, {"revision": self.revision})
+        facts = {"revision": self.revision}
+        links = Links(self.depends_on)
+        return Manifest(self.kind, self.title, self.credit, origin, self.assembly, inputs, facts, links=links)
 
 
 def outdated(store: Store, recipes: Sequence[Recipe]) -> list[Recipe]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from data.dataset import Dataset
 from data.errors import InputError, some
-from data.manifest import Credit, Manifest
+from data.manifest import Credit, Links, Manifest
 from data.store import Store
 from pipeline.alignment.layers import Context, LayerFiles, open_context
 from pipeline.alleles.changes import changes_digest
@@ -48,7 +48,11 @@ def save_model(
         "alleles": source.alleles and source.alleles.name,
     }
     credit = Credit(f"Trained on {some(source.context.alignment.checksums, 2)}")
-    manifest = Manifest("score_model", name, credit, parameters=facts, seed=seed)
+    inputs = [files.genes, *(given for *_, given in files.parsed())]
+    if source.alleles:
+        inputs.append(source.alleles.name)
+    links = Links(tuple(dict.fromkeys(given for given in inputs if store.exists(given))))
+    manifest = Manifest("score_model", name, credit, parameters=facts, seed=seed, links=links)
     manifest = runs.described(manifest, source.context.alignment, source.context.assembly)
     store.put(name, manifest, {"weights": trained.weights, "validation": trained.validation}, overwrite)
 
@@ -70,6 +74,7 @@ def save_applied(
     store: Store, name: str, model: Dataset, source: Source, frames: Iterable[pd.DataFrame], overwrite: bool
 ) -> None:
     alignment = source.context.alignment
-    manifest = Manifest("scores", f"Depletion PHRED, {name}", Credit(f"The model {model.name}"))
+    credit = Credit(f"The model {model.name}")
+    manifest = Manifest("scores", f"Depletion PHRED, {name}", credit, links=Links((model.name,)))
     manifest = runs.described(manifest, alignment, source.context.assembly)
     save_scores(store, name, manifest, frames, overwrite, alignment.sequences["size"])

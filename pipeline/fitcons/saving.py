@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from data.manifest import Manifest
+from data.manifest import Links, Manifest
 from data.schemas import SCHEMAS
 from data.store import Store
 from pipeline.alignment.layers import Context, LayerFiles
 from pipeline.fitcons.classes import Fingerprints
+from pipeline.fitcons.twins import twin_links
 from pipeline.scores.saving import save_scores
 from pipeline.states import runs
 
@@ -44,16 +45,20 @@ def save_classes(
     scores: pd.Series,
     overwrite: bool,
 ) -> None:
-    """The digest lets the Scores page set fitCons beside the fitConsD of the same classes."""
+    """The tracks are parts of the classes' data set. The digest tells whether a twin has the same classes."""
     levels = [(cell.cell, [names for names, _ in cell.factors]) for cell in cells]
     digest = hashlib.sha256(json.dumps([sorted(context.checksums.values()), levels]).encode()).hexdigest()
     manifest = replace(manifest, inputs=context.checksums, parameters=manifest.parameters | {"classes_digest": digest})
     manifest = runs.described(manifest, context.alignment, context.assembly)
+    links = twin_links(store, manifest)
     chunks = context.chunks([])
-    for cell in cells:
-        own = table["cell"] == cell.cell
-        track = replace(manifest, kind="scores", title=f"{METHODS[manifest.kind]}, {name} {cell.cell}".strip())
-        rows = cell.track(chunks, scores[own].set_axis(table["code"][own]))
-        if scores[own].notna().any():
-            save_scores(store, track_name(name, cell.cell), track, rows, overwrite, context.alignment.sequences["size"])
-    store.put(name, manifest, {"classes": in_order(table, manifest.kind)}, overwrite)
+    sizes = context.alignment.sequences["size"]
+    with store.together(replace=overwrite) as staged:
+        for cell in cells:
+            own = table["cell"] == cell.cell
+            title = f"{METHODS[manifest.kind]}, {name} {cell.cell}".strip()
+            track = replace(manifest, kind="scores", title=title, links=Links(part_of=name))
+            rows = cell.track(chunks, scores[own].set_axis(table["code"][own]))
+            if scores[own].notna().any():
+                save_scores(staged, track_name(name, cell.cell), track, rows, False, sizes)
+        staged.put(name, replace(manifest, links=links), {"classes": in_order(table, manifest.kind)})

@@ -10,7 +10,7 @@ import pandas as pd
 from data.dataset import Dataset
 from data.errors import InputError, some
 from data.intervals import SegmentReader, Segments
-from data.manifest import Credit, Manifest
+from data.manifest import Credit, Links, Manifest
 from data.store import Store
 from data.tsv import to_tsv
 from pipeline.io.annotations import Intervals, corners
@@ -19,6 +19,7 @@ from pipeline.states.annotation_sets import annotations_for, opened
 from pipeline.states.assemblies import sequence_key
 from pipeline.states.enrichment_file import annotation_label
 from pipeline.states.model_file import MAX_STATES
+from pipeline.states.view import model_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +73,19 @@ def enrich(segmentation: Dataset, paths: Sequence[Path]) -> Enrichment:
     return result
 
 
+def stored_model_of(store: Store, segmentation: Dataset) -> Dataset:
+    """The model beside which a segmentation's enrichments would be shown."""
+    if model := model_of(store, segmentation):
+        return model
+    raise InputError("belongs to no model in the store. Write the table to a file (--out).", segmentation.title)
+
+
 def save_enrichment(
     store: Store, name: str, segmentation: Dataset, paths: Sequence[Path], result: Enrichment, overwrite: bool
 ) -> Dataset:
+    """Store the folds, to be shown beside the model that the segmentation names."""
     of = segmentation.manifest
+    model = stored_model_of(store, segmentation)
     facts = {"model_digest": of.parameters["model_digest"], "excerpt": of.parameters.get("excerpt", False)}
     manifest = Manifest(
         "enrichment",
@@ -84,6 +94,7 @@ def save_enrichment(
         assembly=of.assembly,
         inputs={path.name: checksum(path) for path in paths},
         parameters=facts | {"bases": int(result.bases.sum())},
+        links=Links((segmentation.name, model.name)),
     )
     folds = result.folds.rename(columns=annotation_label).reset_index()
     tables = {

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import IO
 
 import numpy as np
@@ -10,10 +11,10 @@ import pandas as pd
 from data import queries
 from data.dataset import Dataset
 from data.errors import InputError
-from data.manifest import Manifest
-from data.store import Store
+from data.manifest import Links, Manifest
+from data.store import Store, name_from
 from pipeline.io.source import Source
-from pipeline.states.assemblies import organism_of
+from pipeline.states.assemblies import assembly_key, organism_of
 from pipeline.states.enrichment_file import read_enrichments
 from pipeline.states.model_file import StateModel, read_model
 from pipeline.states.ordering import arrange_states
@@ -96,12 +97,25 @@ def add_model(
             "model_digest": model.digest(),
         },
     )
-    with store.draft(name, manifest, overwrite) as draft:
-        for table, frame in tables.items():
-            draft.write(table, frame)
+    with store.together(replace=overwrite) as staged:
+        staged.put(name, manifest, tables)
         if files.segmentation:
-            _import_segmentation(store, name, *files.segmentation, model.states, manifest, overwrite)
+            store.check_free(f"{name}-segments", overwrite, "segmentation", manifest.origin)
+            _import_segmentation(staged, name, *files.segmentation, model.states, manifest)
     return store.get(name, "state_model")
+
+
+def name_for_model_file(store: Store, file: str, model: StateModel, assembly: str) -> str:
+    """The name under which the user imported this file, else a free one. Never a bundled or published model's."""
+    for own in store.datasets("state_model"):
+        made = own.manifest
+        same_file = made.origin == "user" and made.credit.source == f"Imported from {file}"
+        same_assembly = assembly_key(made.assembly or "") == assembly_key(assembly)
+        if same_file and same_assembly and made.parameters["model_digest"] == model.digest():
+            return own.name
+    stem = name_from(f"{assembly}-{file}")
+    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return next(name for name in names if not store.exists(name))
 
 
 def _species_names(store: Store, files: ModelFiles) -> pd.DataFrame | None:
@@ -131,7 +145,7 @@ def model_tables(model: StateModel, keep_order: bool) -> dict[str, pd.DataFrame]
 
 
 def _import_segmentation(
-    store: Store, model_name: str, file: str, stream: IO[bytes], states: int, model: Manifest, overwrite: bool
+    store: Store, model_name: str, file: str, stream: IO[bytes], states: int, model: Manifest
 ) -> None:
     manifest = replace(
         model,
@@ -139,6 +153,7 @@ def _import_segmentation(
         title=f"{model.title}: segmentation",
         inputs={file: hashlib.file_digest(stream, "sha256").hexdigest()},  # type: ignore[call-overload]
         parameters={"model_digest": model.parameters["model_digest"]},
+        links=Links(part_of=model_name),
     )
     stream.seek(0)
-    import_segmentation(store, f"{model_name}-segments", manifest, (file, stream), states, overwrite)
+    import_segmentation(store, f"{model_name}-segments", manifest, (file, stream), states)

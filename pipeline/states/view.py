@@ -91,14 +91,17 @@ def find_model(store: Store, given: str, transitions: bool = True) -> tuple[Stat
 
 
 def made_with(store: Store, model: Dataset, kind: str) -> list[Dataset]:
-    """Data sets made with these very parameters, not with an earlier model of the same name."""
-    digest = model.manifest.parameters["model_digest"]
-    return [dataset for dataset in store.datasets(kind) if dataset.manifest.parameters.get("model_digest") == digest]
+    """The data sets that name this model, unless they were made with a different one of that name."""
+    return [dataset for dataset in store.dependents(model, kind) if _same_states(model, dataset)]
 
 
-def model_of(store: Store, segmentation: Dataset) -> Dataset | None:
-    models = made_with(store, segmentation, "state_model") if "model_digest" in segmentation.manifest.parameters else []
-    return next(iter(models), None)
+def model_of(store: Store, dataset: Dataset) -> Dataset | None:
+    """The model that a data set names. None if that was removed, or replaced by a different one."""
+    return next((model for model in store.sources(dataset, "state_model") if _same_states(model, dataset)), None)
+
+
+def _same_states(model: Dataset, dataset: Dataset) -> bool:
+    return model.manifest.parameters["model_digest"] == dataset.manifest.parameters.get("model_digest")
 
 
 def segmentation_of(store: Store, model: Dataset) -> Dataset | None:
