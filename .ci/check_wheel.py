@@ -32,7 +32,7 @@ def check(folder: Path, package: str | None) -> None:
     with subprocess.Popen([conatlas, "serve", "--port", "0"], cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            address = re.findall(r"http://\S+", server.stdout.readline())[0]
+            address = re.findall(r"http://[^\s#]+", server.stdout.readline())[0]
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             for path, wanted in {"": b"chart.js", "assets/chart.js": b"atlas", "plotly.min.js": b"Plotly"}.items():
                 assert wanted in direct.open(address + path).read(), path

@@ -121,7 +121,7 @@ class Store:
 
     def _exists(self, name: str) -> bool:
         # Path.exists would raise for another account's private data set.
-        return bool(NAME.fullmatch(name)) and os.path.exists(self.root / name / "manifest.json")
+        return bool(NAME.fullmatch(name)) and os.access(self.root / name / "manifest.json", os.F_OK)
 
     def means_file(self, given: str) -> bool:
         """Where a command takes a data set's name or a path. The name wins."""

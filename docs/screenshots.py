@@ -1,5 +1,6 @@
-"""Retake the manual's screenshots. They show bundled data only."""
+"""Retake the manual's screenshots. All but the QQ plot, which needs CONATLAS_MIRROR, show bundled data."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -28,3 +29,11 @@ if __name__ == "__main__":
                 user.page.get_by_text("Pin", exact=True).nth(1).click()
                 user.page.mouse.move(0, 0)
                 user.settle()
+    if mirror := os.environ.get("CONATLAS_MIRROR"):
+        with (
+            tempfile.TemporaryDirectory() as store,
+            serving(store, CONATLAS_MIRROR=mirror) as (address, _),
+            chromium() as browser,
+        ):
+            user = Visitor(browser, address).open("denovo?cohort=dd-2020&tab=genes&class=syn")
+            user.chart("qq-syn").screenshot(path=Path(__file__).parent / "images/synonymous-qq.png")

@@ -19,7 +19,7 @@ QUIET = """() => !document.querySelector('[data-dash-is-loading="true"], .busy, 
 
 @contextmanager
 def serving(store, command=(*CONATLAS, "serve"), folder=ROOT, log=None, **environment):
-    """Yields the address and the process."""
+    """Yields the link that it prints, with its token, and the process."""
     env = os.environ | {"CONATLAS_STORE": str(store), "CONATLAS_MIRROR": ""} | environment
     with subprocess.Popen(
         [*command, "--port", "0"], cwd=folder, env=env, stdout=subprocess.PIPE, stderr=log, text=True
@@ -39,11 +39,17 @@ def chromium():
 
 
 class Visitor:
-    """One person's browser tab. `faults` collects console errors and requests to other hosts."""
+    """One person's browser tab. `faults` collects console errors and requests to other hosts.
 
-    def __init__(self, browser, address, width=1440, height=900):
-        self.address, self.faults, self.pending = address, [], set()
+    Given a link with a token, it is the owner's.
+    """
+
+    def __init__(self, browser, link, width=1440, height=900):
+        self.address, _, token = link.partition("#token=")
+        self.faults, self.pending = [], set()
         self.page = page = browser.new_context(viewport={"width": width, "height": height}).new_page()
+        if token:
+            page.request.post(self.address, form={"token": token})
         page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("request", self._started)

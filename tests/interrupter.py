@@ -14,11 +14,17 @@ from cli.main import main
 SLOW = ("app", "sklearn.linear_model", "pipeline.depletion.saving", "pipeline.alleles.saving")
 
 
-def child(arguments, kill_at=None, file_limit=None, survives=True):
-    """Dies before its change number `kill_at` to the disk. A write past `file_limit` fails, or kills it."""
+def child(arguments, kill_at=None, kill_in_commit=None, file_limit=None, survives=True):
+    """Dies before its change number `kill_at` to the disk. A write past `file_limit` fails, or kills it.
+
+    `kill_in_commit` counts from the rename that decides a commit.
+    """
     changes = []
 
     def watch(event, details):
+        nonlocal kill_at
+        if kill_in_commit and event == "os.rename" and str(details[1]).endswith("/.commit"):
+            kill_at = len(changes) + kill_in_commit
         if event in ("os.rename", "os.mkdir", "os.remove", "os.rmdir") or (event == "open" and details[2] & 3):
             if len(changes) == kill_at:
                 os.kill(os.getpid(), signal.SIGKILL)

@@ -118,12 +118,20 @@ BOTH = ("exac.parquet", "gnomad.parquet")
 # In the order in which they need each other.
 RECIPES = (
     Recipe("genes", "genes", "Gene identity", sources.GENES, ("genes.parquet", "names.parquet"), _genes),
-    Recipe(EXAC, "constraint", "ExAC r0.3", sources.EXAC, BOTH[:1], _release, "GRCh37", revision=2),
-    Recipe(GNOMAD, "constraint", "gnomAD 2.1 (2018 release)", sources.GNOMAD, BOTH, _release, "GRCh37"),
+    Recipe(EXAC, "constraint", "ExAC r0.3", sources.EXAC, BOTH[:1], _release, "GRCh37", revision=3),
+    Recipe(GNOMAD, "constraint", "gnomAD 2.1 (2018 release)", sources.GNOMAD, BOTH, _release, "GRCh37", revision=2),
     Recipe("exac", "rates", "ExAC rates, not calibrated", sources.EXAC, BOTH, _rates, "GRCh37", revision=2),
     Recipe(GENOME_RATES, "rates", "The default for genomes", sources.CALIBRATED, (LENGTHS,), _default_rates, "GRCh37"),
     Recipe(EXOME_RATES, "rates", "The default for exomes", sources.CALIBRATED, (LENGTHS,), _default_rates, "GRCh37"),
-    Recipe("constraint-sets", "gene_sets", "Sets by constraint", sources.CONSTRAINT_SETS, BOTH, _constraint_sets),
+    Recipe(
+        "constraint-sets",
+        "gene_sets",
+        "Sets by constraint",
+        sources.CONSTRAINT_SETS,
+        BOTH,
+        _constraint_sets,
+        revision=2,
+    ),
     Recipe(GO, "gene_sets", "Gene Ontology", sources.GO, ("go_sets.parquet", "go_members.parquet"), _go),
     Recipe(EXAMPLE, "cohort", "Simulated example", sources.SIMULATED, BOTH[:1], _example, revision=2),
     *bundled_states.RECIPES,

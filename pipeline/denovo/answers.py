@@ -118,7 +118,10 @@ class Answers:
         own, names = self.results, dict.fromkeys(self.questions.compare)
         if len(names) > MAX_COMPARED:
             raise InputError(f"Compare with at most {MAX_COMPARED} cohorts at once.")
-        others = [own.analyse(load_cohort(own.store.get(name, "cohort"))) for name in names]
+        stored = [load_cohort(own.store.get(name, "cohort")) for name in names]
+        if own.study.controls and not own.study.intake:  # a saved cohort brings its controls along
+            stored = [cohort for cohort in stored if cohort.title != own.study.controls.title]
+        others = [own.analyse(cohort) for cohort in stored]
         analyses = [own.cases, *filter(None, [own.controls]), *others]
         titles = pd.Index([analysis.cohort.title for analysis in analyses])
         if titles.has_duplicates:

@@ -25,7 +25,7 @@ class Calibration(NamedTuple):
 
 # Fitted on the 31,058 trios of Kaplanis et al. 2020. A test fits it again.
 CALIBRATION = Calibration(
-    missense=1.141, lof=1.263, exomes=0.91, tolerant_syn=2002, tolerant_mis=5016, tolerant_lof=704, all_syn=8666
+    missense=1.14, lof=1.261, exomes=0.91, tolerant_syn=2002, tolerant_mis=5012, tolerant_lof=703, all_syn=8666
 )
 
 

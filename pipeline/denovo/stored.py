@@ -32,6 +32,8 @@ def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, ove
 
 def _described(manifest: Manifest, cohort: Cohort) -> Manifest:
     design = {field: getattr(cohort, field) for field in DESIGN}
+    if cohort.provenance:
+        design["provenance"] = cohort.provenance
     return replace(manifest, parameters=manifest.parameters | design)
 
 
@@ -92,6 +94,7 @@ def load_cohort(dataset: Dataset) -> Cohort:
     """One data set alone. `load_study` brings its controls too."""
     design = {field: dataset.manifest.parameters[field] for field in DESIGN}
     design |= {"assembly": dataset.manifest.assembly, "citation": dataset.manifest.credit.citation}
+    design["provenance"] = dataset.manifest.parameters.get("provenance", "")
     return Cohort(dataset.title, queries.table(dataset, "entries").astype({"start": "Int64"}), **design)
 
 

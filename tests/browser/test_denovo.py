@@ -120,7 +120,7 @@ def test_pasted_controls_lead_the_summary(visit, address):
 
 
 def test_an_upload_is_private_until_saved(user, visit, address, home):
-    other = visit(address, user.page.url.removeprefix(address))
+    other = visit(address, user.page.url.removeprefix(user.address))
     assert "calls.tsv" not in other.text()
     assert not any(b"patient-17" in file.read_bytes() for file in home.rglob("*") if file.is_file())
     assert not list(home.glob("store/mine"))
@@ -149,4 +149,4 @@ def test_the_example_says_it_is_simulated_and_a_link_restores_the_view(visit, ad
     user.type("denovo-sets", "synaptic vesicle cycle").press("synaptic vesicle cycle (GO:0099504)", "option")
     shown = user.text("#denovo-section")
     assert "missense mutations in gene sets" in shown and "GO:0099504" in shown
-    assert visit(address, user.page.url.removeprefix(address)).text("#denovo-section") == shown
+    assert visit(address, user.page.url.removeprefix(user.address)).text("#denovo-section") == shown

@@ -22,7 +22,7 @@ def test_a_model_is_imported_browsed_and_removed(visit, address):
     assert "Mean run length under the model: 10.0 bases" in user.settle().text("#states-detail")
     assert "state=1" in user.page.url
 
-    user.open("data").choose("data-chosen", "toy")
+    user.open("data").choose("data-chosen", "toy (with toy-segments)")
     user.page.once("dialog", lambda dialog: dialog.accept())
     assert "Removed toy" in user.press("Remove").text("#data-message")
 
@@ -36,7 +36,7 @@ def test_the_fetch_button_fills_the_states_page(visit, own_store, mirror):
         assert all(label in svg for label in (">Chimp<", ">Gorilla<", ">Lamprey<", "inferred")) and "<image" not in svg
         user.choose("states-species", "Primate").choose("states-states", "Group B")
         assert "3 of 100 states" in user.text() and "11 of 99 species" in user.text()
-        assert "11 of 99 species" in visit(address, user.page.url.removeprefix(address)).text()
+        assert "11 of 99 species" in visit(address, user.page.url.removeprefix(user.address)).text()
         assert "hg38" in user.choose("states-assembly", "hg38").text("#states-heatmap h3")
         assert "no state model data set named “gone”" in user.open("states?model=gone").text()
         assert "LoF\t145\t92.4\t1.57" in user.open("denovo?cohort=asd-2014&published=1").text()

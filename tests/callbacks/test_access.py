@@ -70,7 +70,8 @@ def test_visitors_cannot_change_the_store(store):
 
 
 def test_large_uploads_wait_their_turn(store):
-    with serving(store.root) as (address, _), requests.Session() as session, ExitStack() as senders:
+    with serving(store.root) as (link, _), requests.Session() as session, ExitStack() as senders:
+        address = link.partition("#")[0]
         session.trust_env = False
 
         def upload():

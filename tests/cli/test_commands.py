@@ -35,7 +35,7 @@ def test_dnm_writes_the_documented_files_and_stores_nothing(conatlas, own_store,
 
 def test_cells_stay_text_and_an_earlier_runs_extra_files_go(conatlas, tmp_path):
     printed = conatlas("dnm calls.tsv --trios 10 --control-trios 5 --out out")
-    assert printed.index("Cases against controls") < printed.index("Against the exac rates")
+    assert printed.index("Cases against controls") < printed.index("Against the calibrated rates")
     assert "\t'=1+A1\t" in (tmp_path / "out/rows.tsv").read_text()
     report = (tmp_path / "out/report.html").read_text()
     assert "&lt;b&gt;mis&lt;/b&gt;" in report and "<b>mis" not in report
@@ -55,8 +55,11 @@ def test_a_cohort_is_added_listed_and_removed(conatlas):
     assert "calls, calls-controls" in conatlas(add)
     assert "already has" in conatlas(add)
     assert "Added" in conatlas(add + " --replace")
-    assert "Removed" in conatlas("remove calls")
-    assert [line.split()[0] for line in conatlas("list").splitlines() if " user " in line] == ["calls-controls"]
+    assert [line.split()[0] for line in conatlas("list").splitlines() if " user " in line] == [
+        "calls",
+        "calls-controls",
+    ]
+    assert "Removed" in conatlas("remove calls") and " user " not in conatlas("list")
 
 
 def test_states_import(conatlas, tmp_path):

@@ -36,8 +36,8 @@ def cut(path):
 @pytest.mark.parametrize(
     ("name", "harm", "cause"),
     [
-        ("exac-depth", lambda folder: cut(folder / "rates.parquet"), "is damaged"),
-        ("exac-depth", lambda folder: cut(folder / "manifest.json"), "is damaged"),
+        ("calibrated-exomes", lambda folder: cut(folder / "rates.parquet"), "is damaged"),
+        ("calibrated-exomes", lambda folder: cut(folder / "manifest.json"), "is damaged"),
         ("example-simulated", lambda folder: (folder / "mutations.parquet").unlink(), "mutations is missing"),
         ("hg38-8way-fitconsd-track", lambda folder: cut(folder / "scores/chr16.parquet"), "is cut short"),
         ("mm9-30way-alleles", newer, "newer Constraint Atlas"),
@@ -55,11 +55,11 @@ def test_it_is_named_and_skipped_while_the_rest_works(store, own_store, name, ha
 
 
 def test_damage_inside_a_table_is_named_when_read_and_skipped_after(own_store):
-    path, release = own_store.root / "exac-depth/rates.parquet", own_store.get("exac-constraint", "constraint")
+    path, release = own_store.root / "calibrated-exomes/rates.parquet", own_store.get("exac-constraint", "constraint")
     path.write_bytes(b"PAR1" + b"\xff" * 5000 + path.read_bytes()[5004:])
-    with pytest.raises(InputError, match="“exac-depth” is damaged"):
+    with pytest.raises(InputError, match="“calibrated-exomes” is damaged"):
         list(gene_view(own_store, release, "SCN2A"))
-    assert list(own_store.scan()[1]) == ["exac-depth"] and drawn(gene_view(own_store, release, "SCN2A"))
+    assert list(own_store.scan()[1]) == ["calibrated-exomes"] and drawn(gene_view(own_store, release, "SCN2A"))
 
 
 def drawn(blocks):

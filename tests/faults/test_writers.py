@@ -15,7 +15,9 @@ import pytest
 
 from callbacks.constraint.gene import gene_view
 from data import queries
+from data.dataset import open_dataset
 from data.errors import InputError
+from data.seal import write_seal
 from data.store import Store
 from tests.dashboard import ROOT
 from tests.workshop import WRITERS, write_inputs
@@ -42,9 +44,11 @@ def contents(store):
 
 def age(folder):
     """The same rows in other bytes, so that a mix of old and new files would show."""
+    manifest = open_dataset(folder).manifest
     for path in folder.rglob("*.parquet"):
         pq.write_table(pq.read_table(path), path, compression="gzip")
     (folder / "manifest.json").write_text((folder / "manifest.json").read_text() + "\n")
+    write_seal(folder, manifest.kind, manifest.links)
 
 
 @pytest.fixture(scope="module")
@@ -71,9 +75,7 @@ def test_every_writing_command_survives_a_kill_and_a_full_disk(bench):
         assert not clean["said"], line
         new = contents(store)
         made = [name for name in new if new[name] != before.get(name)]
-        # Replacing takes one rename more than adding, so the second kill falls between two renames.
-        last = max(at for at, event in enumerate(clean["changes"]) if event == "os.rename")
-        faults = [{"kill_at": chance.randrange(len(clean["changes"]))}, {"kill_at": last + 1}]
+        faults = [{"kill_at": chance.randrange(len(clean["changes"]))}, {"kill_in_commit": chance.randint(1, 3)}]
         faults.append({"file_limit": chance.randrange(200, 900), "survives": chance.random() < 0.7})
         for fault in faults:
             for name in made:
@@ -81,7 +83,7 @@ def test_every_writing_command_survives_a_kill_and_a_full_disk(bench):
             old, said = contents(store), run(line, **fault)["said"]
             assert said == "killed" or (said.startswith("Error") and "free space" in said), (line, fault, said)
             now = contents(store)
-            assert now.keys() == new.keys() and all(now[name] in (old[name], new[name]) for name in now), (line, fault)
+            assert now in (old, new), (line, fault)  # a data set and its parts change together
     for line, name in (("remove mm9-30way", "mm9-30way"), ("build", "mm9-30way")):
         for step in count():
             said = run(line, kill_at=step * 2)["said"]
@@ -89,7 +91,7 @@ def test_every_writing_command_survives_a_kill_and_a_full_disk(bench):
             if said != "killed":
                 break
     assert name in contents(store) and not run("remove toy-fit")["said"]
-    assert not [*store.root.glob(".draft-*"), *store.root.glob(".old-*")]
+    assert not [*store.root.glob(".draft-*"), *store.root.glob(".commit")]
 
 
 def test_a_fetch_that_is_killed_or_fills_the_disk_goes_on_later(bench, mirror):

@@ -26,9 +26,9 @@ COLUMNS = [
     Column(
         "estimated_rate", "Estimated rate", text.yes, "The rate table omits the gene, so its rate is an upper estimate"
     ),
-    Column("syn_observed", "Synonymous", text.count, "The gene's own synonymous mutations"),
-    Column("syn_expected", "Synonymous expected", text.amount),
-    Column("syn_excess", "Synonymous excess", text.yes, "At p < 0.01: the gene's rate or its calls may be wrong"),
+    Column("syn_observed", "Syn.", text.count, "The gene's own synonymous mutations"),
+    Column("syn_expected", "Syn. expected", text.amount),
+    Column("syn_excess", "Syn. excess", text.yes, "At p < 0.01: the gene's rate or its calls may be wrong"),
 ]
 
 

@@ -12,6 +12,7 @@ from pipeline.alleles.simulate import simulate_sites
 from pipeline.alleles.tables import model_for
 from pipeline.denovo.answers import Answers, Questions
 from pipeline.denovo.cohort import Cohort
+from pipeline.denovo.methods import methods
 from tests import made_up
 
 GENOMES = {"sequencing": "genomes", "assembly": "GRCh38"}
@@ -116,3 +117,11 @@ def test_a_test_that_would_mislead_is_refused(store, bases, shift, columns, desi
     sites = simulate_sites(bases, 50, 3)
     with pytest.raises(InputError, match=cause):
         by_state(store, upload(sites.assign(start=sites["start"] + shift), **columns), **design)
+
+
+def test_the_methods_name_the_allele_table_and_the_callable_regions(store, table, bases):
+    results = made_up.run(store, upload(simulate_sites(bases, 200, 1)), 10_000, **GENOMES)
+    bed = made_up.source("chr16\t190000\t390000\n", "callable.bed")
+    plain = methods(Answers(results, Questions(alleles=table.name)))
+    assert table.title in plain and "callable.bed" not in plain
+    assert "callable.bed" in methods(Answers(results, Questions(callable=bed)))

@@ -65,7 +65,7 @@ def results(store):
 
 
 def test_no_setting_is_left_out_here():
-    # `every_class` only chooses which tables a page computes. The states' two are tested with the allele tables.
+    # `every_class` only chooses which tables a page computes. The states' two are in test_mutations.py.
     elsewhere = {"every_class", "own_sets", "alleles", "callable"}
     for kind, tested in ((Design, DESIGN), (Settings, SETTINGS), (Questions, QUESTIONS.keys() | elsewhere)):
         assert {field.name for field in fields(kind)} == set(tested)

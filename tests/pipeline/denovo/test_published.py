@@ -5,13 +5,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import poisson
 
 from benchmarks.calibration import fit
 from pipeline.denovo.analysis import Settings
 from pipeline.denovo.answers import Answers, Questions
 from pipeline.denovo.calibration import CALIBRATION
 from pipeline.denovo.fates import TESTED
-from pipeline.denovo.gene_views import quantile_table
 from pipeline.denovo.results import Results
 from pipeline.denovo.stored import load_cohort
 from pipeline.denovo.study import Study
@@ -122,8 +122,9 @@ def test_no_gene_is_found_for_its_coverage_and_none_is_lost_for_want_of_a_rate(p
 
 def test_synonymous_p_values_are_no_smaller_than_chance_gives(published):
     results = stored(published, "dd-2020", False)
-    best = quantile_table(results.cases, results.by_gene, "syn").head(1000)
-    assert (best["log10_p"] >= best["null_log10_low"]).all()
+    log10_p, genes = results.by_gene.query("`class` == 'syn'")["log10_p"], len(results.cases.model.genes)
+    for level in (0.05, 0.01, 1e-3, 1e-4, 0.05 / genes):
+        assert (log10_p < np.log10(level)).sum() <= poisson.ppf(0.95, genes * level)
 
 
 def test_a_sets_fold_against_the_rates_stands_beside_its_share(published):

@@ -1,0 +1,90 @@
+"""A changed bit is never read as other data."""
+
+import random
+import shutil
+import tarfile
+
+import pytest
+
+from data import queries, upgrade
+from data.errors import InputError
+from data.manifest import Credit, Manifest
+from data.positional import positional
+from data.schemas import SCHEMAS
+from data.seal import table_files
+from data.store import Store
+from pipeline.states.importing import ModelFiles, ModelLabels, import_model
+from tests import made_up
+from tests.faults.test_stores import FORMAT_1
+
+TABLES = [(kind, table) for kind, tables in SCHEMAS.items() for table in tables]
+
+
+@pytest.fixture(scope="module")
+def every_kind(published, tmp_path_factory):
+    """With data sets that 0.2.0 wrote, which get their checksums when the store is first opened."""
+    store = Store(shutil.copytree(published.root, tmp_path_factory.mktemp("kinds") / "store"))
+    with tarfile.open(FORMAT_1) as packed:
+        packed.extractall(store.root, filter="data")
+    files = ModelFiles(made_up.source(made_up.model_text()), enrichments=made_up.source(made_up.ENRICHMENTS))
+    import_model(store, "enriched", files, ModelLabels("mm10"), Manifest("state_model", "", Credit("")), False)
+    return store
+
+
+def flipped_copy(dataset, file, chance, folder):
+    """A store with that data set alone, and one bit of the file changed."""
+    path = shutil.copytree(dataset.path, folder / dataset.name) / file
+    data = bytearray(path.read_bytes())
+    data[chance.randrange(len(data))] ^= 1 << chance.randrange(8)
+    path.write_bytes(data)
+    return Store(folder)
+
+
+def smallest_with(store, kind, table):
+    having = [dataset for dataset in store.datasets(kind) if dataset.has(table)]
+    return min(having, key=lambda dataset: sum(path.stat().st_size for path in dataset.path.rglob("*")))
+
+
+@pytest.mark.parametrize(("kind", "table"), TABLES)
+def test_in_each_kind_of_table(every_kind, tmp_path, kind, table):
+    dataset, chance = smallest_with(every_kind, kind, table), random.Random(0)
+    for trial in range(5):
+        store = flipped_copy(dataset, table_files(dataset.path, table)[0], chance, tmp_path / str(trial))
+        with pytest.raises(InputError, match=f"“{dataset.name}” is damaged"):
+            queries.table(store.get(dataset.name, kind), table)
+
+
+def test_200_times_in_a_rate_table(store, tmp_path):
+    dataset, chance = store.get("exac", "rates"), random.Random(0)
+    for trial in range(200):
+        damaged = flipped_copy(dataset, "rates.parquet", chance, tmp_path / str(trial))
+        with pytest.raises(InputError, match="is damaged"):
+            queries.table(damaged.get("exac", "rates"), "rates")
+        shutil.rmtree(damaged.root)
+
+
+def test_in_a_table_that_is_read_by_position(store, tmp_path):
+    dataset, chance = store.get("hg38-8way-alleles", "alleles"), random.Random(0)
+    columns = [column.name for column in SCHEMAS["alleles"]["bases"].columns]
+    for trial in range(20):
+        damaged = flipped_copy(dataset, "bases/chr16.parquet", chance, tmp_path / str(trial))
+        with pytest.raises(InputError, match="is damaged"):
+            table = positional(damaged.get(dataset.name, "alleles"), "bases")
+            table.read("chr16", table.groups("chr16"), columns)
+
+
+@pytest.mark.parametrize("file", ["manifest.json", "seal.json"])
+def test_in_the_files_that_describe_a_cohort(store, tmp_path, file):
+    dataset, chance = store.get("example-simulated", "cohort"), random.Random(0)
+    for trial in range(100):
+        datasets, problems = flipped_copy(dataset, file, chance, tmp_path / str(trial)).scan()
+        assert problems or (datasets[0].manifest, datasets[0].seal) == (dataset.manifest, dataset.seal)
+
+
+def test_a_large_data_set_of_an_earlier_release_gets_its_checksums_on_request(own_store, monkeypatch):
+    monkeypatch.setattr(upgrade, "MOST_BYTES_AT_START", 100)
+    (own_store.root / "exac/seal.json").unlink()
+    own_store.scan()
+    assert not own_store.get("exac", "rates").has_checksums
+    own_store.verify(own_store.get("exac", "rates"))
+    assert own_store.get("exac", "rates").has_checksums
