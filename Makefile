@@ -6,7 +6,10 @@ ifneq ($(wildcard ../shared/data),)
 export CONATLAS_MIRROR ?= $(abspath ../shared/data)
 endif
 
-.PHONY: run test lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios validate validate-apes screenshots bundle
+# Editors and mypy do not read pyproject.toml's package-dir, so links show them the installed layout.
+LINKS := $(addprefix conatlas/,api callbacks cli components data pipeline)
+
+.PHONY: links run test lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios validate validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -14,10 +17,15 @@ run: .venv/run.stamp
 test: .venv/test.stamp .venv/node_modules
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-lint: .venv/lint.stamp
+lint: .venv/lint.stamp links
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+links: $(LINKS)
+
+$(LINKS):
+	ln -s ../$(@F) $@
 
 wheel-check:
 	$(PYTHON) .ci/check_wheel.py
@@ -55,9 +63,9 @@ screenshots: .venv/test.stamp
 	$(BIN)/python -m docs.screenshots
 
 bundle: .venv/run.stamp
-	$(BIN)/python -m pipeline.datasets.bundle $(CONATLAS_MIRROR)/packages $(GO_SQLITE)
+	$(BIN)/python -m conatlas.pipeline.datasets.bundle $(CONATLAS_MIRROR)/packages $(GO_SQLITE)
 
-.venv/run.stamp: requirements.txt pyproject.toml
+.venv/run.stamp: requirements.txt pyproject.toml | links
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	touch $@

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.states import HUMAN_MODEL, MOUSE_MODEL, measured, repeated_excerpt
-from callbacks.region.page import blocks
-from callbacks.site import Site
-from data.alleles import OTHER, AlleleReader
-from data.intervals import SegmentReader
-from data.positional import positional
-from data.store import Store
-from pipeline.alleles.lookup import variant_states
-from pipeline.alleles.tables import covered_bases, locus
-from pipeline.datasets.fetch import configured_mirror
+from conatlas.callbacks.region.page import blocks
+from conatlas.callbacks.site import Site
+from conatlas.data.alleles import OTHER, AlleleReader
+from conatlas.data.intervals import SegmentReader
+from conatlas.data.positional import positional
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.alleles.lookup import variant_states
+from conatlas.pipeline.conshmm.alleles.tables import covered_bases, locus
+from conatlas.pipeline.datasets.fetch import configured_mirror
 from tests import made_up
 from tests.dashboard import CONATLAS
 

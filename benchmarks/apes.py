@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from data.alleles import AlleleReader
-from data.store import Store
-from pipeline.alleles.mutations import background, state_tests
-from pipeline.alleles.simulate import simulate_sites
-from pipeline.alleles.tables import model_for
-from pipeline.datasets.fetch import configured_mirror
-from pipeline.datasets.published import AN_2018, AN_FILES
-from pipeline.denovo.cohort import Cohort
+from conatlas.data.alleles import AlleleReader
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.alleles.simulate import simulate_sites
+from conatlas.pipeline.conshmm.alleles.tables import model_for
+from conatlas.pipeline.datasets.fetch import configured_mirror
+from conatlas.pipeline.datasets.published import AN_2018, AN_FILES
+from conatlas.pipeline.denovo.by_state import background, state_tests
+from conatlas.pipeline.denovo.cohort import Cohort
 from tests.dashboard import CONATLAS, ROOT, Visitor, chromium
 
 APES = Path("/usr/share/doc/maffilter/examples/Gorilla")

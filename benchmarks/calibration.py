@@ -5,17 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from data import queries
-from data.store import Store
-from pipeline.datasets.bundled import GNOMAD, uncalibrated_rates
-from pipeline.datasets.fetch import configured_mirror
-from pipeline.denovo.calibration import Calibration, fit_calibration
-from pipeline.denovo.comparison import rate_ratios
-from pipeline.denovo.rate_tables import stored_rates
-from pipeline.denovo.results import Results
-from pipeline.denovo.stored import load_cohort
-from pipeline.denovo.study import Study
-from pipeline.genes.resolve import gene_index
+from conatlas.data import queries
+from conatlas.data.store import Store
+from conatlas.pipeline.datasets.bundled import GNOMAD, uncalibrated_rates
+from conatlas.pipeline.datasets.fetch import configured_mirror
+from conatlas.pipeline.denovo.calibration import Calibration, fit_calibration
+from conatlas.pipeline.denovo.comparison import rate_ratios
+from conatlas.pipeline.denovo.rate_tables import stored_rates
+from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.stored import load_cohort
+from conatlas.pipeline.denovo.study import Study
+from conatlas.pipeline.genome.genes.resolve import gene_index
 
 DISORDER_GENES = "denovo/genesets/DDG2P_2025-01-28.csv.gz"
 

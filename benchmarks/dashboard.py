@@ -14,11 +14,11 @@ import numpy as np
 import psutil
 from playwright.sync_api import Browser, Request
 
-from data.store import Store
-from pipeline.datasets.fetch import configured_mirror
-from pipeline.denovo.results import Results
-from pipeline.denovo.stored import load_cohort
-from pipeline.denovo.study import Study
+from conatlas.data.store import Store
+from conatlas.pipeline.datasets.fetch import configured_mirror
+from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.stored import load_cohort
+from conatlas.pipeline.denovo.study import Study
 from tests.dashboard import CONATLAS, ROOT, Visitor, chromium, serving
 
 REPEATS = 3

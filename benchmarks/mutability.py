@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.states import measured
-from data import queries
-from data.genome import AS_TEXT, GenomeReader
-from data.store import Store
-from pipeline.mutability.catalogue import stored_catalogue
-from pipeline.mutability.coding import Coding
+from conatlas.data import queries
+from conatlas.data.genome import AS_TEXT, GenomeReader
+from conatlas.data.store import Store
+from conatlas.pipeline.genome.coding import Coding
+from conatlas.pipeline.genome.transcripts import stored_catalogue
 from tests import made_up_genes
 from tests.dashboard import CONATLAS
 

@@ -4,14 +4,14 @@ from functools import cache
 
 import pandas as pd
 
-from components.text import amount, p_value
-from data.store import Store
-from pipeline.datasets.fetch import configured_mirror
-from pipeline.denovo.analysis import Settings
-from pipeline.denovo.answers import Answers, Questions
-from pipeline.denovo.results import Results
-from pipeline.denovo.stored import load_cohort
-from pipeline.denovo.study import Study
+from conatlas.components.text import amount, p_value
+from conatlas.data.store import Store
+from conatlas.pipeline.datasets.fetch import configured_mirror
+from conatlas.pipeline.denovo.analysis import Settings
+from conatlas.pipeline.denovo.answers import Answers, Questions
+from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.stored import load_cohort
+from conatlas.pipeline.denovo.study import Study
 
 
 @cache

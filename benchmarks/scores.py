@@ -13,8 +13,8 @@ import pandas as pd
 from benchmarks.apes import APES
 from benchmarks.mutability import FUNGUS
 from benchmarks.states import measured
-from pipeline.datasets.fetch import configured_mirror
-from pipeline.stats import insight
+from conatlas.pipeline.datasets.fetch import configured_mirror
+from conatlas.pipeline.stats import insight
 from tests.dashboard import CONATLAS
 from tests.pipeline.stats.test_insight import sites_of
 

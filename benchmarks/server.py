@@ -14,9 +14,9 @@ import numpy as np
 import psutil
 import requests
 
-from data.store import Store
-from pipeline.datasets.bundled import EXAMPLE_TRIOS, example_file
-from pipeline.datasets.first_start import prepare
+from conatlas.api.first_start import prepare
+from conatlas.data.store import Store
+from conatlas.pipeline.datasets.bundled import EXAMPLE_TRIOS, example_file
 from tests.dashboard import Visitor, chromium, serving
 
 VISITORS, UPLOADERS, SECONDS, PAUSE = 20, 5, 120, (2, 8)

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.alignment.maf_blocks import CHUNK
-from pipeline.alignment.observations import pack
-from pipeline.datasets.fetch import configured_mirror
-from pipeline.hmm.inference import Hmm, add_up, maximise
-from pipeline.io.source import Source
-from pipeline.states.model_file import model_text, read_model
+from conatlas.pipeline.conshmm.alignment.observations import pack
+from conatlas.pipeline.conshmm.hmm.inference import Hmm, add_up, maximise
+from conatlas.pipeline.datasets.fetch import configured_mirror
+from conatlas.pipeline.io.maf_blocks import CHUNK
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.state_model import model_text, read_model
 from tests.dashboard import CONATLAS, ROOT
 
 CHROMHMM = ("java", "-Xmx8g", "-XX:+UseSerialGC", "-jar", "/usr/share/java/chromhmm.jar")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.states import measured
-from pipeline.datasets.fetch import configured_mirror
+from conatlas.pipeline.datasets.fetch import configured_mirror
 from tests.dashboard import CONATLAS
 from tests.made_up_trios import JointCohort, trio_dnm2
 

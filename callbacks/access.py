@@ -10,8 +10,8 @@ from urllib.parse import SplitResult, quote, urlsplit
 
 from flask import Flask, Response, has_request_context, request
 
-from components.pages.login import login_page
-from data.errors import InputError
+from conatlas.components.pages.login import login_page
+from conatlas.data.errors import InputError
 
 TOKEN = re.compile(r"[A-Za-z0-9._~-]{16,200}")
 PUBLIC_URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\w[\w.~-]*)*/?", re.ASCII)

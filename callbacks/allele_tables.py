@@ -4,17 +4,17 @@ from collections.abc import Iterable, Sequence
 
 from dash import Dash, Input, Output, State
 
-from callbacks import uploads
-from callbacks.links import state_links
-from callbacks.site import Site
-from components.blocks import About, Note, cited
-from components.pages.controls import Options, options
-from data.dataset import Dataset
-from data.store import Store
-from pipeline.alleles.simulate import SIMULATED, example_variants
-from pipeline.alleles.tables import covered_bases, method
-from pipeline.states.assemblies import is_human
-from pipeline.states.view import ModelView, model_of
+from conatlas.callbacks import uploads
+from conatlas.callbacks.site import Site
+from conatlas.components.blocks import About, Note, cited
+from conatlas.components.links import state_links
+from conatlas.components.pages.controls import Options, options
+from conatlas.data.dataset import Dataset
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.alleles.simulate import SIMULATED, example_variants
+from conatlas.pipeline.conshmm.alleles.tables import covered_bases, method
+from conatlas.pipeline.conshmm.states.view import ModelView, model_of
+from conatlas.pipeline.core.assemblies import is_human
 
 
 def in_order(datasets: Sequence[Dataset]) -> list[Dataset]:

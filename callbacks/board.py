@@ -7,9 +7,9 @@ from dash import Dash, html
 from dash.development.base_component import Component
 from flask import Response, request
 
-from callbacks.site import Site
-from callbacks.views import Visit
-from components.deck import Slide, archive, deck
+from conatlas.callbacks.site import Site
+from conatlas.callbacks.views import Visit
+from conatlas.components.deck import Slide, archive, deck
 
 MOST_PINS = 50
 PACKERS = {"pptx": (deck, ["png"]), "zip": (archive, ["png", "svg", "tsv"])}

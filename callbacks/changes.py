@@ -8,27 +8,27 @@ import pandas as pd
 from dash import Dash, Input, Output, ctx
 from dash.development.base_component import Component
 
-from callbacks import allele_tables, choices, uploads, views
-from callbacks.memory import frame_bytes
-from callbacks.site import Site, problem
-from components import text
-from components.blocks import Block, Chart, Column, Listing, Note
-from components.figures import alleles as figures
-from components.pages import changes as layout
-from components.pages.controls import Form, View, options
-from components.theme import MATCHED
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError
-from pipeline.alleles import changes
-from pipeline.alleles.frequency import MajorMinor, major_and_minor
-from pipeline.alleles.lookup import table_for
-from pipeline.alleles.simulate import example_variants
-from pipeline.alleles.tables import covered_bases, has_letters, model_for
-from pipeline.io.source import MAX_FILE_BYTES
-from pipeline.states.annotation_sets import annotations_for
-from pipeline.stats.counts import binomial_interval
-from pipeline.variants.reading import uploaded_variants
+from conatlas.callbacks import allele_tables, choices, uploads, views
+from conatlas.callbacks.memory import frame_bytes
+from conatlas.callbacks.site import Site, problem
+from conatlas.components import text
+from conatlas.components.blocks import Block, Chart, Column, Listing, Note
+from conatlas.components.figures import alleles as figures
+from conatlas.components.pages import changes as layout
+from conatlas.components.pages.controls import Form, View, options
+from conatlas.components.theme import MATCHED
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.pipeline.conshmm.alleles import changes
+from conatlas.pipeline.conshmm.alleles.frequency import MajorMinor, major_and_minor
+from conatlas.pipeline.conshmm.alleles.lookup import table_for
+from conatlas.pipeline.conshmm.alleles.simulate import example_variants
+from conatlas.pipeline.conshmm.alleles.tables import covered_bases, has_letters, model_for
+from conatlas.pipeline.genome.annotation_sets import annotations_for
+from conatlas.pipeline.genome.variants.reading import uploaded_variants
+from conatlas.pipeline.io.source import MAX_FILE_BYTES
+from conatlas.pipeline.stats.counts import binomial_interval
 
 TESTS = [
     Column("annotation", "Annotation"),

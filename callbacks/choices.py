@@ -8,11 +8,11 @@ import pandas as pd
 from dash import Dash, Input, Output, State
 from dash.exceptions import PreventUpdate
 
-from components.pages.controls import Options, options
-from data.store import Store
-from pipeline.genes.sets import catalogue
-from pipeline.io.table import Table
-from pipeline.states.assemblies import assembly_key
+from conatlas.components.pages.controls import Options, options
+from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import assembly_key
+from conatlas.pipeline.genome.genes.sets import catalogue
+from conatlas.pipeline.io.table import Table
 
 
 def datasets(store: Store, kind: str) -> Options:

@@ -8,17 +8,17 @@ import pandas as pd
 from dash import Dash, Input, Output, State
 from dash.development.base_component import Component
 
-from callbacks import uploads, views
-from callbacks.site import NEEDS_TOKEN, READ_ONLY, Site
-from components.blocks import Block, Column, Listing, Note
-from components.pages import data as layout
-from components.pages.controls import Form, View, options
-from data.errors import InputError
-from data.manifest import Credit, Manifest
-from data.store import Store
-from pipeline.datasets.fetch import configured_mirror, fetch
-from pipeline.io.source import MAX_FILE_BYTES
-from pipeline.states.importing import ModelFiles, ModelLabels, import_model
+from conatlas.callbacks import uploads, views
+from conatlas.callbacks.site import NEEDS_TOKEN, READ_ONLY, Site
+from conatlas.components.blocks import Block, Column, Listing, Note
+from conatlas.components.pages import data as layout
+from conatlas.components.pages.controls import Form, View, options
+from conatlas.data.errors import InputError
+from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, import_model
+from conatlas.pipeline.datasets.fetch import configured_mirror, fetch
+from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
 FIELDS = ("name", "assembly", "alignment", "organism", "keep_order", "replace")
 COLUMNS = [Column(field, field.capitalize()) for field in ("name", "kind", "title", "source", "licence", "citation")]

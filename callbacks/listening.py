@@ -9,9 +9,9 @@ from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser, ParsingError
 from waitress.server import BaseWSGIServer, create_server
 
-from callbacks.access import Access
-from data.errors import InputError
-from pipeline.io.source import MAX_FILE_BYTES, MB
+from conatlas.callbacks.access import Access
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.source import MAX_FILE_BYTES, MB
 
 LARGEST_REQUEST = MAX_FILE_BYTES + MB
 ARRIVING_BYTES = 400 * MB

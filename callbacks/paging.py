@@ -4,9 +4,9 @@ from typing import Any
 
 from dash import ALL, MATCH, Dash, Input, Output, ctx, no_update
 
-from callbacks.site import Site
-from components.blocks import Listing
-from components.panels import PAGE_ROWS
+from conatlas.callbacks.site import Site
+from conatlas.components.blocks import Listing
+from conatlas.components.panels import PAGE_ROWS
 
 
 def page_of(listing: Listing, request: dict[str, Any]) -> dict[str, Any]:

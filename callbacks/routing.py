@@ -4,19 +4,19 @@ from typing import Any
 
 from dash import Dash, Input, Output, State
 
-from callbacks import board, changes, data, states
-from callbacks.constraint import page as constraint
-from callbacks.denovo import page as denovo
-from callbacks.region import page as region
-from callbacks.scores import page as scores
-from callbacks.site import Site
-from callbacks.views import Visit
-from components.blocks import Note
-from components.pages.controls import View
-from components.pages.guide import PAGES, heading
-from components.pages.shell import navigation
-from components.panels import note
-from data.errors import some
+from conatlas.callbacks import board, changes, data, states
+from conatlas.callbacks.constraint import page as constraint
+from conatlas.callbacks.denovo import page as denovo
+from conatlas.callbacks.region import page as region
+from conatlas.callbacks.scores import page as scores
+from conatlas.callbacks.site import Site
+from conatlas.callbacks.views import Visit
+from conatlas.components.blocks import Note
+from conatlas.components.pages.controls import View
+from conatlas.components.pages.guide import PAGES, heading
+from conatlas.components.pages.shell import navigation
+from conatlas.components.panels import note
+from conatlas.data.errors import some
 
 MODULES = {
     "states": states,

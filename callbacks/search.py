@@ -9,17 +9,17 @@ from dash import Dash, Input, Output, State, set_props
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from callbacks import allele_tables
-from callbacks.links import gene_link, link
-from callbacks.site import Site
-from components.blocks import Note
-from components.panels import note
-from data import queries
-from data.errors import InputError, some
-from data.store import Store
-from pipeline.alleles import search
-from pipeline.alleles.tables import coverage_text
-from pipeline.genes.resolve import gene_index
+from conatlas.callbacks import allele_tables
+from conatlas.callbacks.site import Site
+from conatlas.components.blocks import Note
+from conatlas.components.links import gene_link, link
+from conatlas.components.panels import note
+from conatlas.data import queries
+from conatlas.data.errors import InputError, some
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.alleles import search
+from conatlas.pipeline.conshmm.alleles.tables import coverage_text
+from conatlas.pipeline.genome.genes.resolve import gene_index
 
 STATE = re.compile(r"(?i)(?:state\s*|[EU])?([0-9]{1,4})")
 MOST_HITS = 8

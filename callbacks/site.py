@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from dash.development.base_component import Component
 
-from callbacks.memory import Memory, frame_bytes, new_token
-from components import panels
-from components.blocks import Block, Listing, Note
-from data.errors import InputError
-from data.guarded import GuardedStore
-from data.store import Store
-from pipeline.io.source import MB
+from conatlas.callbacks.memory import Memory, frame_bytes, new_token
+from conatlas.components import panels
+from conatlas.components.blocks import Block, Listing, Note
+from conatlas.data.errors import InputError
+from conatlas.data.guarded import GuardedStore
+from conatlas.data.store import Store
+from conatlas.pipeline.io.source import MB
 
 HOLD_HOURS = 4
 OPTION = re.compile(r" \(--[a-z][^)]*\)")

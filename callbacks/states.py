@@ -7,21 +7,28 @@ import pandas as pd
 from dash import Dash, Input, Output, State, ctx
 from dash.development.base_component import Component
 
-from callbacks import views
-from callbacks.links import link
-from callbacks.site import Site
-from components import text
-from components.blocks import About, Block, Note, cited
-from components.figures import states as figures
-from components.figures.emissions import HALVES, MEANINGS, clade_colours, emission_heatmap
-from components.pages import states as layout
-from components.pages.controls import Form, View, options
-from components.panels import note
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError
-from data.store import Store
-from pipeline.states.view import ModelView, enrichments, leaving, made_with, model_view, segmentation_of
+from conatlas.callbacks import views
+from conatlas.callbacks.site import Site
+from conatlas.components import text
+from conatlas.components.blocks import About, Block, Note, cited
+from conatlas.components.figures import states as figures
+from conatlas.components.figures.emissions import HALVES, MEANINGS, clade_colours, emission_heatmap
+from conatlas.components.links import link
+from conatlas.components.pages import states as layout
+from conatlas.components.pages.controls import Form, View, options
+from conatlas.components.panels import note
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.states.view import (
+    ModelView,
+    enrichments,
+    leaving,
+    made_with,
+    model_view,
+    segmentation_of,
+)
 
 PUBLISHED_MODEL = "hg19-100way"
 NO_MODEL = Note("The store has no state model. Fetch or import one on the", links=[("Data page", "data")])

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 from dash import Dash, Input, Output, State
 from flask import Response, jsonify, request
 
-from callbacks.site import HOLD_HOURS, Site
-from data.errors import InputError
-from pipeline.io.source import MAX_FILE_BYTES, MB, Source
+from conatlas.callbacks.site import HOLD_HOURS, Site
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.source import MAX_FILE_BYTES, MB, Source
 
 Receipt = dict[str, Any]  # name, and either error or token and digest
 

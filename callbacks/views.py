@@ -7,8 +7,8 @@ from urllib.parse import parse_qs
 
 from dash import Dash, Input
 
-from components.pages.controls import View
-from data.errors import InputError
+from conatlas.components.pages.controls import View
+from conatlas.data.errors import InputError
 
 SWITCHES = ("published", "calibrate", "intersect", "keep_order", "replace", "no_limits")
 FILES: tuple[str, ...] = ("file", "children", "own_rates", "sets_file", "callable", "annotation", "scores_file")

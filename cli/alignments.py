@@ -7,13 +7,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, check_ending, made, option, output, ready_store, say, write_table
+from conatlas.cli.common import (
+    ReplaceOption,
+    StoreOption,
+    check_ending,
+    made,
+    option,
+    output,
+    ready_store,
+    say,
+    write_table,
+)
 
 if TYPE_CHECKING:
-    from data.manifest import Links
-    from data.store import Store
-    from pipeline.alignment.spool import Alignment
-    from pipeline.states.model_file import StateModel
+    from conatlas.data.manifest import Links
+    from conatlas.data.store import Store
+    from conatlas.pipeline.conshmm.alignment.spool import Alignment
+    from conatlas.pipeline.io.state_model import StateModel
 
 Mafs = Annotated[list[Path], typer.Argument(help="MAF files, plain or gzip. Where blocks overlap, the first counts.")]
 Reference = Annotated[str, option("The reference, as the s lines spell it before the dot.")]
@@ -34,7 +44,7 @@ def names(text: str) -> tuple[str, ...]:
 
 
 def check_fit(read: "Alignment", model: "StateModel", ignored: str, allow_missing: bool) -> None:
-    from pipeline.states.segmenting import check_species
+    from conatlas.pipeline.conshmm.states.segmenting import check_species
 
     say(*read.notes())
     if absent := check_species(read, model, names(ignored), allow_missing):
@@ -44,8 +54,8 @@ def check_fit(read: "Alignment", model: "StateModel", ignored: str, allow_missin
 @contextmanager
 def linked_model(store: "Store", given: str, model: "StateModel", assembly: str, reference: str) -> Iterator["Links"]:
     """The link to --model. The pages need the emissions, so a model that came as a file is stored afterwards."""
-    from data.manifest import Credit, Links, Manifest
-    from pipeline.states.importing import ModelFiles, ModelLabels, add_model, name_for_model_file
+    from conatlas.data.manifest import Credit, Links, Manifest
+    from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, add_model, name_for_model_file
 
     if not store.means_file(given):
         yield Links((given,))
@@ -87,12 +97,12 @@ def train(
     """Learn conservation states from a multiple alignment. Run it again to resume."""
     import numpy as np
 
-    from data.manifest import Credit, Manifest
-    from data.store import Store, name_from
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.io.source import Source
-    from pipeline.states import importing, runs, training
-    from pipeline.states.model_file import StateModel, model_text
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import Store, name_from
+    from conatlas.pipeline.conshmm.states import importing, runs, training
+    from conatlas.pipeline.io.source import Source
+    from conatlas.pipeline.io.state_model import StateModel, model_text
 
     opened, name = Store(store) if out else ready_store(store), name or name_from(f"{assembly or reference}-states.")
     files = importing.ModelFiles(
@@ -146,12 +156,12 @@ def segment(
     store: StoreOption = None,
 ) -> None:
     """Give each base its state of highest posterior. Run it again to resume."""
-    from data.manifest import Credit, Manifest
-    from data.store import Store, name_from
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.states import runs, segmenting
-    from pipeline.states.export import write_plain
-    from pipeline.states.view import find_model
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import Store, name_from
+    from conatlas.pipeline.conshmm.states import runs, segmenting
+    from conatlas.pipeline.conshmm.states.export import write_plain
+    from conatlas.pipeline.conshmm.states.view import find_model
 
     check_ending(out, ".bed")
     opened = Store(store) if out and Path(model).is_file() else ready_store(store)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from cli import alignments as shared
-from cli.common import (
+from conatlas.cli import alignments as shared
+from conatlas.cli.common import (
     ReplaceOption,
     StoreOption,
     check_ending,
@@ -18,7 +18,7 @@ from cli.common import (
     tally,
     write_table,
 )
-from data.errors import InputError
+from conatlas.data.errors import InputError
 
 Table = Annotated[str, typer.Argument(help="A stored allele table.")]
 VariantAssembly = Annotated[str, option("The variants' assembly. Default: as the header or the letters show.")]
@@ -46,15 +46,15 @@ def alleles(
     store: StoreOption = None,
 ) -> None:
     """Give each aligned base the state of all four letters. Run it again to resume."""
-    from data.manifest import Credit, Manifest
-    from data.store import Store, name_from
-    from pipeline.alleles.allele_file import write_tsv
-    from pipeline.alleles.calling import AlleleRun, with_shares_as_initial
-    from pipeline.alleles.saving import save_run
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.states import runs
-    from pipeline.states.segmentations import open_segmentation
-    from pipeline.states.view import find_model
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import Store, name_from
+    from conatlas.pipeline.conshmm.alleles.allele_file import write_tsv
+    from conatlas.pipeline.conshmm.alleles.calling import AlleleRun, with_shares_as_initial
+    from conatlas.pipeline.conshmm.alleles.saving import save_run
+    from conatlas.pipeline.conshmm.states import runs
+    from conatlas.pipeline.conshmm.states.segmentations import open_segmentation
+    from conatlas.pipeline.conshmm.states.view import find_model
 
     check_ending(out, ".tsv")
     if initial and window is None:
@@ -103,15 +103,15 @@ def import_alleles(
     store: StoreOption = None,
 ) -> None:
     """Add allele-specific states that were computed elsewhere."""
-    from data.manifest import Credit, Manifest
-    from data.store import name_from
-    from pipeline.alleles.allele_file import read_allele_files
-    from pipeline.alleles.saving import save_alleles
-    from pipeline.alleles.tables import covered_bases, has_letters
-    from pipeline.io.stream import checksum
-    from pipeline.states import runs
-    from pipeline.states.assemblies import check_file_name
-    from pipeline.states.view import find_model
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.conshmm.alleles.allele_file import read_allele_files
+    from conatlas.pipeline.conshmm.alleles.saving import save_alleles
+    from conatlas.pipeline.conshmm.alleles.tables import covered_bases, has_letters
+    from conatlas.pipeline.conshmm.states import runs
+    from conatlas.pipeline.conshmm.states.view import find_model
+    from conatlas.pipeline.core.assemblies import check_file_name
+    from conatlas.pipeline.io.stream import checksum
 
     opened = ready_store(store)
     own, dataset = find_model(opened, model, transitions=False)
@@ -143,9 +143,9 @@ def changes(
     store: StoreOption = None,
 ) -> None:
     """Count the changes of state within annotations. A stored result shows on the State changes page."""
-    from pipeline.alleles import changes as counting
-    from pipeline.states import annotation_sets
-    from pipeline.states.enrichment_file import annotation_label
+    from conatlas.pipeline.conshmm.alleles import changes as counting
+    from conatlas.pipeline.genome import annotation_sets
+    from conatlas.pipeline.io.enrichments import annotation_label
 
     opened, name = ready_store(store), name or f"{table}-changes"
     dataset = opened.get(table, "alleles")
@@ -173,9 +173,9 @@ def major_minor(
     store: StoreOption = None,
 ) -> None:
     """Count the major and the minor alleles of variants in each state."""
-    from pipeline.alleles.frequency import major_and_minor
-    from pipeline.alleles.lookup import table_for
-    from pipeline.variants.reading import open_variants
+    from conatlas.pipeline.conshmm.alleles.frequency import major_and_minor
+    from conatlas.pipeline.conshmm.alleles.lookup import table_for
+    from conatlas.pipeline.genome.variants.reading import open_variants
 
     opened = ready_store(store)
     with output(out, [variants]) as file, variants.open("rb") as stream:

@@ -11,12 +11,12 @@ from typing import IO, TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from data.errors import InputError
+from conatlas.data.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from data.store import Store
+    from conatlas.data.store import Store
 
 StoreOption = Annotated[
     Path | None,
@@ -38,8 +38,8 @@ def tune_memory() -> None:
 
 def ready_store(folder: Path | None) -> "Store":
     """The store, with the bundled data sets built if this is its first use."""
-    from data.store import Store
-    from pipeline.datasets.first_start import prepare
+    from conatlas.api.first_start import prepare
+    from conatlas.data.store import Store
 
     tune_memory()
     store = Store(folder, notify=say)
@@ -72,7 +72,7 @@ def tally(counts: Counter[str]) -> str:
 
 def write_table(file: IO[bytes] | None, table: "pd.DataFrame") -> None:
     """Without a file, print it."""
-    from data.tsv import to_tsv
+    from conatlas.data.tsv import to_tsv
 
     if file:
         file.write(to_tsv(table).encode())
@@ -83,7 +83,7 @@ def write_table(file: IO[bytes] | None, table: "pd.DataFrame") -> None:
 @contextmanager
 def output(path: Path | None, inputs: Iterable[Path]) -> Iterator[IO[bytes] | None]:
     """A file that appears only if the command succeeds. It is opened first, so that a bad path fails at once."""
-    from pipeline.workers import whole_file
+    from conatlas.pipeline.core.workers import whole_file
 
     if path is None:
         yield None

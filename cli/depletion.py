@@ -5,9 +5,19 @@ from typing import Annotated
 
 import typer
 
-from cli import alignments as shared
-from cli import fitcons
-from cli.common import ReplaceOption, StoreOption, check_ending, made, option, output, ready_store, say, write_table
+from conatlas.cli import alignments as shared
+from conatlas.cli import fitcons
+from conatlas.cli.common import (
+    ReplaceOption,
+    StoreOption,
+    check_ending,
+    made,
+    option,
+    output,
+    ready_store,
+    say,
+    write_table,
+)
 
 
 def train(
@@ -30,10 +40,10 @@ def train(
     store: StoreOption = None,
 ) -> None:
     """Train the depletion score: a linear model of simulated against lineage-derived changes, as CADD's is."""
-    from data.store import name_from
-    from pipeline.alignment.layers import LayerFiles, open_context
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.depletion import saving, training
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.scores.depletion import saving, training
+    from conatlas.pipeline.scores.layers import LayerFiles, open_context
 
     files, opened = LayerFiles(genes, regions or (), labels or (), signals or ()), ready_store(store)
     name = name or name_from(f"{assembly or reference}-depletion-model.")
@@ -66,11 +76,11 @@ def apply(
     store: StoreOption = None,
 ) -> None:
     """Give every possible substitution of the alignment its raw and PHRED depletion score."""
-    from data import queries
-    from data.tsv import tabbed_rows
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.depletion import saving
-    from pipeline.depletion.applying import scored_rows
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data import queries
+    from conatlas.data.tsv import tabbed_rows
+    from conatlas.pipeline.scores.depletion import saving
+    from conatlas.pipeline.scores.depletion.applying import scored_rows
 
     opened = ready_store(store)
     dataset = opened.get(model, "score_model")

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, option, ready_store, say, write_together
-from data.errors import InputError
+from conatlas.cli.common import ReplaceOption, StoreOption, option, ready_store, say, write_together
+from conatlas.data.errors import InputError
 
 if TYPE_CHECKING:
-    from pipeline.denovo.results import Results
+    from conatlas.pipeline.denovo.results import Results
 
 Texts = list[str] | None
 # Files that an analysis does not always write. One left by an earlier run would pass for this run's.
@@ -74,28 +74,28 @@ def dnm(
     store: StoreOption = None,
 ) -> None:
     """Test de novo mutations against the mutation rates. Without --out, add them to the store as a cohort."""
-    from callbacks.denovo.outputs import files
-    from callbacks.denovo.sections.children import who_was_counted
-    from callbacks.denovo.sections.cohorts import overlap_warnings
-    from callbacks.gene_lists import renamed_genes
-    from data.store import name_from
-    from pipeline.denovo import rate_tables
-    from pipeline.denovo.analysis import Settings
-    from pipeline.denovo.annotation import why_bare
-    from pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
-    from pipeline.denovo.calling import Calling
-    from pipeline.denovo.children import read_children
-    from pipeline.denovo.design import Design
-    from pipeline.denovo.intake import read_mutations
-    from pipeline.denovo.results import Results
-    from pipeline.denovo.stored import save_study
-    from pipeline.denovo.study import build_study
-    from pipeline.denovo.trios import Limits
-    from pipeline.denovo.typed import trio_counts
-    from pipeline.genes.resolve import gene_index
-    from pipeline.genes.sets import read_sets
-    from pipeline.io.pedigree import read_pedigree
-    from pipeline.io.source import Source
+    from conatlas.api.denovo.outputs import files
+    from conatlas.api.denovo.sections.children import who_was_counted
+    from conatlas.api.denovo.sections.cohorts import overlap_warnings
+    from conatlas.api.gene_lists import renamed_genes
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.denovo import rate_tables
+    from conatlas.pipeline.denovo.analysis import Settings
+    from conatlas.pipeline.denovo.annotation import why_bare
+    from conatlas.pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
+    from conatlas.pipeline.denovo.calling import Calling
+    from conatlas.pipeline.denovo.children import read_children
+    from conatlas.pipeline.denovo.design import Design
+    from conatlas.pipeline.denovo.intake import read_mutations
+    from conatlas.pipeline.denovo.results import Results
+    from conatlas.pipeline.denovo.stored import save_study
+    from conatlas.pipeline.denovo.study import build_study
+    from conatlas.pipeline.denovo.trios import Limits
+    from conatlas.pipeline.denovo.typed import trio_counts
+    from conatlas.pipeline.genome.genes.resolve import gene_index
+    from conatlas.pipeline.genome.genes.sets import read_sets
+    from conatlas.pipeline.io.pedigree import read_pedigree
+    from conatlas.pipeline.io.source import Source
 
     source = file if file.is_file() else Source.open(file)  # a pipe can be read only once
     given_limits = {
@@ -191,8 +191,8 @@ def _roles(pairs: list[str]) -> dict[str, str]:
 
 
 def _summarise(results: "Results") -> None:
-    from callbacks.denovo.sections import ledger
-    from components import text
+    from conatlas.api.denovo.sections import ledger
+    from conatlas.components import text
 
     print(ledger.fates(results).note, ledger.headline(results), sep="\n", file=sys.stderr)
     for note in ledger.checks(results):

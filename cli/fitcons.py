@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli import alignments as shared
-from cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, say, tally, write_table
-from data.errors import InputError
+from conatlas.cli import alignments as shared
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, say, tally, write_table
+from conatlas.data.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,13 +46,13 @@ def fit(
     """Fit INSIGHT to each file's sites."""
     import pandas as pd
 
-    from data.manifest import Credit, Manifest
-    from data.store import name_from
-    from pipeline.fitcons.blocks import usable_betas
-    from pipeline.fitcons.fits import fitted_class
-    from pipeline.fitcons.ins_file import read_ins
-    from pipeline.fitcons.saving import in_order
-    from pipeline.io.stream import checksum
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.io.ins import read_ins
+    from conatlas.pipeline.io.stream import checksum
+    from conatlas.pipeline.scores.fitcons.blocks import usable_betas
+    from conatlas.pipeline.scores.fitcons.fits import fitted_class
+    from conatlas.pipeline.scores.fitcons.saving import in_order
 
     with output(out, paths := [*files, *filter(None, [flanks])]) as file:
         estimated, rows = usable_betas(read_ins(flanks)[0]) if flanks else None, []
@@ -96,13 +96,14 @@ def build(
     store: StoreOption = None,
 ) -> None:
     """fitCons: the share of sites under selection in each class, and a genome track of it."""
-    from data.manifest import Credit, Manifest
-    from data.store import name_from
-    from pipeline.alignment.layers import LayerFiles, open_context
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.fitcons import building, classes, fits, polymorphism, saving
-    from pipeline.states import annotation_sets, runs
-    from pipeline.variants.reading import open_variants
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.conshmm.states import runs
+    from conatlas.pipeline.genome import annotation_sets
+    from conatlas.pipeline.genome.variants.reading import open_variants
+    from conatlas.pipeline.scores.fitcons import building, classes, fits, polymorphism, saving
+    from conatlas.pipeline.scores.layers import LayerFiles, open_context
 
     if bool(strains) == bool(vcf):
         raise InputError("Give the sample either as --strains or as --vcf.")
@@ -157,13 +158,13 @@ def divergence(
     store: StoreOption = None,
 ) -> None:
     """fitConsD: how much less each class has diverged than neutral sites. The same tracks give `build`'s classes."""
-    from data.manifest import Credit, Manifest
-    from data.store import name_from
-    from pipeline.alignment.layers import LayerFiles, open_context
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.fitcons import classes, saving
-    from pipeline.fitcons.divergence import class_divergences
-    from pipeline.states import runs
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.conshmm.states import runs
+    from conatlas.pipeline.scores.fitcons import classes, saving
+    from conatlas.pipeline.scores.fitcons.divergence import class_divergences
+    from conatlas.pipeline.scores.layers import LayerFiles, open_context
 
     files, opened = LayerFiles(genes, regions or (), labels or (), signals or ()), ready_store(store)
     name = name or name_from(f"{assembly or reference}-fitconsd.")

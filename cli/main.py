@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from cli import dnm, fitcons, mutability, scores, states, store, variants
-from data import VERSION
-from data.errors import InputError
+from conatlas.cli import dnm, fitcons, mutability, scores, states, store, variants
+from conatlas.data import VERSION
+from conatlas.data.errors import InputError
 
 # A traceback with local variables would print patients' rows.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, say, tally, write_table
-from data.errors import InputError
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, say, tally, write_table
+from conatlas.data.errors import InputError
 
 Genome = Annotated[str, option("A FASTA file, or a stored genome.", metavar="NAME_OR_FILE")]
 Genes = Annotated[str, option("GTF, GFF3, JGI's GFF2 or BED12, or stored gene models.", metavar="NAME_OR_FILE")]
@@ -45,15 +45,15 @@ def mutability(
     store: StoreOption = None,
 ) -> None:
     """Each gene's mutation rates, from its sequence. A stored table is offered on the De novo page."""
-    from data.manifest import Credit, Manifest
-    from data.sources import SAMOCHA_2014
-    from data.store import Store, name_from
-    from pipeline.constraint.counts_file import matched, read_counts
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.io.source import Source
-    from pipeline.mutability.model import Inputs, open_model
-    from pipeline.mutability.saving import save_rates
-    from pipeline.states.assemblies import is_human
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.sources import SAMOCHA_2014
+    from conatlas.data.store import Store, name_from
+    from conatlas.pipeline.constraint.counts_file import matched, read_counts
+    from conatlas.pipeline.core.assemblies import is_human
+    from conatlas.pipeline.io.source import Source
+    from conatlas.pipeline.mutability.model import Inputs, open_model
+    from conatlas.pipeline.mutability.saving import save_rates
 
     inputs = Inputs(genome, genes, assembly, trinucleotides, depth, divergence, mitochondria)
     files_only = out and not fit and Path(genome).is_file() and Path(genes).is_file()
@@ -105,11 +105,11 @@ def trinucleotides(
     """Estimate a table for --trinucleotides."""
     from collections import Counter
 
-    from data.genome import GenomeReader
-    from pipeline.genes.genome import open_reference
-    from pipeline.mutability.estimate import count_changes, estimate_rates
-    from pipeline.states.annotation_sets import opened, regions_for
-    from pipeline.variants.reading import open_variants
+    from conatlas.data.genome import GenomeReader
+    from conatlas.pipeline.genome.annotation_sets import opened, regions_for
+    from conatlas.pipeline.genome.sequence import open_reference
+    from conatlas.pipeline.genome.variants.reading import open_variants
+    from conatlas.pipeline.mutability.estimate import count_changes, estimate_rates
 
     fates: Counter[str] = Counter()
     with (
@@ -147,15 +147,15 @@ def constraint(
     store: StoreOption = None,
 ) -> None:
     """Expected counts, Z scores, pLI and LOEUF. A stored result is offered on the Constraint page."""
-    from data.manifest import Credit, Manifest
-    from data.store import name_from
-    from pipeline.constraint import saving, scoring
-    from pipeline.constraint.counting import RareCounter, count_genes
-    from pipeline.constraint.counts_file import read_counts, with_rates
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.io.source import Source
-    from pipeline.io.stream import checksum
-    from pipeline.mutability.model import Inputs, open_model
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.constraint import saving, scoring
+    from conatlas.pipeline.constraint.counting import RareCounter, count_genes
+    from conatlas.pipeline.constraint.counts_file import read_counts, with_rates
+    from conatlas.pipeline.io.source import Source
+    from conatlas.pipeline.io.stream import checksum
+    from conatlas.pipeline.mutability.model import Inputs, open_model
 
     if bool(counts) == bool(variants):
         raise InputError("Give either --counts or --variants.")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from cli import alignments as shared
-from cli import depletion
-from cli.common import (
+from conatlas.cli import alignments as shared
+from conatlas.cli import depletion
+from conatlas.cli.common import (
     ReplaceOption,
     StoreOption,
     option,
@@ -38,8 +38,8 @@ def import_(
     store: StoreOption = None,
 ) -> None:
     """Add a published score. It then shows on the Region page and in `annotate`."""
-    from data.store import name_from
-    from pipeline.scores.importing import import_scores
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.scores.importing import import_scores
 
     name = name or name_from(files[0].name)
     missing = import_scores(ready_store(store), name, files, assembly, chrom, licence, replace)
@@ -71,12 +71,12 @@ def evaluate(
     store: StoreOption = None,
 ) -> None:
     """Compare scores. Without --out, a file is also stored for the Scores page."""
-    from data.manifest import Credit, Manifest
-    from data.store import Store, name_from
-    from data.tsv import to_tsv
-    from pipeline.io.source import Source
-    from pipeline.scores import effects, evaluation, labelled_file
-    from pipeline.scores import labelled as sets
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import Store, name_from
+    from conatlas.data.tsv import to_tsv
+    from conatlas.pipeline.io.source import Source
+    from conatlas.pipeline.scores import effects, evaluation, labelled_file
+    from conatlas.pipeline.scores import labelled as sets
 
     tune_memory()
     opened = Store(store) if out and Path(table).is_file() and not stored else ready_store(store)
@@ -129,8 +129,8 @@ def coverage(
     store: StoreOption = None,
 ) -> None:
     """The share of elements' bases that reach each score, against the share of all noncoding bases."""
-    from pipeline.io.source import Source
-    from pipeline.scores.tracks import coverage_curves
+    from conatlas.pipeline.io.source import Source
+    from conatlas.pipeline.scores.tracks import coverage_curves
 
     opened, paths = ready_store(store), [elements, informative, exclude]
     with output(out, filter(None, paths)) as file:
@@ -145,7 +145,7 @@ def blockiness(scores: Names, out: Printed = None, store: StoreOption = None) ->
     """The lengths of each score's segments of one value, and the share of its commonest values."""
     import pandas as pd
 
-    from pipeline.scores import tracks
+    from conatlas.pipeline.scores import tracks
 
     opened = ready_store(store)
     with output(out, []) as file:

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from cli import alignments, alleles
-from cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, write_table
+from conatlas.cli import alignments, alleles
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, write_table
 
 app = typer.Typer(no_args_is_help=True, help="Conservation state models.", rich_markup_mode=None)
 app.command()(alignments.train)
@@ -38,10 +38,10 @@ def import_(
     store: StoreOption = None,
 ) -> None:
     """Add a ConsHMM model to the store."""
-    from data.manifest import Credit, Manifest
-    from data.store import name_from
-    from pipeline.io.source import Source
-    from pipeline.states.importing import ModelFiles, ModelLabels, import_model
+    from conatlas.data.manifest import Credit, Manifest
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, import_model
+    from conatlas.pipeline.io.source import Source
 
     extras = [Source.open(path) if path else None for path in (tree, enrichments, species)]
     manifest = Manifest("state_model", "", Credit(f"Imported from {model.name}", licence, citation))
@@ -64,8 +64,8 @@ def enrich(
     store: StoreOption = None,
 ) -> None:
     """Fold enrichment of each state for annotations. A stored result appears beside its model's heatmap."""
-    from pipeline.states import enrich as folds
-    from pipeline.states.segmentations import open_segmentation
+    from conatlas.pipeline.conshmm.states import enrich as folds
+    from conatlas.pipeline.conshmm.states.segmentations import open_segmentation
 
     opened = ready_store(store)
     with output(out, [*annotations, Path(segmentation)]) as file, open_segmentation(opened, segmentation) as dataset:
@@ -91,13 +91,13 @@ def export(
     store: StoreOption = None,
 ) -> None:
     """Write a segmentation as BED, an allele table as TSV, or a model in ChromHMM's format."""
-    from data.alleles import AlleleReader
-    from data.intervals import SegmentReader
-    from pipeline.alleles.allele_file import write_tsv
-    from pipeline.states import export as bed
-    from pipeline.states.model_file import model_text
-    from pipeline.states.segmentations import open_segmentation
-    from pipeline.states.view import find_model
+    from conatlas.data.alleles import AlleleReader
+    from conatlas.data.intervals import SegmentReader
+    from conatlas.pipeline.conshmm.alleles.allele_file import write_tsv
+    from conatlas.pipeline.conshmm.states import export as bed
+    from conatlas.pipeline.conshmm.states.segmentations import open_segmentation
+    from conatlas.pipeline.conshmm.states.view import find_model
+    from conatlas.pipeline.io.state_model import model_text
 
     opened = ready_store(store)
     with output(out, [Path(name)]) as file:
@@ -127,8 +127,8 @@ def compare(
     store: StoreOption = None,
 ) -> None:
     """Map each state of one segmentation to the other's state in which it is most enriched."""
-    from pipeline.states.compare import shared_bases, state_pairs
-    from pipeline.states.segmentations import open_segmentation, segmented_bases
+    from conatlas.pipeline.conshmm.states.compare import shared_bases, state_pairs
+    from conatlas.pipeline.conshmm.states.segmentations import open_segmentation, segmented_bases
 
     opened = ready_store(store)
     with (

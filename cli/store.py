@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from cli.common import StoreOption, option, ready_store, say
-from data.errors import InputError, some
+import conatlas
+from conatlas.cli.common import StoreOption, option, ready_store, say
+from conatlas.data.errors import InputError, some
 
 
 def serve(
@@ -25,23 +26,24 @@ def serve(
     store: StoreOption = None,
 ) -> None:
     """Serve the dashboard."""
-    import app
-    from callbacks.access import Access
-    from data.store import Store
-    from pipeline.datasets.bundled import RECIPES
-    from pipeline.datasets.recipe import outdated
+    from conatlas.callbacks import server
+    from conatlas.callbacks.access import Access
+    from conatlas.data.store import Store
+    from conatlas.pipeline.datasets.bundled import RECIPES
+    from conatlas.pipeline.datasets.recipe import outdated
 
     access = Access.of(host, token, public_url)
     if outdated(opened := Store(store), RECIPES):
         # In a process of its own, so that the server does not keep the memory that building takes.
-        # -P keeps a `data` or `cli` folder in the working directory from being taken for ours.
-        code = f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r}); from cli.main import main; main()"
+        # -P keeps the working directory's modules from being taken for the libraries'.
+        home = str(Path(conatlas.__file__).parents[1])
+        code = f"import sys; sys.path.append({home!r}); from conatlas.cli.main import main; main()"
         built = subprocess.run(
             [sys.executable, "-P", "-c", code, "build", "--store", opened.root], stdout=subprocess.DEVNULL
         )
         if built.returncode:
             raise typer.Exit(built.returncode)
-    app.serve(ready_store(store), access, port, allow_changes)
+    server.serve(ready_store(store), access, port, allow_changes)
 
 
 def build(
@@ -49,8 +51,8 @@ def build(
     store: StoreOption = None,
 ) -> None:
     """Build the bundled data sets."""
-    from data.store import Store
-    from pipeline.datasets.first_start import prepare
+    from conatlas.api.first_start import prepare
+    from conatlas.data.store import Store
 
     prepare(opened := Store(store), again)
     print(f"The store in {opened.root} is ready.")
@@ -62,8 +64,8 @@ def fetch(
     store: StoreOption = None,
 ) -> None:
     """Add the published rate table, cohorts, gene sets, ConsHMM models and scored variants."""
-    from pipeline.datasets import fetch as published
-    from pipeline.datasets.first_start import progress_bar
+    from conatlas.api.first_start import progress_bar
+    from conatlas.pipeline.datasets import fetch as published
 
     opened = ready_store(store)
     with progress_bar("Adding") as progress:
@@ -79,7 +81,7 @@ def list_datasets(
     store: StoreOption = None,
 ) -> None:
     """List the store's data sets."""
-    from data.store import Store
+    from conatlas.data.store import Store
 
     opened = Store(store)
     if verify:
@@ -101,7 +103,7 @@ def list_datasets(
 
 def remove(name: str, store: StoreOption = None) -> None:
     """Delete a data set and its parts. A bundled one is built again at the next start."""
-    from data.store import Store
+    from conatlas.data.store import Store
 
     effects: list[str] = []
     Store(store, notify=effects.append).remove(name)

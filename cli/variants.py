@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from cli.alleles import VariantAssembly
-from cli.common import ReplaceOption, StoreOption, option, output, ready_store, say
-from data.errors import InputError
+from conatlas.cli.alleles import VariantAssembly
+from conatlas.cli.common import ReplaceOption, StoreOption, option, output, ready_store, say
+from conatlas.data.errors import InputError
 
 genes = typer.Typer(no_args_is_help=True, help="Gene models.", rich_markup_mode=None)
 genome = typer.Typer(no_args_is_help=True, help="Genome sequences.", rich_markup_mode=None)
@@ -24,13 +24,19 @@ def import_genome(
     store: StoreOption = None,
 ) -> None:
     """Add a genome to the store. With gene models of its assembly, bare variants get their consequences."""
-    from data.store import name_from
-    from pipeline.datasets.first_start import progress_bar
-    from pipeline.genes import genome as genomes
+    from conatlas.api.first_start import progress_bar
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.genome import sequence as genomes
+    from conatlas.pipeline.io.fasta import read_fasta
 
     opened, name = ready_store(store), name or name_from(f"{assembly}-genome.")
-    with progress_bar("Reading") as progress:
-        genomes.import_genome(opened, name, file, assembly, reference, replace, progress)
+    with progress_bar("Reading") as progress, opened.scratch() as scratch:
+        sequences = read_fasta(file)
+        if reference:
+            from conatlas.pipeline.conshmm.alignment.letters import aligned_letters  # it loads numba
+
+            sequences = aligned_letters(file, reference, scratch)
+        genomes.import_genome(opened, name, file, sequences, assembly, replace, progress)
     print(f"Added {name}.")
 
 
@@ -43,8 +49,8 @@ def import_genes(
     store: StoreOption = None,
 ) -> None:
     """Add gene models to the store."""
-    from data.store import name_from
-    from pipeline.genes.models import import_gene_models
+    from conatlas.data.store import name_from
+    from conatlas.pipeline.genome.genes.models import import_gene_models
 
     name = name or name_from(f"{assembly}-gene-models.")
     print(f"Added {import_gene_models(ready_store(store), name, file, assembly, replace).name}.")
@@ -61,9 +67,9 @@ def annotate(
     store: StoreOption = None,
 ) -> None:
     """Add each variant's consequence, its two letters' conservation states, and the stored scores."""
-    from pipeline.variants.annotate import as_table, as_vcf
-    from pipeline.variants.annotators import annotators_for
-    from pipeline.variants.reading import open_variants
+    from conatlas.api.variants.annotators import annotators_for
+    from conatlas.pipeline.genome.variants.annotate import as_table, as_vcf
+    from conatlas.pipeline.genome.variants.reading import open_variants
 
     ending = out and Path(out.name.lower().removesuffix(".gz")).suffix
     if out and ending not in (".vcf", ".tsv"):

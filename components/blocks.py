@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from components import text
-from components.terms import TERMS
-from components.theme import TEMPLATE
-from data.dataset import Dataset
-from data.tsv import to_tsv
+from conatlas.components import text
+from conatlas.components.terms import TERMS
+from conatlas.components.theme import TEMPLATE
+from conatlas.data.dataset import Dataset
+from conatlas.data.tsv import to_tsv
 
 Spec = dict[str, Any]  # a trace or a layout, as plotly.js takes it
 NULL = np.array(None)

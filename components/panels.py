@@ -8,8 +8,8 @@ import pandas as pd
 from dash import html
 from dash.development.base_component import Component
 
-from components import text
-from components.blocks import Block, Chart, Listing, Note
+from conatlas.components import text
+from conatlas.components.blocks import Block, Chart, Listing, Note
 
 PAGE_ROWS = 100
 

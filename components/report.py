@@ -5,8 +5,8 @@ from html import escape
 from importlib.util import find_spec
 from pathlib import Path
 
-from components.blocks import Block, Chart, Listing, Note
-from components.theme import FONT
+from conatlas.components.blocks import Block, Chart, Listing, Note
+from conatlas.components.theme import FONT
 
 ASSETS = Path(__file__).parent / "assets"
 SCRIPTS = ("chart", "drawing", "export", "options", "restyle")

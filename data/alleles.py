@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data.dataset import Dataset
-from data.positional import chromosome_writer, positional
-from data.schemas import SCHEMAS
-from data.store import Draft
+from conatlas.data.dataset import Dataset
+from conatlas.data.positional import chromosome_writer, positional
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.store import Draft
 
 LETTERS, OTHER = "ACGTN", 4
 LETTER_NUMBER = np.full(256, OTHER, np.uint8)  # by ASCII code

@@ -12,11 +12,11 @@ from typing import IO, cast
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data.checksums import BLOCK, VerifiedFile
-from data.errors import InputError
-from data.manifest import FORMAT_VERSION, Credit, Links, Manifest
-from data.schemas import SCHEMAS
-from data.seal import Seal, read_seal, sealed_files, table_files
+from conatlas.data.checksums import BLOCK, VerifiedFile
+from conatlas.data.errors import InputError
+from conatlas.data.manifest import FORMAT_VERSION, Credit, Links, Manifest
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.seal import Seal, read_seal, sealed_files, table_files
 
 Stamp = tuple[int, int]
 # Damage inside a file shows only when it is read. From then on the data set is skipped.

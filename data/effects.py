@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from data.manifest import Links
+from conatlas.data.manifest import Links
 
 
 class Effects(NamedTuple):

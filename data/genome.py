@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from data import queries
-from data.alleles import LETTER_NUMBER, LETTERS, OTHER
-from data.dataset import Dataset
-from data.positional import chromosome_writer, positional
-from data.store import Draft
+from conatlas.data import queries
+from conatlas.data.alleles import LETTER_NUMBER, LETTERS, OTHER
+from conatlas.data.dataset import Dataset
+from conatlas.data.positional import chromosome_writer, positional
+from conatlas.data.store import Draft
 
 BLOCK = 200_000
 AS_TEXT, AS_NUMBERS = LETTERS.encode().ljust(256), LETTER_NUMBER.tobytes()

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from data.dataset import Dataset
-from data.privacy import PUBLIC_ORIGINS, is_public
-from data.store import Store
+from conatlas.data.dataset import Dataset
+from conatlas.data.privacy import PUBLIC_ORIGINS, is_public
+from conatlas.data.store import Store
 
 LOCKED = "Data sets that you added show only after you open the link that `conatlas serve` printed."
 

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from data.dataset import Dataset
-from data.errors import InputError
-from data.positional import chromosome_writer, positional, sorted_frames
-from data.schemas import SCHEMAS
-from data.store import Draft
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.positional import chromosome_writer, positional, sorted_frames
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.store import Draft
 
 TABLE = SCHEMAS["segmentation"]["segments"]
 # Positions rise by a few bases a row, so their differences take a few bits.

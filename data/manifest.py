@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from data import VERSION
+from conatlas.data import VERSION
 
 FORMAT_VERSION = 1
 

@@ -13,12 +13,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from data.dataset import Dataset
-from data.errors import InputError
-from data.queries import OFFLINE, PARQUET
-from data.schemas import SCHEMAS
-from data.seal import table_files
-from data.store import ROW_GROUP, Draft
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.queries import OFFLINE, PARQUET
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.seal import table_files
+from conatlas.data.store import ROW_GROUP, Draft
 
 LONGEST_NAME = 240
 

@@ -8,9 +8,9 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from data.checksums import Checksums, checksums_of, crc
-from data.manifest import Links
-from data.schemas import SCHEMAS
+from conatlas.data.checksums import Checksums, checksums_of, crc
+from conatlas.data.manifest import Links
+from conatlas.data.schemas import SCHEMAS
 
 SEAL = "seal.json"
 

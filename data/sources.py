@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from data.manifest import Credit
+from conatlas.data.manifest import Credit
 
 BUNDLED = Path(__file__).parent / "bundled"
 

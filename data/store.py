@@ -15,15 +15,15 @@ import pandas as pd
 import platformdirs
 import pyarrow.parquet as pq
 
-from data import upgrade
-from data.commit import commit, is_interrupted, recover
-from data.dataset import Dataset, open_dataset
-from data.effects import effects_of
-from data.errors import InputError, some
-from data.manifest import Links, Manifest
-from data.privacy import is_public, make_private
-from data.schemas import SCHEMAS
-from data.seal import SEAL, read_seal, write_seal
+from conatlas.data import upgrade
+from conatlas.data.commit import commit, is_interrupted, recover
+from conatlas.data.dataset import Dataset, open_dataset
+from conatlas.data.effects import effects_of
+from conatlas.data.errors import InputError, some
+from conatlas.data.manifest import Links, Manifest
+from conatlas.data.privacy import is_public, make_private
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.seal import SEAL, read_seal, write_seal
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 ROW_GROUP = 100_000

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import sha256
 
-from data.dataset import Dataset
-from data.manifest import Links
-from data.seal import sealed_files, write_seal
+from conatlas.data.dataset import Dataset
+from conatlas.data.manifest import Links
+from conatlas.data.seal import sealed_files, write_seal
 
 # Checksums of a larger one would hold up the start, so they wait for `conatlas list --verify`.
 MOST_BYTES_AT_START = 200_000_000

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from data.store import Store
-from pipeline.datasets import bundled
-from pipeline.datasets.fetch import fetch
-from pipeline.genes.resolve import gene_index
+from conatlas.data.store import Store
+from conatlas.pipeline.datasets import bundled
+from conatlas.pipeline.datasets.fetch import fetch
+from conatlas.pipeline.genome.genes.resolve import gene_index
 from tests.needs import require
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)

@@ -8,10 +8,10 @@ import sys
 import traceback
 from importlib import import_module
 
-from cli.main import main
+from conatlas.cli.main import main
 
 # Imported once here, so that no child waits for them.
-SLOW = ("app", "sklearn.linear_model", "pipeline.depletion.saving", "pipeline.alleles.saving")
+SLOW = ("conatlas.callbacks.server", "sklearn.linear_model")
 
 
 def child(arguments, kill_at=None, kill_in_commit=None, file_limit=None, survives=True):

@@ -6,20 +6,20 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 
-from pipeline.alignment.observations import DIGITS, GROUP
-from pipeline.alignment.spool import spool
-from pipeline.denovo.analysis import Settings
-from pipeline.denovo.calling import Calling
-from pipeline.denovo.children import read_children
-from pipeline.denovo.design import Design
-from pipeline.denovo.intake import read_mutations
-from pipeline.denovo.results import Results
-from pipeline.denovo.study import build_study
-from pipeline.denovo.trios import Limits
-from pipeline.genes.resolve import gene_index
-from pipeline.io.pedigree import read_pedigree
-from pipeline.io.source import Source
-from pipeline.workers import open_workers
+from conatlas.pipeline.conshmm.alignment.observations import DIGITS, GROUP
+from conatlas.pipeline.conshmm.alignment.spool import spool
+from conatlas.pipeline.core.workers import open_workers
+from conatlas.pipeline.denovo.analysis import Settings
+from conatlas.pipeline.denovo.calling import Calling
+from conatlas.pipeline.denovo.children import read_children
+from conatlas.pipeline.denovo.design import Design
+from conatlas.pipeline.denovo.intake import read_mutations
+from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.study import build_study
+from conatlas.pipeline.denovo.trios import Limits
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.io.pedigree import read_pedigree
+from conatlas.pipeline.io.source import Source
 
 CASES = Path(__file__).parent / "cases"
 SPECIES = ["rn6", "hg38", "galGal6"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.stats.insight import HIGH, LOW, MONOMORPHIC, Sites
+from conatlas.pipeline.stats.insight import HIGH, LOW, MONOMORPHIC, Sites
 from tests.made_up import table, vcf
 
 STRAINS = [f"s{number}" for number in range(10)]

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pybigtools
 
-from data.sources import BUNDLED
+from conatlas.data.sources import BUNDLED
 from tests import made_up, made_up_genes
 from tests.made_up import table, vcf
 from tests.made_up_population import STRAINS, write_population

@@ -4,24 +4,24 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from callbacks.site import Site
-from callbacks.uploads import held
-from components import text
-from components.blocks import Block, Column, Listing, Note, about_datasets, cited
-from components.figures import comparisons as figures
-from components.pages.constraint import CLASSES, SCORES
-from components.pages.controls import View
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError, some
-from pipeline.constraint import comparisons
-from pipeline.constraint.releases import loeuf_is_computed
-from pipeline.constraint.scoring import with_mutability
-from pipeline.genes.resolve import gene_index
-from pipeline.genes.sets import catalogue, stored_sets
-from pipeline.io.cells import among
-from pipeline.states.assemblies import is_human
-from pipeline.stats.correlation import spearman
+from conatlas.callbacks.site import Site
+from conatlas.callbacks.uploads import held
+from conatlas.components import text
+from conatlas.components.blocks import Block, Column, Listing, Note, about_datasets, cited
+from conatlas.components.figures import comparisons as figures
+from conatlas.components.pages.constraint import CLASSES, SCORES
+from conatlas.components.pages.controls import View
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.constraint import comparisons
+from conatlas.pipeline.constraint.releases import loeuf_is_computed
+from conatlas.pipeline.constraint.scoring import with_mutability
+from conatlas.pipeline.core.assemblies import is_human
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.genes.sets import catalogue, stored_sets
+from conatlas.pipeline.stats.correlation import spearman
 
 DISEASE_SETS = (
     *("haploinsufficient_severe", "haploinsufficient_moderate", "haploinsufficient_mild", "clingen_haploinsufficient"),

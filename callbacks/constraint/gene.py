@@ -5,27 +5,27 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from callbacks.links import link
-from components import text
-from components.blocks import About, Block, Chart, Column, Listing, Note, cited
-from components.figures.transcript import along_transcript
-from components.figures.z_scores import gene_ratios
-from components.theme import CLASS_NAMES, class_name
-from data import queries
-from data.dataset import Dataset
-from data.store import Store
-from pipeline.alleles.search import around
-from pipeline.alleles.tables import in_regions, locus
-from pipeline.constraint.lookup import gene_key, namesakes
-from pipeline.constraint.releases import CLASSES, loeuf_is_computed
-from pipeline.denovo.consequences import CLASS_OF_EFFECT
-from pipeline.denovo.stored import gene_mutations
-from pipeline.genes.models import find_gene, other_names
-from pipeline.genes.resolve import GeneIndex, gene_index
-from pipeline.mutability.catalogue import Catalogue, how_to_add, stored_catalogue
-from pipeline.mutability.coding import Coding
-from pipeline.mutability.profile import codon_numbers, exon_edges, rate_profile
-from pipeline.states.assemblies import assembly_key, is_human, on_assembly
+from conatlas.components import text
+from conatlas.components.blocks import About, Block, Chart, Column, Listing, Note, cited
+from conatlas.components.figures.transcript import along_transcript
+from conatlas.components.figures.z_scores import gene_ratios
+from conatlas.components.links import link
+from conatlas.components.theme import CLASS_NAMES, class_name
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.alleles.search import around
+from conatlas.pipeline.conshmm.alleles.tables import in_regions, locus
+from conatlas.pipeline.constraint.lookup import gene_key, namesakes
+from conatlas.pipeline.constraint.releases import CLASSES, loeuf_is_computed
+from conatlas.pipeline.core.assemblies import assembly_key, is_human, on_assembly
+from conatlas.pipeline.denovo.stored import gene_mutations
+from conatlas.pipeline.genome.coding import Coding
+from conatlas.pipeline.genome.genes.models import find_gene, other_names
+from conatlas.pipeline.genome.genes.resolve import GeneIndex, gene_index
+from conatlas.pipeline.genome.transcripts import Catalogue, how_to_add, stored_catalogue
+from conatlas.pipeline.genome.variants.terms import CLASS_OF_EFFECT
+from conatlas.pipeline.mutability.profile import codon_numbers, exon_edges, rate_profile
 
 FLAGS = {
     "no_variants": "no variant was observed in the gene",

@@ -11,29 +11,29 @@ from dash import Dash, Input, Output, ctx, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from callbacks import choices, uploads, views
-from callbacks.constraint import checks
-from callbacks.constraint.gene import gene_view
-from callbacks.gene_lists import renamed_genes
-from callbacks.site import Site, problem
-from components import text
-from components.blocks import Block, Chart, Column, Listing, Note, about_datasets
-from components.figures.z_scores import Overlay, observed_against_expected, z_distribution
-from components.pages import constraint as layout
-from components.pages.controls import Form, View
-from components.panels import chart_card, note
-from components.theme import class_phrase
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError, some
-from data.store import Store
-from pipeline.constraint.comparisons import SetShift, set_shift
-from pipeline.constraint.releases import loeuf_is_computed
-from pipeline.constraint.scoring import with_mutability
-from pipeline.genes.resolve import gene_index
-from pipeline.genes.sets import GeneSet, from_text, stored_sets
-from pipeline.io.cells import among
-from pipeline.io.source import MAX_FILE_BYTES
+from conatlas.api.gene_lists import renamed_genes
+from conatlas.callbacks import choices, uploads, views
+from conatlas.callbacks.constraint import checks
+from conatlas.callbacks.constraint.gene import gene_view
+from conatlas.callbacks.site import Site, problem
+from conatlas.components import text
+from conatlas.components.blocks import Block, Chart, Column, Listing, Note, about_datasets
+from conatlas.components.figures.z_scores import Overlay, observed_against_expected, z_distribution
+from conatlas.components.pages import constraint as layout
+from conatlas.components.pages.controls import Form, View
+from conatlas.components.panels import chart_card, note
+from conatlas.components.theme import class_phrase
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError, some
+from conatlas.data.store import Store
+from conatlas.pipeline.constraint.comparisons import SetShift, set_shift
+from conatlas.pipeline.constraint.releases import loeuf_is_computed
+from conatlas.pipeline.constraint.scoring import with_mutability
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.genes.sets import GeneSet, from_text, stored_sets
+from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
 CONTROLS = ("release", "class", "set", "list", "against", "tab", "score", "other", "scores_file", "column", "sets")
 Selection = dict[str, Any] | None

@@ -7,21 +7,21 @@ from typing import Any
 from dash import Dash, Input, Output, State, no_update
 from dash.development.base_component import Component
 
-from callbacks import allele_tables, choices, uploads, views
-from callbacks.denovo import reading, saving, sidebar
-from callbacks.denovo.sections import SECTIONS, children, ledger
-from callbacks.site import Site, guarded, problem
-from components.blocks import Block
-from components.pages import denovo as layout
-from components.pages.controls import Form, View, options
-from components.panels import listing
-from components.theme import class_name
-from data.errors import InputError
-from pipeline.denovo.annotation import why_bare
-from pipeline.denovo.answers import DEFAULT_RISK
-from pipeline.denovo.columns import HEADINGS
-from pipeline.denovo.trios import Limits
-from pipeline.io.source import MAX_FILE_BYTES
+from conatlas.api.denovo.sections import SECTIONS, children, ledger
+from conatlas.callbacks import allele_tables, choices, uploads, views
+from conatlas.callbacks.denovo import reading, saving, sidebar
+from conatlas.callbacks.site import Site, guarded, problem
+from conatlas.components.blocks import Block
+from conatlas.components.pages import denovo as layout
+from conatlas.components.pages.controls import Form, View, options
+from conatlas.components.panels import listing
+from conatlas.components.theme import class_name
+from conatlas.data.errors import InputError
+from conatlas.pipeline.denovo.annotation import why_bare
+from conatlas.pipeline.denovo.answers import DEFAULT_RISK
+from conatlas.pipeline.denovo.trios import Limits
+from conatlas.pipeline.genome.variants.headings import HEADINGS
+from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
 # A fault in one tab's controls must not show in the others.
 OWN_CONTROLS: dict[str, View] = {

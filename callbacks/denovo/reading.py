@@ -2,29 +2,29 @@
 
 from dataclasses import fields, replace
 
-from callbacks.memory import frame_bytes
-from callbacks.site import Site
-from callbacks.uploads import held
-from callbacks.views import number
-from components.pages.controls import View
-from data.errors import InputError
-from pipeline.denovo.analysis import Settings
-from pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
-from pipeline.denovo.calling import Calling
-from pipeline.denovo.children import read_children
-from pipeline.denovo.columns import HEADINGS
-from pipeline.denovo.design import Design
-from pipeline.denovo.intake import Intake, read_mutations
-from pipeline.denovo.rate_tables import read_rates, stored_rates
-from pipeline.denovo.results import Results
-from pipeline.denovo.stored import load_study
-from pipeline.denovo.study import Study, build_study
-from pipeline.denovo.trios import Limits
-from pipeline.denovo.typed import trio_counts
-from pipeline.genes.resolve import gene_index
-from pipeline.genes.sets import from_text, read_sets
-from pipeline.io.pedigree import read_pedigree
-from pipeline.io.source import MB
+from conatlas.callbacks.memory import frame_bytes
+from conatlas.callbacks.site import Site
+from conatlas.callbacks.uploads import held
+from conatlas.callbacks.views import number
+from conatlas.components.pages.controls import View
+from conatlas.data.errors import InputError
+from conatlas.pipeline.denovo.analysis import Settings
+from conatlas.pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
+from conatlas.pipeline.denovo.calling import Calling
+from conatlas.pipeline.denovo.children import read_children
+from conatlas.pipeline.denovo.design import Design
+from conatlas.pipeline.denovo.intake import Intake, read_mutations
+from conatlas.pipeline.denovo.rate_tables import read_rates, stored_rates
+from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.stored import load_study
+from conatlas.pipeline.denovo.study import Study, build_study
+from conatlas.pipeline.denovo.trios import Limits
+from conatlas.pipeline.denovo.typed import trio_counts
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.genes.sets import from_text, read_sets
+from conatlas.pipeline.genome.variants.headings import HEADINGS
+from conatlas.pipeline.io.pedigree import read_pedigree
+from conatlas.pipeline.io.source import MB
 
 ROLES = [f"role_{role}" for role in HEADINGS]
 COUNTS = ("trios", "males", "females", "control_trios")

@@ -9,16 +9,17 @@ from dash import Dash, Input, Output, State, ctx, dcc, no_update
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from callbacks import choices, views
-from callbacks.denovo import outputs, reading
-from callbacks.site import Site, problem
-from callbacks.uploads import held
-from components.blocks import Block, Note
-from components.pages.controls import View
-from components.panels import note
-from data.errors import InputError
-from data.tsv import to_tsv
-from pipeline.denovo.stored import save_study
+from conatlas.api.denovo import outputs
+from conatlas.callbacks import choices, views
+from conatlas.callbacks.denovo import reading
+from conatlas.callbacks.site import Site, problem
+from conatlas.callbacks.uploads import held
+from conatlas.components.blocks import Block, Note
+from conatlas.components.pages.controls import View
+from conatlas.components.panels import note
+from conatlas.data.errors import InputError
+from conatlas.data.tsv import to_tsv
+from conatlas.pipeline.denovo.stored import save_study
 
 BUTTONS = ("report", "all", "rows")
 

@@ -4,21 +4,22 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, ctx, no_update, set_props
 
-from callbacks import choices, uploads, views
-from callbacks.denovo import reading
-from callbacks.denovo.reading import COUNTS, ROLES, SIDEBAR, UNUSED
-from callbacks.site import Site, problem
-from components.blocks import Note
-from components.pages.controls import View, options
-from components.panels import note
-from data.errors import InputError
-from pipeline.alleles.simulate import example_variants
-from pipeline.datasets.bundled import EXAMPLE_TRIOS, example_file
-from pipeline.datasets.bundled_states import HUMAN_ALLELES
-from pipeline.denovo.columns import Columns, ColumnsNeededError
-from pipeline.denovo.study import ControlTriosNeededError
-from pipeline.io.source import Source
-from pipeline.io.table import SheetNeededError, Table
+from conatlas.callbacks import choices, uploads, views
+from conatlas.callbacks.denovo import reading
+from conatlas.callbacks.denovo.reading import COUNTS, ROLES, SIDEBAR, UNUSED
+from conatlas.callbacks.site import Site, problem
+from conatlas.components.blocks import Note
+from conatlas.components.pages.controls import View, options
+from conatlas.components.panels import note
+from conatlas.data.errors import InputError
+from conatlas.pipeline.conshmm.alleles.simulate import example_variants
+from conatlas.pipeline.datasets.bundled import EXAMPLE_TRIOS, example_file
+from conatlas.pipeline.datasets.bundled_states import HUMAN_ALLELES
+from conatlas.pipeline.denovo.columns import ColumnsNeededError
+from conatlas.pipeline.denovo.study import ControlTriosNeededError
+from conatlas.pipeline.genome.variants.headings import Columns
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.table import SheetNeededError, Table
 
 PER_FILE = ("sheet", *ROLES)
 EXAMPLE = dict.fromkeys(COUNTS, "") | {"trios": EXAMPLE_TRIOS, "sequencing": "exomes", "controls": "", "keep": ""}

@@ -9,29 +9,29 @@ from dash import Dash, Input, Output, State, ctx, no_update
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from callbacks import allele_tables, choices, views
-from callbacks.allele_tables import browsable
-from callbacks.links import gene_link
-from callbacks.region import variants
-from callbacks.site import Site, guarded, problem
-from components.blocks import Block, Chart, Note
-from components.figures.region import RegionFigure
-from components.pages import region as layout
-from components.pages.controls import Form, View
-from components.theme import SERIES
-from data.alleles import LETTERS, STATE_COLUMNS
-from data.dataset import Dataset
-from data.errors import InputError
-from data.store import Store
-from pipeline.alleles import search
-from pipeline.alleles.region import MOST_BINS, Interval, tracks
-from pipeline.alleles.tables import coverage_text, locus, model_for
-from pipeline.genes.models import ADD_MODELS, gene_models, genes_in
-from pipeline.genes.resolve import gene_index
-from pipeline.io.source import MAX_FILE_BYTES
-from pipeline.scores.lookup import by_allele, mean_scores
-from pipeline.states.assemblies import is_human, on_assembly
-from pipeline.states.view import ModelView
+from conatlas.callbacks import allele_tables, choices, views
+from conatlas.callbacks.allele_tables import browsable
+from conatlas.callbacks.region import variants
+from conatlas.callbacks.site import Site, guarded, problem
+from conatlas.components.blocks import Block, Chart, Note
+from conatlas.components.figures.region import RegionFigure
+from conatlas.components.links import gene_link
+from conatlas.components.pages import region as layout
+from conatlas.components.pages.controls import Form, View
+from conatlas.components.theme import SERIES
+from conatlas.data.alleles import LETTERS, STATE_COLUMNS
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.alleles import search
+from conatlas.pipeline.conshmm.alleles.region import MOST_BINS, Interval, tracks
+from conatlas.pipeline.conshmm.alleles.tables import coverage_text, locus, model_for
+from conatlas.pipeline.conshmm.states.view import ModelView
+from conatlas.pipeline.core.assemblies import is_human, on_assembly
+from conatlas.pipeline.genome.genes.models import ADD_MODELS, gene_models, genes_in
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.io.source import MAX_FILE_BYTES
+from conatlas.pipeline.scores.lookup import by_allele, mean_scores
 
 WIDEST_WITH_EXONS, OVERVIEW_REACH = 3_000_000, 100_000
 ZOOM, MOST_LINKS = 3, 20

@@ -5,25 +5,25 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from callbacks import allele_tables
-from callbacks.denovo import reading
-from callbacks.links import state_links
-from callbacks.memory import frame_bytes
-from callbacks.site import Site
-from callbacks.uploads import Receipt, held
-from components import text
-from components.blocks import Block, Column, Listing, Note
-from components.figures.alleles import profile_pair
-from components.pages.controls import View
-from data.dataset import Dataset
-from data.errors import InputError
-from pipeline.alleles.lookup import PLACED, STATUSES, table_for, variant_states
-from pipeline.alleles.search import Variant, shown_variants
-from pipeline.alleles.tables import check_assembly
-from pipeline.denovo.ledger import mutation_numbers
-from pipeline.states.assemblies import on_assembly
-from pipeline.states.view import ModelView
-from pipeline.variants.reading import uploaded_variants
+from conatlas.callbacks import allele_tables
+from conatlas.callbacks.denovo import reading
+from conatlas.callbacks.memory import frame_bytes
+from conatlas.callbacks.site import Site
+from conatlas.callbacks.uploads import Receipt, held
+from conatlas.components import text
+from conatlas.components.blocks import Block, Column, Listing, Note
+from conatlas.components.figures.alleles import profile_pair
+from conatlas.components.links import state_links
+from conatlas.components.pages.controls import View
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.pipeline.conshmm.alleles.lookup import PLACED, STATUSES, table_for, variant_states
+from conatlas.pipeline.conshmm.alleles.search import Variant, shown_variants
+from conatlas.pipeline.conshmm.alleles.tables import check_assembly
+from conatlas.pipeline.conshmm.states.view import ModelView
+from conatlas.pipeline.core.assemblies import on_assembly
+from conatlas.pipeline.denovo.ledger import mutation_numbers
+from conatlas.pipeline.genome.variants.reading import uploaded_variants
 
 
 class Shown(NamedTuple):

@@ -5,14 +5,14 @@ from typing import Any
 
 from dash import Dash, Input, Output, ctx, no_update
 
-from callbacks import choices, uploads, views
-from callbacks.scores import stored, variants
-from callbacks.site import Site
-from components.pages import scores as layout
-from components.pages.controls import Form, View, options
-from data import queries
-from data.errors import InputError
-from pipeline.io.source import MAX_FILE_BYTES
+from conatlas.callbacks import choices, uploads, views
+from conatlas.callbacks.scores import stored, variants
+from conatlas.callbacks.site import Site
+from conatlas.components.pages import scores as layout
+from conatlas.components.pages.controls import Form, View, options
+from conatlas.data import queries
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
 TABS = {
     "classes": variants.classification,

@@ -5,23 +5,23 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from callbacks.memory import frame_bytes
-from callbacks.site import Site, guarded
-from callbacks.uploads import held
-from components import text
-from components.blocks import About, Block, Column, Listing, Note, about_datasets
-from components.figures import scores as figures
-from components.figures import selection as class_figures
-from components.pages.controls import View
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError
-from data.store import Store
-from pipeline.fitcons.fits import scored, share_under_selection
-from pipeline.fitcons.twins import divergence_twins
-from pipeline.scores import tracks as measures
-from pipeline.scores.labelled import MOST_SCORES
-from pipeline.stats.correlation import NORMAL, spearman
+from conatlas.callbacks.memory import frame_bytes
+from conatlas.callbacks.site import Site, guarded
+from conatlas.callbacks.uploads import held
+from conatlas.components import text
+from conatlas.components.blocks import About, Block, Column, Listing, Note, about_datasets
+from conatlas.components.figures import scores as figures
+from conatlas.components.figures import selection as class_figures
+from conatlas.components.pages.controls import View
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.store import Store
+from conatlas.pipeline.scores import tracks as measures
+from conatlas.pipeline.scores.fitcons.fits import scored, share_under_selection
+from conatlas.pipeline.scores.fitcons.twins import divergence_twins
+from conatlas.pipeline.scores.labelled import MOST_SCORES
+from conatlas.pipeline.stats.correlation import NORMAL, spearman
 
 MOST_CLASSES = 24
 BLOCKINESS = [

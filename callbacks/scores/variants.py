@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from callbacks import views
-from callbacks.links import link
-from callbacks.memory import frame_bytes
-from callbacks.site import Site
-from callbacks.uploads import held
-from components import text
-from components.blocks import About, Block, Chart, Column, Listing, Note, cited
-from components.figures import scores as figures
-from components.pages.controls import View
-from components.pages.scores import ROLES
-from data.errors import InputError
-from pipeline.io.table import Table
-from pipeline.scores import effects, evaluation, labelled_file
-from pipeline.scores import labelled as sets
-from pipeline.scores.labelled import Labelled
+from conatlas.callbacks import views
+from conatlas.callbacks.memory import frame_bytes
+from conatlas.callbacks.site import Site
+from conatlas.callbacks.uploads import held
+from conatlas.components import text
+from conatlas.components.blocks import About, Block, Chart, Column, Listing, Note, cited
+from conatlas.components.figures import scores as figures
+from conatlas.components.links import link
+from conatlas.components.pages.controls import View
+from conatlas.components.pages.scores import ROLES
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.table import Table
+from conatlas.pipeline.scores import effects, evaluation, labelled_file
+from conatlas.pipeline.scores import labelled as sets
+from conatlas.pipeline.scores.labelled import Labelled
 
 FIRST_SCORES, MOST_ELEMENTS, LARGE = 6, 30, 1
 READING = ("file", "positive", "negative", *(f"role_{role}" for role in ROLES))

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from components import text
-from components.blocks import About, Chart, Spec
-from components.figures.emissions import MEANINGS, colour_bar, column_axis, state_axis
-from components.figures.marks import axis, key, log_ticks, rule, whiskers
-from components.text import plain
-from components.theme import ALIGNED, BLUES, HIGHLIGHT, INK, MATCHED, NULL
+from conatlas.components import text
+from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.figures.emissions import MEANINGS, colour_bar, column_axis, state_axis
+from conatlas.components.figures.marks import axis, key, log_ticks, rule, whiskers
+from conatlas.components.text import plain
+from conatlas.components.theme import ALIGNED, BLUES, HIGHLIGHT, INK, MATCHED, NULL
 
 WIDEST_RATIO = 30
 

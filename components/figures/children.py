@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from components.blocks import About, Chart
-from components.figures.marks import axis
-from components.theme import HIGHLIGHT, INK, NULL
+from conatlas.components.blocks import About, Chart
+from conatlas.components.figures.marks import axis
+from conatlas.components.theme import HIGHLIGHT, INK, NULL
 
 
 def per_child_bars(table: pd.DataFrame, mean: float, about: About) -> Chart:

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from components import text
-from components.blocks import About, Chart, Spec
-from components.figures.estimates import estimate_rows, rows_height
-from components.figures.marks import axis, key, log_ticks, rule
-from components.figures.z_scores import CONSTRAINED_Z, count_axis
-from components.text import plain
-from components.theme import (
+from conatlas.components import text
+from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.figures.estimates import estimate_rows, rows_height
+from conatlas.components.figures.marks import axis, key, log_ticks, rule
+from conatlas.components.figures.z_scores import CONSTRAINED_Z, count_axis
+from conatlas.components.text import plain
+from conatlas.components.theme import (
     CLASS_COLOURS,
     EXTRA_CLASS_COLOUR,
     HIGHLIGHT,

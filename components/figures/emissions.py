@@ -6,10 +6,10 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from components.blocks import About, Chart, Spec
-from components.figures.marks import axis, key
-from components.text import plain
-from components.theme import BLUES, CATEGORIES, DIVERGING, GRID, INK, NULL, REDS
+from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.figures.marks import axis, key
+from conatlas.components.text import plain
+from conatlas.components.theme import BLUES, CATEGORIES, DIVERGING, GRID, INK, NULL, REDS
 
 HALVES = {"aligned": "Aligned", "matched": "Matched"}
 MEANINGS = {"aligned": "P(aligned)", "matched": "P(aligned) × P(match | aligned)"}

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from components.blocks import Spec
-from components.figures.marks import axis, key, log_ticks, rule, whiskers
-from components.text import plain
-from components.theme import INK, class_colour, class_name
+from conatlas.components.blocks import Spec
+from conatlas.components.figures.marks import axis, key, log_ticks, rule, whiskers
+from conatlas.components.text import plain
+from conatlas.components.theme import INK, class_colour, class_name
 
 LINE, LONGEST = 55, 200  # letters of a label
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from components import text
-from components.blocks import About, Chart
-from components.figures.estimates import estimate_rows
-from components.figures.marks import key
-from components.text import p_label, plain
-from components.theme import INK, class_colour, class_name, class_phrase
+from conatlas.components import text
+from conatlas.components.blocks import About, Chart
+from conatlas.components.figures.estimates import estimate_rows
+from conatlas.components.figures.marks import key
+from conatlas.components.text import p_label, plain
+from conatlas.components.theme import INK, class_colour, class_name, class_phrase
 
 MOST_ROWS = 20
 

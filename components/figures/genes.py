@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from components import text
-from components.blocks import About, Chart, Spec
-from components.figures.estimates import rows_height
-from components.figures.marks import axis, key, line_key, log_ticks, rule
-from components.text import p_label, plain
-from components.theme import GRID, HIGHLIGHT, INK, MUTED, NULL, class_colour, class_name, class_phrase
+from conatlas.components import text
+from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.figures.estimates import rows_height
+from conatlas.components.figures.marks import axis, key, line_key, log_ticks, rule
+from conatlas.components.text import p_label, plain
+from conatlas.components.theme import GRID, HIGHLIGHT, INK, MUTED, NULL, class_colour, class_name, class_phrase
 
 MINUS_LOG_P = "−log<sub>10</sub> p"
 MOST_LABELS = 25

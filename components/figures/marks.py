@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from components.blocks import Spec
-from components.theme import MUTED
+from conatlas.components.blocks import Spec
+from conatlas.components.theme import MUTED
 
 
 def axis(title: str, **options: object) -> Spec:

@@ -7,10 +7,10 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from components.blocks import About, Chart, Spec
-from components.figures.marks import axis, key
-from components.text import plain
-from components.theme import ALIGNED, CATEGORIES, GRID, HIGHLIGHT, INK, MATCHED, MUTED, NULL
+from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.figures.marks import axis, key
+from conatlas.components.text import plain
+from conatlas.components.theme import ALIGNED, CATEGORIES, GRID, HIGHLIGHT, INK, MATCHED, MUTED, NULL
 
 LANES, LANE_PX, LABEL_SHARE = 4, 30, 0.0075  # the last is one letter's share of the plot's width
 MOST_WRITTEN, MOST_MARKERS = 70, 1500

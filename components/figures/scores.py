@@ -6,11 +6,11 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from components.blocks import About, Chart, Spec
-from components.figures.estimates import estimate_rows, rows_height
-from components.figures.marks import axis, key, log_ticks, rule, whiskers
-from components.text import plain
-from components.theme import MATCHED, MUTED, PLAIN, SERIES
+from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.figures.estimates import estimate_rows, rows_height
+from conatlas.components.figures.marks import axis, key, log_ticks, rule, whiskers
+from conatlas.components.text import plain
+from conatlas.components.theme import MATCHED, MUTED, PLAIN, SERIES
 
 Colours = Mapping[str, str]
 SHARE = {"range": [-0.01, 1.01], "dtick": 0.2}

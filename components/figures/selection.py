@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from components.blocks import About, Chart
-from components.figures.estimates import estimate_rows, rows_height
-from components.figures.marks import axis, key, whiskers
-from components.figures.scores import DIAGONAL
-from components.text import plain
-from components.theme import MATCHED, PLAIN
+from conatlas.components.blocks import About, Chart
+from conatlas.components.figures.estimates import estimate_rows, rows_height
+from conatlas.components.figures.marks import axis, key, whiskers
+from conatlas.components.figures.scores import DIAGONAL
+from conatlas.components.text import plain
+from conatlas.components.theme import MATCHED, PLAIN
 
 KINDS = {"Reliable": MATCHED, "Flagged as unreliable": PLAIN}
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from components.blocks import About, Chart
-from components.figures.emissions import MEANINGS, colour_bar, column_axis, state_axis
-from components.figures.marks import axis
-from components.text import plain
-from components.theme import ALIGNED, BLUES, MATCHED
+from conatlas.components.blocks import About, Chart
+from conatlas.components.figures.emissions import MEANINGS, colour_bar, column_axis, state_axis
+from conatlas.components.figures.marks import axis
+from conatlas.components.text import plain
+from conatlas.components.theme import ALIGNED, BLUES, MATCHED
 
 MOST_NEXT = 8
 

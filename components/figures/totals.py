@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from components import text
-from components.blocks import About, Chart
-from components.figures.estimates import class_keys, estimate_rows, rows_height
-from components.figures.marks import axis, key, rule, whiskers
-from components.text import p_label, plain
-from components.theme import HIGHLIGHT, INK, NULL, class_colour, class_name, class_phrase
+from conatlas.components import text
+from conatlas.components.blocks import About, Chart
+from conatlas.components.figures.estimates import class_keys, estimate_rows, rows_height
+from conatlas.components.figures.marks import axis, key, rule, whiskers
+from conatlas.components.text import p_label, plain
+from conatlas.components.theme import HIGHLIGHT, INK, NULL, class_colour, class_name, class_phrase
 
 
 def _counted(row: pd.Series) -> str:

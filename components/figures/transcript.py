@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from components.blocks import About, Chart, Spec
-from components.figures.marks import axis, key
-from components.text import plain
-from components.theme import CLASS_COLOURS, GRID, INK, class_name
+from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.figures.marks import axis, key
+from conatlas.components.text import plain
+from conatlas.components.theme import CLASS_COLOURS, GRID, INK, class_name
 
 ROWS = {"lof": 3, "mis": 2, "syn": 1, "": 0}
 

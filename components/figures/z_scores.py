@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from components import text
-from components.blocks import About, Chart, Spec
-from components.figures.estimates import estimate_rows, rows_height
-from components.figures.marks import axis, key, line_key, log_ticks, rule
-from components.text import p_label, plain
-from components.theme import HIGHLIGHT, INK, NULL, class_colour, class_name, class_phrase
+from conatlas.components import text
+from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.figures.estimates import estimate_rows, rows_height
+from conatlas.components.figures.marks import axis, key, line_key, log_ticks, rule
+from conatlas.components.text import p_label, plain
+from conatlas.components.theme import HIGHLIGHT, INK, NULL, class_colour, class_name, class_phrase
 
 CONSTRAINED_Z = 3.09
 Z_RANGE = (-6.0, 10.0)

@@ -3,9 +3,9 @@
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from components.pages.controls import Form, Options, View, row
-from components.pages.region import variant_controls
-from components.panels import panel
+from conatlas.components.pages.controls import Form, Options, View, row
+from conatlas.components.pages.region import variant_controls
+from conatlas.components.panels import panel
 
 VIEW: View = {"table": "", "from": "", "to": "", "maf": ""}
 

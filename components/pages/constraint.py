@@ -3,10 +3,10 @@
 from dash import dcc
 from dash.development.base_component import Component
 
-from components.pages.controls import Form, Options, View, options, row
-from components.pages.shell import drawer
-from components.panels import panel
-from components.theme import CLASS_NAMES
+from conatlas.components.pages.controls import Form, Options, View, options, row
+from conatlas.components.pages.shell import drawer
+from conatlas.components.panels import panel
+from conatlas.components.theme import CLASS_NAMES
 
 VIEW: View = {"release": "exac-constraint", "class": "mis", "set": "", "gene": "", "tab": "scores"}
 VIEW = {**VIEW, "score": "mis_z", "other": "", "sets": [], "against": "matched"}

@@ -3,9 +3,9 @@
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from components.blocks import Note
-from components.pages.controls import Form, hint, row, stack
-from components.panels import note, panel
+from conatlas.components.blocks import Note
+from conatlas.components.pages.controls import Form, hint, row, stack
+from conatlas.components.panels import note, panel
 
 MODEL_FILES = {
     "model_file": "Model or emissions file",

@@ -6,10 +6,10 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from components.pages.controls import Form, Options, View, hint, options, row, stack
-from components.pages.shell import dialog
-from components.panels import panel
-from components.theme import CLASS_NAMES
+from conatlas.components.pages.controls import Form, Options, View, hint, options, row, stack
+from conatlas.components.pages.shell import dialog
+from conatlas.components.panels import panel
+from conatlas.components.theme import CLASS_NAMES
 
 # What a link restores. Nothing here comes from an upload.
 VIEW: View = {

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from dash import html
 from dash.development.base_component import Component
 
-from components.terms import TERMS
-from data import VERSION
-from data.sources import ARNESON_2019, ARNESON_2020, GULKO_2015, KIRCHER_2014, SAMOCHA_2014
+from conatlas.components.terms import TERMS
+from conatlas.data import VERSION
+from conatlas.data.sources import ARNESON_2019, ARNESON_2020, GULKO_2015, KIRCHER_2014, SAMOCHA_2014
 
 
 class Page(NamedTuple):

@@ -1,7 +1,7 @@
 """The page that asks for the access token. It stands alone, since a stranger gets no other file."""
 
-from components.pages.shell import NAME, SEND_TOKEN
-from components.theme import FONT, INK
+from conatlas.components.pages.shell import NAME, SEND_TOKEN
+from conatlas.components.theme import FONT, INK
 
 STYLE = f"""
 body {{ margin: 0; padding-top: 18vh; background: #f4f6f9; color: {INK}; font: 15px/1.45 {FONT}; }}

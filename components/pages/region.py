@@ -4,9 +4,9 @@ import dash_mantine_components as dmc
 from dash import dcc
 from dash.development.base_component import Component
 
-from components.pages.controls import Form, Options, View, row
-from components.pages.shell import drawer
-from components.panels import panel
+from conatlas.components.pages.controls import Form, Options, View, row
+from conatlas.components.pages.shell import drawer
+from conatlas.components.panels import panel
 
 VIEW: View = {"table": "", "at": ""}
 # Label, and what it does.

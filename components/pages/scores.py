@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dash import html
 from dash.development.base_component import Component
 
-from components.pages.controls import Form, Options, View, options, row, stack
-from components.panels import panel
+from conatlas.components.pages.controls import Form, Options, View, options, row, stack
+from conatlas.components.panels import panel
 
 VIEW: View = {"tab": "classes", "set": "", "scores": [], "stored": [], "match": [], "large": "", "segments": ""}
 VIEW = {**VIEW, "tracks": [], "fit": "", "cell": ""}

@@ -6,8 +6,8 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from components.pages.guide import PAGES
-from components.theme import FONT
+from conatlas.components.pages.guide import PAGES
+from conatlas.components.theme import FONT
 
 NAME = "Constraint Atlas"
 THEME = {"fontFamily": FONT, "primaryColor": "blue", "primaryShade": 9, "defaultRadius": "sm"}

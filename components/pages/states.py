@@ -3,10 +3,10 @@
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from components.figures.emissions import HALVES
-from components.pages.controls import Form, View, options, row
-from components.pages.shell import drawer
-from components.panels import panel
+from conatlas.components.figures.emissions import HALVES
+from conatlas.components.pages.controls import Form, View, options, row
+from conatlas.components.pages.shell import drawer
+from conatlas.components.panels import panel
 
 VIEW: View = {"model": "", "show": "both", "states": [], "species": [], "scale": "fold", "state": ""}
 SHOW = {"both": "Both"} | HALVES

@@ -8,7 +8,7 @@ fungus=/usr/share/doc/maffilter/examples/Ztritici
 export CONATLAS_MIRROR="" CONATLAS_STORE=$(mktemp -d)
 trap 'rm -rf "$CONATLAS_STORE"' EXIT
 
-python -m pipeline.datasets.human_excerpt "$packages" alignments
+python -m conatlas.pipeline.datasets.human_excerpt "$packages" alignments
 cp "$packages/maf/hg38_8way/tree.nwk" alignments/hg38_8way.nwk
 cp "$packages/maf/mm9_30way/ucsc_mm9_chr10_big.maf.gz" alignments/mm9_30way.maf.gz
 

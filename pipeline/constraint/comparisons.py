@@ -6,17 +6,23 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.constraint.scoring import CONSTRAINED_Z
-from pipeline.genes.resolve import GeneIndex
-from pipeline.genes.sets import LIST_HEADINGS, GeneSet
-from pipeline.io.cells import NUMBER, among, blank_missing, is_numeric, numbers
-from pipeline.io.source import Source
-from pipeline.io.table import heading_key, read_table
-from pipeline.stats.correlation import pearson, poisson_ceiling
-from pipeline.stats.counts import binomial_interval, binomial_lower
-from pipeline.stats.matched import matched_correlation, matched_count, matched_rank_sum, matched_weights, strata_of
-from pipeline.stats.ranks import rank_sum
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.constraint.scoring import CONSTRAINED_Z
+from conatlas.pipeline.core.cells import NUMBER, among, blank_missing, is_numeric, numbers
+from conatlas.pipeline.genome.genes.resolve import GeneIndex
+from conatlas.pipeline.genome.genes.sets import LIST_HEADINGS, GeneSet
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.table import heading_key, read_table
+from conatlas.pipeline.stats.correlation import pearson, poisson_ceiling
+from conatlas.pipeline.stats.counts import binomial_interval, binomial_lower
+from conatlas.pipeline.stats.matched import (
+    matched_correlation,
+    matched_count,
+    matched_rank_sum,
+    matched_weights,
+    strata_of,
+)
+from conatlas.pipeline.stats.ranks import rank_sum
 
 PREDICTORS = {"mu_syn": "Mutability", "bp": "Coding length", "exp_syn": "Expected count"}
 DNDS_LEVEL, INTOLERANT = -3, 0.9  # log10 p, and pLI

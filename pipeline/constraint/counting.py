@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from data.alleles import OTHER
-from data.errors import InputError
-from pipeline.datasets.recipe import Progress
-from pipeline.io.annotations import NOWHERE, merged
-from pipeline.mutability.catalogue import Catalogue
-from pipeline.mutability.codes import Effect
-from pipeline.mutability.model import SequenceModel
-from pipeline.mutability.sums import CLASS_OF, CLASSES
-from pipeline.states.assemblies import assembly_key, own_names, sequence_key
-from pipeline.variants.consequences import genes_hit, snv_effects
-from pipeline.variants.frequencies import frequencies, passed
-from pipeline.variants.reading import VariantBlock, VariantFile, open_variants
-from pipeline.variants.sites import check_letters, substitutions
+from conatlas.data.alleles import OTHER
+from conatlas.data.errors import InputError
+from conatlas.pipeline.core.assemblies import assembly_key
+from conatlas.pipeline.core.chromosomes import own_names, sequence_key
+from conatlas.pipeline.core.intervals import NOWHERE, merged
+from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.genome.genetic_code import Effect
+from conatlas.pipeline.genome.transcripts import Catalogue
+from conatlas.pipeline.genome.variants.consequences import genes_hit, snv_effects
+from conatlas.pipeline.genome.variants.frequencies import frequencies, passed
+from conatlas.pipeline.genome.variants.reading import VariantBlock, VariantFile, open_variants
+from conatlas.pipeline.genome.variants.sites import check_letters, substitutions
+from conatlas.pipeline.mutability.model import SequenceModel
+from conatlas.pipeline.mutability.sums import CLASS_OF, CLASSES
 
 NEAR = 20_000  # coding parts this close are fetched from an index together
 SHOWN = {"obs_syn": ["syn"], "obs_mis": ["mis"], "obs_lof": ["non", "splice"]}

@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from data import queries
-from data.errors import InputError, some
-from data.store import Store
-from pipeline.constraint.releases import CLASSES
-from pipeline.genes.resolve import gene_index
-from pipeline.io.cells import blank_missing, numbers, per_distinct, whole_numbers
-from pipeline.io.source import Source
-from pipeline.io.table import Table, read_table
-from pipeline.states.assemblies import is_human, sequence_key
+from conatlas.data import queries
+from conatlas.data.errors import InputError, some
+from conatlas.data.store import Store
+from conatlas.pipeline.constraint.releases import CLASSES
+from conatlas.pipeline.core.assemblies import is_human
+from conatlas.pipeline.core.cells import blank_missing, numbers, per_distinct, whole_numbers
+from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.table import Table, read_table
 
 PER_CLASS = {
     "obs_{}": "obs{0} n{0} {0}obs observed{0} {0}observed",

@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from data.schemas import SCHEMAS
-from pipeline.io.cells import among
+from conatlas.data.schemas import SCHEMAS
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.mutability.sums import FRAMESHIFT_PER_BASE
 
 COLUMNS = [column.name for column in SCHEMAS["rates"]["rates"].columns]
-# Measured in the 2014 table, which shares 1.25 x the exome's nonsense rate out by coding length.
-FRAMESHIFT_PER_BASE = 6.334135e-10
 # Poor coverage lowers gnomAD's expected counts. This is the 95th percentile of the shortfall.
 ESTIMATE_MARGIN = 1.8
 MIN_EXPECTED_MISSENSE = 100

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError
-from pipeline.genes.resolve import GeneIndex
-from pipeline.states.assemblies import is_human
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.pipeline.core.assemblies import is_human
+from conatlas.pipeline.genome.genes.resolve import GeneIndex
 
 
 def gene_key(index: GeneIndex, release: Dataset, name: str) -> str:

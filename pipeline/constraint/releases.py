@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from data.dataset import Dataset
-from data.schemas import SCHEMAS
-from pipeline.genes.resolve import GeneIndex
-from pipeline.stats.constraint import oe_interval
+from conatlas.data.dataset import Dataset
+from conatlas.data.schemas import SCHEMAS
+from conatlas.pipeline.genome.genes.resolve import GeneIndex
+from conatlas.pipeline.stats.constraint import oe_interval
 
 CLASSES = ("syn", "mis", "lof")
 COLUMNS = [column.name for column in SCHEMAS["constraint"]["constraint"].columns]

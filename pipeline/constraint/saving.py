@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from data.manifest import Links, Manifest
-from data.schemas import SCHEMAS
-from data.store import Store
-from pipeline.constraint.releases import COLUMNS
-from pipeline.genes.resolve import gene_index
-from pipeline.genes.sets import GeneSet, set_tables
-from pipeline.states.assemblies import is_human
+from conatlas.data.manifest import Links, Manifest
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.store import Store
+from conatlas.pipeline.constraint.releases import COLUMNS
+from conatlas.pipeline.core.assemblies import is_human
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.genes.sets import GeneSet, set_tables
 
 FIRST = ["gene", "obs_mis", "exp_mis", "syn_z", "mis_z", "lof_z", "pli", "loeuf", "constrained", "outlier"]
 MUTABILITY = [column.name for column in SCHEMAS["constraint"]["mutability"].columns]

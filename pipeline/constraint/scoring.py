@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError
-from pipeline.constraint.releases import CLASSES
-from pipeline.mutability.sums import NOT_AUTOSOMES
-from pipeline.stats import constraint as stats
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.pipeline.constraint.releases import CLASSES
+from conatlas.pipeline.mutability.sums import NOT_AUTOSOMES
+from conatlas.pipeline.stats import constraint as stats
 
 CONSTRAINED_Z = 3.09
 OUTLIER_RULES = {"exac": 3.71, "paper": 3.09}  # the synonymous Z beyond which a missense Z is not trusted

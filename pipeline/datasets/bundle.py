@@ -1,15 +1,15 @@
-"""Rebuild data/bundled from the package data: `python -m pipeline.datasets.bundle PACKAGES GO.sqlite`."""
+"""Rebuild data/bundled from the package data: `python -m conatlas.pipeline.datasets.bundle PACKAGES GO.sqlite`."""
 
 import argparse
 from pathlib import Path
 
 import pandas as pd
 
-from data.sources import BUNDLED
-from pipeline.genes.identity import identity_tables
-from pipeline.genes.lengths import coding_lengths
-from pipeline.genes.ontology import go_tables
-from pipeline.genes.resolve import GeneIndex
+from conatlas.data.sources import BUNDLED
+from conatlas.pipeline.genome.genes.identity import identity_tables
+from conatlas.pipeline.genome.genes.lengths import coding_lengths
+from conatlas.pipeline.genome.genes.ontology import go_tables
+from conatlas.pipeline.genome.genes.resolve import GeneIndex
 
 
 def bundle_tables(packages: Path, go_database: Path) -> dict[str, pd.DataFrame]:

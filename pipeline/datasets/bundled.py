@@ -7,24 +7,27 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from data import queries, sources
-from data.manifest import Manifest
-from data.store import Store
-from pipeline.constraint import exac_rates, releases
-from pipeline.datasets import bundled_states
-from pipeline.datasets.recipe import Progress, Recipe, check_not_users, outdated
-from pipeline.denovo.calibration import CALIBRATION
-from pipeline.denovo.cohort import Cohort
-from pipeline.denovo.default_rates import EXOME_RATES, GENOME_RATES, calibrated_rates, completed_rates
-from pipeline.denovo.intake import read_mutations
-from pipeline.denovo.rate_tables import RETIRED_RATES
-from pipeline.denovo.simulate import simulate_mutations
-from pipeline.denovo.stored import save_cohort
-from pipeline.genes.resolve import gene_index
-from pipeline.genes.sets import GO, GeneSet, set_tables
-from pipeline.io.source import Source
+from conatlas.data import queries, sources
+from conatlas.data.manifest import Manifest
+from conatlas.data.store import Store
+from conatlas.pipeline.constraint import exac_rates, releases
+from conatlas.pipeline.constraint.releases import EXAC
+from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.datasets import bundled_states
+from conatlas.pipeline.datasets.recipe import Recipe, check_not_users, outdated
+from conatlas.pipeline.denovo.calibration import CALIBRATION
+from conatlas.pipeline.denovo.cohort import Cohort
+from conatlas.pipeline.denovo.default_rates import EXOME_RATES, GENOME_RATES, calibrated_rates, completed_rates
+from conatlas.pipeline.denovo.intake import read_mutations
+from conatlas.pipeline.denovo.rate_tables import RETIRED_RATES
+from conatlas.pipeline.denovo.simulate import simulate_mutations
+from conatlas.pipeline.denovo.stored import save_cohort
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.genes.sets import GO, GeneSet, set_tables
+from conatlas.pipeline.io.source import Source
 
-EXAC, GNOMAD, EXAMPLE = "exac-constraint", "gnomad-2.1", "example-simulated"
+GNOMAD = "gnomad-2.1"
+EXAMPLE = "example-simulated"
 EXAMPLE_TRIOS, EXAMPLE_SEED, EXAMPLE_RISK_GENES = 2000, 2014, 60
 EXAMPLE_RISKS = {"syn": 1.0, "mis": 5.0, "lof": 80.0}
 # Set ID -> title, release, condition.

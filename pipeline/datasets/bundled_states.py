@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from data import sources
-from data.manifest import Credit, Manifest
-from data.store import Store
-from pipeline.datasets.recipe import Recipe
-from pipeline.io.source import Source
+from conatlas.data import sources
+from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.store import Store
+from conatlas.pipeline.datasets.recipe import Recipe
+from conatlas.pipeline.io.source import Source
 
 FOLDER = sources.BUNDLED / "states"
 HUMAN_ALLELES = "hg38-8way-alleles"

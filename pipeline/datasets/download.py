@@ -9,9 +9,9 @@ from requests.adapters import HTTPAdapter
 from urllib3 import BaseHTTPResponse, Retry
 from urllib3.exceptions import InvalidHeader, MaxRetryError, ProtocolError
 
-from data.errors import InputError
-from data.sources import PublishedFile
-from pipeline.io.source import Source
+from conatlas.data.errors import InputError
+from conatlas.data.sources import PublishedFile
+from conatlas.pipeline.io.source import Source
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 30

@@ -5,12 +5,13 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from data.errors import InputError
-from data.sources import PublishedFile, published_files
-from data.store import Store
-from pipeline.datasets import published, published_scores
-from pipeline.datasets.recipe import Progress, check_not_users, outdated
-from pipeline.io.source import Source
+from conatlas.data.errors import InputError
+from conatlas.data.sources import PublishedFile, published_files
+from conatlas.data.store import Store
+from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.datasets import published, published_scores
+from conatlas.pipeline.datasets.recipe import check_not_users, outdated
+from conatlas.pipeline.io.source import Source
 
 RECIPES = (*published.RECIPES, *published_scores.RECIPES)
 
@@ -39,7 +40,7 @@ def fetch(store: Store, mirror: Path | None, progress: Progress, everything: boo
         raise InputError("is not a folder. Give the mirror's top folder.", str(mirror))
     recipes, report = list(RECIPES) if everything else outdated(store, RECIPES), FetchReport()
     # Imported here, since `requests` would slow the start of every command.
-    from pipeline.datasets.download import Downloader
+    from conatlas.pipeline.datasets.download import Downloader
 
     with store.scratch() as folder:
         downloader = Downloader(folder)

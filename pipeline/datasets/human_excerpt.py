@@ -1,4 +1,4 @@
-"""Move the hg38 8-way slice to true coordinates: `python -m pipeline.datasets.human_excerpt PACKAGES FOLDER`."""
+"""Move the hg38 8-way slice to true coordinates: `python -m conatlas.pipeline.datasets.human_excerpt PACKAGES FOLDER`."""
 
 import gzip
 import re

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 import pandas as pd
 import yaml
 
-from data import sources
-from data.manifest import Manifest
-from data.store import Store
-from pipeline.datasets.recipe import Make, Recipe
-from pipeline.denovo.cohort import Cohort
-from pipeline.denovo.intake import read_mutations
-from pipeline.denovo.rate_tables import read_rates
-from pipeline.denovo.stored import save_cohort
-from pipeline.genes.resolve import gene_index
-from pipeline.genes.sets import from_symbols, intersection, set_tables
-from pipeline.io.cells import among
-from pipeline.io.source import Source
-from pipeline.states.importing import SPECIES_NAMES, ModelFiles, ModelLabels, import_model
-from pipeline.states.view import find_model
+from conatlas.data import sources
+from conatlas.data.manifest import Manifest
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.states.importing import SPECIES_NAMES, ModelFiles, ModelLabels, import_model
+from conatlas.pipeline.conshmm.states.view import find_model
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.datasets.recipe import Make, Recipe
+from conatlas.pipeline.denovo.cohort import Cohort
+from conatlas.pipeline.denovo.intake import read_mutations
+from conatlas.pipeline.denovo.rate_tables import read_rates
+from conatlas.pipeline.denovo.stored import save_cohort
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.genes.sets import from_symbols, intersection, set_tables
+from conatlas.pipeline.io.source import Source
 
 AN_2018 = "10.1126/science.aat6576"
 # Set ID -> file, title.
@@ -142,7 +142,7 @@ def _model(labels: ModelLabels) -> Make:
 def _excerpt(name: str, title: str, model: str, assembly: str, file: str) -> Recipe:
     def make(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
         # Imported here, so that a start with nothing to fetch does not wait for numba.
-        from pipeline.states import runs, segmenting
+        from conatlas.pipeline.conshmm.states import runs, segmenting
 
         own, _ = find_model(store, model)
         with store.scratch() as scratch:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from data import sources
-from data.manifest import Credit, Manifest
-from data.store import Store
-from pipeline.datasets.recipe import Recipe
-from pipeline.io.source import Source
-from pipeline.scores.labelled import COLUMNS, Labelled, save_labelled
+from conatlas.data import sources
+from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.store import Store
+from conatlas.pipeline.datasets.recipe import Recipe
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.scores.labelled import COLUMNS, Labelled, save_labelled
 
 SITE = ["Chrom", "Pos", "Ref", "Alt"]
 NAMES = dict(

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from data.errors import InputError
-from data.manifest import Credit, Links, Manifest
-from data.store import Store
-from pipeline.io.source import Source
+from conatlas.data.errors import InputError
+from conatlas.data.manifest import Credit, Links, Manifest
+from conatlas.data.store import Store
+from conatlas.pipeline.io.source import Source
 
 Make = Callable[[Store, str, Manifest, Sequence[Source]], object]
-Progress = Callable[[int, int, str], None]  # done, total, what comes next
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError
-from pipeline.denovo.cohort import Cohort
-from pipeline.denovo.consequences import term_key, terms
-from pipeline.denovo.fates import TESTED, WITH_CLASS
-from pipeline.denovo.ledger import classify, ledger_summary, row_ledger, with_uncalled
-from pipeline.denovo.model import Model, build_model
-from pipeline.denovo.rate_tables import RateTable
-from pipeline.genes.resolve import GeneIndex
+from conatlas.data.errors import InputError
+from conatlas.pipeline.denovo.cohort import Cohort
+from conatlas.pipeline.denovo.fates import TESTED, WITH_CLASS
+from conatlas.pipeline.denovo.ledger import classify, ledger_summary, row_ledger, with_uncalled
+from conatlas.pipeline.denovo.model import Model, build_model
+from conatlas.pipeline.denovo.rate_tables import RateTable
+from conatlas.pipeline.genome.genes.resolve import GeneIndex
+from conatlas.pipeline.genome.variants.terms import term_key, terms
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from data.errors import InputError, some
-from data.store import Store
-from pipeline.denovo.cohort import Cohort
-from pipeline.mutability.catalogue import Catalogue, how_to_add, stored_catalogue
-from pipeline.variants.consequences import consequences
-from pipeline.variants.sites import check_letters
+from conatlas.data.errors import InputError, some
+from conatlas.data.store import Store
+from conatlas.pipeline.denovo.cohort import Cohort
+from conatlas.pipeline.genome.transcripts import Catalogue, how_to_add, stored_catalogue
+from conatlas.pipeline.genome.variants.consequences import consequences
+from conatlas.pipeline.genome.variants.sites import check_letters
 
 CHECKED, MOST_UNCOVERED = 300, 0.1
 

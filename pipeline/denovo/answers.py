@@ -7,25 +7,25 @@ from itertools import combinations
 
 import pandas as pd
 
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError, some
-from pipeline.alleles.mutations import StateTests
-from pipeline.datasets.bundled import EXAC
-from pipeline.denovo import comparison, gene_views, set_tests
-from pipeline.denovo.analysis import Analysis
-from pipeline.denovo.annotation import why_bare
-from pipeline.denovo.default_rates import GENOME_RATES
-from pipeline.denovo.groups import split
-from pipeline.denovo.overlap import Overlap, overlap
-from pipeline.denovo.rate_tables import RateTable, stored_rates
-from pipeline.denovo.results import Results
-from pipeline.denovo.stored import load_cohort
-from pipeline.denovo.traits import carrier_test
-from pipeline.denovo.z_shift import ZShift, z_shift, z_table
-from pipeline.genes.resolve import gene_index
-from pipeline.genes.sets import GO, GeneSet, catalogue, intersection, stored_sets
-from pipeline.io.source import Source
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.constraint.releases import EXAC
+from conatlas.pipeline.denovo import comparison, gene_views, set_tests
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.annotation import why_bare
+from conatlas.pipeline.denovo.by_state import StateTests
+from conatlas.pipeline.denovo.default_rates import GENOME_RATES
+from conatlas.pipeline.denovo.groups import split
+from conatlas.pipeline.denovo.overlap import Overlap, overlap
+from conatlas.pipeline.denovo.rate_tables import RateTable, stored_rates
+from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.stored import load_cohort
+from conatlas.pipeline.denovo.traits import carrier_test
+from conatlas.pipeline.denovo.z_shift import ZShift, z_shift, z_table
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.genes.sets import GO, GeneSet, catalogue, intersection, stored_sets
+from conatlas.pipeline.io.source import Source
 
 MAX_COMPARED = 8
 DEFAULT_RISK = 50.0

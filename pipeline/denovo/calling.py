@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.denovo.calls import Caller
-from pipeline.denovo.carriers import CarrierCaller, SitesCaller
-from pipeline.denovo.tags import TagCaller, find_tags
-from pipeline.denovo.trios import Limits, TrioCaller
-from pipeline.io.cells import among
-from pipeline.io.pedigree import Pedigree, header_pedigree
-from pipeline.io.vcf import VcfReader
-from pipeline.states.assemblies import assembly_key, header_assembly
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.assemblies import assembly_key, header_assembly
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.denovo.calls import Caller
+from conatlas.pipeline.denovo.carriers import CarrierCaller, SitesCaller
+from conatlas.pipeline.denovo.tags import TagCaller, find_tags
+from conatlas.pipeline.denovo.trios import Limits, TrioCaller
+from conatlas.pipeline.io.pedigree import Pedigree, header_pedigree
+from conatlas.pipeline.io.vcf import VcfReader
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from pipeline.denovo.fates import NOT_CALLED
-from pipeline.io.genotypes import Evidence, Genotypes
-from pipeline.io.vcf import PASSING, VcfReader
-from pipeline.variants.own_allele import PLACEHOLDERS
+from conatlas.pipeline.denovo.fates import NOT_CALLED
+from conatlas.pipeline.genome.variants.own_allele import PLACEHOLDERS
+from conatlas.pipeline.io.genotypes import Evidence, Genotypes
+from conatlas.pipeline.io.vcf import PASSING, VcfReader
 
 BIT = {fate: 1 << place for place, fate in enumerate(NOT_CALLED)}
 

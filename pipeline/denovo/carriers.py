@@ -7,9 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from data.errors import InputError, some
-from pipeline.denovo.calls import Call, Lines, Origin
-from pipeline.io.cells import chromosome
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.chromosomes import chromosome
+from conatlas.pipeline.denovo.calls import Call, Lines, Origin
 
 PARENT = re.compile(r"(?i)(?<![a-z])(father|mother|dad|mom|mum|parent|paternal|maternal)(?![a-z])|[._-](fa|mo)$")
 # Of the 45,221 mutations in 31,058 published trios, 3% repeat another child's.

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.denovo.columns import HEADINGS
-from pipeline.io.cells import among, blank_missing, numbers
-from pipeline.io.source import Source
-from pipeline.io.table import Table, read_table
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.cells import among, blank_missing, numbers
+from conatlas.pipeline.genome.variants.headings import HEADINGS
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.table import Table, read_table
 
 TRAIT_HEADINGS = ("sex", "gender", "iq", "fsiq", "nviq", "viq", "age", "phenotype", "status", "affected")
 SPELLINGS = {"m": "male", "f": "female"}

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError
-from pipeline.denovo.columns import known_terms
-from pipeline.denovo.uncalled import Uncalled
-from pipeline.variants.sites import holds_variants
+from conatlas.data.errors import InputError
+from conatlas.pipeline.denovo.columns import known_terms
+from conatlas.pipeline.denovo.uncalled import Uncalled
+from conatlas.pipeline.genome.variants.sites import holds_variants
 
 MAX_TRIOS = 10_000_000
 SEQUENCING = ("exomes", "genomes")

@@ -6,13 +6,13 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from pipeline.denovo.analysis import Analysis
-from pipeline.denovo.enrichment import by_class
-from pipeline.denovo.overlap import Overlap
-from pipeline.denovo.z_shift import z_shift
-from pipeline.stats import counts
-from pipeline.stats.fisher import fisher_exact
-from pipeline.stats.ranks import rank_sum
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.enrichment import by_class
+from conatlas.pipeline.denovo.overlap import Overlap
+from conatlas.pipeline.denovo.z_shift import z_shift
+from conatlas.pipeline.stats import counts
+from conatlas.pipeline.stats.fisher import fisher_exact
+from conatlas.pipeline.stats.ranks import rank_sum
 
 
 def folds(analyses: Sequence[Analysis]) -> pd.DataFrame:

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from pipeline.denovo.calibration import Calibration
-from pipeline.io.cells import among
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.denovo.calibration import Calibration
 
 GENOME_RATES, EXOME_RATES = "calibrated", "calibrated-exomes"
 CLASSES = ["syn", "mis", "lof"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pipeline.denovo.filters import parse_rule
+from conatlas.pipeline.denovo.filters import parse_rule
 
 
 @dataclass(frozen=True)

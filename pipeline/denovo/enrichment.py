@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pipeline.denovo.analysis import Analysis
-from pipeline.stats import counts
-from pipeline.stats.counts import Floats
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.stats import counts
+from conatlas.pipeline.stats.counts import Floats
 
 TWO_SIDED = ("syn", "mis")
 PUBLISHED_THRESHOLD = 1e-6

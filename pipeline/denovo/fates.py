@@ -1,6 +1,6 @@
 """What can become of an input row."""
 
-from pipeline.denovo.consequences import NON_CODING, UNKNOWN
+from conatlas.pipeline.genome.variants.terms import NON_CODING, UNKNOWN
 
 NOT_A_MUTATION = "not a mutation"
 UNASSIGNED = "unassigned annotation"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from data.errors import InputError
-from pipeline.io.cells import blank_missing, numbers
+from conatlas.data.errors import InputError
+from conatlas.pipeline.core.cells import blank_missing, numbers
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 

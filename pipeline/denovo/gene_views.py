@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from data.errors import InputError
-from pipeline.denovo.analysis import Analysis
-from pipeline.denovo.enrichment import gene_threshold
-from pipeline.genes.resolve import HUMAN_CHROMOSOMES, GeneIndex
-from pipeline.stats.poisson_scan import null_quantiles, power, trios_needed
+from conatlas.data.errors import InputError
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.enrichment import gene_threshold
+from conatlas.pipeline.genome.genes.resolve import HUMAN_CHROMOSOMES, GeneIndex
+from conatlas.pipeline.stats.poisson_scan import null_quantiles, power, trios_needed
 
 UNPLACED = "?"
 RISK_RANGE = (1.5, 1000.0)

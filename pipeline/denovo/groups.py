@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.denovo.children import categories, check_complete
-from pipeline.denovo.cohort import Cohort, is_mutation
-from pipeline.denovo.study import Study
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.denovo.children import categories, check_complete
+from conatlas.pipeline.denovo.cohort import Cohort, is_mutation
+from conatlas.pipeline.denovo.study import Study
 
 MAX_GROUPS = 8
 

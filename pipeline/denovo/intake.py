@@ -9,23 +9,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.denovo import vcf
-from pipeline.denovo.calling import Calling
-from pipeline.denovo.children import child_ids
-from pipeline.denovo.columns import ALL_HEADINGS, Columns, detect, known_terms, locate, vcf_columns
-from pipeline.denovo.consequences import CANONICAL, MANE, in_biotype
-from pipeline.denovo.fates import NOT_A_MUTATION
-from pipeline.denovo.multigene import SEVERAL, Annotation, split_annovar, split_lists
-from pipeline.denovo.vcf import CalledVcf
-from pipeline.genes.resolve import GeneIndex
-from pipeline.io.cells import blank_missing, capture, chromosome, per_distinct
-from pipeline.io.pedigree import Pedigree
-from pipeline.io.source import Source
-from pipeline.io.table import Table, heading_key, read_table
-from pipeline.io.vcf import VcfReader, from_spreadsheet, holds_vcf
-from pipeline.states.assemblies import sequence_key
-from pipeline.variants.sites import LOCUS, read_sites
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.cells import blank_missing, capture, per_distinct
+from conatlas.pipeline.core.chromosomes import chromosome, sequence_key
+from conatlas.pipeline.denovo import vcf
+from conatlas.pipeline.denovo.calling import Calling
+from conatlas.pipeline.denovo.children import child_ids
+from conatlas.pipeline.denovo.columns import detect, known_terms, vcf_columns
+from conatlas.pipeline.denovo.fates import NOT_A_MUTATION
+from conatlas.pipeline.denovo.multigene import SEVERAL, Annotation, split_annovar, split_lists
+from conatlas.pipeline.denovo.vcf import CalledVcf
+from conatlas.pipeline.genome.genes.resolve import GeneIndex
+from conatlas.pipeline.genome.variants.headings import ALL_HEADINGS, Columns, locate
+from conatlas.pipeline.genome.variants.sites import LOCUS, read_sites
+from conatlas.pipeline.genome.variants.terms import CANONICAL, MANE, in_biotype
+from conatlas.pipeline.io.pedigree import Pedigree
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.table import Table, heading_key, read_table
+from conatlas.pipeline.io.vcf import VcfReader, from_spreadsheet, holds_vcf
 
 EXTRA_KEYS = ("SYMBOL", "HGNC_ID", "CANONICAL", "MANE_SELECT", "MANE", "BIOTYPE", "IND")
 PER_TRANSCRIPT_HEADINGS = ("uploadedvariation", "anneffect", "effeffect")

@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from pipeline.denovo.consequences import (
+from conatlas.pipeline.core.cells import among, per_distinct
+from conatlas.pipeline.denovo.fates import FATE, FATES, NOT_A_MUTATION
+from conatlas.pipeline.denovo.model import Model
+from conatlas.pipeline.denovo.uncalled import Uncalled, categories
+from conatlas.pipeline.genome.genes.resolve import GeneIndex
+from conatlas.pipeline.genome.genes.spelling import clean
+from conatlas.pipeline.genome.variants.terms import (
     CLASS_OF_EFFECT,
     EFFECTS,
     LEGACY_TERMS,
@@ -18,12 +24,6 @@ from pipeline.denovo.consequences import (
     terms,
     without_legacy_splice_site,
 )
-from pipeline.denovo.fates import FATE, FATES, NOT_A_MUTATION
-from pipeline.denovo.model import Model
-from pipeline.denovo.uncalled import Uncalled, categories
-from pipeline.genes.resolve import GeneIndex
-from pipeline.genes.spelling import clean
-from pipeline.io.cells import among, per_distinct
 
 
 def mutation_numbers(entries: pd.DataFrame) -> np.ndarray:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from data import VERSION
-from data.errors import some
-from data.sources import ARNESON_2020, SAMOCHA_2014
-from pipeline.alleles.mutations import CLUSTER
-from pipeline.alleles.tables import method
-from pipeline.denovo.analysis import Analysis
-from pipeline.denovo.answers import Answers
-from pipeline.denovo.enrichment import gene_threshold, tested_classes
-from pipeline.denovo.model import PATERNAL_TO_MATERNAL
-from pipeline.denovo.set_tests import GO_SIZES, LENGTH_STRATA
+from conatlas.data import VERSION
+from conatlas.data.errors import some
+from conatlas.data.sources import ARNESON_2020, SAMOCHA_2014
+from conatlas.pipeline.conshmm.alleles.tables import method
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.answers import Answers
+from conatlas.pipeline.denovo.by_state import CLUSTER
+from conatlas.pipeline.denovo.enrichment import gene_threshold, tested_classes
+from conatlas.pipeline.denovo.model import PATERNAL_TO_MATERNAL
+from conatlas.pipeline.denovo.set_tests import GO_SIZES, LENGTH_STRATA
 
 
 def methods(answers: Answers) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError
-from pipeline.denovo.cohort import Cohort
-from pipeline.denovo.rate_tables import RateTable
-from pipeline.genes.resolve import GeneIndex
+from conatlas.data.errors import InputError
+from conatlas.pipeline.denovo.cohort import Cohort
+from conatlas.pipeline.denovo.rate_tables import RateTable
+from conatlas.pipeline.genome.genes.resolve import GeneIndex
 
 PATERNAL_TO_MATERNAL = 3.4
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pipeline.denovo.analysis import Analysis
-from pipeline.stats.recurrence import SMALLEST_P, multi_hit_mean, multi_hit_pmf, multi_hit_upper
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.stats.recurrence import SMALLEST_P, multi_hit_mean, multi_hit_pmf, multi_hit_upper
 
 
 @dataclass(frozen=True, eq=False)

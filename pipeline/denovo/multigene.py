@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pipeline.io.cells import MISSING
+from conatlas.pipeline.core.cells import MISSING
 
 SEVERAL = r"[;,|(]|\\x3b"
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pipeline.denovo.analysis import Analysis
-from pipeline.states.assemblies import assembly_key
-from pipeline.stats.counts import poisson_upper
+from conatlas.pipeline.core.assemblies import assembly_key
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.stats.counts import poisson_upper
 
 # How often a coding mutation is at the position of another without being the same child's.
 RECURRENCE = 1.1e-6  # for each mutation of the other cohort, as among the 31,058 trios of Kaplanis et al. 2020

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pipeline.denovo.analysis import Analysis
-from pipeline.stats.outliers import expected_children, high_outliers
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.stats.outliers import expected_children, high_outliers
 
 MOST_BARS = 30
 

@@ -1,11 +1,11 @@
 """How an upload's rows became a cohort, in sentences for the methods paragraph. They name no child."""
 
-from pipeline.denovo.children import child_ids
-from pipeline.denovo.design import Design
-from pipeline.denovo.filters import parse_rule
-from pipeline.denovo.intake import Intake
-from pipeline.denovo.selection import Selection
-from pipeline.io.table import Table, heading_key
+from conatlas.pipeline.denovo.children import child_ids
+from conatlas.pipeline.denovo.design import Design
+from conatlas.pipeline.denovo.filters import parse_rule
+from conatlas.pipeline.denovo.intake import Intake
+from conatlas.pipeline.denovo.selection import Selection
+from conatlas.pipeline.io.table import Table, heading_key
 
 
 def provenance(intake: Intake, design: Design, selected: Selection, children: Table | None) -> str:

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError, some
-from data.store import Store
-from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
-from pipeline.denovo.cohort import Cohort
-from pipeline.denovo.consequences import CLASS_OF_EFFECT, EFFECT_OF_TERM, term_key
-from pipeline.denovo.default_rates import EXOME_RATES, GENOME_RATES
-from pipeline.genes.resolve import GeneIndex
-from pipeline.io.cells import blank_missing, chromosome, numbers, per_distinct, whole_numbers
-from pipeline.io.source import Source
-from pipeline.io.table import Table, heading_key, read_table
-from pipeline.states.assemblies import GENOMES, is_human, on_assembly, stem
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError, some
+from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import GENOMES, is_human, on_assembly, stem
+from conatlas.pipeline.core.cells import blank_missing, numbers, per_distinct, whole_numbers
+from conatlas.pipeline.core.chromosomes import chromosome
+from conatlas.pipeline.denovo.cohort import Cohort
+from conatlas.pipeline.denovo.default_rates import EXOME_RATES, GENOME_RATES
+from conatlas.pipeline.genome.genes.resolve import GeneIndex
+from conatlas.pipeline.genome.variants.terms import CLASS_OF_EFFECT, EFFECT_OF_TERM, term_key
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.table import Table, heading_key, read_table
+from conatlas.pipeline.mutability.sums import FRAMESHIFT_PER_BASE
 
 RETIRED_RATES = "exac-depth"
 MAX_RATE = 0.01  # TTN's is about 0.001

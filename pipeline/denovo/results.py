@@ -5,25 +5,25 @@ from functools import cached_property
 
 import pandas as pd
 
-from data.dataset import Dataset
-from data.errors import InputError
-from data.store import Store
-from pipeline.alleles.lookup import choose_table
-from pipeline.alleles.mutations import StateTests, background, state_tests
-from pipeline.alleles.tables import model_for
-from pipeline.denovo import comparison, enrichment, gene_views
-from pipeline.denovo.analysis import Analysis, Settings, analyse
-from pipeline.denovo.annotation import annotated, catalogue_for, why_bare
-from pipeline.denovo.children import child_ids
-from pipeline.denovo.cohort import Cohort
-from pipeline.denovo.multi_hit import MultiHit, multi_hit
-from pipeline.denovo.per_child import PerChild, per_child
-from pipeline.denovo.rate_tables import RateTable, rates_for
-from pipeline.denovo.status import CASE, CONTROL
-from pipeline.denovo.study import Study
-from pipeline.genes.resolve import gene_index
-from pipeline.io.source import Source
-from pipeline.variants.sites import holds_variants
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.alleles.lookup import choose_table
+from conatlas.pipeline.conshmm.alleles.tables import model_for
+from conatlas.pipeline.denovo import comparison, enrichment, gene_views
+from conatlas.pipeline.denovo.analysis import Analysis, Settings, analyse
+from conatlas.pipeline.denovo.annotation import annotated, catalogue_for, why_bare
+from conatlas.pipeline.denovo.by_state import StateTests, background, state_tests
+from conatlas.pipeline.denovo.children import child_ids
+from conatlas.pipeline.denovo.cohort import Cohort
+from conatlas.pipeline.denovo.multi_hit import MultiHit, multi_hit
+from conatlas.pipeline.denovo.per_child import PerChild, per_child
+from conatlas.pipeline.denovo.rate_tables import RateTable, rates_for
+from conatlas.pipeline.denovo.status import CASE, CONTROL
+from conatlas.pipeline.denovo.study import Study
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.variants.sites import holds_variants
+from conatlas.pipeline.io.source import Source
 
 
 @dataclass(frozen=True, eq=False)

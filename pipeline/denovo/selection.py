@@ -5,17 +5,25 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.denovo.children import check_complete, child_ids
-from pipeline.denovo.cohort import is_mutation
-from pipeline.denovo.design import Design
-from pipeline.denovo.filters import Rule, parse_rule
-from pipeline.denovo.intake import Intake
-from pipeline.denovo.status import BOTH, CASE, CONTROL, NEITHER, find_status, groups_given_controls, pedigree_groups
-from pipeline.io.cells import among
-from pipeline.io.pedigree import Pedigree
-from pipeline.io.table import Table
-from pipeline.states.assemblies import is_human
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.assemblies import is_human
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.denovo.children import check_complete, child_ids
+from conatlas.pipeline.denovo.cohort import is_mutation
+from conatlas.pipeline.denovo.design import Design
+from conatlas.pipeline.denovo.filters import Rule, parse_rule
+from conatlas.pipeline.denovo.intake import Intake
+from conatlas.pipeline.denovo.status import (
+    BOTH,
+    CASE,
+    CONTROL,
+    NEITHER,
+    find_status,
+    groups_given_controls,
+    pedigree_groups,
+)
+from conatlas.pipeline.io.pedigree import Pedigree
+from conatlas.pipeline.io.table import Table
 
 PEDIGREE_COLUMNS = ["person", "sex", "status"]
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from data import queries
-from data.dataset import Dataset
-from pipeline.denovo.analysis import Analysis
-from pipeline.denovo.enrichment import count_test
-from pipeline.genes.sets import GeneSet
-from pipeline.stats import counts
-from pipeline.stats.sums import stratified_upper
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.enrichment import count_test
+from conatlas.pipeline.genome.genes.sets import GeneSet
+from conatlas.pipeline.stats import counts
+from conatlas.pipeline.stats.sums import stratified_upper
 
 GO_SIZES = (10, 2000)
 LENGTH_STRATA = 20

@@ -5,8 +5,8 @@ from difflib import get_close_matches
 
 import pandas as pd
 
-from pipeline.io.cells import MISSING, codes, per_distinct
-from pipeline.io.table import Table, heading_key
+from conatlas.pipeline.core.cells import MISSING, codes, per_distinct
+from conatlas.pipeline.io.table import Table, heading_key
 
 CASE, CONTROL, NEITHER = "case", "control", ""
 BOTH = "case and control"

@@ -6,21 +6,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError
-from data.manifest import Credit, Links, Manifest
-from data.store import Store
-from pipeline.denovo.annotation import annotated, catalogue_for
-from pipeline.denovo.cohort import Cohort
-from pipeline.denovo.consequences import NON_CODING, UNKNOWN
-from pipeline.denovo.ledger import classify
-from pipeline.denovo.model import build_model
-from pipeline.denovo.rate_tables import stored_rates
-from pipeline.denovo.study import Study
-from pipeline.genes.resolve import gene_index
-from pipeline.io.source import Source
-from pipeline.io.stream import checksum
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.manifest import Credit, Links, Manifest
+from conatlas.data.store import Store
+from conatlas.pipeline.denovo.annotation import annotated, catalogue_for
+from conatlas.pipeline.denovo.cohort import Cohort
+from conatlas.pipeline.denovo.ledger import classify
+from conatlas.pipeline.denovo.model import build_model
+from conatlas.pipeline.denovo.rate_tables import stored_rates
+from conatlas.pipeline.denovo.study import Study
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.variants.terms import NON_CODING, UNKNOWN
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.stream import checksum
 
 DESIGN = ("trios", "males", "females", "sequencing", "simulated")
 

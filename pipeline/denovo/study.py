@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from data.errors import InputError
-from pipeline.denovo.carriers import PedigreeNeededError
-from pipeline.denovo.children import child_ids
-from pipeline.denovo.cohort import Cohort, check_trios, is_mutation
-from pipeline.denovo.design import Design
-from pipeline.denovo.intake import Intake
-from pipeline.denovo.ledger import mutation_numbers
-from pipeline.denovo.provenance import provenance
-from pipeline.denovo.selection import PEDIGREE_COLUMNS, Selection, Status, select, set_aside
-from pipeline.denovo.status import CASE, CONTROL
-from pipeline.io.cells import among
-from pipeline.io.table import Table
+from conatlas.data.errors import InputError
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.denovo.carriers import PedigreeNeededError
+from conatlas.pipeline.denovo.children import child_ids
+from conatlas.pipeline.denovo.cohort import Cohort, check_trios, is_mutation
+from conatlas.pipeline.denovo.design import Design
+from conatlas.pipeline.denovo.intake import Intake
+from conatlas.pipeline.denovo.ledger import mutation_numbers
+from conatlas.pipeline.denovo.provenance import provenance
+from conatlas.pipeline.denovo.selection import PEDIGREE_COLUMNS, Selection, Status, select, set_aside
+from conatlas.pipeline.denovo.status import CASE, CONTROL
+from conatlas.pipeline.io.table import Table
 
 
 class ControlTriosNeededError(InputError):

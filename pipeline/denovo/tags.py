@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.denovo.calls import Call, Lines, Origin
-from pipeline.denovo.fates import UNASSIGNED
-from pipeline.io.vcf import VcfReader, info_values
-from pipeline.variants.own_allele import PLACEHOLDERS
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.denovo.calls import Call, Lines, Origin
+from conatlas.pipeline.denovo.fates import UNASSIGNED
+from conatlas.pipeline.genome.variants.own_allele import PLACEHOLDERS
+from conatlas.pipeline.io.vcf import VcfReader, info_values
 
 KNOWN_TAGS = ("denovo", "x_denovo", "hiconfdenovo")  # slivar's two, and GATK's
 TO_IGNORE = "To do without the tag, give none as the de novo tag (--tag none)."

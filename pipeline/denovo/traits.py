@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.denovo.analysis import Analysis
-from pipeline.denovo.children import categories, check_complete, child_ids
-from pipeline.denovo.columns import locate
-from pipeline.genes.sets import GeneSet
-from pipeline.io.cells import among
-from pipeline.io.table import Table
-from pipeline.stats.counts import binomial_interval
-from pipeline.stats.fisher import fisher_exact
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.children import categories, check_complete, child_ids
+from conatlas.pipeline.genome.genes.sets import GeneSet
+from conatlas.pipeline.genome.variants.headings import locate
+from conatlas.pipeline.io.table import Table
+from conatlas.pipeline.stats.counts import binomial_interval
+from conatlas.pipeline.stats.fisher import fisher_exact
 
 
 def carrier_test(

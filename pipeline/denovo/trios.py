@@ -7,11 +7,12 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError
-from pipeline.denovo.calls import Call, Lines, Origin
-from pipeline.denovo.status import pedigree_groups
-from pipeline.io.cells import chromosome, per_distinct, whole_numbers
-from pipeline.io.genotypes import Evidence
+from conatlas.data.errors import InputError
+from conatlas.pipeline.core.cells import per_distinct, whole_numbers
+from conatlas.pipeline.core.chromosomes import chromosome
+from conatlas.pipeline.denovo.calls import Call, Lines, Origin
+from conatlas.pipeline.denovo.status import pedigree_groups
+from conatlas.pipeline.io.genotypes import Evidence
 
 # On chrX, from 1 and inclusive. Where the assembly is not known, both count.
 PSEUDOAUTOSOMAL = {

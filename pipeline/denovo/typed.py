@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from data.errors import InputError
-from pipeline.denovo.cohort import check_trios
+from conatlas.data.errors import InputError
+from conatlas.pipeline.denovo.cohort import check_trios
 
 # A comma is a thousands mark before exactly three digits, and otherwise ends the pair.
 PAIR = re.compile(r"\s*([^=;\n]{1,200}?)\s*=\s*(\d{1,3}(?:,\d{3}){1,2}|\d{1,9})\s*(?:[;,\n]|$)")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pipeline.denovo.calls import BIT
-from pipeline.denovo.columns import HEADINGS
-from pipeline.denovo.consequences import CANONICAL, MANE, SEVERITY, annotation_effect, in_biotype
-from pipeline.denovo.fates import FATE, FATES
-from pipeline.io.cells import MISSING
-from pipeline.io.table import heading_key
+from conatlas.pipeline.core.cells import MISSING
+from conatlas.pipeline.denovo.calls import BIT
+from conatlas.pipeline.denovo.fates import FATE, FATES
+from conatlas.pipeline.genome.variants.headings import HEADINGS
+from conatlas.pipeline.genome.variants.terms import CANONICAL, MANE, SEVERITY, annotation_effect, in_biotype
+from conatlas.pipeline.io.table import heading_key
 
 ROLES = ("gene", "gene_id", "consequence", "region", "biotype", "canonical", "mane")
 LONGEST_TEXT = 100

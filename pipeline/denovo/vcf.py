@@ -8,20 +8,21 @@ from itertools import chain
 import pandas as pd
 import pyarrow as pa
 
-from data.errors import InputError
-from pipeline.denovo.calling import Calling, Plan, plan_calling
-from pipeline.denovo.calls import Call, Lines, Origin
-from pipeline.denovo.carriers import SitesCaller
-from pipeline.denovo.columns import ANNOTATION_ROLES, HEADINGS
-from pipeline.denovo.fates import UNASSIGNED
-from pipeline.denovo.uncalled import Uncalled, UncalledLines
-from pipeline.io import source
-from pipeline.io.grid import MAX_CELLS
-from pipeline.io.pedigree import Pedigree
-from pipeline.io.stream import MB
-from pipeline.io.table import Table, heading_key
-from pipeline.io.vcf import VcfReader
-from pipeline.variants.vcf_annotations import AnnotationReader, Layout, Values, find_layout, holds_terms
+from conatlas.data.errors import InputError
+from conatlas.pipeline.denovo.calling import Calling, Plan, plan_calling
+from conatlas.pipeline.denovo.calls import Call, Lines, Origin
+from conatlas.pipeline.denovo.carriers import SitesCaller
+from conatlas.pipeline.denovo.columns import ANNOTATION_ROLES
+from conatlas.pipeline.denovo.fates import UNASSIGNED
+from conatlas.pipeline.denovo.uncalled import Uncalled, UncalledLines
+from conatlas.pipeline.genome.variants.headings import HEADINGS
+from conatlas.pipeline.genome.variants.vcf_annotations import AnnotationReader, Layout, Values, find_layout, holds_terms
+from conatlas.pipeline.io import source
+from conatlas.pipeline.io.grid import MAX_CELLS
+from conatlas.pipeline.io.pedigree import Pedigree
+from conatlas.pipeline.io.stream import MB
+from conatlas.pipeline.io.table import Table, heading_key
+from conatlas.pipeline.io.vcf import VcfReader
 
 SKIP = "Set aside"
 SITE_HEADER = ["CHROM", "POS", "REF", "ALT", "Sample", SKIP]

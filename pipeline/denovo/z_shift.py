@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pipeline.denovo.analysis import Analysis
-from pipeline.stats.ranks import rank_sum
-from pipeline.stats.sums import weighted_mean_test
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.stats.ranks import rank_sum
+from conatlas.pipeline.stats.sums import weighted_mean_test
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from data.errors import InputError
-from pipeline.io.stream import numbered_lines
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.stream import numbered_lines
 
 
 class Side(NamedTuple):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from data.alleles import LETTER_NUMBER
-from data.errors import InputError
-from pipeline.io.source import MB
-from pipeline.io.stream import DAMAGED, unpacked
+from conatlas.data.alleles import LETTER_NUMBER
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.source import MB
+from conatlas.pipeline.io.stream import DAMAGED, unpacked
 
 NOT_A_BASE = 255
 IUPAC = b"ACGTNRYKMSWBDHVXacgtnrykmswbdhvx"

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from data.errors import InputError, some
-from pipeline.io.vcf import PASSING
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.io.vcf import PASSING
 
 GT = re.compile(r"[/|]?(\.|[0-9]{1,4})([/|](\.|[0-9]{1,4})){0,99}")
 HOM_REF, NO_CALL = 0, 1  # the first two of a block's distinct genotypes

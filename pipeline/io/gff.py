@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO
 
-from data.errors import InputError
-from pipeline.io.stream import numbered_lines
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.stream import numbered_lines
 
 Lines = Iterator[tuple[int, str]]
 TITLE_LINES = 10

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from data.errors import InputError
+from conatlas.data.errors import InputError
 
 MAX_CELLS = 100_000_000
 MAX_COLUMNS = 5_000

@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from typing import IO, Any, cast
 
-from pipeline.io import converters
+from conatlas.pipeline.io import converters
 
 
 class ConversionError(Exception):

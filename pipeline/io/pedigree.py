@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.io.cells import MISSING, among, codes
-from pipeline.io.source import Source
-from pipeline.io.table import HEADER_SEARCH_ROWS, Table, read_table
-from pipeline.io.vcf import VcfReader
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.cells import MISSING, among, codes
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.table import HEADER_SEARCH_ROWS, Table, read_table
+from conatlas.pipeline.io.vcf import VcfReader
 
 # In the order of a PED file's columns, after the family's ID.
 HEADINGS = {

@@ -9,9 +9,9 @@ from typing import IO
 
 import charset_normalizer
 
-from data.errors import InputError
-from pipeline.io import stream
-from pipeline.io.stream import LONGEST_LINE, MB
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io import stream
+from conatlas.pipeline.io.stream import LONGEST_LINE, MB
 
 MAX_FILE_BYTES = 100 * MB
 MAX_UNPACKED_BYTES = 400 * MB

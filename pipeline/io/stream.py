@@ -9,7 +9,7 @@ from typing import IO, cast
 
 from isal import igzip, isal_zlib
 
-from data.errors import InputError
+from conatlas.data.errors import InputError
 
 MB = 1_000_000
 LONGEST_LINE = 10 * MB

@@ -13,11 +13,11 @@ from itertools import chain, islice
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.io.grid import MAX_COLUMNS, Row, check_size, grid, plain_blocks, row_blocks
-from pipeline.io.source import Source
-from pipeline.io.stream import LONGEST_LINE, MB, line_too_long
-from pipeline.io.workbook import Workbook, is_workbook
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.io.grid import MAX_COLUMNS, Row, check_size, grid, plain_blocks, row_blocks
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.stream import LONGEST_LINE, MB, line_too_long
+from conatlas.pipeline.io.workbook import Workbook, is_workbook
 
 HEADER_SEARCH_ROWS = 100
 SEPARATORS = ("\t", ";", ",", "|")

@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from data.errors import InputError
-from pipeline.io import gff
-from pipeline.io.cells import numbers
-from pipeline.states.assemblies import sequence_key
+from conatlas.data.errors import InputError
+from conatlas.pipeline.core.cells import numbers
+from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.io import gff
 
 BIGWIG = b"\x26\xfc\x8f\x88"
 WINDOW, BLOCK_LINES = 1_000_000, 200_000

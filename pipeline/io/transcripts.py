@@ -11,9 +11,9 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError
-from data.schemas import SCHEMAS
-from pipeline.io import gff
+from conatlas.data.errors import InputError
+from conatlas.data.schemas import SCHEMAS
+from conatlas.pipeline.io import gff
 
 COLUMNS = [column.name for column in SCHEMAS["gene_models"]["transcripts"].columns]
 PAIR = re.compile(r'(\w+)[ =]+"*([^";]*)')

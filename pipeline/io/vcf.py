@@ -15,10 +15,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from data.errors import InputError
-from pipeline.io.isolated import ConversionError, converted
-from pipeline.io.stream import DAMAGED, MB, line_too_long, unpacked
-from pipeline.io.table import Table, heading_key
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.isolated import ConversionError, converted
+from conatlas.pipeline.io.stream import DAMAGED, MB, line_too_long, unpacked
+from conatlas.pipeline.io.table import Table, heading_key
 
 FIELDS = ("chrom", "pos", "id", "ref", "alt", "qual", "filter", "info")
 BLOCK, LONGEST_LINE, LONGEST_HEADER = 2 * MB, 25 * MB, 25 * MB

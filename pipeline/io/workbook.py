@@ -5,10 +5,10 @@ import json
 import zipfile
 from collections.abc import Iterator
 
-from data.errors import InputError, some
-from pipeline.io.isolated import ConversionError, converted
-from pipeline.io.source import Source
-from pipeline.io.stream import MB
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.io.isolated import ConversionError, converted
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.stream import MB
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # A sheet takes memory for its whole rectangle, and for a shared text once per cell. A tiny file can ask for any amount.

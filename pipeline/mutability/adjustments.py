@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from data.errors import InputError
-from pipeline.io.tracks import WINDOW, Track
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.tracks import WINDOW, Track
 
 FULL_DEPTH = 50
 REGION, STEP = 1_000_000, 10_000

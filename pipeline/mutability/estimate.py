@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from data.alleles import OTHER
-from data.errors import InputError, some
-from data.genome import BLOCK, GenomeReader
-from pipeline.io.annotations import NOWHERE, Intervals, clipped, inside
-from pipeline.mutability.codes import triplets
-from pipeline.mutability.coding import spread
-from pipeline.mutability.trinucleotides import CHANGES, other_strand
-from pipeline.states.assemblies import own_names, sequence_key
-from pipeline.variants.frequencies import frequencies, passed
-from pipeline.variants.reading import VariantFile
-from pipeline.variants.sites import check_letters, substitutions
+from conatlas.data.alleles import OTHER
+from conatlas.data.errors import InputError, some
+from conatlas.data.genome import BLOCK, GenomeReader
+from conatlas.pipeline.core.chromosomes import own_names, sequence_key
+from conatlas.pipeline.core.intervals import NOWHERE, Intervals, clipped, inside
+from conatlas.pipeline.genome.coding import spread
+from conatlas.pipeline.genome.genetic_code import triplets
+from conatlas.pipeline.genome.trinucleotides import CHANGES, other_strand
+from conatlas.pipeline.genome.variants.frequencies import frequencies, passed
+from conatlas.pipeline.genome.variants.reading import VariantFile
+from conatlas.pipeline.genome.variants.sites import check_letters, substitutions
 
 LEAST_SEEN = 10
 

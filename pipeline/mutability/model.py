@@ -8,18 +8,18 @@ from typing import Any
 
 import pandas as pd
 
-from data.errors import InputError
-from data.store import Store
-from pipeline.datasets.recipe import Progress
-from pipeline.genes.genome import open_reference
-from pipeline.io.source import Source
-from pipeline.io.stream import checksum
-from pipeline.io.tracks import open_track
-from pipeline.mutability.adjustments import FULL_DEPTH, Coefficients
-from pipeline.mutability.catalogue import Catalogue
-from pipeline.mutability.sums import Sums, gene_sums
-from pipeline.mutability.trinucleotides import bundled_rates, read_trinucleotides
-from pipeline.states.assemblies import check_file_name
+from conatlas.data.errors import InputError
+from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import check_file_name
+from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.genome.sequence import open_reference
+from conatlas.pipeline.genome.transcripts import Catalogue
+from conatlas.pipeline.genome.trinucleotides import bundled_rates, read_trinucleotides
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.stream import checksum
+from conatlas.pipeline.io.tracks import open_track
+from conatlas.pipeline.mutability.adjustments import FULL_DEPTH, Coefficients
+from conatlas.pipeline.mutability.sums import Sums, gene_sums
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
-from pipeline.mutability.coding import Coding
-from pipeline.mutability.sums import CLASSES, SiteRates
-from pipeline.mutability.trinucleotides import bundled_rates
+from conatlas.pipeline.genome.coding import Coding
+from conatlas.pipeline.genome.trinucleotides import bundled_rates
+from conatlas.pipeline.mutability.sums import CLASSES, FRAMESHIFT_PER_BASE, SiteRates
 
 MOST_BINS, REACH = 120, 50  # the last in bases, for a mutation that starts outside an exon
 

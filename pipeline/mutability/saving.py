@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from data.dataset import Dataset
-from data.manifest import Manifest
-from data.store import Store
-from pipeline.genes.resolve import gene_index
-from pipeline.io.cells import per_distinct
-from pipeline.states.assemblies import is_human, sequence_key
+from conatlas.data.dataset import Dataset
+from conatlas.data.manifest import Manifest
+from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import is_human
+from conatlas.pipeline.core.cells import per_distinct
+from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.genome.genes.resolve import gene_index
 
 
 def gene_keys(store: Store, table: pd.DataFrame, assembly: str) -> pd.Series:

@@ -6,17 +6,16 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError
-from pipeline.constraint.exac_rates import FRAMESHIFT_PER_BASE
-from pipeline.datasets.recipe import Progress
-from pipeline.io.tracks import Track
-from pipeline.mutability import adjustments
-from pipeline.mutability.adjustments import Coefficients
-from pipeline.mutability.catalogue import Catalogue
-from pipeline.mutability.codes import Effect, codon_effects, codons
-from pipeline.mutability.coding import Coding
-from pipeline.mutability.trinucleotides import bundled_rates
-from pipeline.states.assemblies import sequence_key
+from conatlas.data.errors import InputError
+from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.genome.coding import Coding
+from conatlas.pipeline.genome.genetic_code import Effect, codon_effects, codons
+from conatlas.pipeline.genome.transcripts import Catalogue
+from conatlas.pipeline.genome.trinucleotides import bundled_rates
+from conatlas.pipeline.io.tracks import Track
+from conatlas.pipeline.mutability import adjustments
+from conatlas.pipeline.mutability.adjustments import Coefficients
 
 CLASSES = ("syn", "mis", "non", "stop_lost", "splice")
 SPLICE = CLASSES.index("splice")
@@ -124,3 +123,7 @@ def gene_sums(
         reasons = ", ".join(f"{count:,}: {why}" for why, count in unused["reason"].value_counts().items())
         raise InputError(f"No transcript can be used ({reasons}). Check that the genome holds these genes.")
     return Sums(pd.concat(frames, ignore_index=True), np.array(terms), unused, rates)
+
+
+# Measured in the 2014 table, which shares 1.25 x the exome's nonsense rate out by coding length.
+FRAMESHIFT_PER_BASE = 6.334135e-10

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from data import queries
-from pipeline.scores.labelled import Labelled
-from pipeline.scores.lookup import by_allele
-from pipeline.stats.correlation import pearson, spearman
-from pipeline.stats.counts import binomial_interval
+from conatlas.data import queries
+from conatlas.pipeline.scores.labelled import Labelled
+from conatlas.pipeline.scores.lookup import by_allele
+from conatlas.pipeline.stats.correlation import pearson, spearman
+from conatlas.pipeline.stats.counts import binomial_interval
 
 LEAST_IN_SEGMENT = 10
 PHRED_THRESHOLDS = np.arange(5, 35, 5)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.scores.labelled import Labelled, locality
-from pipeline.stats import roc
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.scores.labelled import Labelled, locality
+from conatlas.pipeline.stats import roc
 
 # What controls can be matched on, and the column that it needs.
 FACTORS = {"consequence": "consequence", "frequency": "frequency", "tss": "tss_distance", "locality": "start"}

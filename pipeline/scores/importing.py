@@ -10,18 +10,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from data.errors import InputError, some
-from data.manifest import Credit, Manifest
-from data.positional import sorted_frames
-from data.store import Store
-from pipeline.io.cells import numbers, per_distinct, whole_numbers
-from pipeline.io.gff import Lines
-from pipeline.io.stream import checksum, numbered_lines
-from pipeline.io.table import heading_key
-from pipeline.io.tracks import BLOCK_LINES, WINDOW, BigWig, bedgraph_rows, is_bigwig
-from pipeline.scores.saving import run_rows, save_scores
-from pipeline.states.assemblies import assembly_key, check_file_name, chromosome_named, on_assembly, sequence_key
-from pipeline.states.segmentations import sequence_sizes
+from conatlas.data.errors import InputError, some
+from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.positional import sorted_frames
+from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import assembly_key, check_file_name, on_assembly
+from conatlas.pipeline.core.cells import numbers, per_distinct, whole_numbers
+from conatlas.pipeline.core.chromosomes import chromosome_named, sequence_key
+from conatlas.pipeline.genome.sequence import sequence_sizes
+from conatlas.pipeline.io.gff import Lines
+from conatlas.pipeline.io.stream import checksum, numbered_lines
+from conatlas.pipeline.io.table import heading_key
+from conatlas.pipeline.io.tracks import BLOCK_LINES, WINDOW, BigWig, bedgraph_rows, is_bigwig
+from conatlas.pipeline.scores.saving import run_rows, save_scores
 
 CADD_COLUMNS = ("chrom", "pos", "ref", "alt", "rawscore", "phred")
 DECLARATION = re.compile(r"(?i)(fixed|variable)Step\s")

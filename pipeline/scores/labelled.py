@@ -7,16 +7,17 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError, some
-from data.manifest import Manifest
-from data.schemas import SCHEMAS
-from data.store import Store
-from pipeline.io.cells import per_distinct
-from pipeline.scores.lookup import letter_checks, variant_scores
-from pipeline.states.assemblies import on_assembly, sequence_key
-from pipeline.variants.sites import check_letters
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError, some
+from conatlas.data.manifest import Manifest
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import on_assembly
+from conatlas.pipeline.core.cells import per_distinct
+from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.genome.variants.sites import check_letters
+from conatlas.pipeline.scores.lookup import letter_checks, variant_scores
 
 MOST_SCORES = 12
 COLUMNS = [column.name for column in SCHEMAS["labelled"]["variants"].columns]

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from data.errors import InputError, some
-from pipeline.denovo.columns import SITE_ROLES, locate, site_columns
-from pipeline.io.cells import blank_missing, is_numeric, numbers, per_distinct
-from pipeline.io.source import Source
-from pipeline.io.table import Table, heading_key, read_table
-from pipeline.scores.labelled import COLUMNS, Labelled
-from pipeline.variants.sites import read_sites
+from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.cells import blank_missing, is_numeric, numbers, per_distinct
+from conatlas.pipeline.genome.variants.headings import SITE_ROLES, locate, site_columns
+from conatlas.pipeline.genome.variants.sites import read_sites
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.table import Table, heading_key, read_table
+from conatlas.pipeline.scores.labelled import COLUMNS, Labelled
 
 SIMULATED = "simulated"  # the heading of the labels of held-out training changes
 HEADINGS = {

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from data.alleles import LETTERS
-from data.dataset import Dataset
-from data.positional import positional
-from pipeline.io.tracks import Track, spread_runs
-from pipeline.scores.saving import BIN, Runs, binned, per_position
-from pipeline.states.assemblies import own_names, sequence_key
-from pipeline.variants.sites import substitutions
+from conatlas.data.alleles import LETTERS
+from conatlas.data.dataset import Dataset
+from conatlas.data.positional import positional
+from conatlas.pipeline.core.chromosomes import own_names, sequence_key
+from conatlas.pipeline.genome.variants.sites import substitutions
+from conatlas.pipeline.io.tracks import Track, spread_runs
+from conatlas.pipeline.scores.saving import BIN, Runs, binned, per_position
 
 
 def by_allele(dataset: Dataset) -> bool:

@@ -8,13 +8,13 @@ from itertools import groupby, pairwise
 import numpy as np
 import pandas as pd
 
-from data.dataset import Dataset
-from data.errors import InputError
-from data.manifest import Manifest
-from data.positional import chromosome_writer
-from data.schemas import SCHEMAS
-from data.store import ROW_GROUP, Store
-from pipeline.io.annotations import corners
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.manifest import Manifest
+from conatlas.data.positional import chromosome_writer
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.store import ROW_GROUP, Store
+from conatlas.pipeline.core.intervals import corners
 
 BIN = 1000
 TABLES = SCHEMAS["scores"]

@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from data import queries
-from data.dataset import Dataset
-from data.errors import InputError
-from data.store import Store
-from pipeline.genes.models import gene_models
-from pipeline.io.annotations import NOWHERE, Intervals, clipped, corners, inside, merged
-from pipeline.io.cells import per_distinct
-from pipeline.io.source import Source
-from pipeline.scores.lookup import every_run
-from pipeline.scores.saving import add_up
-from pipeline.states.annotation_sets import regions_for
-from pipeline.states.assemblies import on_assembly, sequence_key
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import on_assembly
+from conatlas.pipeline.core.cells import per_distinct
+from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.core.intervals import NOWHERE, Intervals, clipped, corners, inside, merged
+from conatlas.pipeline.genome.annotation_sets import regions_for
+from conatlas.pipeline.genome.genes.models import gene_models
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.scores.lookup import every_run
+from conatlas.pipeline.scores.saving import add_up
 
 CURVE_POINTS, PROMOTER = 500, 500
 

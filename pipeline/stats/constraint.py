@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pipeline.stats.counts import Floats
+from conatlas.pipeline.stats.counts import Floats
 
 RATIOS = np.arange(2000) / 1000
 LOG_RATIOS = np.log(np.maximum(RATIOS, 1e-300))

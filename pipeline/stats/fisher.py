@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pipeline.stats.counts import LN10, log_choose
+from conatlas.pipeline.stats.counts import LN10, log_choose
 
 
 class Fisher(NamedTuple):

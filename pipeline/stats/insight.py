@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from pipeline.stats.counts import LN10, Floats
+from conatlas.pipeline.stats.counts import LN10, Floats
 
 MONOMORPHIC, LOW, HIGH = range(3)
 PARAMETERS = ("rho", "eta", "gamma")

@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pipeline.stats.correlation import pearson
-from pipeline.stats.counts import LN10, Floats
-from pipeline.stats.ranks import RankSum
-from pipeline.stats.sums import sum_upper
+from conatlas.pipeline.stats.correlation import pearson
+from conatlas.pipeline.stats.counts import LN10, Floats
+from conatlas.pipeline.stats.ranks import RankSum
+from conatlas.pipeline.stats.sums import sum_upper
 
 # Narrow enough that the covariates hardly vary within a stratum. Ranking within one costs about 1 / 25 of the data.
 STRATUM_SIZE = 25

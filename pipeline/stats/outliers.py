@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pipeline.stats.counts import Floats, binomial_upper
+from conatlas.pipeline.stats.counts import Floats, binomial_upper
 
 
 def high_outliers(counts: ArrayLike, children: int, level: float = 0.05) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pipeline.stats.counts import Floats, binomial_lower, binomial_upper, two_sided
+from conatlas.pipeline.stats.counts import Floats, binomial_lower, binomial_upper, two_sided
 
 
 def paired_ratio(first: ArrayLike, second: ArrayLike, both: ArrayLike) -> dict[str, Floats]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from pipeline.stats.counts import Floats
+from conatlas.pipeline.stats.counts import Floats
 
 LEAVES = np.vstack([np.eye(4), np.ones(4)])
 SHORTEST_BRANCH = 1e-4  # so that no outgroup is ever certain

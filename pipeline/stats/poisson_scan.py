@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from pipeline.stats.counts import Floats
+from conatlas.pipeline.stats.counts import Floats
 
 MAX_CRITICAL_COUNT = 3000
 

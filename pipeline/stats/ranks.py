@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pipeline.stats.counts import LN10
+from conatlas.pipeline.stats.counts import LN10
 
 
 class RankSum(NamedTuple):

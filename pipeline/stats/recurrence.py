@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from pipeline.stats.counts import Floats
+from conatlas.pipeline.stats.counts import Floats
 
 # Rounding in the Fourier inversion hides anything smaller.
 SMALLEST_P = 1e-9

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pipeline.stats.correlation import NORMAL
-from pipeline.stats.counts import LN10, Floats
+from conatlas.pipeline.stats.correlation import NORMAL
+from conatlas.pipeline.stats.counts import LN10, Floats
 
 
 def _length(vector: Floats) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pipeline.stats.counts import Floats, binomial_interval, binomial_lower, binomial_upper, two_sided
+from conatlas.pipeline.stats.counts import Floats, binomial_interval, binomial_lower, binomial_upper, two_sided
 
 
 def share_test(observed: ArrayLike, total: int, expected: ArrayLike) -> dict[str, Floats]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from pipeline.stats.counts import LN10, Floats, binomial_log_pmf
+from conatlas.pipeline.stats.counts import LN10, Floats, binomial_log_pmf
 
 # A draw's log-probabilities of 0, 1, 2, ..., and how many such draws there are.
 Term = tuple[Floats, int]

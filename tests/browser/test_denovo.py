@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
-from cli.main import main
-from pipeline.io.source import MAX_FILE_BYTES
+from conatlas.cli.main import main
+from conatlas.pipeline.io.source import MAX_FILE_BYTES
 from tests.made_up import table, xlsx
 
 ROWS = [

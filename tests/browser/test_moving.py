@@ -5,7 +5,7 @@ import socket
 import subprocess
 import time
 
-from components.pages.guide import PAGES
+from conatlas.components.pages.guide import PAGES
 from tests.dashboard import CONATLAS, ROOT, Visitor, serving
 from tests.needs import require
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from cli.main import main
-from data.store import Store
+from conatlas.cli.main import main
+from conatlas.data.store import Store
 from tests.dashboard import serving
 from tests.faults.test_stores import FORMAT_1
 

@@ -6,19 +6,19 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 
-import app
-from callbacks import data
-from callbacks.access import Access
-from callbacks.denovo import saving
-from callbacks.site import READ_ONLY, Site, guarded
-from data.errors import InputError
+from conatlas.callbacks import data
+from conatlas.callbacks.access import Access
+from conatlas.callbacks.denovo import saving
+from conatlas.callbacks.server import create_app
+from conatlas.callbacks.site import READ_ONLY, Site, guarded
+from conatlas.data.errors import InputError
 from tests.dashboard import serving
 
 TOKEN = "a-token-for-this-test"
 
 
 def client(store, host="127.0.0.1", token="", url=""):
-    return app.create_app(Site(store), Access.of(host, token, url)).server.test_client()
+    return create_app(Site(store), Access.of(host, token, url)).server.test_client()
 
 
 def test_by_default_it_answers_only_to_its_own_name_and_to_no_proxy(store):

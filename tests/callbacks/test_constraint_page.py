@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from callbacks.constraint import checks
-from callbacks.constraint.gene import gene_view
-from callbacks.constraint.page import plots, table
-from callbacks.site import Site
-from components.blocks import Chart, Listing, Note
-from components.pages.constraint import VIEW
-from data import queries
+from conatlas.callbacks.constraint import checks
+from conatlas.callbacks.constraint.gene import gene_view
+from conatlas.callbacks.constraint.page import plots, table
+from conatlas.callbacks.site import Site
+from conatlas.components.blocks import Chart, Listing, Note
+from conatlas.components.pages.constraint import VIEW
+from conatlas.data import queries
 
 PLAIN = VIEW | {"list": "", "scores_file": None, "column": ""}
 

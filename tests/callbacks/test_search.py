@@ -1,6 +1,6 @@
 import pytest
 
-from callbacks.search import find
+from conatlas.callbacks.search import find
 
 
 @pytest.mark.parametrize(

@@ -4,19 +4,19 @@ import dash
 import pandas as pd
 import pytest
 
-import app
-from callbacks import uploads
-from callbacks.access import Access
-from callbacks.constraint.gene import gene_view
-from callbacks.denovo.sections import SECTIONS
-from callbacks.memory import Memory
-from callbacks.paging import page_of
-from callbacks.site import Site, guarded
-from components import text
-from components.blocks import Chart, Column, Listing, Note
-from data import queries
-from pipeline.denovo.analysis import Settings
-from pipeline.denovo.answers import Answers, Questions
+from conatlas.callbacks import server as app
+from conatlas.api.denovo.sections import SECTIONS
+from conatlas.callbacks import uploads
+from conatlas.callbacks.access import Access
+from conatlas.callbacks.constraint.gene import gene_view
+from conatlas.callbacks.memory import Memory
+from conatlas.callbacks.paging import page_of
+from conatlas.callbacks.site import Site, guarded
+from conatlas.components import text
+from conatlas.components.blocks import Chart, Column, Listing, Note
+from conatlas.data import queries
+from conatlas.pipeline.denovo.analysis import Settings
+from conatlas.pipeline.denovo.answers import Answers, Questions
 from tests.made_up import run
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cli.main import main
+from conatlas.cli.main import main
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ import pysam
 import pytest
 from scipy import stats
 
-from data import queries
-from pipeline.alleles.region import Interval, tracks
-from pipeline.io import vcf
+from conatlas.data import queries
+from conatlas.pipeline.conshmm.alleles.region import Interval, tracks
+from conatlas.pipeline.io import vcf
 from tests import made_up
 
 ALLELES = "states alleles a.maf --reference mm10 --model model.txt"

@@ -3,7 +3,7 @@ import socket
 import pandas as pd
 import pytest
 
-from pipeline.datasets.bundled import example_file
+from conatlas.pipeline.datasets.bundled import example_file
 from tests import made_up
 
 CALLS = "person\tstatus\tgene\tclass\na\tcase\tSCN2A\tlof\nb\tcase\t=1+A1\t<b>mis</b>\nc\tcontrol\tCHD8\tsyn\n"

@@ -6,12 +6,12 @@ import pybigtools
 import pysam
 import pytest
 
-from data import queries
-from data.alleles import LETTER_NUMBER, Bases
-from data.sources import BUNDLED
-from pipeline.alleles.simulate import simulate_sites
-from pipeline.io import vcf
-from pipeline.mutability.trinucleotides import CHANGES, read_trinucleotides, strandless_rates
+from conatlas.data import queries
+from conatlas.data.alleles import LETTER_NUMBER, Bases
+from conatlas.data.sources import BUNDLED
+from conatlas.pipeline.conshmm.alleles.simulate import simulate_sites
+from conatlas.pipeline.genome.trinucleotides import CHANGES, read_trinucleotides, strandless_rates
+from conatlas.pipeline.io import vcf
 from tests import made_up, made_up_genes
 
 FILES = "--genome genome.fa --genes genes.gtf"

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.denovo import vcf
-from pipeline.io import source
+from conatlas.pipeline.denovo import vcf
+from conatlas.pipeline.io import source
 from tests.made_up import CASES, table
 from tests.made_up_trios import JointCohort
 

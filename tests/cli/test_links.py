@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.denovo.answers import Answers, Questions
-from pipeline.denovo.methods import methods
-from pipeline.denovo.results import Results
-from pipeline.denovo.stored import load_study
-from pipeline.states.view import model_of, segmentation_of
+from conatlas.pipeline.conshmm.states.view import model_of, segmentation_of
+from conatlas.pipeline.denovo.answers import Answers, Questions
+from conatlas.pipeline.denovo.methods import methods
+from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.stored import load_study
 from tests import made_up
 from tests.faults.test_stores import FORMAT_1
 

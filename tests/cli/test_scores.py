@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from data import queries
+from conatlas.data import queries
 from tests.made_up import table
 from tests.made_up_population import STRAINS, write_population
 from tests.workshop import ALIGNMENT, CLASSES

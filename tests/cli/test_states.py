@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from data import queries, sources
-from pipeline.states.training import atlas_states
+from conatlas.data import queries, sources
+from conatlas.pipeline.conshmm.states.training import atlas_states
 from tests import made_up
 from tests.dashboard import CONATLAS, ROOT
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from data import queries
-from data.errors import InputError
-from data.manifest import Credit, Manifest
-from data.schemas import SCHEMAS
-from data.store import Store
-from data.tsv import to_tsv
+from conatlas.data import queries
+from conatlas.data.errors import InputError
+from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.store import Store
+from conatlas.data.tsv import to_tsv
 from tests.dashboard import ROOT
 
 MANIFEST = Manifest("gene_sets", "Test", Credit("test"))
@@ -58,7 +58,7 @@ def test_a_table_that_breaks_its_schema_leaves_the_old_one(one):
 
 def test_a_killed_writer_leaves_the_old_one(one):
     script = (
-        "import os, sys; from data.store import Store; s = Store(sys.argv[1])\n"
+        "import os, sys; from conatlas.data.store import Store; s = Store(sys.argv[1])\n"
         "with s.draft('x', s.get('x', 'gene_sets').manifest, True): os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", script, one.root], cwd=ROOT).returncode == 9

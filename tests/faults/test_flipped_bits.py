@@ -6,14 +6,14 @@ import tarfile
 
 import pytest
 
-from data import queries, upgrade
-from data.errors import InputError
-from data.manifest import Credit, Manifest
-from data.positional import positional
-from data.schemas import SCHEMAS
-from data.seal import table_files
-from data.store import Store
-from pipeline.states.importing import ModelFiles, ModelLabels, import_model
+from conatlas.data import queries, upgrade
+from conatlas.data.errors import InputError
+from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.positional import positional
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.seal import table_files
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, import_model
 from tests import made_up
 from tests.faults.test_stores import FORMAT_1
 

@@ -17,11 +17,11 @@ MEASURE = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))"""
 UPLOAD = """import pathlib, sys
-from data.errors import InputError
-from data.store import Store
-from pipeline.denovo.intake import read_mutations
-from pipeline.genes.resolve import gene_index
-from pipeline.io.source import Source
+from conatlas.data.errors import InputError
+from conatlas.data.store import Store
+from conatlas.pipeline.denovo.intake import read_mutations
+from conatlas.pipeline.genes.resolve import gene_index
+from conatlas.pipeline.io.source import Source
 try:
     read_mutations(Source.open(pathlib.Path(sys.argv[1])), gene_index(Store(pathlib.Path(sys.argv[-1]))))
 except InputError as error:

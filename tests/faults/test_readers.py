@@ -12,14 +12,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cli.main import main
-from data.errors import InputError
-from data.store import Store
-from pipeline.constraint.comparisons import read_gene_scores
-from pipeline.denovo.children import read_children
-from pipeline.denovo.rate_tables import read_rates
-from pipeline.genes.sets import read_sets
-from pipeline.io.source import Source
+from conatlas.cli.main import main
+from conatlas.data.errors import InputError
+from conatlas.data.store import Store
+from conatlas.pipeline.constraint.comparisons import read_gene_scores
+from conatlas.pipeline.denovo.children import read_children
+from conatlas.pipeline.denovo.rate_tables import read_rates
+from conatlas.pipeline.genome.genes.sets import read_sets
+from conatlas.pipeline.io.source import Source
 from tests import made_up
 from tests.workshop import GENES, WRITERS, write_inputs
 

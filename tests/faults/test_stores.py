@@ -6,19 +6,19 @@ from pathlib import Path
 
 import pytest
 
-from callbacks import changes, states
-from callbacks.constraint.gene import gene_view
-from callbacks.region import page as region
-from callbacks.scores import stored, variants
-from callbacks.search import find
-from callbacks.site import Site
-from components.blocks import Chart
-from data import queries
-from data.errors import InputError
-from data.schemas import SCHEMAS
-from pipeline.denovo.results import Results
-from pipeline.denovo.stored import load_cohort
-from pipeline.denovo.study import Study
+from conatlas.callbacks import changes, states
+from conatlas.callbacks.constraint.gene import gene_view
+from conatlas.callbacks.region import page as region
+from conatlas.callbacks.scores import stored, variants
+from conatlas.callbacks.search import find
+from conatlas.callbacks.site import Site
+from conatlas.components.blocks import Chart
+from conatlas.data import queries
+from conatlas.data.errors import InputError
+from conatlas.data.schemas import SCHEMAS
+from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.stored import load_cohort
+from conatlas.pipeline.denovo.study import Study
 
 # Written once, by WRITERS of tests/workshop.py from its simulated inputs. Never write it again.
 FORMAT_1 = Path(__file__).with_name("format-1.tar.xz")

@@ -13,18 +13,18 @@ from itertools import count
 import pyarrow.parquet as pq
 import pytest
 
-from callbacks.constraint.gene import gene_view
-from data import queries
-from data.dataset import open_dataset
-from data.errors import InputError
-from data.seal import write_seal
-from data.store import Store
+from conatlas.callbacks.constraint.gene import gene_view
+from conatlas.data import queries
+from conatlas.data.dataset import open_dataset
+from conatlas.data.errors import InputError
+from conatlas.data.seal import write_seal
+from conatlas.data.store import Store
 from tests.dashboard import ROOT
 from tests.workshop import WRITERS, write_inputs
 
 REWRITER = """import sys, pandas
-from data.manifest import Credit, Manifest
-from data.store import Store
+from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.store import Store
 for turn in range(60):
     mark = f"{sys.argv[2]}{turn}"
     tables = {"sets": {"gene_set": [mark], "title": "", "genes": 1}}

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from data import queries
-from pipeline.constraint.lookup import gene_key, namesakes
-from pipeline.genes.identity import MISLABELLED
+from conatlas.data import queries
+from conatlas.pipeline.constraint.lookup import gene_key, namesakes
+from conatlas.pipeline.genome.genes.identity import MISLABELLED
 
 RELEASES = ["exac-constraint", "gnomad-2.1"]
 

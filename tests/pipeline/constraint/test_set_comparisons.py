@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.constraint.comparisons import by_gene_set, correlation_at_like_counts, set_shift, size_strata
-from pipeline.constraint.scoring import with_mutability
-from pipeline.genes.sets import GeneSet, stored_sets
-from pipeline.io.cells import among
-from pipeline.stats.matched import matched_rank_sum
+from conatlas.pipeline.constraint.comparisons import by_gene_set, correlation_at_like_counts, set_shift, size_strata
+from conatlas.pipeline.constraint.scoring import with_mutability
+from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.genome.genes.sets import GeneSet, stored_sets
+from conatlas.pipeline.stats.matched import matched_rank_sum
 
 LEVEL = np.log10(0.05)
 

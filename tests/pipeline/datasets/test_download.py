@@ -10,10 +10,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from data.sources import PublishedFile
-from data.store import Store
-from pipeline.datasets import download
-from pipeline.datasets import fetch as fetching
+from conatlas.data.sources import PublishedFile
+from conatlas.data.store import Store
+from conatlas.pipeline.datasets import download
+from conatlas.pipeline.datasets import fetch as fetching
 from tests.conftest import quiet
 
 NAMES = ["a", "b", "c", "d"]

@@ -5,9 +5,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from data import queries, sources
-from data.sources import PublishedFile
-from pipeline.datasets import fetch as fetching
+from conatlas.data import queries, sources
+from conatlas.data.sources import PublishedFile
+from conatlas.pipeline.datasets import fetch as fetching
 from tests.conftest import quiet
 
 RATES = b"gene\tsyn\tmis\tlof\nSCN2A\t1e-5\t2e-5\t3e-6\n"

@@ -7,9 +7,9 @@ import openpyxl
 import pytest
 import xlwt
 
-from data.errors import InputError
-from pipeline.denovo.consequences import CLASS_OF_EFFECT, effect
-from pipeline.io import source as limits
+from conatlas.data.errors import InputError
+from conatlas.pipeline.genome.variants.terms import CLASS_OF_EFFECT, effect
+from conatlas.pipeline.io import source as limits
 from tests.made_up import counted, run, table, xlsx
 
 HEADER = ["Sample", "Chr", "Pos", "Ref", "Alt", "Gene", "Consequence"]

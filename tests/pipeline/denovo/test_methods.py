@@ -4,13 +4,13 @@ from dataclasses import fields
 
 import pytest
 
-from pipeline.denovo.analysis import Settings
-from pipeline.denovo.answers import Answers, Questions
-from pipeline.denovo.design import Design
-from pipeline.denovo.methods import methods
-from pipeline.denovo.rate_tables import stored_rates
-from pipeline.denovo.trios import Limits
-from pipeline.genes.sets import from_text
+from conatlas.pipeline.denovo.analysis import Settings
+from conatlas.pipeline.denovo.answers import Answers, Questions
+from conatlas.pipeline.denovo.design import Design
+from conatlas.pipeline.denovo.methods import methods
+from conatlas.pipeline.denovo.rate_tables import stored_rates
+from conatlas.pipeline.denovo.trios import Limits
+from conatlas.pipeline.genome.genes.sets import from_text
 from tests.made_up import CASES, run, table
 
 CALLS = table(

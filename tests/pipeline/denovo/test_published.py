@@ -8,13 +8,13 @@ import pytest
 from scipy.stats import poisson
 
 from benchmarks.calibration import fit
-from pipeline.denovo.analysis import Settings
-from pipeline.denovo.answers import Answers, Questions
-from pipeline.denovo.calibration import CALIBRATION
-from pipeline.denovo.fates import TESTED
-from pipeline.denovo.results import Results
-from pipeline.denovo.stored import load_cohort
-from pipeline.denovo.study import Study
+from conatlas.pipeline.denovo.analysis import Settings
+from conatlas.pipeline.denovo.answers import Answers, Questions
+from conatlas.pipeline.denovo.calibration import CALIBRATION
+from conatlas.pipeline.denovo.fates import TESTED
+from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.stored import load_cohort
+from conatlas.pipeline.denovo.study import Study
 from tests.made_up import run
 
 AS_PUBLISHED = Settings(as_published=True)

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from data import queries
-from data.errors import InputError
-from pipeline.datasets import bundled
-from pipeline.denovo.analysis import Settings
-from pipeline.denovo.answers import Answers, Questions
-from pipeline.denovo.calibration import CALIBRATION
-from pipeline.denovo.enrichment import count_test, gene_threshold, synonymous_check
-from pipeline.denovo.methods import methods
-from pipeline.denovo.rate_tables import read_rates, stored_rates
-from pipeline.denovo.simulate import simulate_mutations
-from pipeline.denovo.typed import trio_counts
-from pipeline.genes.sets import from_text
+from conatlas.data import queries
+from conatlas.data.errors import InputError
+from conatlas.pipeline.datasets import bundled
+from conatlas.pipeline.denovo.analysis import Settings
+from conatlas.pipeline.denovo.answers import Answers, Questions
+from conatlas.pipeline.denovo.calibration import CALIBRATION
+from conatlas.pipeline.denovo.enrichment import count_test, gene_threshold, synonymous_check
+from conatlas.pipeline.denovo.methods import methods
+from conatlas.pipeline.denovo.rate_tables import read_rates, stored_rates
+from conatlas.pipeline.denovo.simulate import simulate_mutations
+from conatlas.pipeline.denovo.typed import trio_counts
+from conatlas.pipeline.genome.genes.sets import from_text
 from tests.made_up import run, source, table
 
 RATES = """gene syn mis lof misD

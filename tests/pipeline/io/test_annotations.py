@@ -1,7 +1,7 @@
 import pytest
 
-from data.errors import InputError
-from pipeline.io.annotations import read_annotations
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.annotations import read_annotations
 
 
 def read(tmp_path, text):

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.io.table import read_table
+from conatlas.pipeline.io.table import read_table
 from tests.made_up import source
 
 

@@ -2,8 +2,8 @@ import io
 
 import pytest
 
-from data.errors import InputError
-from pipeline.io.transcripts import read_transcripts
+from conatlas.data.errors import InputError
+from conatlas.pipeline.io.transcripts import read_transcripts
 from tests import made_up
 
 EXONS, CDS = [("exon", 101, 200), ("exon", 301, 400)], [("CDS", 301, 350)]

@@ -5,11 +5,11 @@ import re
 import pandas as pd
 import pytest
 
-from data.errors import InputError
-from data.sources import BUNDLED
-from data.store import Store
-from pipeline.constraint.counting import RareCounter, count_genes
-from pipeline.mutability.model import Inputs, open_model
+from conatlas.data.errors import InputError
+from conatlas.data.sources import BUNDLED
+from conatlas.data.store import Store
+from conatlas.pipeline.constraint.counting import RareCounter, count_genes
+from conatlas.pipeline.mutability.model import Inputs, open_model
 from tests import real_genes
 from tests.conftest import quiet
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from data.errors import InputError
-from data.sources import BUNDLED
-from data.store import Store
-from pipeline.mutability.model import Inputs, open_model
-from pipeline.variants.consequences import consequences
+from conatlas.data.errors import InputError
+from conatlas.data.sources import BUNDLED
+from conatlas.data.store import Store
+from conatlas.pipeline.genome.variants.consequences import consequences
+from conatlas.pipeline.mutability.model import Inputs, open_model
 from tests import made_up_genes as genes
 from tests.conftest import quiet
 from tests.made_up_genes import reverse, translate

@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 
-from pipeline.datasets.published_scores import CADD_SCORES, REGBASE_SCORES
-from pipeline.io.source import Source
-from pipeline.scores import effects, evaluation, importing, labelled_file, tracks
-from pipeline.scores import labelled as sets
+from conatlas.pipeline.datasets.published_scores import CADD_SCORES, REGBASE_SCORES
+from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.scores import effects, evaluation, importing, labelled_file, tracks
+from conatlas.pipeline.scores import labelled as sets
 
 SUBSETS = {"all": "all", "consequence_matched_weighted": "matched by consequence", "missense": "NON_SYNONYMOUS"}
 

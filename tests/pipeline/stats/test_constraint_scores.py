@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pipeline.stats.constraint import lof_classes, pli_weights, raw_z, z_divisor
-from pipeline.stats.correlation import pearson, poisson_ceiling, spearman
+from conatlas.pipeline.stats.constraint import lof_classes, pli_weights, raw_z, z_divisor
+from conatlas.pipeline.stats.correlation import pearson, poisson_ceiling, spearman
 
 MEANS = np.random.default_rng(0).gamma(3, 30, 20_000)
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pipeline.stats import counts
+from conatlas.pipeline.stats import counts
 
 
 def log10(fraction):

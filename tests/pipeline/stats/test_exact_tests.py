@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.stats.contingency import odds_ratio
 
-from pipeline.stats.constraint import oe_interval
-from pipeline.stats.fisher import fisher_exact
-from pipeline.stats.poisson_scan import null_quantiles, power, trios_needed
-from pipeline.stats.ranks import rank_sum
-from pipeline.stats.recurrence import multi_hit_mean, multi_hit_pmf, multi_hit_upper
-from pipeline.stats.sums import stratified_upper, weighted_mean_test
+from conatlas.pipeline.stats.constraint import oe_interval
+from conatlas.pipeline.stats.fisher import fisher_exact
+from conatlas.pipeline.stats.poisson_scan import null_quantiles, power, trios_needed
+from conatlas.pipeline.stats.ranks import rank_sum
+from conatlas.pipeline.stats.recurrence import multi_hit_mean, multi_hit_pmf, multi_hit_upper
+from conatlas.pipeline.stats.sums import stratified_upper, weighted_mean_test
 
 cell = st.integers(1, 30)
 sample = st.lists(st.integers(0, 9), min_size=2, max_size=30)
@@ -123,7 +123,7 @@ def test_oe_interval_agrees_with_the_grid(observed, expected):
 
 
 def test_oe_interval_reproduces_gnomads_loeuf(store):
-    from data import queries
+    from conatlas.data import queries
 
     genes = queries.table(store.get("gnomad-2.1", "constraint"), "constraint").dropna(subset="oe_lof_upper")
     assert np.abs(oe_interval(genes["obs_lof"], genes["exp_lof"])[1] - genes["oe_lof_upper"]).max() < 0.0021

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from pipeline.fitcons.ins_file import read_ins
-from pipeline.stats import insight, phylogeny
+from conatlas.pipeline.io.ins import read_ins
+from conatlas.pipeline.stats import insight, phylogeny
 from tests.made_up_population import outcomes
 
 BETAS = (0.75, 0.21, 0.04)

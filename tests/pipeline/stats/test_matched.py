@@ -4,8 +4,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pipeline.stats.matched import matched_correlation, matched_count, matched_rank_sum, matched_weights, strata_of
-from pipeline.stats.ranks import rank_sum
+from conatlas.pipeline.stats.matched import (
+    matched_correlation,
+    matched_count,
+    matched_rank_sum,
+    matched_weights,
+    strata_of,
+)
+from conatlas.pipeline.stats.ranks import rank_sum
 
 STRATA = np.array([0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 2, 2, 2, 3])
 VALUES = np.array([1, 2, 2, 5, 3, 9, 4, 4, 4, 7, 8, 1, 6, 2, 5.0])

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import special
 from sklearn import metrics
 
-from pipeline.stats import roc
+from conatlas.pipeline.stats import roc
 
 
 def separation(scores, positive, weights=None):

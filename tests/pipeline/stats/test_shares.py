@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pipeline.stats.counts import hypergeometric_upper
-from pipeline.stats.paired import paired_ratio
-from pipeline.stats.shares import share_test
+from conatlas.pipeline.stats.counts import hypergeometric_upper
+from conatlas.pipeline.stats.paired import paired_ratio
+from conatlas.pipeline.stats.shares import share_test
 
 LEVEL = np.log10(0.05)
 

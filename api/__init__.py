@@ -1,0 +1,1 @@
+"""The workflows that the command line, the dashboard and `import conatlas` share."""

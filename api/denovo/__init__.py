@@ -1,0 +1,1 @@
+"""The de novo analysis: its function, its figures and its report."""

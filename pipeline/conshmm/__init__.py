@@ -1,0 +1,1 @@
+"""Conservation states: from alignments to models, segmentations and allele tables."""

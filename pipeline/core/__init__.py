@@ -1,0 +1,1 @@
+"""What every part needs: assemblies, chromosomes, intervals, cells of text, progress and workers."""

@@ -1,0 +1,92 @@
+"""Numbers, positions and chromosomes from cells of text."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conatlas.data.errors import InputError, some
+
+MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+NUMBER = r"[-+−]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?"
+
+
+def per_distinct(column: pd.Series, convert: Callable[[Any], Any], dtype: Any = "str") -> pd.Series:
+    """Apply a Python function once to each distinct value."""
+    places, values = pd.factorize(column)
+    converted = pd.Series([convert(value) for value in values.tolist()], dtype=dtype)
+    return pd.Series(converted.array.take(places), index=column.index, dtype=dtype)
+
+
+def among(texts: pd.Series | pd.Index, others: pd.Series | pd.Index) -> np.ndarray:
+    """`isin` for many `others`, which pandas would convert one at a time."""
+    values, value_set = (pa.array(column, pa.large_string(), from_pandas=True) for column in (texts, others))
+    return np.asarray(pc.is_in(values, value_set))
+
+
+def capture(cells: pd.Series, pattern: str) -> pd.DataFrame:
+    """Named groups, by Arrow's engine, which is many times faster than the default."""
+    return cells.astype("large_string[pyarrow]").str.extract(pattern).astype("str").fillna("")
+
+
+def blank_missing(column: pd.Series) -> pd.Series:
+    return column.mask(column.str.lower().isin(MISSING), "")
+
+
+def codes(column: pd.Series) -> pd.Series:
+    """A column of statuses or sexes in lower case and plain letters, with `2.0` and `2E+00` as `2`."""
+
+    def plain(cell: str) -> str:
+        text = unicodedata.normalize("NFKC", cell).lower()
+        return re.sub(r"^(-?[0-9])([.,]0+)?(e\+?0+)?$", r"\1", text)
+
+    return per_distinct(column, plain)
+
+
+def is_numeric(column: pd.Series) -> bool:
+    """Whether most of its first filled cells are numbers."""
+    cells = blank_missing(column.head(5000))
+    if (cells != "").sum() < 100:
+        cells = blank_missing(column)
+    filled = cells[cells != ""].head(5000)
+    return bool(len(filled)) and bool(filled.str.fullmatch(NUMBER).mean() > 0.5)
+
+
+def numbers(column: pd.Series, label: str, file: str, *, odd_as_missing: bool = False) -> pd.Series:
+    """Floats, NaN where missing. A decimal comma is read as one unless it could group thousands.
+
+    A cell that is no number is refused, unless `odd_as_missing`.
+    """
+    text = blank_missing(column)
+    with suppress(pa.ArrowInvalid):  # the usual case, many times faster than the rest
+        plain = pa.array(text.mask(text == ""), from_pandas=True).cast(pa.float64())
+        if not pc.any(pc.invert(pc.is_finite(plain))).as_py():
+            return pd.Series(plain.to_numpy(zero_copy_only=False), column.index, name=column.name, copy=True)
+    text = text.str.replace("−", "-")
+    commas = text[text.str.contains(",", regex=False)]
+    if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        raise InputError(
+            f"“{commas.iloc[0]}” under {label} could be a decimal or thousands. Save numbers with a decimal point.",
+            file,
+            commas.index[0],
+        )
+    text = text.str.replace(r"^([-+]?\d*),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
+    is_number = text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+    bad = text[(text != "") & ~is_number]
+    if len(bad) and not odd_as_missing:
+        raise InputError(f"“{some(bad.iloc[:1])}” under {label} is not a number. Correct it.", file, bad.index[0])
+    return text.where(is_number).astype(np.float64)
+
+
+def whole_numbers(column: pd.Series) -> pd.Series:
+    """Integers, with any thousands separator. `2.01E+08` has lost its digits, so it is missing."""
+    grouped = column.str.fullmatch(r"[0-9]{1,3}([,.' ’\x{a0}\x{202f}][0-9]{3})+")
+    text = column.mask(grouped, column[grouped].str.replace(r"[^0-9]", "", regex=True))
+    text = text.str.replace(r"[.,]0{1,2}$", "", regex=True)
+    return text.where(text.str.fullmatch(r"[0-9]{1,15}")).astype("int64[pyarrow]").astype("Int64")

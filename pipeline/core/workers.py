@@ -1,0 +1,102 @@
+"""Running many tasks: on this machine's cores or on a Dask cluster, with files that let a killed run resume."""
+
+import fcntl
+import os
+import shutil
+import threading
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from conatlas.data.errors import InputError
+
+CONNECT_SECONDS = 10
+T = TypeVar("T")
+_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    count: int  # of tasks worth having under way
+
+    def map(self, task: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """Results in the order of the arguments. Only so many wait at once, which bounds memory."""
+        waiting: deque[Future[T]] = deque()
+        try:
+            for own in arguments:
+                waiting.append(self.executor.submit(task, *own))
+                if len(waiting) > 3 * self.count:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            for future in waiting:
+                future.cancel()
+
+
+def stop_if_asked() -> None:
+    """For a long task to call now and then, so that Ctrl+C or another task's error need not wait for it."""
+    if (stop := getattr(_thread, "stop", None)) and stop.is_set():
+        raise CancelledError
+
+
+@contextmanager
+def open_workers(threads: int | None = None, scheduler: str = "") -> Iterator[Workers]:
+    if not scheduler:
+        # The kernels release the interpreter's lock, so threads do. A batch system may allow only some cores.
+        count = threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+        stop = threading.Event()
+        with ThreadPoolExecutor(count, initializer=setattr, initargs=(_thread, "stop", stop)) as executor:
+            try:
+                yield Workers(executor, count)
+            finally:
+                stop.set()
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask. Install this package with its `cluster` extra.") from error
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address.") from error
+    with client:
+        # Workers from a job queue may arrive later, so leave them something to do.
+        yield Workers(client.get_executor(pure=False), max(100, sum(client.nthreads().values())))
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """The file appears complete or not at all, even if two workers write it."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def work_folder(folder: Path, keep: bool = False) -> Iterator[Path]:
+    """Finished work stays here if the run is killed or fails, and goes when it succeeds or its input is bad."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise InputError("Another run is working on these files. Wait for it, or use another --work.") from error
+        try:
+            yield folder
+        except InputError:
+            if not keep:
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
+        if not keep:
+            shutil.rmtree(folder, ignore_errors=True)

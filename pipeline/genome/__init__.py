@@ -1,0 +1,1 @@
+"""Genes, transcripts, sequence, variants and their consequences."""
