@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 import requests
 
-from conatlas.api.first_start import prepare
+from conatlas.api.store import build as prepare
 from conatlas.data.store import Store
 from conatlas.pipeline.datasets.bundled import EXAMPLE_TRIOS, example_file
 from tests.dashboard import Visitor, chromium, serving

@@ -71,7 +71,7 @@ def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
         form["assembly"].strip(), form["alignment"].strip(), form["organism"].strip(), form["keep_order"]
     )
     manifest = Manifest("state_model", "", Credit(f"Imported from {files['model_file'].name}"))
-    model = import_model(store, form["name"].strip(), given, labels, manifest, form["replace"])
+    model = import_model(store, form["name"].strip(), given, labels, manifest, overwrite=form["replace"])
     yield Note(" ".join([f"Imported {model.title}. It is on the Conservation states page.", *effects]), "good")
 
 

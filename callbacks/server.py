@@ -1,5 +1,6 @@
 """Builds the Dash app, and serves it."""
 
+import gc
 import logging
 import sys
 import threading
@@ -77,10 +78,11 @@ def create_app(site: Site, access: Access) -> dash.Dash:
     return app
 
 
-def serve(store: Store, access: Access, port: int, allow_changes: bool) -> None:
+def serve(store: Store, access: Access, port: int, *, allow_changes: bool) -> None:
     """Print the link, and answer requests until the process is stopped."""
     site = Site(store, writable=allow_changes or not access.shared)
     listener, port = listen(create_app(site, access).server, access, port)
+    gc.freeze()  # what the imports made stays, so searches for cycles can pass it by
     threading.Thread(target=site.forget_unused, daemon=True).start()
     threading.Thread(target=gene_index, args=[store], daemon=True).start()
     print(f"{NAME} is at {access.link(port)} (Ctrl+C stops it)")

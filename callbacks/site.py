@@ -1,7 +1,6 @@
 """What all callbacks share."""
 
 import json
-import re
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,6 @@ from conatlas.data.store import Store
 from conatlas.pipeline.io.source import MB
 
 HOLD_HOURS = 4
-OPTION = re.compile(r" \(--[a-z][^)]*\)")
 READ_ONLY = "Visitors cannot change this server's data. Its owner can, or can start it with --allow-changes."
 NEEDS_TOKEN = (
     "To see, add or remove data sets of your own, open the link that `conatlas serve` printed. "
@@ -90,12 +88,12 @@ class Site:
     def _for_page(self, block: Block, upload: str) -> Block:
         if isinstance(block, Listing) and block.paged:
             return replace(block, paged=self.listings.put(block, frame_bytes(block.table), new_token() + upload))
-        return block._replace(text=OPTION.sub("", block.text)) if isinstance(block, Note) else block
+        return block
 
 
 def problem(error: InputError, after: str = "") -> Note:
-    """The message, without its pointers to the command line."""
-    return Note(f"{OPTION.sub('', str(error))} {after}".strip(), "error")
+    """The error as a note, with a sentence to follow it."""
+    return Note(f"{error.message} {after}".strip(), "error")
 
 
 def guarded(blocks: Iterable[Block]) -> list[Block]:

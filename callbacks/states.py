@@ -40,7 +40,7 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
         return [note(NO_MODEL)]
     view = visit.view(layout.VIEW)
     view["show"] = view["show"] if view["show"] in layout.SHOW else "both"
-    return layout.layout(Form("states", view), site.store.exists(PUBLISHED_MODEL))
+    return layout.layout(Form("states", view), fetched=site.store.exists(PUBLISHED_MODEL))
 
 
 def _about(model: ModelView) -> About:

@@ -7,17 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from conatlas.cli.common import (
-    ReplaceOption,
-    StoreOption,
-    check_ending,
-    made,
-    option,
-    output,
-    ready_store,
-    say,
-    write_table,
-)
+from conatlas.api.notes import say
+from conatlas.api.outputs import check_ending, output, write_table
+from conatlas.api.store import ready_store
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option
 
 if TYPE_CHECKING:
     from conatlas.data.manifest import Links
@@ -43,11 +36,11 @@ def names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(",") if name.strip())
 
 
-def check_fit(read: "Alignment", model: "StateModel", ignored: str, allow_missing: bool) -> None:
+def check_fit(read: "Alignment", model: "StateModel", ignored: str, *, allow_missing: bool) -> None:
     from conatlas.pipeline.conshmm.states.segmenting import check_species
 
     say(*read.notes())
-    if absent := check_species(read, model, names(ignored), allow_missing):
+    if absent := check_species(read, model, names(ignored), allow_missing=allow_missing):
         say(f"{len(absent)} of the model's {len(model.species)} species align nowhere in these files.")
 
 
@@ -66,7 +59,9 @@ def linked_model(store: "Store", given: str, model: "StateModel", assembly: str,
     if not store.exists(name):
         facts = {"reference": reference or assembly}
         manifest = Manifest("state_model", "", Credit(f"Imported from {file}"), parameters=facts)
-        add_model(store, name, model, ModelFiles(), ModelLabels(assembly, reference=reference), manifest, False)
+        add_model(
+            store, name, model, ModelFiles(), ModelLabels(assembly, reference=reference), manifest, overwrite=False
+        )
         say(f"Added the model as {name}.")
 
 
@@ -97,7 +92,7 @@ def train(
     """Learn conservation states from a multiple alignment. Run it again to resume."""
     import numpy as np
 
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data.manifest import Credit, Manifest
     from conatlas.data.store import Store, name_from
     from conatlas.pipeline.conshmm.states import importing, runs, training
@@ -112,7 +107,7 @@ def train(
     plan = training.Plan(states, iterations, chunks, seed, whole, names(ignored))
     resources = runs.Resources(work or opened.work_folder(), keep_work, threads, scheduler)
     if not out:
-        opened.check_free(name, replace, "state_model")
+        opened.check_free(name, "state_model", replace=replace)
     with (
         output(out, mafs) as model_file,
         output(curve, mafs) as curve_file,
@@ -134,7 +129,7 @@ def train(
                 "state_model", "", Credit(f"Learned from {runs.listed(mafs)}"), parameters=settings, seed=seed
             )
             manifest = runs.described(manifest, read, labels.assembly)
-            importing.add_model(opened, name, model, files, labels, manifest, replace, table)
+            importing.add_model(opened, name, model, files, labels, manifest, table, overwrite=replace)
     print(f"{made(out, name)}: {model.states} states, from {read.bases:,} aligned bases.")
 
 
@@ -156,7 +151,7 @@ def segment(
     store: StoreOption = None,
 ) -> None:
     """Give each base its state of highest posterior. Run it again to resume."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data.manifest import Credit, Manifest
     from conatlas.data.store import Store, name_from
     from conatlas.pipeline.conshmm.states import runs, segmenting
@@ -170,19 +165,21 @@ def segment(
     name = name or f"{dataset.name if dataset else name_from(model)}-segments"
     resources = runs.Resources(work or opened.work_folder(), keep_work, threads, scheduler)
     if not out:
-        opened.check_free(name, replace, "segmentation")
+        opened.check_free(name, "segmentation", replace=replace)
     with (
         output(out, [*mafs, Path(model)]) as file,
         progress_bar("Segmenting:") as progress,
         runs.open_alignment(mafs, reference, resources, progress) as (read, workers),
     ):
-        check_fit(read, own, ignored, allow_missing)
-        blocks = segmenting.segment(read, own, whole, workers, progress)
+        check_fit(read, own, ignored, allow_missing=allow_missing)
+        blocks = segmenting.segment(read, own, workers, progress, whole=whole)
         if file:
             write_plain(file, blocks)
         else:
             credit = Credit(f"Segmented from {runs.listed(mafs)}")
             with linked_model(opened, model, own, assembly, reference) as links:
                 manifest = Manifest("segmentation", name, credit, parameters={"whole_chromosomes": whole}, links=links)
-                runs.store_segments(opened, name, runs.described(manifest, read, assembly), read, own, blocks, replace)
+                runs.store_segments(
+                    opened, name, runs.described(manifest, read, assembly), read, own, blocks, overwrite=replace
+                )
     print(f"{made(out, name)}, from {read.bases:,} aligned bases.")

@@ -5,19 +5,11 @@ from typing import Annotated
 
 import typer
 
+from conatlas.api.notes import say, tally
+from conatlas.api.outputs import check_ending, output, write_table
+from conatlas.api.store import ready_store
 from conatlas.cli import alignments as shared
-from conatlas.cli.common import (
-    ReplaceOption,
-    StoreOption,
-    check_ending,
-    made,
-    option,
-    output,
-    ready_store,
-    say,
-    tally,
-    write_table,
-)
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option
 from conatlas.data.errors import InputError
 
 Table = Annotated[str, typer.Argument(help="A stored allele table.")]
@@ -46,7 +38,7 @@ def alleles(
     store: StoreOption = None,
 ) -> None:
     """Give each aligned base the state of all four letters. Run it again to resume."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data.manifest import Credit, Manifest
     from conatlas.data.store import Store, name_from
     from conatlas.pipeline.conshmm.alleles.allele_file import write_tsv
@@ -65,7 +57,7 @@ def alleles(
     name = name or f"{dataset.name if dataset else name_from(model)}-alleles"
     resources = runs.Resources(work or opened.work_folder(), keep_work, threads, scheduler)
     if not out:
-        opened.check_free(name, replace, "alleles")
+        opened.check_free(name, "alleles", replace=replace)
     started = own
     if initial:
         with open_segmentation(opened, initial) as segmentation:
@@ -76,7 +68,7 @@ def alleles(
         progress_bar("Calling alleles:") as progress,
         runs.open_alignment(mafs, reference, resources, progress) as (read, workers),
     ):
-        shared.check_fit(read, own, ignored, allow_missing)
+        shared.check_fit(read, own, ignored, allow_missing=allow_missing)
         run = AlleleRun(read, started, window, sampled=bool(agreement or not out))
         if file:
             write_tsv(file, (stretch.bases for stretch in run.stretches(workers, progress)))
@@ -84,7 +76,9 @@ def alleles(
             credit = Credit(f"Computed from {runs.listed(mafs)}")
             with shared.linked_model(opened, model, own, assembly, reference) as links:
                 manifest = Manifest("alleles", name, credit, parameters={"initial": Path(initial).name}, links=links)
-                save_run(opened, name, runs.described(manifest, read, assembly), run, workers, progress, replace)
+                save_run(
+                    opened, name, runs.described(manifest, read, assembly), run, workers, progress, overwrite=replace
+                )
         if agreement_file:
             if (table := run.agreement()) is None:
                 raise InputError("The alignment is too short to sample windows from. Leave out --agreement.")
@@ -119,7 +113,7 @@ def import_alleles(
         raise InputError("Give the reference assembly (--assembly), such as hg38.")
     assembly = runs.assembly_for(dataset, "", assembly)
     name = name or f"{dataset.name if dataset else name_from(model)}-alleles"
-    opened.check_free(name, replace, "alleles")
+    opened.check_free(name, "alleles", replace=replace)
     paths = [*files, *filter(None, [genome])]
     for path in paths:
         check_file_name(path.name, assembly)
@@ -128,7 +122,7 @@ def import_alleles(
     with shared.linked_model(opened, model, own, assembly, "") as links:
         manifest = Manifest("alleles", name, credit, "user", assembly, inputs, links=links)
         stretches = read_allele_files(files, chrom, own.states, genome)
-        saved = save_alleles(opened, name, manifest, own, [], stretches, replace)
+        saved = save_alleles(opened, name, manifest, own, [], stretches, overwrite=replace)
     if not has_letters(saved):
         say("It has no reference letters, which checks and tests need. --genome adds them.")
     print(f"Added {name}: {covered_bases(saved):,} bases.")
@@ -150,7 +144,7 @@ def changes(
     opened, name = ready_store(store), name or f"{table}-changes"
     dataset = opened.get(table, "alleles")
     if not out:
-        opened.check_free(name, replace, "state_changes")
+        opened.check_free(name, "state_changes", replace=replace)
     with output(out, annotations) as file:
         found = annotation_sets.annotations_for(dataset, annotation_sets.opened(annotations))
         counts = counting.changes_by_annotation(dataset, found)
@@ -160,7 +154,7 @@ def changes(
             states = dataset.manifest.parameters["states"]
             write_table(file, counting.pair_tests(counting.all_changes(dataset), counts, states))
         else:
-            counting.save_changes(opened, name, dataset, annotations, counts, replace)
+            counting.save_changes(opened, name, dataset, annotations, counts, overwrite=replace)
     print(f"{made(out, name)}.")
 
 

@@ -5,19 +5,12 @@ from typing import Annotated
 
 import typer
 
+from conatlas.api.notes import say
+from conatlas.api.outputs import check_ending, output, write_table
+from conatlas.api.store import ready_store
 from conatlas.cli import alignments as shared
 from conatlas.cli import fitcons
-from conatlas.cli.common import (
-    ReplaceOption,
-    StoreOption,
-    check_ending,
-    made,
-    option,
-    output,
-    ready_store,
-    say,
-    write_table,
-)
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option
 
 
 def train(
@@ -40,7 +33,7 @@ def train(
     store: StoreOption = None,
 ) -> None:
     """Train the depletion score: a linear model of simulated against lineage-derived changes, as CADD's is."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data.store import name_from
     from conatlas.pipeline.scores.depletion import saving, training
     from conatlas.pipeline.scores.layers import LayerFiles, open_context
@@ -48,7 +41,7 @@ def train(
     files, opened = LayerFiles(genes, regions or (), labels or (), signals or ()), ready_store(store)
     name = name or name_from(f"{assembly or reference}-depletion-model.")
     if not out:
-        opened.check_free(name, replace, "score_model")
+        opened.check_free(name, "score_model", replace=replace)
     with (
         output(out, [*mafs, *files.paths()]) as file,
         output(held_out, [*mafs, *files.paths()]) as held_file,
@@ -56,13 +49,13 @@ def train(
         open_context(opened, mafs, reference, assembly, files, progress) as context,
     ):
         source = saving.source_for(opened, context, shared.names(outgroups), shared.names(ignored), alleles)
-        trained = training.train(source, separate, seed, progress)
+        trained = training.train(source, seed, progress, separate=separate)
         if held_file:
             write_table(held_file, trained.held_out)
         if file:
             write_table(file, trained.weights)
         else:
-            saving.save_model(opened, name, source, files, trained, seed, replace)
+            saving.save_model(opened, name, source, files, trained, seed, overwrite=replace)
     say("On held-out regions:", trained.validation.to_string(index=False, float_format="%.3f"))
     print(f"{made(out, name)}.")
 
@@ -76,7 +69,7 @@ def apply(
     store: StoreOption = None,
 ) -> None:
     """Give every possible substitution of the alignment its raw and PHRED depletion score."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data import queries
     from conatlas.data.tsv import tabbed_rows
     from conatlas.pipeline.scores.depletion import saving
@@ -87,7 +80,7 @@ def apply(
     name = name or (model.removesuffix("-model") if model.endswith("-model") else f"{model}-scores")
     check_ending(out, ".tsv")
     if not out:
-        opened.check_free(name, replace, "scores")
+        opened.check_free(name, "scores", replace=replace)
     with (
         output(out, mafs) as file,
         progress_bar("Scoring:") as progress,
@@ -100,5 +93,5 @@ def apply(
             for rows in filter(len, frames):
                 file.write(tabbed_rows(*(rows[key] for key in ("chrom", "end", "ref", "alt", "raw", "score"))))
         else:
-            saving.save_applied(opened, name, dataset, source, frames, replace)
+            saving.save_applied(opened, name, dataset, source, frames, overwrite=replace)
     print(f"{made(out, name)}.")

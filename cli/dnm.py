@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from conatlas.cli.common import ReplaceOption, StoreOption, option, ready_store, say, write_together
+from conatlas.api.notes import say
+from conatlas.api.outputs import write_together
+from conatlas.api.store import ready_store
+from conatlas.cli.common import ReplaceOption, StoreOption, option
+from conatlas.cli.wording import as_options
 from conatlas.data.errors import InputError
 
 if TYPE_CHECKING:
@@ -141,7 +145,7 @@ def dnm(
     if not results.bare:
         _summarise(results)
     if out is None:
-        saved = save_study(opened, name or name_from(file.name), study, source, replace)
+        saved = save_study(opened, name or name_from(file.name), study, source, overwrite=replace)
         print(f"Added to the store: {', '.join(d.name for d in saved)}. For tables and a report, use --out DIR.")
         return
 
@@ -170,7 +174,7 @@ def dnm(
         *filter(None, [ped, children, regions]),
         *(Path(given) for given in (rates, *(gene_set or [])) if _is_file(given)),
     ]
-    _write(out, dict(files(answers := Answers(results, questions))), inputs)
+    _write(out, dict(files(answers := Answers(results, questions), as_options)), inputs)
     if results.bare:
         say(f"Note: {file.name} {why_bare(study.cases)}")
     else:
@@ -196,7 +200,7 @@ def _summarise(results: "Results") -> None:
 
     print(ledger.fates(results).note, ledger.headline(results), sep="\n", file=sys.stderr)
     for note in ledger.checks(results):
-        print(f"{note.title or 'Note'}: {note.text}", file=sys.stderr)
+        say(f"{note.title or 'Note'}: {note.text}")
     if results.case_control is not None:
         print("Cases against controls:")
         for row in results.case_control.to_dict("records"):

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from conatlas.api.notes import say, tally
+from conatlas.api.outputs import output, write_table
+from conatlas.api.store import ready_store
 from conatlas.cli import alignments as shared
-from conatlas.cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, say, tally, write_table
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option
 from conatlas.data.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,7 +71,7 @@ def fit(
         else:
             name, credit = name or name_from(files[0].name), Credit(f"Fitted to {', '.join(p.name for p in files)}")
             manifest = Manifest("fitcons", name, credit, inputs={path.name: checksum(path) for path in paths})
-            ready_store(store).put(name, manifest, {"classes": table}, replace)
+            ready_store(store).put(name, manifest, {"classes": table}, replace=replace)
     say(table[["class", "sites", "rho", "rho_se", "eta", "gamma", "flag"]].to_string(index=False))
     print(f"{made(out, name)}.")
 
@@ -96,7 +99,7 @@ def build(
     store: StoreOption = None,
 ) -> None:
     """fitCons: the share of sites under selection in each class, and a genome track of it."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data.manifest import Credit, Manifest
     from conatlas.data.store import name_from
     from conatlas.pipeline.conshmm.states import runs
@@ -114,7 +117,7 @@ def build(
     files, opened = LayerFiles(genes, regions or (), labels or (), signals or ()), ready_store(store)
     name = name or name_from(f"{assembly or reference}-fitcons.")
     if not out:
-        saving.check_names(opened, name, "fitcons", files, replace)
+        saving.check_names(opened, name, "fitcons", files, overwrite=replace)
     with (
         output(out, [*mafs, *files.paths(), *(vcf or ()), Path(neutral), *filter(None, [within])]) as file,
         progress_bar("fitCons:") as progress,
@@ -133,7 +136,7 @@ def build(
             facts = {"chromosomes": population.chromosomes, "cutoff": cutoff, "neutral": Path(neutral).name}
             credit = Credit(f"Computed from {runs.listed([*mafs, *(vcf or ())])}")
             manifest = Manifest("fitcons", name, credit, parameters=facts | {"outgroups": outgroups})
-            saving.save_classes(opened, name, manifest, context, cells, table, fits.scored(table), replace)
+            saving.save_classes(opened, name, manifest, context, cells, table, fits.scored(table), overwrite=replace)
     for row in fits.share_under_selection(table).itertuples():
         where = f" in {row.cell}" * bool(row.cell)
         print(f"Under selection{where}: {row.lower:.1%} to {row.upper:.1%} of the scored bases.")
@@ -158,7 +161,7 @@ def divergence(
     store: StoreOption = None,
 ) -> None:
     """fitConsD: how much less each class has diverged than neutral sites. The same tracks give `build`'s classes."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data.manifest import Credit, Manifest
     from conatlas.data.store import name_from
     from conatlas.pipeline.conshmm.states import runs
@@ -169,7 +172,7 @@ def divergence(
     files, opened = LayerFiles(genes, regions or (), labels or (), signals or ()), ready_store(store)
     name = name or name_from(f"{assembly or reference}-fitconsd.")
     if not out:
-        saving.check_names(opened, name, "fitconsd", files, replace)
+        saving.check_names(opened, name, "fitconsd", files, overwrite=replace)
     with (
         output(out, [*mafs, *files.paths(), Path(neutral)]) as file,
         progress_bar("fitConsD:") as progress,
@@ -183,5 +186,5 @@ def divergence(
             facts = {"neutral": Path(neutral).name, "outgroups": outgroups}
             scores = table["score"].where(table["flag"] == "")
             manifest = Manifest("fitconsd", name, Credit(f"Computed from {runs.listed(mafs)}"), parameters=facts)
-            saving.save_classes(opened, name, manifest, context, cells, table, scores, replace)
+            saving.save_classes(opened, name, manifest, context, cells, table, scores, overwrite=replace)
     _report(table, out, name)

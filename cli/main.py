@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import io
 import os
 import sys
@@ -9,8 +10,10 @@ from typing import Annotated
 import typer
 
 from conatlas.cli import dnm, fitcons, mutability, scores, states, store, variants
+from conatlas.cli.wording import as_options, printing_notes
 from conatlas.data import VERSION
 from conatlas.data.errors import InputError
+from conatlas.data.messages import worded
 
 # A traceback with local variables would print patients' rows.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -49,10 +52,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # titles come from users' file names
     # We run our own threads. BLAS's would fight them, and make a sum's last digit depend on the machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator keeps freed memory for each thread, which costs the server 100 MB or more.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Reading a table makes a list per row, and by default each few hundred start a search for cycles.
+    gc.set_threshold(20_000)
     try:
-        app(arguments, prog_name="conatlas")
+        with printing_notes():
+            app(arguments, prog_name="conatlas")
     except InputError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {worded(error.message, as_options)}")
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
         sys.exit(f"Error: {cause}. Check the path, its permissions and free space.")

@@ -5,7 +5,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from conatlas.cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, say, tally, write_table
+from conatlas.api.notes import say, tally
+from conatlas.api.outputs import output, write_table
+from conatlas.api.store import ready_store
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option
 from conatlas.data.errors import InputError
 
 Genome = Annotated[str, option("A FASTA file, or a stored genome.", metavar="NAME_OR_FILE")]
@@ -45,7 +48,7 @@ def mutability(
     store: StoreOption = None,
 ) -> None:
     """Each gene's mutation rates, from its sequence. A stored table is offered on the De novo page."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data.manifest import Credit, Manifest
     from conatlas.data.sources import SAMOCHA_2014
     from conatlas.data.store import Store, name_from
@@ -62,7 +65,7 @@ def mutability(
         inputs.check_fittable()
         counts, _ = read_counts(Source.open(fit))
     if name and not out:
-        opened.check_free(name, replace, "rates")
+        opened.check_free(name, "rates", replace=replace)
     skipped = skipped or (out and out.with_name(f"{Path(out.name.removesuffix('.gz')).stem}.skipped.tsv"))
     with (
         output(out, paths := [*inputs.paths, *filter(None, [fit])]) as file,
@@ -72,7 +75,7 @@ def mutability(
     ):
         sums, assembly, checksums = model.sums, model.assembly, model.checksums
         ours = sums.genes.rename(columns={"gene": "symbol"})
-        observed = None if counts is None else matched(opened, ours, counts, is_human(assembly))["obs_syn"]
+        observed = None if counts is None else matched(opened, ours, counts, human=is_human(assembly))["obs_syn"]
         table, facts = model.rates(observed)
         say(*model.notes(facts))
         if skipped_file:
@@ -86,7 +89,7 @@ def mutability(
             )
             title = f"Computed for {_needed(assembly)}" + ", with depth" * bool(depth)
             manifest = Manifest("rates", title, credit, "user", assembly, checksums, facts)
-            save_rates(opened, name, manifest, table, sums.skipped, replace)
+            save_rates(opened, name, manifest, table, sums.skipped, overwrite=replace)
     where = skipped or opened.root / name / "skipped.parquet"
     print(f"{made(out, name)}: {len(table):,} genes. Skipped transcripts are in {where}.")
 
@@ -147,7 +150,7 @@ def constraint(
     store: StoreOption = None,
 ) -> None:
     """Expected counts, Z scores, pLI and LOEUF. A stored result is offered on the Constraint page."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data.manifest import Credit, Manifest
     from conatlas.data.store import name_from
     from conatlas.pipeline.constraint import saving, scoring
@@ -170,7 +173,7 @@ def constraint(
     name = name or name_from(paths[0].name)
     stored = scoring.stored_calibration(opened.get(calibration, "constraint")) if calibration else None
     for own, kind in () if out else ((name, "constraint"), (saving.constrained_name(name), "gene_sets")):
-        opened.check_free(own, replace, kind)
+        opened.check_free(own, kind, replace=replace)
     with output(out, [*paths, *given.paths, Path(rates)]) as file:
         if counts:
             (table, others), facts = read_counts(source := Source.open(counts)), dict[str, Any]()
@@ -179,19 +182,19 @@ def constraint(
         else:
             with progress_bar("Reading") as progress, open_model(opened, given, progress) as model:
                 counter = RareCounter(model.catalogue, cut, key)
-                table, facts = count_genes(model, counter, paths, fit, progress)
+                table, facts = count_genes(model, counter, paths, progress, fit=fit)
             say(*model.notes(facts), f"Alternate alleles: {tally(counter.fates)}.")
             if lacking := len(model.sums.genes) - len(table):
                 say(f"Genes left out, since the files have no variant on their sequence: {lacking:,}.")
             assembly, inputs = model.assembly, model.checksums | ({} if out else {p.name: checksum(p) for p in paths})
-        scored = scoring.score(table, stored, refit, refit_expected, outliers)
+        scored = scoring.score(table, stored, outliers, refit=refit, refit_expected=refit_expected)
         if file:
             write_table(file, saving.for_file(scored.table))
         else:
             facts |= scored.facts | {"computed": scored.computed, "outliers": outliers, "calibration": calibration}
             credit = Credit(f"Computed from {', '.join(inputs)}")
             manifest = Manifest("constraint", name, credit, "user", assembly or None, inputs, facts)
-            saving.save_release(opened, name, manifest, scored.table, replace)
+            saving.save_release(opened, name, manifest, scored.table, overwrite=replace)
     say(f"Computed: {', '.join(scored.computed) or 'nothing'}." + " The rest is as the table has it." * bool(counts))
     table, high = scored.table, scored.table["mis_z"] > scoring.CONSTRAINED_Z
     print(

@@ -5,19 +5,12 @@ from typing import Annotated
 
 import typer
 
+from conatlas.api.notes import say
+from conatlas.api.outputs import output, write_table, write_together
+from conatlas.api.store import ready_store
 from conatlas.cli import alignments as shared
 from conatlas.cli import depletion
-from conatlas.cli.common import (
-    ReplaceOption,
-    StoreOption,
-    option,
-    output,
-    ready_store,
-    say,
-    tune_memory,
-    write_table,
-    write_together,
-)
+from conatlas.cli.common import ReplaceOption, StoreOption, option
 
 app = typer.Typer(no_args_is_help=True, help="Variant scores, and comparisons of them.", rich_markup_mode=None)
 app.command()(depletion.train)
@@ -42,7 +35,7 @@ def import_(
     from conatlas.pipeline.scores.importing import import_scores
 
     name = name or name_from(files[0].name)
-    missing = import_scores(ready_store(store), name, files, assembly, chrom, licence, replace)
+    missing = import_scores(ready_store(store), name, files, assembly, chrom, licence, overwrite=replace)
     print(f"Added {name}." + f" Rows without a score, left out: {missing:,}." * bool(missing))
 
 
@@ -78,7 +71,6 @@ def evaluate(
     from conatlas.pipeline.scores import effects, evaluation, labelled_file
     from conatlas.pipeline.scores import labelled as sets
 
-    tune_memory()
     opened = Store(store) if out and Path(table).is_file() and not stored else ready_store(store)
     if source := Source.open(Path(table)) if opened.means_file(table) else None:
         chosen = {"label": label, "consequence": consequence, "frequency": frequency, "tss_distance": tss_distance}
@@ -116,7 +108,7 @@ def evaluate(
         manifest = Manifest(
             "labelled", name, Credit(f"Saved from {source.name}"), "user", assembly or None, source.checksum()
         )
-        say(f"Added {sets.save_labelled(opened, name, manifest, labelled, replace).name}.")
+        say(f"Added {sets.save_labelled(opened, name, manifest, labelled, overwrite=replace).name}.")
 
 
 @app.command()

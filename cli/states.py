@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 
 import typer
 
+from conatlas.api.outputs import output, write_table
+from conatlas.api.store import ready_store
 from conatlas.cli import alignments, alleles
-from conatlas.cli.common import ReplaceOption, StoreOption, made, option, output, ready_store, write_table
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option
 
 app = typer.Typer(no_args_is_help=True, help="Conservation state models.", rich_markup_mode=None)
 app.command()(alignments.train)
@@ -50,7 +52,7 @@ def import_(
     with ExitStack() as opened:
         bed = (segmentation.name, opened.enter_context(segmentation.open("rb"))) if segmentation else None
         files = ModelFiles(Source.open(model), extras[0], extras[1], extras[2], bed)
-        dataset = import_model(ready_store(store), name, files, labels, manifest, replace)
+        dataset = import_model(ready_store(store), name, files, labels, manifest, overwrite=replace)
     print(f"Added {dataset.name}: {dataset.title}.")
 
 
@@ -78,7 +80,7 @@ def enrich(
             file.write(result.text().encode())
         else:
             folds.save_enrichment(
-                opened, name := name or f"{dataset.name}-enrichments", dataset, annotations, result, replace
+                opened, name := name or f"{dataset.name}-enrichments", dataset, annotations, result, overwrite=replace
             )
     print(f"{made(out, name)}, over {result.bases.sum():,.0f} bases.")
 

@@ -9,7 +9,9 @@ from typing import Annotated
 import typer
 
 import conatlas
-from conatlas.cli.common import StoreOption, option, ready_store, say
+from conatlas.api.notes import say
+from conatlas.api.store import ready_store
+from conatlas.cli.common import StoreOption, option
 from conatlas.data.errors import InputError, some
 
 
@@ -43,7 +45,7 @@ def serve(
         )
         if built.returncode:
             raise typer.Exit(built.returncode)
-    server.serve(ready_store(store), access, port, allow_changes)
+    server.serve(ready_store(store), access, port, allow_changes=allow_changes)
 
 
 def build(
@@ -51,10 +53,10 @@ def build(
     store: StoreOption = None,
 ) -> None:
     """Build the bundled data sets."""
-    from conatlas.api.first_start import prepare
+    from conatlas.api.store import build as prepare
     from conatlas.data.store import Store
 
-    prepare(opened := Store(store), again)
+    prepare(opened := Store(store), replace=again)
     print(f"The store in {opened.root} is ready.")
 
 
@@ -64,12 +66,12 @@ def fetch(
     store: StoreOption = None,
 ) -> None:
     """Add the published rate table, cohorts, gene sets, ConsHMM models and scored variants."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.pipeline.datasets import fetch as published
 
     opened = ready_store(store)
     with progress_bar("Adding") as progress:
-        report = published.fetch(opened, mirror or published.configured_mirror(), progress, again)
+        report = published.fetch(opened, mirror or published.configured_mirror(), progress, everything=again)
     if report.added or not report.failed:
         print(f"Added {', '.join(report.added)}." if report.added else "The store has all the published data.")
     if report.failed:

@@ -6,8 +6,11 @@ from typing import Annotated
 
 import typer
 
+from conatlas.api.notes import say
+from conatlas.api.outputs import output
+from conatlas.api.store import ready_store
 from conatlas.cli.alleles import VariantAssembly
-from conatlas.cli.common import ReplaceOption, StoreOption, option, output, ready_store, say
+from conatlas.cli.common import ReplaceOption, StoreOption, option
 from conatlas.data.errors import InputError
 
 genes = typer.Typer(no_args_is_help=True, help="Gene models.", rich_markup_mode=None)
@@ -24,7 +27,7 @@ def import_genome(
     store: StoreOption = None,
 ) -> None:
     """Add a genome to the store. With gene models of its assembly, bare variants get their consequences."""
-    from conatlas.api.first_start import progress_bar
+    from conatlas.api.notes import progress_bar
     from conatlas.data.store import name_from
     from conatlas.pipeline.genome import sequence as genomes
     from conatlas.pipeline.io.fasta import read_fasta
@@ -36,7 +39,7 @@ def import_genome(
             from conatlas.pipeline.conshmm.alignment.letters import aligned_letters  # it loads numba
 
             sequences = aligned_letters(file, reference, scratch)
-        genomes.import_genome(opened, name, file, sequences, assembly, replace, progress)
+        genomes.import_genome(opened, name, file, sequences, assembly, progress, overwrite=replace)
     print(f"Added {name}.")
 
 
@@ -53,7 +56,7 @@ def import_genes(
     from conatlas.pipeline.genome.genes.models import import_gene_models
 
     name = name or name_from(f"{assembly}-gene-models.")
-    print(f"Added {import_gene_models(ready_store(store), name, file, assembly, replace).name}.")
+    print(f"Added {import_gene_models(ready_store(store), name, file, assembly, overwrite=replace).name}.")
 
 
 def annotate(

@@ -10,6 +10,7 @@ from dash.development.base_component import Component
 
 from conatlas.components import text
 from conatlas.components.blocks import Block, Chart, Listing, Note
+from conatlas.data.messages import Mention, worded
 
 PAGE_ROWS = 100
 
@@ -38,8 +39,17 @@ def chart_card(chart: Chart, click: str = "", select: str = "", zoom: str = "") 
     return html.Figure(className="card chart" + " wide" * chart.wide, **attributes)
 
 
+def as_controls(mention: Mention) -> str:
+    """Settings on a page, where each has a control: no hint is needed, and a name is plain words."""
+    if mention.is_hint:
+        return ""
+    return " ".join([*mention.names, mention.value]).replace("_", " ").strip()
+
+
 def note(block: Note) -> Component:
-    parts: list[Any] = [html.Strong(block.title), block.text] if block.title else [block.text]
+    """A message, with its title and links."""
+    message = worded(block.text, as_controls)
+    parts: list[Any] = [html.Strong(block.title), message] if block.title else [message]
     parts += [html.A(label, href=path) for label, path in block.links]
     return html.Div(parts, className=f"note {block.tone}", role="alert" if block.tone == "error" else "status")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from conatlas.components.blocks import Block, Chart, Listing, Note
 from conatlas.components.theme import FONT
+from conatlas.data.messages import Wording, worded
 
 ASSETS = Path(__file__).parent / "assets"
 SCRIPTS = ("chart", "drawing", "export", "options", "restyle")
@@ -21,10 +22,11 @@ def plotly_script() -> Path:
     return Path(spec.origin).parent / "package_data" / "plotly.min.js"
 
 
-def report_html(title: str, sections: Mapping[str, Sequence[Block]]) -> str:
+def report_html(title: str, sections: Mapping[str, Sequence[Block]], wording: Wording) -> str:
+    """One page with a heading for each section that has blocks. `wording` words the settings that notes name."""
     scripts = [plotly_script(), *(ASSETS / f"{name}.js" for name in SCRIPTS)]
     body = "".join(
-        f'<h2>{escape(heading)}</h2><div class="blocks">{"".join(map(_block, blocks))}</div>\n'
+        f'<h2>{escape(heading)}</h2><div class="blocks">{"".join(_block(block, wording) for block in blocks)}</div>\n'
         for heading, blocks in sections.items()
         if blocks
     )
@@ -39,12 +41,12 @@ def report_html(title: str, sections: Mapping[str, Sequence[Block]]) -> str:
     )
 
 
-def _block(block: Block) -> str:
+def _block(block: Block, wording: Wording) -> str:
     if isinstance(block, Chart):
         return f'<div class="card chart{" wide" * block.wide}" data-chart="{escape(block.json)}"></div>'
     if isinstance(block, Note):
         title = f"<strong>{escape(block.title)}</strong>" if block.title else ""
-        return f'<div class="note {block.tone}">{title}{escape(block.text)}</div>'
+        return f'<div class="note {block.tone}">{title}{escape(worded(block.text, wording))}</div>'
     return _listing(block)
 
 

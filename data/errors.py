@@ -3,14 +3,23 @@
 import re
 from collections.abc import Iterable
 
+from conatlas.data.messages import as_keywords, worded
+
 
 class InputError(Exception):
-    """Something the user can put right. The message names the cause and the remedy."""
+    """Something the user can put right. The message names the cause and the remedy.
+
+    `message` still has its settings marked, for a front end to word. The error prints as Python's wording.
+    """
 
     def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
         place = ", ".join(part for part in (file, f"line {line}" if line else None) if part)
         message = re.sub(r"(\S{200})\S{100,}", r"\1…", message)  # it may quote a cell of any length
-        super().__init__(f"{place}: {message}" if place else message)
+        self.message = f"{place}: {message}" if place else message
+        super().__init__(self.message)
+
+    def __str__(self) -> str:
+        return worded(self.message, as_keywords)
 
 
 def some(values: Iterable[object], limit: int = 6) -> str:

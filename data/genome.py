@@ -17,7 +17,7 @@ BLOCK = 200_000
 AS_TEXT, AS_NUMBERS = LETTERS.encode().ljust(256), LETTER_NUMBER.tobytes()
 
 
-def write_genome(draft: Draft, sequences: Iterable[tuple[str, np.ndarray]], compressed: bool = True) -> None:
+def write_genome(draft: Draft, sequences: Iterable[tuple[str, np.ndarray]], *, compressed: bool = True) -> None:
     sizes = {}
     (draft.path / "letters").mkdir()
     for chrom, letters in sequences:

@@ -79,7 +79,7 @@ def search_sets(dataset: Dataset, text: str, limit: int) -> pd.DataFrame:
     )
 
 
-def set_sums(dataset: Dataset, weights: pd.DataFrame, as_written: bool) -> pd.DataFrame:
+def set_sums(dataset: Dataset, weights: pd.DataFrame, *, as_written: bool) -> pd.DataFrame:
     """For every set, its members in `weights`: how many, how many were hit, and their `observed` and `expected`.
 
     `top_gene` is the most hit of them, and among equals the least expected.
@@ -102,7 +102,7 @@ def transcripts_per_sequence(dataset: Dataset) -> pd.DataFrame:
     return _query(dataset, "transcripts", "SELECT chrom, count(*) AS transcripts FROM t GROUP BY chrom")
 
 
-def transcripts_in(dataset: Dataset, chrom: str, start: int, end: int, parts: bool) -> pd.DataFrame:
+def transcripts_in(dataset: Dataset, chrom: str, start: int, end: int, *, parts: bool) -> pd.DataFrame:
     """One for each gene: a marked one, else the one with most coding parts. Without `parts`, the longest."""
     return _query(
         dataset,

@@ -21,6 +21,7 @@ from conatlas.data.dataset import Dataset, open_dataset
 from conatlas.data.effects import effects_of
 from conatlas.data.errors import InputError, some
 from conatlas.data.manifest import Links, Manifest
+from conatlas.data.messages import hint
 from conatlas.data.privacy import is_public, make_private
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.seal import SEAL, read_seal, write_seal
@@ -72,7 +73,7 @@ class Store:
             try:
                 found.append(open_dataset(manifest.parent))
             except InputError as error:
-                problems[manifest.parent.name] = str(error)
+                problems[manifest.parent.name] = error.message
         return upgrade.with_links(found), problems
 
     def _close_unsealed(self, names: Iterable[str]) -> None:
@@ -140,12 +141,12 @@ class Store:
     def _where_to_get(self) -> str:
         return "Published data come with `conatlas fetch` or from the Data page."
 
-    def check_free(self, name: str, replace: bool, kind: str, origin: str = "user") -> None:
+    def check_free(self, name: str, kind: str, origin: str = "user", *, replace: bool) -> None:
         """Refuse a name before the work of filling it begins."""
         with self._looking():
-            self._check_free(name, replace, kind, origin)
+            self._check_free(name, kind, origin, replace=replace)
 
-    def _check_free(self, name: str, replace: bool, kind: str, origin: str) -> None:
+    def _check_free(self, name: str, kind: str, origin: str, *, replace: bool) -> None:
         if not NAME.fullmatch(name):
             raise InputError(f"“{name}” cannot name a data set. Use up to 80 letters, digits, dots, - and _.")
         if not (self.root / name).exists():
@@ -153,7 +154,7 @@ class Store:
         if not self._exists(name):
             raise InputError(f"{self.root / name} exists and is not a data set of yours. Choose another name.")
         if not replace:
-            raise InputError(f"The store already has “{name}”. Choose another name, or replace it (--replace).")
+            raise InputError(f"The store already has “{name}”. Choose another name, or replace it{hint('replace')}.")
         # A slip in a name must not turn the rate table into a cohort.
         try:
             old = open_dataset(self.root / name).manifest
@@ -164,16 +165,18 @@ class Store:
                 f"“{name}” is the {old.origin} {old.kind.replace('_', ' ')} data set. Choose another name."
             )
 
-    def put(self, name: str, manifest: Manifest, tables: Mapping[str, pd.DataFrame], replace: bool = False) -> Dataset:
-        with self.draft(name, manifest, replace) as draft:
+    def put(
+        self, name: str, manifest: Manifest, tables: Mapping[str, pd.DataFrame], *, replace: bool = False
+    ) -> Dataset:
+        with self.draft(name, manifest, replace=replace) as draft:
             for table, frame in tables.items():
                 draft.write(table, frame)
         return self.get(name, manifest.kind)
 
     @contextmanager
-    def draft(self, name: str, manifest: Manifest, replace: bool = False) -> Iterator[Draft]:
+    def draft(self, name: str, manifest: Manifest, *, replace: bool = False) -> Iterator[Draft]:
         """Write beside the store's data sets, then rename into place if the block succeeds. Old parts go."""
-        self.check_free(name, replace, manifest.kind, manifest.origin)
+        self.check_free(name, manifest.kind, manifest.origin, replace=replace)
         with self.scratch() as scratch:
             folder = scratch / name
             folder.mkdir()
@@ -193,7 +196,7 @@ class Store:
         self.scan()  # links of an earlier release are settled while what they point to is still there
         with self._lock():
             for name, manifest in manifests.items():
-                self._check_free(name, replace, manifest.kind, manifest.origin)
+                self._check_free(name, manifest.kind, manifest.origin, replace=replace)
             replaced = [name for name in manifests if self._exists(name)]
             effects = effects_of(replaced, self._every_link(), rewritten=manifests)
             commit(self.root, scratch, effects.parts)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-CONATLAS = (sys.executable, "-c", "from conatlas.cli.main import main; main()")
+CONATLAS = (sys.executable, "-m", "conatlas")
 ROOT = Path(__file__).parents[1]
 QUIET = """() => !document.querySelector('[data-dash-is-loading="true"], .busy, ._dash-loading')
     && [...document.querySelectorAll('.listing')].every((l) => l.querySelector('table, .ag-root') || !l.offsetParent)

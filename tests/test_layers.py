@@ -1,22 +1,61 @@
+"""Imports point one way: each line of an order imports only from the lines above it."""
+
 import ast
 
 import pytest
 
 from tests.dashboard import ROOT
 
-FORBIDDEN = {
-    "data": {"pipeline", "components", "callbacks", "app", "cli", "dash"},
-    "pipeline": {"components", "callbacks", "app", "cli", "dash"},
-    "components": {"pipeline", "callbacks", "app", "cli"},
-    "callbacks": {"app", "cli"},
-}
+TOP_LEVEL = [["data"], ["components", "pipeline"], ["api"], ["callbacks"], ["cli"]]
+PIPELINE = [
+    ["core", "stats"],
+    ["io"],
+    ["genome"],
+    ["mutability", "conshmm"],
+    ["constraint", "scores"],
+    ["denovo"],
+    ["datasets"],
+]
 
 
-@pytest.mark.parametrize("layer", FORBIDDEN)
-def test_imports_point_one_way(layer):
-    imported = set()
-    for file in (ROOT / layer).rglob("*.py"):
+def imports(folder):
+    """Every dotted name that the folder's modules import, at their top or within a function."""
+    for file in folder.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                imported |= {(getattr(node, "module", None) or name.name).split(".")[0] for name in node.names}
-    assert layer in imported and not imported & FORBIDDEN[layer]
+            if isinstance(node, ast.Import):
+                yield from (name.name for name in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module}.{name.name}" for name in node.names)
+
+
+def parts_imported(folder, package):
+    return {name.removeprefix(package).split(".")[0] for name in imports(folder) if name.startswith(package)}
+
+
+def with_allowed(order):
+    return [(part, {part}.union(*order[:line])) for line, parts in enumerate(order) for part in parts]
+
+
+@pytest.mark.parametrize(("folder", "allowed"), with_allowed(TOP_LEVEL))
+def test_the_top_level_folders(folder, allowed):
+    assert folder in (imported := parts_imported(ROOT / folder, "conatlas."))
+    assert imported <= allowed
+
+
+@pytest.mark.parametrize(("folder", "allowed"), with_allowed(PIPELINE))
+def test_the_subpackages_of_pipeline(folder, allowed):
+    assert parts_imported(ROOT / "pipeline" / folder, "conatlas.pipeline.") <= allowed
+
+
+def test_every_subpackage_has_its_place():
+    found = {path.parent.name for path in (ROOT / "pipeline").glob("*/__init__.py")}
+    assert found == set().union(*PIPELINE)
+
+
+@pytest.mark.parametrize("folder", ["data", "pipeline"])
+def test_the_science_does_not_import_dash(folder):
+    assert not any(name.startswith(("dash", "flask")) for name in imports(ROOT / folder))
+
+
+def test_callbacks_compute_no_statistics():
+    assert not [name for name in imports(ROOT / "callbacks") if name.startswith(("conatlas.pipeline.stats", "scipy"))]

@@ -130,7 +130,9 @@ class ScoreAnnotator:
         return [f"Scored by {self.dataset.name}: {self.scored:,}."]
 
 
-def annotators_for(store: Store, variants: VariantFile, assembly: str, alleles: str, strict: bool) -> list[Annotator]:
+def annotators_for(
+    store: Store, variants: VariantFile, assembly: str, alleles: str, *, strict: bool
+) -> list[Annotator]:
     assembly = variants_assembly(store, alleles, assembly, variants)
     found: list[Annotator] = []
     if catalogue := stored_catalogue(store, assembly):

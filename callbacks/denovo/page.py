@@ -93,7 +93,9 @@ def register(app: Dash, site: Site) -> None:
         except InputError:
             return blank  # the section says why
         study, cohort = results.study, results.study.cases
-        actions = layout.actions(f"{cohort.title}: {cohort.trios:,} trios", site.writable and bool(study.intake))
+        actions = layout.actions(
+            f"{cohort.title}: {cohort.trios:,} trios", can_save=site.writable and bool(study.intake)
+        )
         if results.bare:
             return blank | {"header": [actions, site.render(children.who_was_counted(results))]}
         traits = choices.column_options(study.children) if study.children else {}

@@ -115,7 +115,7 @@ def results(site: Site, form: View) -> Results:
     return site.remembered([form, site.versions()], lambda: _analyse(site, form), _size)
 
 
-def answers(site: Site, form: View, asked: View, every_class: bool) -> Answers:
+def answers(site: Site, form: View, asked: View, *, every_class: bool) -> Answers:
     index = gene_index(site.store)
     own_sets = read_sets(held(site, asked["sets_file"]), index) if asked["sets_file"] else []
     if asked["list"].strip():

@@ -16,7 +16,7 @@ from conatlas.callbacks.site import Site, problem
 from conatlas.callbacks.uploads import held
 from conatlas.components.blocks import Block, Note
 from conatlas.components.pages.controls import View
-from conatlas.components.panels import note
+from conatlas.components.panels import as_controls, note
 from conatlas.data.errors import InputError
 from conatlas.data.tsv import to_tsv
 from conatlas.pipeline.denovo.stored import save_study
@@ -31,19 +31,19 @@ def download(site: Site, form: View, asked: View, what: str) -> dict[str, Any]:
     if what == "rows":
         return dcc.send_string(to_tsv(answers.states.rows), "state_rows.tsv")
     if what == "report":
-        return dcc.send_string(outputs.report(answers), "report.html")
+        return dcc.send_string(outputs.report(answers, as_controls), "report.html")
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, parts in outputs.files(answers):
+        for name, parts in outputs.files(answers, as_controls):
             archive.writestr(name, "".join(parts))
     return dcc.send_bytes(packed.getvalue(), "de-novo-analysis.zip")
 
 
-def _save(site: Site, form: View, name: str, replace: bool) -> Iterator[Block]:
+def _save(site: Site, form: View, name: str, *, replace: bool) -> Iterator[Block]:
     effects: list[str] = []
     store = site.changeable_store(effects.append)
     study = reading.results(site, form).study
-    saved = save_study(store, name.strip(), study, held(site, form["file"]), replace)
+    saved = save_study(store, name.strip(), study, held(site, form["file"]), overwrite=replace)
     yield Note(" ".join([f"Saved as {' and '.join(dataset.name for dataset in saved)}.", *effects]), "good")
 
 
@@ -85,6 +85,6 @@ def register(app: Dash, site: Site) -> None:
         prevent_initial_call=True,
     )
     def save(_: int, form: View, name: str, replace: bool) -> tuple[Component, Any, Any]:
-        message = site.render(_save(site, form, name, replace))
+        message = site.render(_save(site, form, name, replace=replace))
         cohorts = choices.datasets(site.store, "cohort")
         return message, cohorts, cohorts

@@ -56,11 +56,11 @@ def _add_scores(store: Store, assembly: str, figure: RegionFigure) -> list[str]:
 
 
 def _figure(
-    store: Store, dataset: Dataset, model: ModelView, view: Interval, marks: pd.DataFrame | None, whole: bool
+    store: Store, dataset: Dataset, model: ModelView, view: Interval, marks: pd.DataFrame | None, *, whole: bool
 ) -> tuple[RegionFigure, str]:
     """The tracks, and what the footnote says of them. Without `whole`, only genes, variants and states."""
     assembly = dataset.manifest.assembly or ""
-    found = tracks(dataset, view, len(model.states), whole)
+    found = tracks(dataset, view, len(model.states), with_species=whole)
     figure = RegionFigure(*view, found.states.index, found.width, model.states["group"])
     genes, source = genes_in(store, assembly, *view, parts=view.length <= WIDEST_WITH_EXONS)
     notes = (
@@ -95,7 +95,7 @@ def _overview(store: Store, dataset: Dataset, model: ModelView, view: Interval) 
     if wide.length > 3 * OVERVIEW_REACH:
         wide = wide._replace(start=max(wide.start, middle - OVERVIEW_REACH), end=min(wide.end, middle + OVERVIEW_REACH))
     if wide.length > 4 * view.length:
-        figure, method = _figure(store, dataset, model, wide, None, False)
+        figure, method = _figure(store, dataset, model, wide, None, whole=False)
         title, about = f"Around it: {locus(*wide)}", allele_tables.about(dataset, model)
         yield figure.chart("surroundings", title, f"{method} The orange box is the view above.", about, view[1:])
 
@@ -120,7 +120,7 @@ def blocks(site: Site, view: View) -> Iterator[Block]:
         shown = variants.shown(site, dataset, view)
     except InputError as error:
         yield problem(error)
-    figure, method = _figure(site.store, dataset, model, interval, shown.table if shown else None, True)
+    figure, method = _figure(site.store, dataset, model, interval, shown.table if shown else None, whole=True)
     about = allele_tables.about(dataset, model, shown.source if shown else "")
     title = f"{locus(*interval)}, {dataset.manifest.assembly}"
     yield figure.chart("region", title, method, about, (variant.start, variant.start + 1) if variant else None)

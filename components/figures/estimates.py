@@ -15,7 +15,13 @@ LINE, LONGEST = 55, 200  # letters of a label
 
 
 def estimate_rows(
-    rows: pd.DataFrame, title: str, bars: bool, null: float | None = 1.0, level: int = 95, also: pd.Series | None = None
+    rows: pd.DataFrame,
+    title: str,
+    null: float | None = 1.0,
+    level: int = 95,
+    also: pd.Series | None = None,
+    *,
+    bars: bool,
 ) -> tuple[list[Spec], Spec]:
     """Traces and layout for rows of label, class, value, low, high and note (markup, written on the right).
 

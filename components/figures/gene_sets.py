@@ -21,7 +21,7 @@ def _note(row: pd.Series, *, go: bool) -> str:
     return f"Share ratio <b>{row['fold']:.2f}</b>; {test}<br>{counts}, {row['rate_fold']:.2f}-fold; {where}"
 
 
-def set_bars(table: pd.DataFrame, name: str, about: About, go: bool = False) -> Chart:
+def set_bars(table: pd.DataFrame, name: str, about: About, *, go: bool = False) -> Chart:
     """One class's tested sets, best first."""
     shown = table.head(MOST_ROWS)
     rows = shown.assign(label=shown["title"], value=shown["fold"], low=shown["fold_low"], high=shown["fold_high"])

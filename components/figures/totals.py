@@ -73,7 +73,7 @@ def cohort_folds(table: pd.DataFrame, about: About) -> Chart:
     )
 
 
-def rate_ratios(table: pd.DataFrame, about: About, calibrated: bool) -> Chart:
+def rate_ratios(table: pd.DataFrame, about: About, *, calibrated: bool) -> Chart:
     pairs = table[["cohort", "against"]].drop_duplicates()
     single = len(pairs) == 1
     rows = table.assign(value=table["ratio"], low=table["ratio_low"], high=table["ratio_high"])

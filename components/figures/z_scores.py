@@ -156,7 +156,7 @@ def hit_genes(
 def cohort_means(table: pd.DataFrame, name: str, about: About, method: str) -> Chart:
     rows = table.assign(label=table["cohort"], value=table["mean_z"], low=table["mean_low"], high=table["mean_high"])
     rows["note"] = [f"n = {row.n:,}; {p_label(row.log10_p)}" for row in table.itertuples()]
-    data, layout = estimate_rows(rows, "Mean missense Z of the genes hit", False, None, also=table["null_mean"])
+    data, layout = estimate_rows(rows, "Mean missense Z of the genes hit", None, also=table["null_mean"], bars=False)
     null = key("Mean under the null", INK, "line-ns-open")
     null.update(x=table["null_mean"], y=np.arange(len(table)))
     null["marker"] |= {"size": 16, "line": {"width": 2}}

@@ -76,7 +76,7 @@ class Form:
     def button(self, key: str, label: str, variant: str = "default", **more: Any) -> Component:
         return dmc.Button(label, id=self.id(key), variant=variant, **more)
 
-    def file(self, key: str, prompt: str, large: bool = False) -> Component:
+    def file(self, key: str, prompt: str, *, large: bool = False) -> Component:
         """assets/uploads.js sends the file, and puts the server's receipt in the store."""
         attributes: dict[str, Any] = {"data-store": self.id(key), "data-limit": self.upload_limit}
         name = html.Div(id=self.id(f"{key}-name"), className="file-name")

@@ -226,7 +226,7 @@ def _welcome(form: Form) -> Component:
     return html.Div(parts, id="denovo-welcome", className="card welcome")
 
 
-def actions(title: str, can_save: bool) -> Component:
+def actions(title: str, *, can_save: bool) -> Component:
     form = Form("denovo", {})
     buttons = [
         form.button("get-report", "Report", size="xs"),

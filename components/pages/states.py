@@ -13,7 +13,7 @@ SHOW = {"both": "Both"} | HALVES
 SCALES = {"fold": "One fold scale", "column": "Scaled by column", "none": "Hidden"}
 
 
-def layout(form: Form, fetched: bool) -> list[Component]:
+def layout(form: Form, *, fetched: bool) -> list[Component]:
     offer = html.P(
         ["For the published human 100-way models, fetch them on the ", html.A("Data page", href="data"), "."],
         className="hint",

@@ -11,6 +11,7 @@ import pandas as pd
 
 from conatlas.data.alleles import OTHER
 from conatlas.data.errors import InputError
+from conatlas.data.messages import setting
 from conatlas.pipeline.core.assemblies import assembly_key
 from conatlas.pipeline.core.chromosomes import own_names, sequence_key
 from conatlas.pipeline.core.intervals import NOWHERE, merged
@@ -96,14 +97,14 @@ class RareCounter:
             why = ", ".join(f"{count:,} {fate}" for fate, count in self.fates.most_common() if count)
             raise InputError(
                 f"No rare coding variant was found ({why}). Among N people none is rarer than 1 / 2N, "
-                "so a small cohort needs a higher --max-af."
+                f"so a small cohort needs a higher {setting('max_af')}."
             )
         table = pd.DataFrame([self._counts.get(gene, [0] * len(CLASSES)) for gene in genes], columns=CLASSES)
         return pd.DataFrame({name: table[parts].sum(axis=1) for name, parts in SHOWN.items()})
 
 
 def count_genes(
-    model: SequenceModel, counter: RareCounter, paths: Sequence[Path], fit: bool, progress: Progress
+    model: SequenceModel, counter: RareCounter, paths: Sequence[Path], progress: Progress, *, fit: bool
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """A table of counts and mutability, and what a manifest says of it."""
     for done, path in enumerate(paths):

@@ -127,7 +127,7 @@ def snv_rates(store: Store, given: str) -> pd.DataFrame:
     return rates.reindex(columns=["symbol", "transcript", "chrom", "bp", "mu_syn", "mu_mis", "mu_lof"])
 
 
-def matched(store: Store, genes: pd.DataFrame, other: pd.DataFrame, human: bool) -> pd.DataFrame:
+def matched(store: Store, genes: pd.DataFrame, other: pd.DataFrame, *, human: bool) -> pd.DataFrame:
     """For each of `genes`, the row of `other` with its symbol or, in humans, with another name of that gene."""
     keys = [[own["symbol"].str.upper()] for own in (genes, other)]
     for own, table in zip(keys, (genes, other), strict=True) if human else ():
@@ -141,7 +141,7 @@ def matched(store: Store, genes: pd.DataFrame, other: pd.DataFrame, human: bool)
 
 def with_rates(store: Store, genes: pd.DataFrame, rates: str, assembly: str) -> pd.DataFrame:
     """These rates take the place of the table's own. A gene that they lack is flagged."""
-    found = matched(store, genes, snv_rates(store, rates), is_human(assembly))
+    found = matched(store, genes, snv_rates(store, rates), human=is_human(assembly))
     genes = genes.assign(
         **found.filter(regex="^(mu_|bp)"), chrom=genes["chrom"].mask(genes["chrom"] == "", found["chrom"])
     )

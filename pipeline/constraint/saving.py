@@ -27,7 +27,7 @@ def constrained_name(name: str) -> str:
     return f"{name}-constrained"
 
 
-def save_release(store: Store, name: str, manifest: Manifest, table: pd.DataFrame, overwrite: bool) -> None:
+def save_release(store: Store, name: str, manifest: Manifest, table: pd.DataFrame, *, overwrite: bool) -> None:
     """The constrained genes become a gene set, which is a part of the release."""
     gene = table["symbol"].mask(table["symbol"].duplicated(), table["symbol"] + " (" + table["transcript"] + ")")
     if is_human(manifest.assembly or ""):

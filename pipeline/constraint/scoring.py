@@ -9,6 +9,7 @@ import pandas as pd
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
+from conatlas.data.messages import hint, setting
 from conatlas.pipeline.constraint.releases import CLASSES
 from conatlas.pipeline.mutability.sums import NOT_AUTOSOMES
 from conatlas.pipeline.stats import constraint as stats
@@ -39,7 +40,7 @@ class Calibration:
         if not self.name and usable.sum() < LEAST_GENES:
             raise InputError(
                 f"Calibrating {what} takes {LEAST_GENES} genes with variants, and there are {usable.sum():,}. "
-                "Name a stored release to take it from (--calibration), such as exac-constraint."
+                f"Name a stored release to take it from{hint('calibration')}, such as exac-constraint."
             )
         if not usable.any():
             raise InputError(f"“{self.name}” has nothing to calibrate {what} with. Name another release.")
@@ -60,7 +61,7 @@ class Calibration:
             return float((raw / genes[f"{kind}_z"].where(genes[f"{kind}_z"] != 0)).median())
         if not (divisor := stats.z_divisor(raw, mirrored=kind != "syn")) > 0:
             raise InputError(
-                f"No gene has its expected number of {kind} variants, so Z has no scale. Give --calibration."
+                f"No gene has its expected number of {kind} variants, so Z has no scale. Give {setting('calibration')}."
             )
         return divisor
 
@@ -89,7 +90,7 @@ def _flagged(table: pd.DataFrame, where: pd.Series, flag: str) -> pd.Series:
     return kept.mask(where, (kept + f",{flag}").str.lstrip(","))
 
 
-def score(counts: pd.DataFrame, stored: Calibration | None, refit: bool, refit_expected: bool, rule: str) -> Scored:
+def score(counts: pd.DataFrame, stored: Calibration | None, rule: str, *, refit: bool, refit_expected: bool) -> Scored:
     """A column that `counts` brings is kept whole. `refit` drops its scores, and `refit_expected` its expected too."""
     kinds = [kind for kind in CLASSES if f"obs_{kind}" in counts]
     dropped = "^(oe_|pli$)|_z$" + "|^exp_" * refit_expected if refit or refit_expected else "^$"
@@ -100,7 +101,7 @@ def score(counts: pd.DataFrame, stored: Calibration | None, refit: bool, refit_e
         table["flags"] = _flagged(table, table.filter(regex="^obs_").sum(axis=1) == 0, "no_variants")
         if lacking := [f"mu_{kind}" for kind in kinds if not {f"mu_{kind}", f"exp_{kind}"} & brought]:
             raise InputError(
-                f"Expected counts need {', '.join(lacking)}. Add the columns, or name a rate table (--rates)."
+                f"Expected counts need {', '.join(lacking)}. Add the columns, or name a rate table{hint('rates')}."
             )
         per_rate = (stored or Calibration(table)).variants_per_rate()
         facts["variants_per_rate"], scale = per_rate.to_dict(), _compartments(table).map(per_rate)

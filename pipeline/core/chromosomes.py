@@ -6,13 +6,14 @@ from collections.abc import Iterable
 import pandas as pd
 
 from conatlas.data.errors import InputError
+from conatlas.data.messages import hint
 from conatlas.pipeline.core.assemblies import is_human
 from conatlas.pipeline.core.cells import MISSING, per_distinct
 
 
 def chromosome_named(file: str) -> str:
     if len(named := re.findall(r"(?i)(?<![a-z])chr(?:\d+[LRab]?|[IVX]+|[WYZ]|MT?)(?![a-z0-9])", file)) != 1:
-        raise InputError("does not say which chromosome it is of. Give it (--chrom).", file)
+        raise InputError(f"does not say which chromosome it is of. Give it{hint('chrom')}.", file)
     return named[0]
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from conatlas.data.errors import InputError
+from conatlas.data.messages import setting
 
 CONNECT_SECONDS = 10
 T = TypeVar("T")
@@ -61,7 +62,9 @@ def open_workers(threads: int | None = None, scheduler: str = "") -> Iterator[Wo
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install this package with its `cluster` extra.") from error
+        raise InputError(
+            f"{setting('scheduler')} needs Dask. Install this package with its `cluster` extra."
+        ) from error
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -84,14 +87,16 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def work_folder(folder: Path, keep: bool = False) -> Iterator[Path]:
+def work_folder(folder: Path, *, keep: bool = False) -> Iterator[Path]:
     """Finished work stays here if the run is killed or fails, and goes when it succeeds or its input is bad."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
-            raise InputError("Another run is working on these files. Wait for it, or use another --work.") from error
+            raise InputError(
+                f"Another run is working on these files. Wait for it, or use another {setting('work')}."
+            ) from error
         try:
             yield folder
         except InputError:

@@ -54,7 +54,9 @@ def _genes(store: Store, name: str, manifest: Manifest, files: Sequence[Source])
 
 def _go(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
     members = _frame(files[1])
-    store.put(name, manifest, {"sets": _frame(files[0]), "members": members.assign(symbol=members["gene"])}, True)
+    store.put(
+        name, manifest, {"sets": _frame(files[0]), "members": members.assign(symbol=members["gene"])}, replace=True
+    )
 
 
 def _release(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
@@ -141,7 +143,7 @@ RECIPES = (
 )
 
 
-def build(store: Store, progress: Progress, everything: bool = False) -> list[str]:
+def build(store: Store, progress: Progress, *, everything: bool = False) -> list[str]:
     """Make the bundled data sets that the store lacks, or all of them. Returns their names."""
     recipes = list(RECIPES) if everything else outdated(store, RECIPES)
     if any(own.name == RETIRED_RATES and own.manifest.origin == "bundled" for own in store.scan()[0]):

@@ -10,6 +10,7 @@ from urllib3 import BaseHTTPResponse, Retry
 from urllib3.exceptions import InvalidHeader, MaxRetryError, ProtocolError
 
 from conatlas.data.errors import InputError
+from conatlas.data.messages import hint
 from conatlas.data.sources import PublishedFile
 from conatlas.pipeline.io.source import Source
 
@@ -20,7 +21,7 @@ RETRIES_TO_FIRST_ANSWER = 2  # fewer, so that a machine that is offline soon say
 LONGEST_WAIT_SECONDS = 60
 FAILURES_IN_A_ROW = 2  # files that used up their retries, after which the host counts as down
 PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
-MIRROR_HINT = "or use a mirror folder (--mirror or CONATLAS_MIRROR)."
+MIRROR_HINT = f"or use a mirror folder{hint('mirror')}."
 
 
 class HostError(InputError):

@@ -34,7 +34,7 @@ def configured_mirror() -> Path | None:
     return Path(mirror).expanduser() if (mirror := os.environ.get("CONATLAS_MIRROR")) else None
 
 
-def fetch(store: Store, mirror: Path | None, progress: Progress, everything: bool = False) -> FetchReport:
+def fetch(store: Store, mirror: Path | None, progress: Progress, *, everything: bool = False) -> FetchReport:
     """Add what the store lacks. One failure costs only the data sets that need that file."""
     if mirror and not mirror.is_dir():
         raise InputError("is not a folder. Give the mirror's top folder.", str(mirror))
@@ -54,7 +54,7 @@ def fetch(store: Store, mirror: Path | None, progress: Progress, everything: boo
                 recipe.make(store, recipe.name, recipe.manifest("published", inputs), files)
                 report.added.append(recipe.name)
             except InputError as error:
-                report.failed[recipe.name] = str(error)
+                report.failed[recipe.name] = error.message
     return report
 
 

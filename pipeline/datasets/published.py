@@ -110,7 +110,7 @@ def _an_2018(role: str) -> Make:
             name,
             Cohort(manifest.title, entries, len(sex), males, len(sex) - males, "genomes"),
             manifest,
-            True,
+            overwrite=True,
         )
 
     return make
@@ -148,9 +148,11 @@ def _excerpt(name: str, title: str, model: str, assembly: str, file: str) -> Rec
         with store.scratch() as scratch:
             (path := scratch / files[0].name).write_bytes(files[0].data)
             with runs.open_alignment([path], assembly, runs.Resources(scratch), lambda *_: None) as (read, workers):
-                segmenting.check_species(read, own, (), False)
-                blocks = segmenting.segment(read, own, False, workers, lambda *_: None)
-                runs.store_segments(store, name, runs.described(manifest, read, assembly), read, own, blocks, True)
+                segmenting.check_species(read, own, (), allow_missing=False)
+                blocks = segmenting.segment(read, own, workers, lambda *_: None, whole=False)
+                runs.store_segments(
+                    store, name, runs.described(manifest, read, assembly), read, own, blocks, overwrite=True
+                )
 
     files = (f"conshmm/maf/{file}",)
     return Recipe(name, "segmentation", title, sources.EXCERPTS, files, make, assembly, depends_on=(model,))

@@ -99,7 +99,7 @@ def _recipe(
         table = read(files).reset_index(drop=True)
         variants = table.assign(Pos=table["Pos"] - 1).rename(columns=NAMES).reindex(columns=COLUMNS[1:])
         save_labelled(
-            store, name, manifest, Labelled(title, variants, table[list(scores)].rename(columns=scores)), True
+            store, name, manifest, Labelled(title, variants, table[list(scores)].rename(columns=scores)), overwrite=True
         )
 
     return Recipe(name, "labelled", title, credit, tuple(f"scores/{file}" for file in files), make, assembly)

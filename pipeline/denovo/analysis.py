@@ -82,7 +82,7 @@ class Analysis:
         child = np.where(person == "", len(person) + np.arange(len(person)), pd.factorize(person)[0])
         return self.model.genes.index.get_indexer(self.mutations["key"]), child
 
-    def _per_gene(self, once_per_child: bool) -> pd.DataFrame:
+    def _per_gene(self, *, once_per_child: bool) -> pd.DataFrame:
         (row, child), genes, counts = self._numbered, self.model.genes.index, {}
         for name in self.classes:
             own = self._is_class(name) & (row >= 0)
@@ -116,8 +116,8 @@ def _in_class(mutations: pd.DataFrame, name: str) -> np.ndarray:
 def analyse(cohort: Cohort, rates: RateTable, settings: Settings, index: GeneIndex) -> Analysis:
     used = {term for cell in cohort.entries["consequence"].unique() for term in terms(cell)} if rates.extras else ()
     extras = [name for name in rates.extras if term_key(name) in used]
-    model = build_model(cohort, rates, extras, index, settings.as_published, settings.gene_trios)
-    classified = classify(cohort.entries, model, extras, index, settings.as_published)
+    model = build_model(cohort, rates, extras, index, settings.gene_trios, as_published=settings.as_published)
+    classified = classify(cohort.entries, model, extras, index, as_published=settings.as_published)
     mutations = classified.loc[classified["fate"].isin(TESTED), ["key", "class", "extra", "person", "fate"]]
     rows = row_ledger(classified, model)
     if cohort.uncalled:

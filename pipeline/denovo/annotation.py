@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.genome.transcripts import Catalogue, how_to_add, stored_catalogue
@@ -18,11 +19,11 @@ def catalogue_for(store: Store, cohort: Cohort) -> Catalogue | None:
 
 
 def why_bare(cohort: Cohort) -> str:
-    ask = "" if cohort.assembly else "give their assembly (--assembly), and "
+    ask = "" if cohort.assembly else f"give their assembly{hint('assembly')}, and "
     return (
         f"has variants but no consequences, so only conservation states can be tested. To have them annotated, {ask}"
         f"add a genome and gene models with {how_to_add(cohort.assembly or '')}. If the file has a consequence "
-        "column, choose it under Columns (--column consequence=HEADING)."
+        f"column, choose it under Columns{hint('column', value='consequence=HEADING')}."
     )
 
 

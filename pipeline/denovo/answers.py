@@ -10,6 +10,7 @@ import pandas as pd
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.pipeline.constraint.releases import EXAC
 from conatlas.pipeline.denovo import comparison, gene_views, set_tests
 from conatlas.pipeline.denovo.analysis import Analysis
@@ -153,7 +154,9 @@ class Answers:
     def carriers(self) -> pd.DataFrame:
         own, asked = self.results, self.questions
         if own.study.children is None:
-            raise InputError("Carriers are tested on a per-child table. Add one that lists every child (--children).")
+            raise InputError(
+                f"Carriers are tested on a per-child table. Add one that lists every child{hint('children')}."
+            )
         gene_set = stored_sets(own.store, [asked.trait_set])[0] if asked.trait_set else None
         return carrier_test(own.cases, own.study.children, asked.trait, asked.trait_cut, self.classes[0], gene_set)
 
@@ -177,7 +180,7 @@ class Answers:
         except InputError as error:
             if self.results.bare:
                 raise InputError(
-                    f"{self.results.study.cases.title}: {why_bare(self.results.study.cases)} As to states: {error}"
+                    f"{self.results.study.cases.title}: {why_bare(self.results.study.cases)} As to states: {error.message}"
                 ) from error
             if self.questions.alleles or self.questions.callable:
                 raise

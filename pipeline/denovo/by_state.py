@@ -8,6 +8,7 @@ import pandas as pd
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
+from conatlas.data.messages import hint
 from conatlas.pipeline.conshmm.alleles.changes import PAIR, changes_by_chromosome, changes_within
 from conatlas.pipeline.conshmm.alleles.lookup import STATUSES, checked_states
 from conatlas.pipeline.conshmm.alleles.tables import coverage_text
@@ -66,15 +67,17 @@ def background(dataset: Dataset, bed: Source | None) -> Background:
 
 def check_whole_genomes(cohort: Cohort) -> None:
     """Exons are conserved, so any cohort that was called only there would look enriched."""
-    remedy = "Give a BED file of the regions in which mutations could be called (--callable)."
+    remedy = f"a BED file of the regions in which mutations could be called{hint('callable_regions')}."
     if cohort.sequencing == "exomes":
-        raise InputError(f"Exomes cannot be tested against the whole genome. {remedy}")
+        raise InputError(f"Exomes cannot be tested against the whole genome. Give {remedy}")
     if cohort.sequencing is None:
-        raise InputError(f"Say whether these are exomes or genomes (--sequencing). For exomes: {remedy.lower()}")
+        raise InputError(f"Say whether these are exomes or genomes{hint('sequencing')}. For exomes: give {remedy}")
     effects = per_distinct(cohort.entries["consequence"], effect)
     coding = (~effects.isin([NON_CODING, UNKNOWN])).groupby(mutation_numbers(cohort.entries)).any()
     if coding.sum() > max(2, MOST_CODING * len(coding)):
-        raise InputError(f"{coding.mean():.0%} of these mutations are coding, unlike those of whole genomes. {remedy}")
+        raise InputError(
+            f"{coding.mean():.0%} of these mutations are coding, unlike those of whole genomes. Give {remedy}"
+        )
 
 
 def place_mutations(cohort: Cohort, among: Background) -> pd.DataFrame:

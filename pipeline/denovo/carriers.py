@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.pipeline.core.chromosomes import chromosome
 from conatlas.pipeline.denovo.calls import Call, Lines, Origin
 
@@ -25,7 +26,7 @@ class PedigreeNeededError(InputError):
     def __init__(self, sign: str, file: str) -> None:
         super().__init__(
             f"{sign}, which points to parents or inherited variants. "
-            "Add the pedigree (--ped FILE), with each child's parents among the VCF's samples.",
+            f"Add the pedigree{hint('ped', value='FILE')}, with each child's parents among the VCF's samples.",
             file,
         )
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.pipeline.core.cells import blank_missing, per_distinct
 from conatlas.pipeline.core.chromosomes import chromosome
 from conatlas.pipeline.genome.genes.resolve import HUMAN_CHROMOSOMES, GeneIndex
@@ -34,7 +35,7 @@ class ColumnsNeededError(InputError):
         seen = some(table.header or table.cells.iloc[0], 8)
         super().__init__(
             f"{found} {role} column was found ({example}). The columns are: {seen}. "
-            f"Add one, or choose it under Columns (--column {role}=HEADING).",
+            "Add one, or choose it under Columns" + hint("column", value=f"{role}=HEADING") + ".",
             table.file,
         )
         self.table, self.columns = table, columns

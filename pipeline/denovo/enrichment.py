@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from conatlas.data.messages import hint
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.stats import counts
 from conatlas.pipeline.stats.counts import Floats
@@ -78,7 +79,7 @@ def synonymous_check(analysis: Analysis) -> SynonymousCheck:
         f"{fold:.2f}-fold (95% interval {low:.2f} to {high:.2f}). "
     )
     flagged = bool(beyond_chance and abs(fold - 1) > CHECK_TOLERANCE)
-    remedy = " If the trio count is right, calibrate on synonymous mutations (--calibrate)."
+    remedy = f" If the trio count is right, calibrate on synonymous mutations{hint('calibrate')}."
     if analysis.settings.calibrate:
         advice = "Expectations below are scaled to this count."
     elif not beyond_chance:

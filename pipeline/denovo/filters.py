@@ -1,4 +1,4 @@
-"""The rules of `--keep`, `--cases` and `--controls`, such as `confidence=high` or `gnomAD_AF<0.001`."""
+"""The rules of `keep`, `cases` and `controls`, such as `confidence=high` or `gnomAD_AF<0.001`."""
 
 import operator
 import re

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.pipeline.denovo.children import categories, check_complete
 from conatlas.pipeline.denovo.cohort import Cohort, is_mutation
 from conatlas.pipeline.denovo.study import Study
@@ -37,7 +38,7 @@ def split(study: Study, name: str, cut: float | None, trios: Mapping[str, int]) 
         )
     if None in sizes.values():
         example = "; ".join(f"{_group_key(value, label, cut)}=N" for value in sorted(sizes))
-        raise InputError(f"Give each group's number of trios (--group-trios), as: {example}")
+        raise InputError(f"Give each group's number of trios{hint('group_trios')}, as: {example}")
     if strangers := [value for value in sizes if value not in set(group) and table is not study.children]:
         raise InputError(f"No row has {some(strangers)} under “{label}”. Check its spelling.", table.file)
     if sum(sizes.values()) > study.cases.trios:
@@ -60,7 +61,7 @@ def split(study: Study, name: str, cut: float | None, trios: Mapping[str, int]) 
         if len(own.children) > own.trios:
             raise InputError(
                 f"The group “{own.title}” names {len(own.children):,} children, more than its {own.trios:,} trios. "
-                "Check that the groups' counts are not swapped (--group-trios)."
+                f"Check that the groups' counts are not swapped{hint('group_trios')}."
             )
     return groups
 

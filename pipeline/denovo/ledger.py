@@ -52,13 +52,15 @@ def mutation_numbers(entries: pd.DataFrame) -> np.ndarray:
 
 
 def classify(
-    entries: pd.DataFrame, model: Model, extras: Sequence[str], index: GeneIndex, as_published: bool
+    entries: pd.DataFrame, model: Model, extras: Sequence[str], index: GeneIndex, *, as_published: bool
 ) -> pd.DataFrame:
     """The entries with `key`, `gene`, `match`, `effect`, `class`, `extra`, `fate` and `into` (the line kept)."""
     entries = entries.reset_index(drop=True)
-    table = pd.concat([entries, _genes(entries, model, index, as_published), _effects(entries, extras)], axis=1)
+    table = pd.concat(
+        [entries, _genes(entries, model, index, as_published=as_published), _effects(entries, extras)], axis=1
+    )
     row = model.genes.index.get_indexer(table["key"])
-    table["fate"] = _fates(table, model, row, as_published)
+    table["fate"] = _fates(table, model, row, as_published=as_published)
 
     mutation = mutation_numbers(entries)
     canonical = entries["canonical"].to_numpy() * (not as_published)
@@ -88,7 +90,7 @@ def classify(
     return table.drop(columns="severity")
 
 
-def _genes(entries: pd.DataFrame, model: Model, index: GeneIndex, as_published: bool) -> pd.DataFrame:
+def _genes(entries: pd.DataFrame, model: Model, index: GeneIndex, *, as_published: bool) -> pd.DataFrame:
     found = index.resolve(entries["symbol"], entries["gene_id"], entries["chrom"])
     written = per_distinct(entries["symbol"], clean)
     if as_published:
@@ -124,7 +126,7 @@ def _effects(entries: pd.DataFrame, extras: Sequence[str]) -> pd.DataFrame:
     )
 
 
-def _fates(table: pd.DataFrame, model: Model, row: np.ndarray, as_published: bool) -> np.ndarray:
+def _fates(table: pd.DataFrame, model: Model, row: np.ndarray, *, as_published: bool) -> np.ndarray:
     column = model.expected.columns.get_indexer(table["class"])
     rated = (row >= 0) & (column >= 0) & (model.expected.to_numpy()[row, column] > 0)
     unknown_term = (table["effect"] == UNKNOWN) & (column < 0)

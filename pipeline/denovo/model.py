@@ -38,8 +38,9 @@ def build_model(
     rates: RateTable,
     extras: Sequence[str],
     index: GeneIndex,
-    as_published: bool,
     gene_trios: Mapping[str, int],
+    *,
+    as_published: bool,
 ) -> Model:
     """Expected count = 2 x trios x rate (Samocha et al. 2014)."""
     table = rates.genes[~rates.genes["estimated"]] if as_published else rates.genes

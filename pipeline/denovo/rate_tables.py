@@ -11,6 +11,7 @@ import pandas as pd
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import GENOMES, is_human, on_assembly, stem
 from conatlas.pipeline.core.cells import blank_missing, numbers, per_distinct, whole_numbers
@@ -56,7 +57,7 @@ class RateTable:
         return float(self.facts.get("variances", {}).get(name, 0.0))
 
 
-def rates_for(store: Store, cohort: Cohort, as_published: bool) -> RateTable:
+def rates_for(store: Store, cohort: Cohort, *, as_published: bool) -> RateTable:
     """Unless the cohort is known to be exomes, the higher rates: they cannot overstate an excess."""
     assembly = cohort.assembly or ""
     # A name that means nothing here is taken to be some spelling of a human assembly.
@@ -68,7 +69,7 @@ def rates_for(store: Store, cohort: Cohort, as_published: bool) -> RateTable:
     if len(own := on_assembly(store.datasets("rates"), assembly)) != 1:
         raise InputError(
             f"{assembly} is not a human assembly, and the store has {len(own)} rate tables of it. "
-            "Choose one (--rates), or make one with `conatlas mutability`."
+            f"Choose one{hint('rates')}, or make one with `conatlas mutability`."
         )
     return _stored(own[0])
 

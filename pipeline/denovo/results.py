@@ -7,6 +7,7 @@ import pandas as pd
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
+from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.lookup import choose_table
 from conatlas.pipeline.conshmm.alleles.tables import model_for
@@ -46,7 +47,7 @@ class Results:
         if not holds_variants(cases.entries):
             raise InputError("It needs each mutation's chromosome, position, and reference and alternate allele.")
         if not cases.assembly:
-            raise InputError("Give the assembly of the mutations' positions (--assembly).")
+            raise InputError(f"Give the assembly of the mutations' positions{hint('assembly')}.")
         dataset = choose_table(self.store, name, cases.assembly, cases.entries)
         key = dataset, str(callable_bases and callable_bases.checksum())
         if (tests := self._states.get(key)) is None:
@@ -61,7 +62,7 @@ class Results:
             if not (catalogue := catalogue_for(self.store, cohort)):
                 raise InputError(why_bare(cohort), cohort.title)
             cohort = annotated(cohort, catalogue)
-        rates = self.rates or rates_for(self.store, cohort, self.settings.as_published)
+        rates = self.rates or rates_for(self.store, cohort, as_published=self.settings.as_published)
         return analyse(cohort, rates, self.settings, gene_index(self.store))
 
     def moves(self, rates: RateTable) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.pipeline.core.assemblies import is_human
 from conatlas.pipeline.core.cells import among
 from conatlas.pipeline.denovo.children import check_complete, child_ids
@@ -72,7 +73,7 @@ def select(intake: Intake, design: Design, children: Table | None) -> Selection:
         values = some(f"“{value}”" for value in status.table.cells[status.column][status.groups == NEITHER].unique())
         raise InputError(
             f"“{status.table.label(status.column)}” marks no case, and has values that are not recognised: {values}. "
-            "Say which are cases (--cases COLUMN=VALUE), or pool all rows (--controls none).",
+            f"Say which are cases{hint('cases', value='COLUMN=VALUE')}, or pool all rows{hint('controls', value='none')}.",
             status.table.file,
         )
     return Selection(entries, status, controls, None)

@@ -90,7 +90,7 @@ def _sums(gene_set: GeneSet, weights: pd.DataFrame) -> dict[str, object]:
 def by_gene_set(analysis: Analysis, gene_sets: Sequence[GeneSet], classes: Sequence[str]) -> pd.DataFrame:
     """q is within a class, over the sets given. Length matching covers each class's best sets only."""
     keys = analysis.model.genes.index[analysis.model.genes["in_totals"]]
-    members = [gene_set.keys(analysis.settings.as_published) for gene_set in gene_sets]
+    members = [gene_set.keys(as_written=analysis.settings.as_published) for gene_set in gene_sets]
     found = np.split(keys.get_indexer(pd.concat(members)), np.cumsum([len(m) for m in members])[:-1])
     rows = [np.unique(positions[positions >= 0]) for positions in found]
     frames = []
@@ -133,6 +133,6 @@ def _length_matched(
 
 def by_go_term(analysis: Analysis, go: Dataset, name: str) -> pd.DataFrame:
     """Every GO term of a testable size, with q over all of them."""
-    sums = queries.set_sums(go, _weights(analysis, name).reset_index(), analysis.settings.as_published)
+    sums = queries.set_sums(go, _weights(analysis, name).reset_index(), as_written=analysis.settings.as_published)
     sums = sums[sums["genes"].between(*GO_SIZES)].merge(queries.table(go, "sets")[["gene_set", "title"]])
     return _binomial(analysis, name, sums).reset_index(drop=True)

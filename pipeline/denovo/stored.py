@@ -25,9 +25,9 @@ from conatlas.pipeline.io.stream import checksum
 DESIGN = ("trios", "males", "females", "sequencing", "simulated")
 
 
-def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, overwrite: bool = False) -> Dataset:
+def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, *, overwrite: bool = False) -> Dataset:
     """Keep the entries as written, so that any later analysis can read them its own way."""
-    return store.put(name, _described(manifest, cohort), _tables(store, cohort), overwrite)
+    return store.put(name, _described(manifest, cohort), _tables(store, cohort), replace=overwrite)
 
 
 def _described(manifest: Manifest, cohort: Cohort) -> Manifest:
@@ -39,9 +39,11 @@ def _described(manifest: Manifest, cohort: Cohort) -> Manifest:
 
 def _tables(store: Store, cohort: Cohort) -> dict[str, pd.DataFrame]:
     index = gene_index(store)
-    model = build_model(cohort, stored_rates(store, "exac"), (), index, False, {})
+    model = build_model(cohort, stored_rates(store, "exac"), (), index, {}, as_published=False)
     catalogue = catalogue_for(store, cohort) if cohort.bare else None
-    table = classify((annotated(cohort, catalogue) if catalogue else cohort).entries, model, (), index, False)
+    table = classify(
+        (annotated(cohort, catalogue) if catalogue else cohort).entries, model, (), index, as_published=False
+    )
     coding = ~table["effect"].isin([NON_CODING, UNKNOWN]) & (table["gene"] != "")
     mutations = table[coding & (table["fate"] != "merged") & (table["skip"] == "")].sort_values(["gene", "line"])
     return {
@@ -50,7 +52,7 @@ def _tables(store: Store, cohort: Cohort) -> dict[str, pd.DataFrame]:
     }
 
 
-def save_study(store: Store, name: str, study: Study, source: Source | Path, overwrite: bool) -> list[Dataset]:
+def save_study(store: Store, name: str, study: Study, source: Source | Path, *, overwrite: bool) -> list[Dataset]:
     """A user's upload. Its controls become a cohort of their own, NAME-controls, which is a part of NAME."""
     inputs = source.checksum() if isinstance(source, Source) else {source.name: checksum(source)}
     manifest = Manifest("cohort", name, Credit(f"Saved from {source.name}"), "user", study.cases.assembly, inputs)
@@ -59,7 +61,7 @@ def save_study(store: Store, name: str, study: Study, source: Source | Path, ove
         part = _controls_name(name)
         cohorts[part] = (study.controls, replace(manifest, title=part, links=Links(part_of=name)))
     for own in cohorts:
-        store.check_free(own, overwrite, "cohort")
+        store.check_free(own, "cohort", replace=overwrite)
     with store.together(replace=overwrite) as staged:
         for own, (cohort, own_manifest) in cohorts.items():
             staged.put(own, _described(own_manifest, cohort), _tables(store, cohort))

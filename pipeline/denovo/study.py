@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from conatlas.data.errors import InputError
+from conatlas.data.messages import hint
 from conatlas.pipeline.core.cells import among
 from conatlas.pipeline.denovo.carriers import PedigreeNeededError
 from conatlas.pipeline.denovo.children import child_ids
@@ -87,7 +88,7 @@ def _controls(cases: Cohort, design: Design, selected: Selection, file: str) -> 
         if design.control_trios is not None:
             raise InputError(
                 "Control trios were given, but the rows are not a mix of cases and controls. "
-                "Say which are controls (--controls COLUMN=VALUE), or leave the count out."
+                f"Say which are controls{hint('controls', value='COLUMN=VALUE')}, or leave the count out."
             )
         return None
     entries = selected.entries[group.entries]
@@ -96,8 +97,8 @@ def _controls(cases: Cohort, design: Design, selected: Selection, file: str) -> 
     elif not group.trios:
         raise ControlTriosNeededError(
             f"“{status.table.label(status.column)}” marks {entries['line'][is_mutation(entries)].nunique():,} rows as "
-            "controls'. Enter the number of control trios (--control-trios), and the cases alone as trios; "
-            "or pool them (--controls none).",
+            f"controls'. Enter the number of control trios{hint('control_trios')}, and the cases alone as trios; "
+            f"or pool them{hint('controls', value='none')}.",
             file,
         )
     trios, males, females = _counts(design.control_trios, None, None, group.trios)
@@ -111,7 +112,7 @@ def _counts(
     if counted is None:
         if trios is None:
             raise InputError(
-                "Enter the number of trios sequenced (--trios), or add the pedigree (--ped FILE). "
+                f"Enter the number of trios sequenced{hint('trios')}, or add the pedigree{hint('ped', value='FILE')}. "
                 "It cannot be read from the rows: children without a mutation have none."
             )
         return trios, males, females
@@ -174,6 +175,6 @@ def _check_enough_trios(cohort: Cohort, intake: Intake) -> None:
         raise PedigreeNeededError(sign, intake.table.file)
     raise InputError(
         f"names {people:,} children, more than the {cohort.trios:,} trios. Correct the number of trios or, "
-        "if that column is not the child's ID, change the person column (--column person=).",
+        f"if that column is not the child's ID, change the person column{hint('column', value='person=')}.",
         cohort.title,
     )

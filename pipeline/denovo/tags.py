@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.pipeline.denovo.calls import Call, Lines, Origin
 from conatlas.pipeline.denovo.fates import UNASSIGNED
 from conatlas.pipeline.genome.variants.own_allele import PLACEHOLDERS
 from conatlas.pipeline.io.vcf import VcfReader, info_values
 
 KNOWN_TAGS = ("denovo", "x_denovo", "hiconfdenovo")  # slivar's two, and GATK's
-TO_IGNORE = "To do without the tag, give none as the de novo tag (--tag none)."
+TO_IGNORE = f"To do without the tag, give none as the de novo tag{hint('tag', value='none')}."
 
 
 def find_tags(vcf: VcfReader, keys: Sequence[str], asked: str) -> list[str]:

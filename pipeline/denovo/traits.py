@@ -29,7 +29,7 @@ def carrier_test(
         )
     mutations = analysis.of_class(name)
     if gene_set:
-        mutations = mutations[among(mutations["key"], gene_set.keys(analysis.settings.as_published))]
+        mutations = mutations[among(mutations["key"], gene_set.keys(as_written=analysis.settings.as_published))]
     carrier = among(child_ids(children), mutations["person"])
     a, b, c, d = (int(((value == level) & group).sum()) for group in (carrier, ~carrier) for level in levels)
     row = {

@@ -11,6 +11,7 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.genome import write_genome
 from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.messages import setting
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assemblies_named, assembly_key, check_file_name
 from conatlas.pipeline.core.progress import Progress
@@ -27,8 +28,9 @@ def import_genome(
     path: Path,
     sequences: Iterable[tuple[str, np.ndarray]],
     assembly: str,
-    overwrite: bool,
     progress: Progress,
+    *,
+    overwrite: bool,
 ) -> Dataset:
     """Store the `sequences` that are read from `path`, each a name and its letters."""
 
@@ -39,11 +41,11 @@ def import_genome(
             yield chrom, letters
 
     check_file_name(path.name, assembly)
-    store.check_free(name, overwrite, "genome")
+    store.check_free(name, "genome", replace=overwrite)
     credit = Credit(f"Imported from {path.name}")
     manifest = Manifest("genome", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
-    with store.draft(name, manifest, overwrite) as draft:
-        write_genome(draft, shown(), name != PASSING)
+    with store.draft(name, manifest, replace=overwrite) as draft:
+        write_genome(draft, shown(), compressed=name != PASSING)
     return store.get(name, "genome")
 
 
@@ -55,7 +57,9 @@ def one_assembly(store: Store, assembly: str, **given: str) -> str:
     named = (assemblies_named(Path(name).name) for name in files.values())
     known += [own.pop() for own in named if len(own) == 1]
     if len(keys := dict.fromkeys(map(assembly_key, known))) > 1:
-        raise InputError(f"The genome, the gene models and --assembly are of {' and '.join(keys)}. Use one assembly.")
+        raise InputError(
+            f"The genome, the gene models and {setting('assembly')} are of {' and '.join(keys)}. Use one assembly."
+        )
     return next(iter(known), "")
 
 
@@ -64,7 +68,7 @@ def find_gene_models(store: Store, scratch: Store, genes: str, assembly: str) ->
     if not genes:
         return None
     if store.means_file(genes):
-        return import_gene_models(scratch, "genes", Path(genes), assembly, False)
+        return import_gene_models(scratch, "genes", Path(genes), assembly, overwrite=False)
     return store.get(genes, "gene_models")
 
 
@@ -79,7 +83,7 @@ def open_reference(
         if store.means_file(genome):
             yield (
                 import_genome(
-                    Store(scratch), PASSING, Path(genome), read_fasta(Path(genome)), assembly, False, progress
+                    Store(scratch), PASSING, Path(genome), read_fasta(Path(genome)), assembly, progress, overwrite=False
                 ),
                 models,
                 assembly,

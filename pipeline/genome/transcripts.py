@@ -13,6 +13,7 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.genome import GenomeReader
+from conatlas.data.messages import setting
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.core.cells import per_distinct
@@ -139,7 +140,7 @@ def _catalogue(genome: Dataset, models: Dataset) -> Catalogue:
     return Catalogue(genome, models)
 
 
-def stored_catalogue(store: Store, assembly: str, excerpts: bool = True) -> Catalogue | None:
+def stored_catalogue(store: Store, assembly: str, *, excerpts: bool = True) -> Catalogue | None:
     """The fullest gene models of the assembly, on its newest genome. The bundled `excerpts` come last."""
     genomes = sorted(on_assembly(store.datasets("genome"), assembly), key=lambda own: -own.stamp[1])
     found = [
@@ -154,5 +155,5 @@ def _is_bundled(dataset: Dataset) -> bool:
 
 
 def how_to_add(assembly: str) -> str:
-    own = f"--assembly {assembly or 'NAME'}"
+    own = setting("assembly", assembly or "NAME")
     return f"`conatlas genome import FASTA {own}` and {ADD_MODELS[:-1]} GTF {own}`"

@@ -45,7 +45,7 @@ class MafReader:
     without_reference: int = 0  # blocks
     repeated_reference: int = 0  # rows
 
-    def pieces(self, ahead: bool = False) -> Iterator[Piece]:
+    def pieces(self, *, ahead: bool = False) -> Iterator[Piece]:
         """With `ahead`, a second thread unpacks while this one parses."""
         texts = self._texts()
         try:

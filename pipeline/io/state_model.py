@@ -38,7 +38,7 @@ class StateModel:
     def matched(self) -> np.ndarray:
         return self.aligned * self.match
 
-    def digest(self, dynamics: bool = False) -> str:
+    def digest(self, *, dynamics: bool = False) -> str:
         """Of the emissions, which say what each state number means; with `dynamics`, of everything."""
         arrays = [
             self.aligned,

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.pipeline.io.grid import MAX_COLUMNS, Row, check_size, grid, plain_blocks, row_blocks
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import LONGEST_LINE, MB, line_too_long
@@ -34,7 +35,7 @@ class SheetNeededError(InputError):
     """Several sheets could be meant."""
 
     def __init__(self, file: str, sheets: list[str]) -> None:
-        super().__init__(f"has several sheets with data ({some(sheets, 12)}). Choose one (--sheet).", file)
+        super().__init__(f"has several sheets with data ({some(sheets, 12)}). Choose one{hint('sheet')}.", file)
         self.sheets = sheets
 
 
@@ -158,7 +159,7 @@ def _without_meta(rows: Iterator[Row], meta: list[str]) -> Iterator[Row]:
             yield line, cells
 
 
-def _split(data: bytes, separator: str, meta: list[str], file: str, check: bool = True) -> Iterator[Row]:
+def _split(data: bytes, separator: str, meta: list[str], file: str, *, check: bool = True) -> Iterator[Row]:
     line, row_size = 1, 0
 
     def lines() -> Iterator[str]:

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conatlas.data.errors import InputError
+from conatlas.data.messages import setting
 from conatlas.pipeline.core.cells import numbers
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.io import gff
@@ -76,7 +77,7 @@ def spread_runs(runs: tuple[np.ndarray, np.ndarray, np.ndarray], start: int, end
     return np.repeat(steps, np.diff(edges))
 
 
-def _parsed(block: list[tuple[int, str]], file: str, labels: bool) -> pd.DataFrame:
+def _parsed(block: list[tuple[int, str]], file: str, *, labels: bool) -> pd.DataFrame:
     lines, texts = zip(*block, strict=True)
     separator = re.escape(gff.bed_separator(texts[0]) or " ").replace("\\ ", r"\s")
     cell = rf'[ "]*(?P<{{}}>[^"{separator}]+?)[ "]*'
@@ -93,14 +94,14 @@ def _parsed(block: list[tuple[int, str]], file: str, labels: bool) -> pd.DataFra
     return table[ends["start"] < ends["end"]].astype({"start": np.int64, "end": np.int64})
 
 
-def bedgraph_rows(path: Path, labels: bool = False) -> Iterator[pd.DataFrame]:
+def bedgraph_rows(path: Path, *, labels: bool = False) -> Iterator[pd.DataFrame]:
     """Chrom, start, end and value. With `labels`, that is the fourth cell's text, and more cells may follow."""
     with path.open("rb") as file:
         is_gff, lines = gff.data_lines(file, path.name)
         if is_gff:
             raise InputError("is GTF or GFF. A track must be BED, bedGraph or bigWig.", path.name)
         while block := list(islice(lines, BLOCK_LINES)):
-            yield _parsed(block, path.name, labels)
+            yield _parsed(block, path.name, labels=labels)
 
 
 class BedGraph(Track):
@@ -135,7 +136,8 @@ class Labels(BedGraph):
         for block in bedgraph_rows(path, labels=True):
             if len(found := found | set(block["value"].unique())) > MOST_LABELS:
                 raise InputError(
-                    f"has over {MOST_LABELS} labels. If they only name the intervals, use --regions.", path.name
+                    f"has over {MOST_LABELS} labels. If they only name the intervals, use {setting('regions')}.",
+                    path.name,
                 )
         self.labels = pd.Index(sorted(found))
         for block in bedgraph_rows(path, labels=True):

@@ -130,7 +130,7 @@ class VcfReader:
         if lines:
             yield self._cells("\n".join(lines), numbered=False)
 
-    def _cells(self, text: str, numbered: bool = True) -> pd.DataFrame:
+    def _cells(self, text: str, *, numbered: bool = True) -> pd.DataFrame:
         if '"' in text:  # a spreadsheet quotes the cells that hold a comma
             text = re.sub(r'\t"([^\t\n"]*)"', r"\t\1", text)
         lines = pc.utf8_rtrim(pa.array(text.split("\n"), pa.large_string()), " \t")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conatlas.data.errors import InputError
+from conatlas.data.messages import setting
 from conatlas.pipeline.io.tracks import WINDOW, Track
 
 FULL_DEPTH = 50
@@ -64,11 +65,11 @@ def fit_coefficients(observed: np.ndarray, terms: np.ndarray, divergence: np.nda
 
     if len(observed) < LEAST_GENES:
         raise InputError(
-            f"Fitting needs the counts of {LEAST_GENES} autosomal genes, not {len(observed)}. Leave out --fit."
+            f"Fitting needs the counts of {LEAST_GENES} autosomal genes, not {len(observed)}. Leave out {setting('fit')}."
         )
     low = terms[:, 1].sum() / terms[:, :2].sum()
     if 0 < low < 0.01 or low > 0.99:
-        raise InputError(f"Fitting needs bases on both sides of {FULL_DEPTH}-fold depth. Leave out --fit.")
+        raise InputError(f"Fitting needs bases on both sides of {FULL_DEPTH}-fold depth. Leave out {setting('fit')}.")
     d = np.zeros(len(observed)) if divergence is None else divergence
 
     def cost(values: np.ndarray) -> float:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from conatlas.data.errors import InputError
+from conatlas.data.messages import hint, setting
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import check_file_name
 from conatlas.pipeline.core.progress import Progress
@@ -42,7 +43,9 @@ class Inputs:
 
     def check_fittable(self) -> None:
         if not (self.depth or self.divergence):
-            raise InputError("--fit needs --depth or --divergence, whose coefficients it fits.")
+            raise InputError(
+                f"{setting('fit')} needs {setting('depth')} or {setting('divergence')}, whose coefficients it fits."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +77,7 @@ def open_model(store: Store, inputs: Inputs, progress: Progress) -> Iterator[Seq
     rates = read_trinucleotides(Source.open(inputs.trinucleotides)) if inputs.trinucleotides else bundled_rates()
     with open_reference(store, inputs.genome, inputs.genes, inputs.assembly, progress) as (genome, models, assembly):
         if models is None:
-            raise InputError("Give the gene models (--genes).")
+            raise InputError(f"Give the gene models{hint('genes')}.")
         catalogue, tracks = Catalogue(genome, models, inputs.mitochondria), []
         for path in (inputs.depth, inputs.divergence):
             check_file_name(path.name if path else "", assembly)

@@ -21,7 +21,7 @@ def gene_keys(store: Store, table: pd.DataFrame, assembly: str) -> pd.Series:
 
 
 def save_rates(
-    store: Store, name: str, manifest: Manifest, table: pd.DataFrame, skipped: pd.DataFrame, overwrite: bool
+    store: Store, name: str, manifest: Manifest, table: pd.DataFrame, skipped: pd.DataFrame, *, overwrite: bool
 ) -> Dataset:
     rates = table[["transcript", "bp", "syn", "mis", "lof"]].assign(
         gene=gene_keys(store, table, manifest.assembly or ""),
@@ -32,4 +32,4 @@ def save_rates(
     parts = table[["gene", "non", "splice", "frameshift", "stop_lost"]]
     tables = {"rates": rates, "parts": parts, "skipped": skipped}
     renamed = {key: own if key == "rates" else own.rename(columns={"gene": "symbol"}) for key, own in tables.items()}
-    return store.put(name, manifest, renamed, overwrite)
+    return store.put(name, manifest, renamed, replace=overwrite)

@@ -129,10 +129,10 @@ def stated_assembly(path: Path) -> str:
 
 
 def import_scores(
-    store: Store, name: str, paths: Sequence[Path], assembly: str, chrom: str, licence: str, overwrite: bool
+    store: Store, name: str, paths: Sequence[Path], assembly: str, chrom: str, licence: str, *, overwrite: bool
 ) -> int:
     """The files may be in any order, within and between them. Returns how many rows had no score."""
-    store.check_free(name, overwrite, "scores")
+    store.check_free(name, "scores", replace=overwrite)
     genomes = on_assembly(store.datasets("genome"), assembly)
     sizes = {sequence_key(chrom): size for own in genomes for chrom, size in sequence_sizes(own).items()}
     missing, layouts, names = 0, set(), dict[str, str]()
@@ -159,5 +159,5 @@ def import_scores(
     credit = Credit(f"Imported from {some((path.name for path in paths), 2)}", licence)
     manifest = Manifest("scores", name, credit, "user", assembly, {path.name: checksum(path) for path in paths})
     with store.scratch() as scratch:
-        save_scores(store, name, manifest, sorted_frames(tables(), scratch), overwrite)
+        save_scores(store, name, manifest, sorted_frames(tables(), scratch), overwrite=overwrite)
     return missing

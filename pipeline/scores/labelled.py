@@ -11,6 +11,7 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.manifest import Manifest
+from conatlas.data.messages import hint
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import on_assembly
@@ -39,7 +40,9 @@ class Labelled:
         if strangers := [name for name in names if name not in self.scores]:
             raise InputError(f"has no score {some(strangers)}. It has: {some(self.scores, 30)}.", self.title)
         if not 0 < len(chosen := list(dict.fromkeys(names))) <= MOST_SCORES:
-            raise InputError(f"Choose 1 to {MOST_SCORES} scores (--score). The columns are: {some(self.scores, 30)}.")
+            raise InputError(
+                f"Choose 1 to {MOST_SCORES} scores{hint('score')}. The columns are: {some(self.scores, 30)}."
+            )
         return replace(self, scores=self.scores[chosen])
 
 
@@ -53,21 +56,23 @@ def with_stored(labelled: Labelled, store: Store, names: Sequence[str], assembly
         dataset = store.get(name, "scores")
         if not assembly or not on_assembly([dataset], assembly):
             own = dataset.manifest.assembly
-            raise InputError(f"“{name}” is of {own}. To look it up, the variants' assembly must be that (--assembly).")
+            raise InputError(
+                f"“{name}” is of {own}. To look it up, the variants' assembly must be that{hint('assembly')}."
+            )
         found = variant_scores(dataset, sites)
         check_letters(letter_checks(found), dataset, labelled.title)
         scores[name], tracks[name] = found["score"].astype(float), dataset
     return replace(labelled, scores=scores, tracks=tracks)
 
 
-def save_labelled(store: Store, name: str, manifest: Manifest, labelled: Labelled, overwrite: bool) -> Dataset:
+def save_labelled(store: Store, name: str, manifest: Manifest, labelled: Labelled, *, overwrite: bool) -> Dataset:
     long = labelled.scores.reset_index(names="_row").melt("_row", var_name="_name", value_name="_value")
     tables = {
         "variants": labelled.variants.assign(row=np.arange(len(labelled.variants))),
         "scores": long.set_axis(["row", "score", "value"], axis=1).dropna(),
     }
     return store.put(
-        name, replace(manifest, parameters=manifest.parameters | {"flag": labelled.flag}), tables, overwrite
+        name, replace(manifest, parameters=manifest.parameters | {"flag": labelled.flag}), tables, replace=overwrite
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.pipeline.core.cells import blank_missing, is_numeric, numbers, per_distinct
 from conatlas.pipeline.genome.variants.headings import SITE_ROLES, locate, site_columns
 from conatlas.pipeline.genome.variants.sites import read_sites
@@ -92,7 +93,7 @@ def _labels(cells: pd.Series, heading: str, positive: str, negative: str, file: 
     odd = (words != "") & ~words.isin(positives | negatives)
     if odd.any() and not (positives & present and negatives & present):
         cause = f"“{some(cells[odd][:1])}” under {heading} is not known as positive or negative. "
-        raise InputError(cause + "Name the labels of each (--positive, --negative).", file, odd.idxmax())
+        raise InputError(cause + f"Name the labels of each{hint('positive', 'negative')}.", file, odd.idxmax())
     counts = some([f"{label} ({count:,})" for label, count in cells[odd].value_counts().items()], 8)
     notes = [f"These labels are neither positive nor negative, and count as no label: {counts}."]
     return words.isin(positives).astype(float).where((words != "") & ~odd), notes if odd.any() else []
@@ -123,7 +124,8 @@ def labelled_from(
     if not roles.keys() & {"label", "effect"}:
         seen = some(table.header, 20)
         raise InputError(
-            f"needs a column of labels (--label) or of measured effects (--effect). It has: {seen}.", table.file
+            f"needs a column of labels{hint('label')} or of measured effects{hint('effect')}. It has: {seen}.",
+            table.file,
         )
     cells, sites = table.cells, site_columns(table)
     # A cell of words alone below the table is a note.

@@ -122,12 +122,13 @@ def save_scores(
     name: str,
     manifest: Manifest,
     frames: Iterable[pd.DataFrame],
-    overwrite: bool,
     sizes: pd.Series | None = None,
+    *,
+    overwrite: bool,
 ) -> Dataset:
     """`frames` are sorted, each of one chromosome: chrom, start, end and score; and ref, alt and raw if by allele."""
     tallies, file, facts = _Tallies(), next(iter(manifest.inputs), name), dict(manifest.parameters)
-    with store.draft(name, replace(manifest, parameters=facts), overwrite) as draft:
+    with store.draft(name, replace(manifest, parameters=facts), replace=overwrite) as draft:
         for chrom, own in groupby(filter(len, frames), key=lambda frame: frame["chrom"].iloc[0]):
             bins, reached = list[pd.DataFrame](), 0
             with chromosome_writer(draft, "scores", chrom, **OPTIONS) as writer:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
+from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.core.cells import per_distinct
@@ -49,7 +50,7 @@ def length_shares(dataset: Dataset) -> pd.DataFrame:
     return pd.DataFrame({"score": dataset.name, "length": length[at], "share": share[at]})
 
 
-def both(first: Intervals, second: Intervals, keep_second: bool = True) -> Intervals:
+def both(first: Intervals, second: Intervals, *, keep_second: bool = True) -> Intervals:
     """The bases of the first that are in the second, or that are not."""
     found = {}
     for key, own in first.items():
@@ -108,7 +109,7 @@ def _promoters(store: Store, assembly: str) -> Intervals:
         table = queries.arrow_table(models, "transcripts").select(["chrom", "strand", "start", "end"]).to_pandas()
         first = np.where(table["strand"] == "-", table["end"], table["start"] - PROMOTER)
         return _by_sequence(table["chrom"], np.column_stack([first, first + PROMOTER]).clip(0))
-    raise InputError(f"For coverage, give the elements as a BED file of {assembly} (--elements).")
+    raise InputError(f"For coverage, give the elements as a BED file of {assembly}{hint('elements')}.")
 
 
 def coverage_curves(store: Store, datasets: Sequence[Dataset], *beds: Source | None) -> tuple[pd.DataFrame, str]:

@@ -37,7 +37,7 @@ def raw_z(observed: ArrayLike, expected: ArrayLike) -> Floats:
     return (mean - k) / np.sqrt(mean)
 
 
-def z_divisor(raw: Floats, mirrored: bool) -> float:
+def z_divisor(raw: Floats, *, mirrored: bool) -> float:
     """The standard deviation of the raw Z scores within (-5, 5).
 
     Selection makes only positive scores, so for missense and LoF it is of the negative ones and their `mirrored`

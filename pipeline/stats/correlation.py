@@ -17,7 +17,7 @@ class Correlation(NamedTuple):
     n: int
 
 
-def _with_interval(x: np.ndarray, y: np.ndarray, ranks: bool) -> Correlation:
+def _with_interval(x: np.ndarray, y: np.ndarray, *, ranks: bool) -> Correlation:
     if len(x) < 4 or np.ptp(x) == 0 or np.ptp(y) == 0:
         return Correlation(np.nan, np.nan, np.nan, len(x))
     r = float(np.corrcoef(x, y)[0, 1])
@@ -28,13 +28,13 @@ def _with_interval(x: np.ndarray, y: np.ndarray, ranks: bool) -> Correlation:
 
 def pearson(x: ArrayLike, y: ArrayLike) -> Correlation:
     """The 95% interval takes atanh(r) to be normal with variance 1 / (n - 3) (Fisher 1921), as for normal data."""
-    return _with_interval(np.asarray(x, dtype=float), np.asarray(y, dtype=float), False)
+    return _with_interval(np.asarray(x, dtype=float), np.asarray(y, dtype=float), ranks=False)
 
 
 def spearman(x: ArrayLike, y: ArrayLike) -> Correlation:
     """Pearson's r of the ranks. The variance of atanh(r) is (1 + r² / 2) / (n - 3) (Bonett and Wright 2000)."""
     first, second = (pd.Series(np.asarray(own, dtype=float)).rank().to_numpy() for own in (x, y))
-    return _with_interval(first, second, True)
+    return _with_interval(first, second, ranks=True)
 
 
 def poisson_ceiling(means: ArrayLike) -> float:

@@ -64,7 +64,7 @@ def test_visitors_cannot_change_the_store(store):
         data._fetch(site),
         data._import(site, {}, {}),
         data._remove(site, "x"),
-        saving._save(site, {}, "x", True),
+        saving._save(site, {}, "x", replace=True),
     ):
         assert [note.text for note in guarded(change)] == [READ_ONLY]
 

@@ -4,8 +4,8 @@ import dash
 import pandas as pd
 import pytest
 
-from conatlas.callbacks import server as app
 from conatlas.api.denovo.sections import SECTIONS
+from conatlas.callbacks import server as app
 from conatlas.callbacks import uploads
 from conatlas.callbacks.access import Access
 from conatlas.callbacks.constraint.gene import gene_view

@@ -137,7 +137,9 @@ def test_two_writers_at_once_never_show_a_reader_a_mix(own_store):
 
 def test_a_rebuild_under_a_reader_is_noticed_and_then_picked_up(own_store):
     old = own_store.get("exac-constraint", "constraint")
-    own_store.put(old.name, old.manifest, {"constraint": queries.table(old, "constraint").assign(pli=0.25)}, True)
+    own_store.put(
+        old.name, old.manifest, {"constraint": queries.table(old, "constraint").assign(pli=0.25)}, replace=True
+    )
     with pytest.raises(InputError, match="replaced or removed"):
         list(gene_view(own_store, old, "SCN2A"))
     blocks = gene_view(own_store, own_store.get(old.name, "constraint"), "SCN2A")

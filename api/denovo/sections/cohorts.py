@@ -26,7 +26,7 @@ PAIRS = [
 def _side_by_side(answers: Answers, analyses: Sequence[Analysis], ratios: pd.DataFrame) -> Iterator[Block]:
     caption, name = about(*analyses), answers.classes[0]
     yield totals.cohort_folds(comparison.folds(analyses), caption)
-    yield totals.rate_ratios(ratios, caption, answers.results.settings.calibrate)
+    yield totals.rate_ratios(ratios, caption, calibrated=answers.results.settings.calibrate)
     each, pairs = comparison.z_comparison(analyses, answers.constraint, name)
     if len(scored := each[each["n"] > 0]):
         yield cohort_means(scored, name, with_release(answers, caption), z_method(answers))

@@ -35,11 +35,11 @@ MATCHED = [
 ]
 
 
-def _bars(answers: Answers, table: pd.DataFrame, go: bool) -> Iterator[Block]:
+def _bars(answers: Answers, table: pd.DataFrame, *, go: bool) -> Iterator[Block]:
     for name in answers.classes:
         tested = table[(table["class"] == name) & table["log10_p"].notna() & (table["total"] > 0)]
         if len(tested):
-            yield set_bars(tested, name, about(answers.results.cases), go)
+            yield set_bars(tested, name, about(answers.results.cases), go=go)
         else:
             yield no_mutations(name)
 

@@ -33,7 +33,7 @@ TESTS = [
 
 
 def _chart(
-    name: str, title: str, table: pd.DataFrame, labels: pd.Series, method: str, about: About, direct: bool
+    name: str, title: str, table: pd.DataFrame, labels: pd.Series, method: str, about: About, *, direct: bool
 ) -> Chart:
     starred = table["controls_log10_q" if direct else "log10_q"] < text.LOG10_LEVEL
     titles = str(labels.name), "Ratio of shares" if direct else "Observed / expected"
@@ -50,21 +50,23 @@ def _charts(tests: StateTests, order: pd.Index, about: About) -> Iterator[Chart]
             f"Each state's share of {tests.tested:,} cases' mutations over its share of {tests.controls_tested:,} "
             "controls', with 95% intervals. Exact test of the ratio, two-sided."
         )
-        yield _chart("states-controls", "Cases against controls, by state", by_state, states, method, about, True)
+        yield _chart(
+            "states-controls", "Cases against controls, by state", by_state, states, method, about, direct=True
+        )
     within = f" within {tests.background.file}" * bool(tests.background.file)
     method = (
         f"{tests.tested:,} mutations over {tests.bases:,} covered bases{within}, with 95% intervals. Stars are for "
         "the background weighted by trinucleotide mutability; exact binomial test, two-sided."
     )
-    yield _chart("by-state", "De novo mutations by state", by_state, states, method, about, False)
+    yield _chart("by-state", "De novo mutations by state", by_state, states, method, about, direct=False)
     groups = by_group["group"].rename("Inferred group of states")
-    yield _chart("by-state-group", "By group of states", by_group, groups, method, about, False)
+    yield _chart("by-state-group", "By group of states", by_group, groups, method, about, direct=False)
     moves = changes[changes["state"] != changes["alt_state"]]
     top = moves.sort_values(["log10_p", "expected"], ascending=[True, False]).head(MOST_CHANGES)
     labels = (top["state"].astype(str) + " → " + top["alt_state"].astype(str)).rename("Reference → alternate state")
     if len(top):
         method += f" The {len(top)} smallest p of {len(moves):,} changes, so some stand out by chance."
-        yield _chart("by-state-change", "By change of state", top, labels, method, about, False)
+        yield _chart("by-state-change", "By change of state", top, labels, method, about, direct=False)
 
 
 def conservation(answers: Answers) -> Iterator[Block]:

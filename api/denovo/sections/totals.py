@@ -12,7 +12,7 @@ from conatlas.pipeline.denovo.answers import Answers
 def case_control(answers: Answers) -> Iterator[Block]:
     own = answers.results
     if own.controls:
-        yield totals.rate_ratios(own.case_control, about(own.cases, own.controls), own.settings.calibrate)
+        yield totals.rate_ratios(own.case_control, about(own.cases, own.controls), calibrated=own.settings.calibrate)
 
 
 def classes(answers: Answers) -> Iterator[Block]:

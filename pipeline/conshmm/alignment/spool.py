@@ -15,6 +15,7 @@ import pyarrow as pa
 from conatlas.data import VERSION
 from conatlas.data.alleles import LETTER_NUMBER
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import setting
 from conatlas.pipeline.conshmm.alignment.observations import (
     IGNORED,
     REFERENCE,
@@ -135,16 +136,20 @@ def spool_key(paths: Sequence[Path], reference: str) -> str:
 
 def _spool_file(path: Path, reference: str, index: Path, ahead: bool) -> None:
     if not index.parent.is_dir():
-        raise InputError("cannot be seen by a worker. Put --work on a disk that all share.", str(index.parent))
+        raise InputError(
+            f"cannot be seen by a worker. Put {setting('work')} on a disk that all share.", str(index.parent)
+        )
     reader, pieces, codec = MafReader(path, reference), [], pa.Codec(CODEC, compression_level=-1)
     with whole_file(index.with_suffix(".pieces")) as file:
-        for piece in reader.pieces(ahead):
+        for piece in reader.pieces(ahead=ahead):
             stop_if_asked()
             data = codec.compress(b"".join([piece.rows.data, piece.letters.data]))
             pieces.append([*piece[:3], file.tell(), len(data), len(piece.rows), len(piece.letters)])
             file.write(data)
     if not pieces and reader.without_reference:
-        raise InputError(f"has no row of “{reference}”. Give --reference as the s lines spell it.", path.name)
+        raise InputError(
+            f"has no row of “{reference}”. Give {setting('reference')} as the s lines spell it.", path.name
+        )
     if not pieces:
         raise InputError("holds no alignment block. Choose a MAF file whose lines end in LF or CRLF.", path.name)
     facts = {name: getattr(reader, name) for name in ("sizes", "bases", "without_reference", "repeated_reference")}

@@ -62,7 +62,7 @@ def changes_by_annotation(dataset: Dataset, annotations: Mapping[str, Intervals]
 
 
 def save_changes(
-    store: Store, name: str, dataset: Dataset, paths: Sequence[Path], table: pd.DataFrame, overwrite: bool
+    store: Store, name: str, dataset: Dataset, paths: Sequence[Path], table: pd.DataFrame, *, overwrite: bool
 ) -> Dataset:
     credit = Credit(f"{dataset.name} against {some(path.name for path in paths)}")
     manifest = Manifest(
@@ -74,7 +74,7 @@ def save_changes(
         parameters={"changes_digest": changes_digest(dataset)},
         links=Links((dataset.name,)),
     )
-    return store.put(name, manifest, {"changes": table}, overwrite)
+    return store.put(name, manifest, {"changes": table}, replace=overwrite)
 
 
 def changes_digest(dataset: Dataset) -> str:

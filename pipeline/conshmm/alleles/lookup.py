@@ -9,6 +9,7 @@ from conatlas.data.alleles import LETTERS, OTHER, AlleleReader
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.genome import GenomeReader
+from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.tables import MAKE_ONE, check_assembly, covered_bases, in_regions
 from conatlas.pipeline.core.assemblies import on_assembly
@@ -29,7 +30,7 @@ PLACED = ["ok", "unchecked"]
 LOOKED_AT, CHECKED_IN_GENOME = 20_000, 300  # variants, to tell their assembly
 
 
-def variant_states(dataset: Dataset, sites: pd.DataFrame, context: bool = False) -> pd.DataFrame:
+def variant_states(dataset: Dataset, sites: pd.DataFrame, *, context: bool = False) -> pd.DataFrame:
     """For each row of chrom, start, ref and alt: `status`, `ref_state`, `alt_state`, and the table's own `letter`.
 
     `chrom` and `start` are the changed base's, as the table has them. With `context`, `in_context` says whether
@@ -65,8 +66,8 @@ def letter_counts(found: pd.DataFrame) -> np.ndarray:
     return np.array([(found["status"] == status).sum() for status in ("ok", "ref_mismatch")])
 
 
-def checked_states(dataset: Dataset, sites: pd.DataFrame, file: str, context: bool = False) -> pd.DataFrame:
-    found = variant_states(dataset, sites, context)
+def checked_states(dataset: Dataset, sites: pd.DataFrame, file: str, *, context: bool = False) -> pd.DataFrame:
+    found = variant_states(dataset, sites, context=context)
     check_letters(letter_counts(found), dataset, file)
     return found
 
@@ -101,7 +102,7 @@ def variants_assembly(store: Store, table: str, given: str, variants: VariantFil
     if table and not fitting:
         check_letters(counts[known[0]], known[0], variants.name)
     if not fitting or len(on_assembly(fitting, assembly := fitting[0].manifest.assembly or "")) < len(fitting):
-        cause = "does not show which assembly it is of. Give the variants' assembly (--assembly)."
+        cause = f"does not show which assembly it is of. Give the variants' assembly{hint('assembly')}."
         raise InputError(cause, variants.name)
     return assembly
 

@@ -65,7 +65,7 @@ def _summed(bins: pa.Table, column: str, edges: np.ndarray, size: int) -> np.nda
     return sums
 
 
-def _allele_tracks(dataset: Dataset, view: Interval, states: int, with_species: bool) -> Tracks:
+def _allele_tracks(dataset: Dataset, view: Interval, states: int, *, with_species: bool) -> Tracks:
     (width, edges), reader = _edges(view), AlleleReader(dataset)
     species = dataset.manifest.parameters["species"] if with_species else []
     span, bases = (view.chrom, int(edges[0]), int(edges[-1])), None
@@ -99,7 +99,7 @@ def _segment_tracks(dataset: Dataset, view: Interval, states: int) -> Tracks:
     return Tracks(width, pd.DataFrame(counts.astype(np.int64).reshape(-1, states + 1), edges[:-1]))
 
 
-def tracks(dataset: Dataset, view: Interval, states: int, with_species: bool = True) -> Tracks:
+def tracks(dataset: Dataset, view: Interval, states: int, *, with_species: bool = True) -> Tracks:
     if dataset.manifest.kind == "alleles":
-        return _allele_tracks(dataset, view, states, with_species)
+        return _allele_tracks(dataset, view, states, with_species=with_species)
     return _segment_tracks(dataset, view, states)

@@ -92,13 +92,14 @@ def save_alleles(
     model: StateModel,
     species: list[str],
     stretches: Iterable[Stretch],
-    overwrite: bool,
     more: Callable[[], dict[str, pd.DataFrame | None]] = dict,
+    *,
+    overwrite: bool,
 ) -> Dataset:
     """`more` gives the optional tables, once the stretches are written."""
     facts = {"model_digest": model.digest(), "states": model.states, "species": species}
     counter, regions, changes = ChangeCounter(model.states), [], []
-    with store.draft(name, replace(manifest, parameters=manifest.parameters | facts), overwrite) as draft:
+    with store.draft(name, replace(manifest, parameters=manifest.parameters | facts), replace=overwrite) as draft:
         for chrom, own in groupby(stretches, key=lambda stretch: stretch.bases.chrom):
             regions.append(_write_chromosome(draft, chrom, own, (model.states, len(species)), counter))
             changes.append(counter.take().assign(chrom=chrom))
@@ -109,11 +110,18 @@ def save_alleles(
 
 
 def save_run(
-    store: Store, name: str, manifest: Manifest, run: AlleleRun, workers: Workers, progress: Progress, overwrite: bool
+    store: Store,
+    name: str,
+    manifest: Manifest,
+    run: AlleleRun,
+    workers: Workers,
+    progress: Progress,
+    *,
+    overwrite: bool,
 ) -> Dataset:
     def more() -> dict[str, pd.DataFrame | None]:
         return {"agreement": run.agreement(), "sequences": run.alignment.sequences["size"].reset_index()}
 
     manifest = replace(manifest, parameters=manifest.parameters | {"window": run.flank}, seed=SEED)
     stretches = run.stretches(workers, progress)
-    return save_alleles(store, name, manifest, run.model, run.model.species, stretches, overwrite, more)
+    return save_alleles(store, name, manifest, run.model, run.model.species, stretches, more, overwrite=overwrite)

@@ -8,6 +8,7 @@ import pandas as pd
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import setting
 from conatlas.data.positional import positional
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.view import ModelView, model_of, model_view
@@ -16,7 +17,7 @@ from conatlas.pipeline.core.chromosomes import own_names
 from conatlas.pipeline.core.intervals import inside
 
 MAKE_ONE = "Make one from an alignment with `conatlas states alleles`."
-NEEDS_LETTERS = "has no reference letters. Import it again with its FASTA file, as `--genome`."
+NEEDS_LETTERS = f"has no reference letters. Import it again with its FASTA file, as {setting('genome')}."
 
 
 @lru_cache(maxsize=16)

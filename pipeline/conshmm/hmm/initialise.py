@@ -9,6 +9,7 @@ from numba import njit
 from scipy import special
 
 from conatlas.data.errors import InputError
+from conatlas.data.messages import setting
 from conatlas.pipeline.conshmm.alignment.observations import CODES, DIGITS, GROUP, PLACES, group_count, outcome_counts
 from conatlas.pipeline.io.state_model import StateModel
 
@@ -78,7 +79,9 @@ def initialise(
         gain = special.xlogy(sizes, sizes) - (special.xlogy(flagged, flagged) + special.xlogy(rest, rest))
         parent, feature = map(int, np.unravel_index(gain.argmax(), gain.shape))
         if gain[parent, feature] <= 0:
-            raise InputError(f"The alignment has too few patterns for {states} states. Use --states {child} or fewer.")
+            raise InputError(
+                f"The alignment has too few patterns for {states} states. Use {setting('states', str(child))} or fewer."
+            )
         sizes[child], flagged[child] = split(parent, feature, child)
         frequencies[child] = flagged[child] / sizes[child]
         sizes[parent] -= sizes[child]

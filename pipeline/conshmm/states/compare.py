@@ -9,6 +9,7 @@ import pandas as pd
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.intervals import SegmentReader
+from conatlas.data.messages import setting
 from conatlas.pipeline.core.assemblies import assembly_key
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.genome.sequence import sequence_sizes
@@ -29,7 +30,7 @@ def shared_bases(first: Dataset, second: Dataset, chain: Path | None) -> np.ndar
     assemblies = [dataset.manifest.assembly for dataset in (first, second)]
     if not chain and len({assembly_key(assembly) for assembly in assemblies if assembly}) > 1:
         raise InputError(
-            f"These are of {assemblies[0]} and {assemblies[1]}. Give --chain, from the first to the second."
+            f"These are of {assemblies[0]} and {assemblies[1]}. Give {setting('chain')}, from the first to the second."
         )
     readers = [SegmentReader(dataset) for dataset in (first, second)]
     names = [{sequence_key(chrom): chrom for chrom in reader.chromosomes} for reader in readers]

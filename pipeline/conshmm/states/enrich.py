@@ -11,6 +11,7 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.intervals import SegmentReader, Segments
 from conatlas.data.manifest import Credit, Links, Manifest
+from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.data.tsv import to_tsv
 from conatlas.pipeline.conshmm.states.view import model_of
@@ -77,11 +78,11 @@ def stored_model_of(store: Store, segmentation: Dataset) -> Dataset:
     """The model beside which a segmentation's enrichments would be shown."""
     if model := model_of(store, segmentation):
         return model
-    raise InputError("belongs to no model in the store. Write the table to a file (--out).", segmentation.title)
+    raise InputError(f"belongs to no model in the store. Write the table to a file{hint('out')}.", segmentation.title)
 
 
 def save_enrichment(
-    store: Store, name: str, segmentation: Dataset, paths: Sequence[Path], result: Enrichment, overwrite: bool
+    store: Store, name: str, segmentation: Dataset, paths: Sequence[Path], result: Enrichment, *, overwrite: bool
 ) -> Dataset:
     """Store the folds, to be shown beside the model that the segmentation names."""
     of = segmentation.manifest
@@ -101,4 +102,4 @@ def save_enrichment(
         "enrichments": folds.melt("state", var_name="annotation", value_name="fold"),
         "shares": (result.bases / result.bases.sum()).rename("share").reset_index(),
     }
-    return store.put(name, manifest, tables, overwrite)
+    return store.put(name, manifest, tables, replace=overwrite)

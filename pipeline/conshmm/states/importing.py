@@ -48,13 +48,14 @@ def import_model(
     files: ModelFiles,
     labels: ModelLabels,
     manifest: Manifest,
+    *,
     overwrite: bool = False,
 ) -> Dataset:
     if not labels.assembly.strip():
         raise InputError("Give the reference assembly, such as hg38 or mm10.")
-    store.check_free(name, overwrite, manifest.kind, manifest.origin)
+    store.check_free(name, manifest.kind, manifest.origin, replace=overwrite)
     assert files.model
-    return add_model(store, name, read_model(files.model), files, labels, manifest, overwrite)
+    return add_model(store, name, read_model(files.model), files, labels, manifest, overwrite=overwrite)
 
 
 def species_table(store: Store, model: StateModel, files: ModelFiles, labels: ModelLabels) -> tuple[pd.DataFrame, str]:
@@ -68,11 +69,12 @@ def add_model(
     files: ModelFiles,
     labels: ModelLabels,
     manifest: Manifest,
-    overwrite: bool,
     training: pd.DataFrame | None = None,
+    *,
+    overwrite: bool,
 ) -> Dataset:
     species, species_order = species_table(store, model, files, labels)
-    tables = model_tables(model, labels.keep_order) | {"species": species}
+    tables = model_tables(model, keep_order=labels.keep_order) | {"species": species}
     if training is not None:
         tables["training"] = training
     if files.enrichments:
@@ -100,7 +102,7 @@ def add_model(
     with store.together(replace=overwrite) as staged:
         staged.put(name, manifest, tables)
         if files.segmentation:
-            store.check_free(f"{name}-segments", overwrite, "segmentation", manifest.origin)
+            store.check_free(f"{name}-segments", "segmentation", manifest.origin, replace=overwrite)
             _import_segmentation(staged, name, *files.segmentation, model.states, manifest)
     return store.get(name, "state_model")
 
@@ -124,8 +126,8 @@ def _species_names(store: Store, files: ModelFiles) -> pd.DataFrame | None:
     return queries.table(store.get(SPECIES_NAMES, "species"), "species") if store.exists(SPECIES_NAMES) else None
 
 
-def model_tables(model: StateModel, keep_order: bool) -> dict[str, pd.DataFrame]:
-    order, groups = arrange_states(np.hstack([model.aligned, model.matched]), keep_order)
+def model_tables(model: StateModel, *, keep_order: bool) -> dict[str, pd.DataFrame]:
+    order, groups = arrange_states(np.hstack([model.aligned, model.matched]), keep_order=keep_order)
     numbers = np.arange(1, model.states + 1)
     states = {
         "state": numbers,

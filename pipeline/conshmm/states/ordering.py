@@ -42,7 +42,7 @@ def optimal_leaf_order(tree: np.ndarray, distances: np.ndarray) -> list[int]:
     return order
 
 
-def arrange_states(profiles: np.ndarray, keep_order: bool = False) -> tuple[list[int], list[str]]:
+def arrange_states(profiles: np.ndarray, *, keep_order: bool = False) -> tuple[list[int], list[str]]:
     """Rows of the heatmap, most conserved end first, and each state's group letter.
 
     Complete linkage on Euclidean distances between [aligned, matched] rows, as in Arneson and Ernst 2019.

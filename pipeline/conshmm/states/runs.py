@@ -9,6 +9,7 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.intervals import Segments
 from conatlas.data.manifest import Manifest
+from conatlas.data.messages import setting
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alignment.spool import Alignment, spool, spool_key
 from conatlas.pipeline.conshmm.states.segmentations import save_segmentation
@@ -31,7 +32,7 @@ def open_alignment(
     paths: Sequence[Path], reference: str, resources: Resources, progress: Progress
 ) -> Iterator[tuple[Alignment, Workers]]:
     folder = resources.work.expanduser().resolve() / spool_key(paths, reference)
-    with work_folder(folder, resources.keep_work), open_workers(resources.threads, resources.scheduler) as workers:
+    with work_folder(folder, keep=resources.keep_work), open_workers(resources.threads, resources.scheduler) as workers:
         yield spool(paths, reference, folder, workers, progress), workers
 
 
@@ -49,7 +50,7 @@ def assembly_for(model: Dataset | None, reference: str, given: str) -> str:
     ):
         raise InputError(
             f"“{model.name}” is a model of {own}, not of {given or reference}. "
-            f"If that is the alignment's name for {own}, add --assembly {own}."
+            f"If that is the alignment's name for {own}, add {setting('assembly', own)}."
         )
     return own
 
@@ -73,8 +74,11 @@ def store_segments(
     alignment: Alignment,
     model: StateModel,
     blocks: Iterator[Segments],
+    *,
     overwrite: bool,
 ) -> Dataset:
     link = {"model_digest": model.digest()}
     manifest = replace(manifest, parameters=manifest.parameters | link)
-    return save_segmentation(store, name, manifest, blocks, model.states, alignment.sequences["size"], overwrite)
+    return save_segmentation(
+        store, name, manifest, blocks, model.states, alignment.sequences["size"], overwrite=overwrite
+    )

@@ -24,6 +24,7 @@ def save_segmentation(
     blocks: Iterable[Segments],
     states: int,
     sizes: pd.Series | None = None,
+    *,
     overwrite: bool = False,
 ) -> Dataset:
     bases, runs = np.zeros(states + 1, dtype=np.int64), np.zeros(states + 1, dtype=np.int64)
@@ -33,7 +34,7 @@ def save_segmentation(
         runs[:] += np.bincount(block.state, minlength=states + 1)
         return block
 
-    with store.draft(name, manifest, overwrite) as draft:
+    with store.draft(name, manifest, replace=overwrite) as draft:
         write_segments(draft, map(tally, blocks), next(iter(manifest.inputs), name))
         draft.write("coverage", pd.DataFrame({"state": np.arange(states + 1), "bases": bases, "segments": runs})[1:])
         if sizes is not None:
@@ -42,11 +43,11 @@ def save_segmentation(
 
 
 def import_segmentation(
-    store: Store, name: str, manifest: Manifest, bed: tuple[str, IO[bytes]], states: int, overwrite: bool = False
+    store: Store, name: str, manifest: Manifest, bed: tuple[str, IO[bytes]], states: int, *, overwrite: bool = False
 ) -> Dataset:
     with store.scratch() as scratch:
         blocks = in_order(read_segments(bed[1], bed[0], states), scratch)
-        return save_segmentation(store, name, manifest, blocks, states, None, overwrite)
+        return save_segmentation(store, name, manifest, blocks, states, None, overwrite=overwrite)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from conatlas.data.errors import InputError, some
 from conatlas.data.intervals import Segments
+from conatlas.data.messages import hint, setting
 from conatlas.pipeline.conshmm.alignment.spool import CODEC, Alignment, Chunk
 from conatlas.pipeline.conshmm.states.training import hmm_at, save_arrays
 from conatlas.pipeline.core.progress import Progress
@@ -19,20 +20,20 @@ from conatlas.pipeline.io.state_model import StateModel
 ENOUGH_SPECIES = {100_000: 0.25, 10_000_000: 0.9}
 
 
-def check_species(alignment: Alignment, model: StateModel, ignored: Sequence[str], allow_missing: bool) -> list[str]:
+def check_species(alignment: Alignment, model: StateModel, ignored: Sequence[str], *, allow_missing: bool) -> list[str]:
     """A species under another name would pass for one that never aligns. Returns those that never do."""
     absent = sorted(set(model.species) - set(alignment.species))
     if strangers := sorted(set(alignment.species) - set(model.species) - set(ignored)):
         lacking = f" It lacks the model's {some(absent, 100)}." * bool(absent)
         raise InputError(
             f"The alignment does not fit the model, which has no {some(strangers, 100)}.{lacking} "
-            "Use the model's own alignment, or leave those species out (--ignore-species)."
+            f"Use the model's own alignment, or leave those species out{hint('ignore_species')}."
         )
     seen = 1 - len(absent) / len(model.species)
     if not allow_missing and any(alignment.bases >= bases and seen < share for bases, share in ENOUGH_SPECIES.items()):
         raise InputError(
             f"In {alignment.bases:,} bases the alignment never shows {len(absent)} of the model's {len(model.species)} "
-            f"species: {some(absent, 100)}. Use the model's own alignment or, if this is it, --allow-missing-species."
+            f"species: {some(absent, 100)}. Use the model's own alignment or, if this is it, {setting('allow_missing_species')}."
         )
     return absent
 
@@ -48,7 +49,7 @@ def _decode(chunk: Chunk, model: Path, result: Path) -> bytes:
 
 
 def segment(
-    alignment: Alignment, model: StateModel, whole: bool, workers: Workers, progress: Progress
+    alignment: Alignment, model: StateModel, workers: Workers, progress: Progress, *, whole: bool
 ) -> Iterator[Segments]:
     """Runs of the state of highest posterior, in order. Chunks are decoded whole, and then cut to what is reported."""
     (folder := alignment.folder / f"segment-{model.digest(dynamics=True)[:16]}-{whole:d}").mkdir(exist_ok=True)

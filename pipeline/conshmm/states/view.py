@@ -81,7 +81,7 @@ def stored_model(dataset: Dataset) -> StateModel:
     return StateModel(species, *arrays)
 
 
-def find_model(store: Store, given: str, transitions: bool = True) -> tuple[StateModel, Dataset | None]:
+def find_model(store: Store, given: str, *, transitions: bool = True) -> tuple[StateModel, Dataset | None]:
     """A stored model by name, or a file."""
     dataset = None if store.means_file(given) else store.get(given, "state_model")
     model = stored_model(dataset) if dataset else read_model(Source.open(Path(given)))

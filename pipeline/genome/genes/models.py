@@ -19,14 +19,14 @@ from conatlas.pipeline.io.transcripts import read_transcripts
 ADD_MODELS = "`conatlas genes import`"
 
 
-def import_gene_models(store: Store, name: str, path: Path, assembly: str, overwrite: bool) -> Dataset:
+def import_gene_models(store: Store, name: str, path: Path, assembly: str, *, overwrite: bool) -> Dataset:
     check_file_name(path.name, assembly)
-    store.check_free(name, overwrite, "gene_models")
+    store.check_free(name, "gene_models", replace=overwrite)
     with path.open("rb") as file:
         table = read_transcripts(file, path.name)
     credit = Credit(f"Imported from {path.name}")
     manifest = Manifest("gene_models", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
-    return store.put(name, manifest, {"transcripts": table}, overwrite)
+    return store.put(name, manifest, {"transcripts": table}, replace=overwrite)
 
 
 @lru_cache(maxsize=8)
@@ -48,7 +48,7 @@ def genes_in(
     for models in gene_models(store, assembly):
         sequences = _sequences(models)
         if len(names := sequences["chrom"][sequences["key"] == sequence_key(chrom)]):
-            return queries.transcripts_in(models, names.iloc[0], start, end, parts), models.title
+            return queries.transcripts_in(models, names.iloc[0], start, end, parts=parts), models.title
     return None, ""
 
 

@@ -34,7 +34,7 @@ class GeneSet:
     unresolved: tuple[str, ...] = ()
     renamed: tuple[str, ...] = ()  # of a user's set, such as "MLL as KMT2A"
 
-    def keys(self, as_written: bool) -> pd.Series:
+    def keys(self, *, as_written: bool) -> pd.Series:
         return self.members["symbol"].str.upper() if as_written else self.members["gene"]
 
 

@@ -37,7 +37,7 @@ def allele_numbers(variants: VariantFile, block: VariantBlock, name: str) -> pd.
     return numbers(own.set_axis(block.cells.index[block.sites["row"]]), name, variants.name).set_axis(own.index)
 
 
-def frequencies(variants: VariantFile, block: VariantBlock, key: str = "AF", required: bool = True) -> pd.Series:
+def frequencies(variants: VariantFile, block: VariantBlock, key: str = "AF", *, required: bool = True) -> pd.Series:
     """AF, which may be of more people than the file has genotypes for; else AC / AN."""
     values = allele_numbers(variants, block, key)
     if key == "AF" and values.isna().any():

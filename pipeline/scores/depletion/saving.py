@@ -10,6 +10,7 @@ import pandas as pd
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.manifest import Credit, Links, Manifest
+from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.changes import changes_digest
 from conatlas.pipeline.conshmm.alleles.tables import check_assembly
@@ -24,7 +25,7 @@ def source_for(
     store: Store, context: Context, outgroups: Sequence[str], ignored: Sequence[str], alleles: str
 ) -> Source:
     if not outgroups or context.alignment.reference in outgroups:
-        raise InputError("Give one or more outgroups (--outgroups), other than the reference.")
+        raise InputError(f"Give one or more outgroups{hint('outgroups')}, other than the reference.")
     context.chunks(ignored)  # which checks their names
     table = store.get(alleles, "alleles") if alleles else None
     if table:
@@ -38,7 +39,7 @@ def _checksums(source: Source) -> dict[str, str]:
 
 
 def save_model(
-    store: Store, name: str, source: Source, files: LayerFiles, trained: Trained, seed: int, overwrite: bool
+    store: Store, name: str, source: Source, files: LayerFiles, trained: Trained, seed: int, *, overwrite: bool
 ) -> None:
     facts = {
         "layers": asdict(files.resolved(store)),
@@ -54,7 +55,7 @@ def save_model(
     links = Links(tuple(dict.fromkeys(given for given in inputs if store.exists(given))))
     manifest = Manifest("score_model", name, credit, parameters=facts, seed=seed, links=links)
     manifest = runs.described(manifest, source.context.alignment, source.context.assembly)
-    store.put(name, manifest, {"weights": trained.weights, "validation": trained.validation}, overwrite)
+    store.put(name, manifest, {"weights": trained.weights, "validation": trained.validation}, replace=overwrite)
 
 
 @contextmanager
@@ -71,10 +72,10 @@ def reopened(store: Store, model: Dataset, mafs: Sequence[Path], progress: Progr
 
 
 def save_applied(
-    store: Store, name: str, model: Dataset, source: Source, frames: Iterable[pd.DataFrame], overwrite: bool
+    store: Store, name: str, model: Dataset, source: Source, frames: Iterable[pd.DataFrame], *, overwrite: bool
 ) -> None:
     alignment = source.context.alignment
     credit = Credit(f"The model {model.name}")
     manifest = Manifest("scores", f"Depletion PHRED, {name}", credit, links=Links((model.name,)))
     manifest = runs.described(manifest, alignment, source.context.assembly)
-    save_scores(store, name, manifest, frames, overwrite, alignment.sequences["size"])
+    save_scores(store, name, manifest, frames, alignment.sequences["size"], overwrite=overwrite)

@@ -14,6 +14,7 @@ from scipy import sparse
 from conatlas.data.alleles import LETTERS, OTHER
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
+from conatlas.data.messages import hint
 from conatlas.pipeline.conshmm.alignment import columns
 from conatlas.pipeline.conshmm.alignment.spool import Chunk
 from conatlas.pipeline.core.progress import Progress
@@ -109,8 +110,8 @@ def _check_leaks(features: list[Feature], simulated: np.ndarray) -> None:
         if abs((found := _auroc(np.asarray(values, float), simulated).value) - 0.5) > REVEALING - 0.5:
             raise InputError(
                 f"“{own.name}” alone tells real from simulated changes (AUROC {max(found, 1 - found):.2f}), so it "
-                "must have seen the reference's own letters. Leave out that track, or the reference's own strains "
-                "(--ignore-species)."
+                "must have seen the reference's own letters. Leave out that track, or the reference's own strains"
+                f"{hint('ignore_species')}."
             )
 
 
@@ -140,10 +141,10 @@ def _sample(source: Source, seed: int, progress: Progress) -> tuple[list[Feature
     return features, pd.concat(tables, ignore_index=True)
 
 
-def train(source: Source, separate: bool, seed: int, progress: Progress) -> Trained:
+def train(source: Source, seed: int, progress: Progress, *, separate: bool) -> Trained:
     """Coding and noncoding models keep their own numbers of each class, so both give log odds on one scale."""
     if separate and not source.context.catalogue:
-        raise InputError("Separate coding and noncoding models need gene models (--genes).")
+        raise InputError(f"Separate coding and noncoding models need gene models{hint('genes')}.")
     features, table = _sample(source, seed, progress)
     simulated, width = table["label"].to_numpy(), min(10**6, source.context.alignment.bases // REGIONS + 1)
     _check_leaks(features, simulated)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from conatlas.data.alleles import OTHER
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint, setting
 from conatlas.pipeline.conshmm.alignment.spool import Chunk
 from conatlas.pipeline.genome.annotation_sets import regions_for
 from conatlas.pipeline.io.tracks import Labels, Track
@@ -25,7 +26,7 @@ Factor = tuple[list[str], Callable[[Chunk], np.ndarray]]  # its levels' names, a
 def _thirds(layer: Layer, chunks: Sequence[Chunk]) -> np.ndarray:
     values = np.concatenate([layer.values(chunk)[::20] for chunk in chunks[:: -(-len(chunks) // SAMPLED_CHUNKS)]])
     if not (values > 0).any():
-        raise InputError(f"{layer.name} has no value above 0 on the alignment. Give its cut points (--cuts).")
+        raise InputError(f"{layer.name} has no value above 0 on the alignment. Give its cut points{hint('cuts')}.")
     return np.unique([float(f"{cut:.3g}") for cut in np.quantile(values[values > 0], [1 / 3, 2 / 3])])
 
 
@@ -73,12 +74,16 @@ class Fingerprints:
 def fingerprints(context: Context, cuts: Mapping[str, Sequence[float]]) -> list[Fingerprints]:
     """One for each cell type. A signal is cut at 0 and into thirds of the bases above that, unless `cuts` has it."""
     if not context.layers and not context.catalogue:
-        raise InputError("Give something to tell bases apart by: --genes, --regions, --labels or --signal.")
+        raise InputError(
+            f"Give something to tell bases apart by: {setting('genes')}, {setting('regions')}, {setting('labels')} or {setting('signal')}."
+        )
     signals = [
         own.name for own in context.layers if isinstance(own.source, Track) and not isinstance(own.source, Labels)
     ]
     if strangers := [name for name in cuts if name not in signals]:
-        raise InputError(f"--cuts names {some(strangers)}, which is no signal. Use the name given to --signal.")
+        raise InputError(
+            f"{setting('cuts')} names {some(strangers)}, which is no signal. Use the name given to {setting('signal')}."
+        )
     chunks = context.chunks([])
     factors = {layer: _factor(layer, cuts, chunks) for layer in context.layers}
     genes: list[Factor] = [(list(GENE_PARTS), context.gene_parts)] if context.catalogue else []
@@ -95,7 +100,7 @@ def site_mask(context: Context, given: str) -> Mask:
     """The bases of a BED file, or of one part of the genes."""
     if given in GENE_PARTS and not Path(given).exists():
         if not context.catalogue:
-            raise InputError(f"To take the {given} sites, give the gene models (--genes).")
+            raise InputError(f"To take the {given} sites, give the gene models{hint('genes')}.")
         return lambda chunk: context.gene_parts(chunk) == GENE_PARTS.index(given)
     with Path(given).open("rb") as file:
         return Layer("", given, regions_for(context.genome, Path(given).name, file)).values

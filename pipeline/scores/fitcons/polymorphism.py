@@ -12,6 +12,7 @@ from conatlas.data.alleles import OTHER
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.genome import GenomeReader
+from conatlas.data.messages import hint
 from conatlas.pipeline.conshmm.alignment.spool import Chunk
 from conatlas.pipeline.core.chromosomes import own_names
 from conatlas.pipeline.genome.variants.frequencies import allele_numbers, frequencies, passed
@@ -41,7 +42,7 @@ def check_cutoff(cutoff: float, chromosomes: int) -> None:
     if not 1 / chromosomes < cutoff <= highest:
         raise InputError(
             f"Among {chromosomes:,} chromosomes, a frequency cutoff of {cutoff:g} leaves no polymorphism on one side. "
-            f"Give one above 1/{chromosomes} and up to {highest:g} (--cutoff)."
+            f"Give one above 1/{chromosomes} and up to {highest:g}{hint('cutoff')}."
         )
 
 
@@ -91,7 +92,7 @@ class VcfSample:
         tables = {name: pd.concat(own).drop_duplicates() for name, own in parts.items()}
         sample.chromosomes = chromosomes or int(max(own["called"].fillna(0).max() for own in tables.values()))
         if not sample.chromosomes:
-            raise InputError("The VCF has no AN. Give the number of chromosomes sampled (--chromosomes).")
+            raise InputError(f"The VCF has no AN. Give the number of chromosomes sampled{hint('chromosomes')}.")
         for name, table in tables.items():
             seen = table[table["share"] != 0]
             masked = seen["start"].duplicated(keep=False) | (seen["called"] < LEAST_CALLED * sample.chromosomes)

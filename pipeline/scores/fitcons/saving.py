@@ -29,10 +29,10 @@ def track_name(name: str, cell: str) -> str:
     return f"{name}-{cell or 'track'}"
 
 
-def check_names(store: Store, name: str, kind: str, files: LayerFiles, overwrite: bool) -> None:
-    store.check_free(name, overwrite, kind)
+def check_names(store: Store, name: str, kind: str, files: LayerFiles, *, overwrite: bool) -> None:
+    store.check_free(name, kind, replace=overwrite)
     for cell in {own[1] for own in files.parsed()} - {""} or [""]:
-        store.check_free(track_name(name, cell), overwrite, "scores")
+        store.check_free(track_name(name, cell), "scores", replace=overwrite)
 
 
 def save_classes(
@@ -43,6 +43,7 @@ def save_classes(
     cells: Sequence[Fingerprints],
     table: pd.DataFrame,
     scores: pd.Series,
+    *,
     overwrite: bool,
 ) -> None:
     """The tracks are parts of the classes' data set. The digest tells whether a twin has the same classes."""
@@ -60,5 +61,5 @@ def save_classes(
             track = replace(manifest, kind="scores", title=title, links=Links(part_of=name))
             rows = cell.track(chunks, scores[own].set_axis(table["code"][own]))
             if scores[own].notna().any():
-                save_scores(staged, track_name(name, cell.cell), track, rows, False, sizes)
+                save_scores(staged, track_name(name, cell.cell), track, rows, sizes, overwrite=False)
         staged.put(name, replace(manifest, links=links), {"classes": in_order(table, manifest.kind)})

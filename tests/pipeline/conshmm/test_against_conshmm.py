@@ -78,9 +78,9 @@ def test_the_whole_mouse_chromosome_is_counted_once(folder, alignments):
 @pytest.mark.parametrize("name", MODELS)
 def test_segmentation(folder, alignments, tmp_path, name):
     model, alignment = read_model(Source.open(folder / MODELS[name])), alignments[name]
-    check_species(alignment, model, (), False)
+    check_species(alignment, model, (), allow_missing=False)
     with open_workers() as workers:
-        blocks = list(segment(alignment, model, False, workers, quiet))
+        blocks = list(segment(alignment, model, workers, quiet, whole=False))
     ours = np.concatenate([np.repeat(block.state, block.end - block.start) for block in blocks])
     with open_segmentation(Store(tmp_path), str(folder / f"expected/{name}/segments.bed.gz")) as expected:
         theirs = SegmentReader(expected).states(blocks[0].chrom, *alignment.sequences.iloc[0][["start", "end"]])
@@ -119,7 +119,7 @@ def test_training(folder, alignments, name, states, iterations):
 def test_the_46_way_alignment_does_not_fit_the_100_way_model(folder, tmp_path):
     alignment = read_alignment(tmp_path, folder / "maf/hg19_46way_chrY.maf", reference="hg19")
     with pytest.raises(InputError, match=r"has no .*panTro2.* lacks the model's .*panTro4"):
-        check_species(alignment, read_model(Source.open(folder / HG19)), (), False)
+        check_species(alignment, read_model(Source.open(folder / HG19)), (), allow_missing=False)
 
 
 @pytest.mark.parametrize("name", ["sarbecovirus", "vertebrateCoV"])

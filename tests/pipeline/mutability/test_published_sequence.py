@@ -53,7 +53,7 @@ def test_brca1s_rare_variants(mirror, tmp_path):
     rows = pd.read_csv(mirror / "denovo/sequence/brca1/exac_BRCA1.csv")
     rows.assign(Chrom="ref_brca1", Position=rows["Position"] - 41_196_312).to_csv(tmp_path / "exac.csv", index=False)
     with model_of(*real_genes.brca1(mirror, tmp_path), tmp_path) as model:
-        table, _ = count_genes(model, RareCounter(model.catalogue, 0.001), [tmp_path / "exac.csv"], False, quiet)
+        table, _ = count_genes(model, RareCounter(model.catalogue, 0.001), [tmp_path / "exac.csv"], quiet, fit=False)
     assert table[["transcript", "obs_syn", "obs_mis", "obs_lof"]].to_numpy().tolist() == [
         ["ENST00000471181.2", 209, 566, 36]
     ]

@@ -80,7 +80,7 @@ def test_enrichment_by_threshold(published, mirror, name, theirs):
 
 @pytest.mark.parametrize("file", ["fitcons.bed.gz", "small_CADD.tsv"])
 def test_blockiness(own_store, mirror, file):
-    importing.import_scores(own_store, "track", [mirror / "scores/tracks" / file], "hg19", "", "", False)
+    importing.import_scores(own_store, "track", [mirror / "scores/tracks" / file], "hg19", "", "", overwrite=False)
     found, expected = tracks.blockiness(own_store.get("track", "scores")), saved(mirror, "blockiness")
     expected = expected[expected["track"].str.startswith(file)].iloc[0].drop(["track", "modal_value"])
     assert {key: found[key] for key in expected.index} == pytest.approx(expected.to_dict(), 1e-6)

@@ -11,10 +11,12 @@ MEANS = np.random.default_rng(0).gamma(3, 30, 20_000)
 def test_z_is_standard_under_the_null_and_constraint_does_not_widen_its_scale():
     random = np.random.default_rng(1)
     raw = raw_z(random.poisson(MEANS), MEANS)
-    assert raw_z([16], [25.0])[0] == 1.8 and z_divisor(raw, False) == pytest.approx(1, abs=0.02)
-    assert (raw / z_divisor(raw, True) > 3.09).mean() < 0.002
+    assert raw_z([16], [25.0])[0] == 1.8 and z_divisor(raw, mirrored=False) == pytest.approx(1, abs=0.02)
+    assert (raw / z_divisor(raw, mirrored=True) > 3.09).mean() < 0.002
     selected = raw_z(random.poisson(MEANS * np.resize([1, 1, 0.6], len(MEANS))), MEANS)
-    assert z_divisor(selected, True) == pytest.approx(1, abs=0.04) and z_divisor(selected, False) > 1.5
+    assert (
+        z_divisor(selected, mirrored=True) == pytest.approx(1, abs=0.04) and z_divisor(selected, mirrored=False) > 1.5
+    )
 
 
 def test_pli_is_a_posterior_whose_weights_are_recovered():
