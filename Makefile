@@ -9,13 +9,23 @@ endif
 # Editors and mypy do not read pyproject.toml's package-dir, so links show them the installed layout.
 LINKS := $(addprefix conatlas/,api callbacks cli components data pipeline)
 
-.PHONY: links run test lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios validate validate-apes screenshots bundle
+.PHONY: links run test test-lowest docs lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios validate validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
 
 test: .venv/test.stamp .venv/node_modules
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+# The same tests, with the lowest version that requirements.txt allows of each package.
+test-lowest: .venv/node_modules
+	$(PYTHON) -m venv --clear .venv/lowest
+	sed -E 's/>=([0-9.]+).*/==\1/' requirements.txt > .venv/lowest/versions.txt
+	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/versions.txt --editable '.[test]'
+	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+docs: .venv/run.stamp
+	$(BIN)/python -m docs.store_columns
 
 lint: .venv/lint.stamp links
 	$(BIN)/ruff check .

@@ -3,21 +3,100 @@
 from pathlib import Path
 from typing import TypeAlias
 
-from conatlas.api.inputs import PathLike
+import pandas as pd
+
+from conatlas.api.inputs import PathLike, optional_path
 from conatlas.api.notes import progress_bar, say
+from conatlas.data import queries
+from conatlas.data.errors import InputError, some
+from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store
 from conatlas.pipeline.datasets import bundled
-from conatlas.pipeline.datasets.fetch import configured_mirror, fetch
+from conatlas.pipeline.datasets.fetch import FetchReport, configured_mirror
+from conatlas.pipeline.datasets.fetch import fetch as fetch_published
 from conatlas.pipeline.datasets.recipe import outdated
 
 StoreLike: TypeAlias = Store | PathLike | None
+LISTED = ["name", "kind", "origin", "title", "assembly", "source", "licence", "citation"]
+
+
+class OpenedStore(Store):
+    """A folder of data sets. Every function takes one as `store`, and `remove(name)` deletes a data set."""
+
+    def contents(self) -> pd.DataFrame:
+        """One row for each data set: name, kind, origin, title, assembly, source, licence and citation."""
+        return dataset_table(self)
+
+    def read(self, name: str, table: str | None = None) -> pd.DataFrame:
+        """A whole table of a data set, as stored: positions count from 0. The default is its main table."""
+        datasets, problems = self.scan()
+        by_name = {dataset.name: dataset for dataset in datasets}
+        if name not in by_name:
+            raise InputError(problems.get(name, f"The store has no data set named “{name}”. `contents()` lists them."))
+        dataset = by_name[name]
+        tables = [stored for stored in SCHEMAS[dataset.manifest.kind] if dataset.has(stored)]
+        if table is not None and table not in tables:
+            raise InputError(f"“{name}” has no table “{table}”. It has: {some(tables, 10)}.")
+        return queries.table(dataset, table or tables[0])
+
+    def __repr__(self) -> str:
+        return f"OpenedStore({str(self.root)!r})"
+
+
+def open_store(folder: PathLike | None = None) -> OpenedStore:
+    """Open a store. Its first use builds the bundled data sets, which takes some seconds.
+
+    Parameters
+    ----------
+    folder
+        By default CONATLAS_STORE, else `conatlas` in your user data directory: the store that the dashboard shows.
+    """
+    store = OpenedStore(optional_path(folder), notify=say)
+    ready_store(store)
+    return store
+
+
+def fetch(*, mirror: PathLike | None = None, replace: bool = False, store: StoreLike = None) -> list[str]:
+    """Download the published rate table, cohorts, gene sets, ConsHMM models and scored variants into the store.
+
+    Parameters
+    ----------
+    mirror
+        Copy from this folder instead. By default CONATLAS_MIRROR, if it is set.
+    replace
+        Fetch those that the store already has too.
+    store
+        The store, or its folder.
+
+    Returns
+    -------
+    The names of the data sets that were added. If some could not be, the rest are, and `InputError` says why.
+    """
+    report = try_fetch(ready_store(store), optional_path(mirror), replace=replace)
+    if report.failed:
+        raise InputError("\n".join(report.problems()))
+    return report.added
+
+
+def try_fetch(store: Store, mirror: Path | None, *, replace: bool = False) -> FetchReport:
+    """`fetch`, with its failures in the report."""
+    with progress_bar("Adding") as progress:
+        return fetch_published(store, mirror or configured_mirror(), progress, everything=replace)
+
+
+def dataset_table(store: Store) -> pd.DataFrame:
+    """What the store holds, by kind and name."""
+    datasets, _ = store.scan()
+    rows = [vars(dataset.manifest) | vars(dataset.manifest.credit) | {"name": dataset.name} for dataset in datasets]
+    table = pd.DataFrame(rows, columns=LISTED, dtype="str")
+    return table.sort_values(["kind", "name"], ignore_index=True)
 
 
 def bare_store(store: StoreLike) -> Store:
     """The store as it is, for work that needs none of the bundled data sets."""
     if isinstance(store, Store):
         return store
-    return Store(None if store is None else Path(store), notify=say)
+    return Store(optional_path(store), notify=say)
 
 
 def ready_store(store: StoreLike) -> Store:
@@ -35,7 +114,5 @@ def build(store: Store, *, replace: bool = False) -> None:
         return
     with progress_bar("Building") as progress:
         bundled.build(store, progress, everything=replace)
-    if mirror := configured_mirror():
-        with progress_bar("Adding") as progress:
-            report = fetch(store, mirror, progress)
-        say(*report.problems())
+    if configured_mirror():
+        say(*try_fetch(store, None).problems())

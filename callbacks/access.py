@@ -17,10 +17,12 @@ TOKEN = re.compile(r"[A-Za-z0-9._~-]{16,200}")
 PUBLIC_URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\w[\w.~-]*)*/?", re.ASCII)
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP")
 BEHIND_PROXY = "This server is for its own machine. To share it through a proxy, start it with --public-url."
-LONGEST_LOGIN, LOGIN_DAYS = 1000, 30
+LONGEST_LOGIN = 1000  # bytes
+LOGIN_DAYS = 30
 
 
 def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach the address."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -48,6 +50,7 @@ class Access:
 
     @property
     def address(self) -> str:
+        """The host as a URL writes it."""
         return f"[{self.host}]" if ":" in self.host else self.host
 
     @property
@@ -56,6 +59,7 @@ class Access:
 
     @property
     def prefix(self) -> str:
+        """The path under which a proxy shows the dashboard, such as /atlas; else empty."""
         return self._public.path.rstrip("/")
 
     def link(self, port: int) -> str:
@@ -64,6 +68,7 @@ class Access:
         return f"{base}/#token={self.token}"
 
     def guard(self, server: Flask) -> None:
+        """Have the server check each request's host name and token."""
         if self.public_url or is_loopback(self.host):
             # Otherwise a web page could reach this server under a name of its own.
             names = "localhost", "127.0.0.1", self.address, self._public.netloc
@@ -102,8 +107,11 @@ class Access:
         if not given or not _same(given, self.token):
             return Response(login_page(wrong=bool(given), shared=self.shared), 401)
         # Relative, so that it holds behind a proxy and cannot lead to another site.
-        page, query = quote(request.path.rpartition("/")[2]), request.query_string.decode("latin-1")
-        response = Response(status=303, headers={"Location": f"./{page}" + f"?{query}" * bool(query)})
+        _, _, page = request.path.rpartition("/")
+        location = f"./{quote(page)}"
+        if request.query_string:
+            location += "?" + request.query_string.decode("latin-1")
+        response = Response(status=303, headers={"Location": location})
         response.set_cookie(
             self._cookie,
             self._digest("proof"),

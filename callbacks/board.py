@@ -16,6 +16,7 @@ PACKERS = {"pptx": (deck, ["png"]), "zip": (archive, ["png", "svg", "tsv"])}
 
 
 def page(site: Site, visit: Visit) -> list[Component]:
+    """An empty place, which assets/board.js fills."""
     # Not a Div: React would reuse the element on the next page, with what board.js drew still in it.
     return [html.Section(id="board", className="stack")]
 
@@ -28,13 +29,17 @@ def _slide(given: dict[str, Any], extensions: list[str]) -> Slide:
 
 
 def register(app: Dash, site: Site) -> None:
+    """Add the route that packs the browser's slides into a deck or a zip."""
+
     @app.server.post("/board.<any(pptx, zip):kind>")
     def pack(kind: str) -> Response:
         make, extensions = PACKERS[kind]
         try:
             # As JSON, since a form's larger files would go through temporary files.
-            if 0 < len(given := request.get_json(cache=False)) <= MOST_PINS:
-                return Response(make([_slide(own, extensions) for own in given]), mimetype="application/octet-stream")
+            pins = request.get_json(cache=False)
+            if 0 < len(pins) <= MOST_PINS:
+                slides = [_slide(pin, extensions) for pin in pins]
+                return Response(make(slides), mimetype="application/octet-stream")
         except (KeyError, TypeError, ValueError, OSError, RecursionError):
             pass
         return Response(f"A board is 1 to {MOST_PINS} slides, as its page sends them.", 400, mimetype="text/plain")

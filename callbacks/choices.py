@@ -16,12 +16,15 @@ from conatlas.pipeline.io.table import Table
 
 
 def datasets(store: Store, kind: str) -> Options:
+    """The data sets of one kind, by their titles."""
     return options({dataset.name: dataset.title for dataset in store.datasets(kind)})
 
 
 def assemblies(store: Store) -> Options:
     """The two human ones, and any other that the store has positions of."""
-    stored = {assembly_key(name): name for own in store.scan()[0] if (name := own.manifest.assembly)}
+    found, _ = store.scan()
+    names = [dataset.manifest.assembly for dataset in found if dataset.manifest.assembly]
+    stored = {assembly_key(name): name for name in names}
     others = {name: name for key, name in stored.items() if key not in ("hg19", "hg38")}
     return options({"GRCh38": "GRCh38 (hg38)", "GRCh37": "GRCh37 (hg19)"} | others)
 
@@ -36,16 +39,22 @@ def gene_sets(store: Store, chosen: Sequence[str] = (), search: str = "") -> Opt
     """Every listed set, the GO terms that fit the search, and whatever is chosen."""
     searches = [search.strip(), *(name for name in chosen if name.startswith("GO:"))]
     sets = pd.concat(catalogue(store, text) for text in searches).drop_duplicates("gene_set")
-    label = sets["title"].mask(sets["gene_set"].str.startswith("GO:"), sets["title"] + " (" + sets["gene_set"] + ")")
-    groups = [
-        {"group": collection, "items": options(dict(zip(own["gene_set"], own["label"], strict=True)))}
-        for collection, own in sets.assign(label=label).groupby("collection", sort=False)
-    ]
-    linked = {name: name for name in chosen if name and name not in set(sets["gene_set"])}
-    return [*groups, *([{"group": "From the link", "items": options(linked)}] if linked else [])]
+    is_go_term = sets["gene_set"].str.startswith("GO:")
+    sets["label"] = sets["title"].mask(is_go_term, sets["title"] + " (" + sets["gene_set"] + ")")
+    groups = []
+    for collection, members in sets.groupby("collection", sort=False):
+        labels = dict(zip(members["gene_set"], members["label"], strict=True))
+        groups.append({"group": collection, "items": options(labels)})
+    listed = set(sets["gene_set"])
+    linked = {name: name for name in chosen if name and name not in listed}
+    if linked:
+        groups.append({"group": "From the link", "items": options(linked)})
+    return groups
 
 
 def register_set_search(app: Dash, store: Store, control: str) -> None:
+    """Offer the GO terms that fit what is typed into a list of gene sets."""
+
     @app.callback(
         Output(control, "data"), Input(control, "searchValue"), State(control, "value"), prevent_initial_call=True
     )

@@ -4,10 +4,10 @@ import io
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
 from dash import Dash, Input, Output, State
 from dash.development.base_component import Component
 
+from conatlas.api.store import dataset_table
 from conatlas.callbacks import uploads, views
 from conatlas.callbacks.site import NEEDS_TOKEN, READ_ONLY, Site
 from conatlas.components.blocks import Block, Column, Listing, Note
@@ -25,21 +25,22 @@ COLUMNS = [Column(field, field.capitalize()) for field in ("name", "kind", "titl
 
 
 def page(site: Site, visit: views.Visit) -> list[Component]:
+    """The list of data sets, with the controls that this visitor may use."""
     origin = "the mirror folder" if configured_mirror() else "their authors' public repositories"
     form = Form("data", visit.view({}), MAX_FILE_BYTES)
     if not site.writable:
         return layout.layout(form, origin, Note(READ_ONLY), may_fetch=False)
-    return layout.layout(form, origin, None if site.is_owner() else Note(NEEDS_TOKEN), may_fetch=True)
+    refusal = None if site.is_owner() else Note(NEEDS_TOKEN)
+    return layout.layout(form, origin, refusal, may_fetch=True)
 
 
-def contents(store: Store) -> Iterator[Block]:
-    datasets, problems = store.scan()
-    yield from (Note(cause, "error", name) for name, cause in problems.items())
-    rows = [
-        {"name": d.name, "kind": d.manifest.kind.replace("_", " "), "title": d.title} | vars(d.manifest.credit)
-        for d in sorted(datasets, key=lambda d: (d.manifest.kind, d.name))
-    ]
-    yield Listing(f"{len(rows)} data sets", pd.DataFrame(rows), COLUMNS)
+def _contents(store: Store) -> Iterator[Block]:
+    _, problems = store.scan()
+    for name, cause in problems.items():
+        yield Note(cause, "error", name)
+    table = dataset_table(store)
+    table["kind"] = table["kind"].str.replace("_", " ")
+    yield Listing(f"{len(table)} data sets", table, COLUMNS)
 
 
 def _with_parts(store: Store, name: str) -> str:
@@ -49,9 +50,12 @@ def _with_parts(store: Store, name: str) -> str:
 
 def _fetch(site: Site) -> Iterator[Block]:
     report = fetch(site.store_to_fetch_into(), configured_mirror(), lambda *_: None)
-    if report.added or not report.failed:
-        yield Note(f"Added {', '.join(report.added)}." if report.added else "The store has it all already.", "good")
-    yield from (Note(cause, "error") for cause in report.problems())
+    if report.added:
+        yield Note(f"Added {', '.join(report.added)}.", "good")
+    elif not report.failed:
+        yield Note("The store has it all already.", "good")
+    for cause in report.problems():
+        yield Note(cause, "error")
 
 
 def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
@@ -78,13 +82,15 @@ def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
 def _remove(site: Site, name: str) -> Iterator[Block]:
     effects: list[str] = []
     store = site.changeable_store(effects.append)
-    if any(d.name == name and d.manifest.origin == "bundled" for d in store.scan()[0]):
+    datasets, _ = store.scan()
+    if any(dataset.name == name and dataset.manifest.origin == "bundled" for dataset in datasets):
         raise InputError(f"“{name}” is bundled, and the dashboard needs it.")
     store.remove(name)
     yield Note(" ".join([f"Removed {name}.", *effects]), "good")
 
 
 def register(app: Dash, site: Site) -> None:
+    """Connect the buttons that fetch, import and remove. The list is drawn again after each one's message."""
     views.remember(app, "data", {}, list(layout.MODEL_FILES))
     for key in layout.MODEL_FILES:
         uploads.register_zone(app, site, f"data-{key}")
@@ -98,8 +104,9 @@ def register(app: Dash, site: Site) -> None:
     @app.callback(Output("data-list", "children"), Output("data-chosen", "data"), Input("data-message", "children"))
     def show(_: Any) -> tuple[Component, Any]:
         datasets, problems = site.store.scan()
-        names = [*(d.name for d in datasets if d.manifest.origin != "bundled"), *problems]
-        return site.render(contents(site.store)), options({name: _with_parts(site.store, name) for name in names})
+        names = [*(dataset.name for dataset in datasets if dataset.manifest.origin != "bundled"), *problems]
+        removable = {name: _with_parts(site.store, name) for name in names}
+        return site.render(_contents(site.store)), options(removable)
 
     @app.callback(message(), Input("data-fetch", "n_clicks"), **busy("data-fetch"))
     def fetch_published(_: int) -> Component:

@@ -49,16 +49,22 @@ def listen(server: Flask, access: Access, port: int) -> tuple[Any, int]:
     """The listener, and the port that it got."""
     sockets: dict[int, Any] = {}
     # Above the overflow sizes waitress would put a request or an answer in a temporary file.
-    options: dict[str, Any] = {"inbuf_overflow": 2 * LARGEST_REQUEST, "outbuf_overflow": 2**40}
-    options |= {"max_request_body_size": LARGEST_REQUEST, "connection_limit": CONNECTIONS, "asyncore_use_poll": True}
-    options |= {"url_prefix": access.prefix, "clear_untrusted_proxy_headers": False}
+    options: dict[str, Any] = {
+        "inbuf_overflow": 2 * LARGEST_REQUEST,
+        "outbuf_overflow": 2**40,
+        "max_request_body_size": LARGEST_REQUEST,
+        "connection_limit": CONNECTIONS,
+        "asyncore_use_poll": True,
+        "url_prefix": access.prefix,
+        "clear_untrusted_proxy_headers": False,
+    }
     try:
         listener = create_server(server, sockets, host=access.host, port=port, **options)
     except (OSError, ValueError) as error:
         where = f"{access.address}:{port}"
         raise InputError(f"Cannot serve on {where} ({error}). Choose another --port or --host.") from error
-    for own in sockets.values():
-        if isinstance(own, BaseWSGIServer):
-            own.channel_class = _Channel
+    for dispatcher in sockets.values():
+        if isinstance(dispatcher, BaseWSGIServer):
+            dispatcher.channel_class = _Channel
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     return listener, getattr(listener, "effective_port", port)

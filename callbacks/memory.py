@@ -13,6 +13,8 @@ IN_USE = 2  # the newest values stay even over the budget: one page can need two
 
 
 class Held(NamedTuple):
+    """A value, its bytes, and when it was last used."""
+
     value: Any
     size: int
     used: float
@@ -22,7 +24,9 @@ class Memory:
     """Forgets what has lain unused for `seconds`, and the least recently used beyond `budget` bytes."""
 
     def __init__(self, budget: int, seconds: float, clock: Callable[[], float] = time.monotonic) -> None:
-        self.budget, self.seconds, self._clock = budget, seconds, clock
+        self.budget = budget
+        self.seconds = seconds
+        self._clock = clock
         self._held: OrderedDict[str, Held] = OrderedDict()
         self._lock = threading.RLock()
 
@@ -36,6 +40,7 @@ class Memory:
         return key
 
     def get(self, key: str) -> Any:
+        """The value, which now counts as just used; None if it was forgotten."""
         with self._lock:
             self.purge()
             if (held := self._held.pop(key, None)) is None:
@@ -50,17 +55,22 @@ class Memory:
                 del self._held[key]
 
     def purge(self) -> None:
+        """Forget values, the oldest first, until the rest are recent and fit the budget."""
         with self._lock:
             total = sum(held.size for held in self._held.values())
             for key, held in list(self._held.items()):
-                if self._clock() - held.used < self.seconds and (total <= self.budget or len(self._held) <= IN_USE):
+                is_recent = self._clock() - held.used < self.seconds
+                fits = total <= self.budget or len(self._held) <= IN_USE
+                if is_recent and fits:
                     break
                 total -= self._held.pop(key).size
 
 
 def new_token() -> str:
+    """A key that nobody can guess."""
     return secrets.token_urlsafe(24)
 
 
 def frame_bytes(*frames: pd.DataFrame) -> int:
+    """Roughly the memory that the frames take."""
     return sum(int(frame.memory_usage().sum()) for frame in frames)

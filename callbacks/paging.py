@@ -10,18 +10,25 @@ from conatlas.components.panels import PAGE_ROWS
 
 
 def page_of(listing: Listing, request: dict[str, Any]) -> dict[str, Any]:
-    table, fields = listing.table, [column.field for column in listing.columns]
-    for field, search in (request.get("filterModel") or {}).items():
+    """The rows that the browser's grid asks for, after its searches and its sorting."""
+    table = listing.table
+    fields = [column.field for column in listing.columns]
+    searches = request.get("filterModel") or {}
+    for field, search in searches.items():
         if field in fields:
-            table = table[table[field].astype("str").str.contains(search["filter"].strip(), case=False, regex=False)]
-    if order := [by for by in request.get("sortModel") or [] if by["colId"] in fields]:
-        ascending = [by["sort"] == "asc" for by in order]
-        table = table.sort_values([by["colId"] for by in order], ascending=ascending, kind="stable")
+            cells = table[field].astype("str")
+            table = table[cells.str.contains(search["filter"].strip(), case=False, regex=False)]
+    order = [key for key in request.get("sortModel") or [] if key["colId"] in fields]
+    if order:
+        ascending = [key["sort"] == "asc" for key in order]
+        table = table.sort_values([key["colId"] for key in order], ascending=ascending, kind="stable")
     start = request["startRow"]
     return {"rowData": listing.cells(table.iloc[start : start + PAGE_ROWS]), "rowCount": len(table)}
 
 
 def register(app: Dash, site: Site) -> None:
+    """Answer every grid's requests for rows, and pass on clicks on its genes and sites."""
+
     @app.callback(Output({"grid": MATCH}, "getRowsResponse"), Input({"grid": MATCH}, "getRowsRequest"))
     def rows(request: dict[str, Any] | None) -> Any:
         if not request:

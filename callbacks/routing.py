@@ -3,6 +3,7 @@
 from typing import Any
 
 from dash import Dash, Input, Output, State
+from dash.development.base_component import Component
 
 from conatlas.callbacks import board, changes, data, states
 from conatlas.callbacks.constraint import page as constraint
@@ -31,6 +32,7 @@ MODULES = {
 
 
 def register(app: Dash, site: Site) -> None:
+    """Register every page's callbacks, and the one that draws the page of the URL."""
     for module in MODULES.values():
         module.register(app, site)
     app.clientside_callback("() => atlas.place()", Output("url", "data"), Input("url", "id"))
@@ -43,9 +45,16 @@ def register(app: Dash, site: Site) -> None:
         State("denovo-analysed", "data"),
     )
     def route(place: View, analysed: View | None) -> tuple[Any, Any, Any]:
-        name, problems = place["page"], site.store.scan()[1]
+        name = place["page"]
         if name not in PAGES:
             return navigation(name), note(Note("There is no such page. Choose one above.", "warning")), None
-        skipped = Note(f"Skipped, since they cannot be opened: {some(problems)}.", "warning", links=[("Why", "data")])
         parts = MODULES[name].page(site, Visit(place["search"], place["kept"], analysed))
-        return navigation(name), [heading(name), *parts], note(skipped) if problems and name != "data" else None
+        warning = None if name == "data" else _skipped_datasets(site)  # the Data page gives each cause
+        return navigation(name), [heading(name), *parts], warning
+
+
+def _skipped_datasets(site: Site) -> Component | None:
+    _, problems = site.store.scan()
+    if not problems:
+        return None
+    return note(Note(f"Skipped, since they cannot be opened: {some(problems)}.", "warning", links=[("Why", "data")]))

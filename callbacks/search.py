@@ -21,18 +21,20 @@ from conatlas.pipeline.conshmm.alleles import search
 from conatlas.pipeline.conshmm.alleles.tables import coverage_text
 from conatlas.pipeline.genome.genes.resolve import gene_index
 
-STATE = re.compile(r"(?i)(?:state\s*|[EU])?([0-9]{1,4})")
+STATE = re.compile(r"(?i)(?:state\s*|[EU])?(?P<number>[0-9]{1,4})")
 MOST_HITS = 8
 EXAMPLES = "Try SCN2A, chr16:290,000-300,000, chr16:287,500 T>G or state 7."
 Hit = tuple[str, str]  # text and path
 
 
 def _states(store: Store, text: str) -> Iterator[Hit]:
-    if found := STATE.fullmatch(text):
-        state = int(found[1])
-        for model in store.datasets("state_model"):
-            if state in set(queries.table(model, "states")["state"]):
-                yield f"State {state} of {model.title}", link("states", model=model.name, state=state)
+    found = STATE.fullmatch(text)
+    if not found:
+        return
+    state = int(found["number"])
+    for model in store.datasets("state_model"):
+        if state in set(queries.table(model, "states")["state"]):
+            yield f"State {state} of {model.title}", link("states", model=model.name, state=state)
 
 
 def _named(store: Store, genes: list[str]) -> list[Hit]:
@@ -41,8 +43,11 @@ def _named(store: Store, genes: list[str]) -> list[Hit]:
 
 
 def _human_genes(store: Store, text: str) -> list[Hit]:
+    if text.isdecimal():  # a state's number, not an Entrez ID
+        return []
     found = gene_index(store).resolve(pd.Series([text], dtype="str")).iloc[0]
-    return _named(store, [gene for gene in (found["gene"], *found["candidates"].split(" or ")) if gene])
+    candidates = [found["gene"], *found["candidates"].split(" or ")]
+    return _named(store, [gene for gene in candidates if gene])
 
 
 def _places(store: Store, text: str) -> Iterator[Hit]:
@@ -54,7 +59,7 @@ def _places(store: Store, text: str) -> Iterator[Hit]:
         yield f"{text} in {dataset.title}", link("region", table=dataset.name, at=text)
 
 
-def _own_genes(store: Store, text: str) -> Iterator[Hit]:
+def _genes_of_releases(store: Store, text: str) -> Iterator[Hit]:
     """Those that HGNC does not know, such as another organism's."""
     for release in store.datasets("constraint"):
         if len(queries.gene_rows(release, "constraint", text)):
@@ -64,19 +69,24 @@ def _own_genes(store: Store, text: str) -> Iterator[Hit]:
 def find(store: Store, text: str) -> Note:
     """Its links are the hits."""
     text = text.strip()[: search.LONGEST].encode(errors="replace").decode()
-    hits = [*_states(store, text), *([] if text.isdecimal() else _human_genes(store, text))]
-    if hits := hits or [*_own_genes(store, text), *_places(store, text)]:
+    hits = [*_states(store, text), *_human_genes(store, text)]
+    if not hits:
+        hits = [*_genes_of_releases(store, text), *_places(store, text)]
+    if hits:
         return Note("", links=hits)
     if search.VARIANT.fullmatch(text) or (":" in text and search.INTERVAL.fullmatch(text)):
         covered = " ".join(map(coverage_text, allele_tables.every_browsable(store)[:4]))
         return Note(f"{some([text])} is outside the data. {covered}", "warning")
     symbols = gene_index(store).genes.index
-    like = _named(store, sorted(symbols[symbols.str.upper().str.startswith(text.upper())], key=len)[:MOST_HITS])
-    advice = "These genes begin with it:" if like else EXAMPLES
-    return Note(f"Nothing is called “{some([text])}”. {advice}", "warning", links=like)
+    beginning_with_it = symbols[symbols.str.upper().str.startswith(text.upper())]
+    suggestions = _named(store, sorted(beginning_with_it, key=len)[:MOST_HITS])
+    advice = "These genes begin with it:" if suggestions else EXAMPLES
+    return Note(f"Nothing is called “{some([text])}”. {advice}", "warning", links=suggestions)
 
 
 def register(app: Dash, site: Site) -> None:
+    """A single hit opens at once; several are listed under the box."""
+
     @app.callback(
         Output("search-hits", "children"),
         Input("search", "n_submit"),
@@ -86,8 +96,10 @@ def register(app: Dash, site: Site) -> None:
     def show(_: int, text: str) -> Component | None:
         if not text.strip():
             raise PreventUpdate
-        if len((found := find(site.store, text)).links) == 1 and not found.text:
-            set_props("go", {"data": {"path": found.links[0][1], "at": time.time()}})
+        found = find(site.store, text)
+        if len(found.links) == 1 and not found.text:
+            _label, path = found.links[0]
+            set_props("go", {"data": {"path": path, "at": time.time()}})
             return None
         return note(found)
 

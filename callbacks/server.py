@@ -34,10 +34,12 @@ FAULT = "Something went wrong in Constraint Atlas, and part of this page may be 
 
 def _on_error(error: Exception) -> None:
     """An exception's message can quote an upload, so only its type and place are logged."""
-    if not isinstance(error, InputError):
+    if isinstance(error, InputError):
+        shown = problem(error)
+    else:
         frames = "".join(traceback.format_tb(error.__traceback__))
         logging.getLogger("conatlas").error("%s in a callback\n%s", type(error).__name__, frames)
-    shown = problem(error) if isinstance(error, InputError) else Note(FAULT, "error")
+        shown = Note(FAULT, "error")
     dash.set_props("fault", {"children": note(shown)})
 
 
@@ -88,7 +90,10 @@ def serve(store: Store, access: Access, port: int, *, allow_changes: bool) -> No
     print(f"{NAME} is at {access.link(port)} (Ctrl+C stops it)")
     if access.public_url:
         print(f"Point the proxy at http://{access.address}:{port}")
-    print("Whoever has that link sees the stored cohorts" + ", and can change the store" * site.writable + ".")
+    if site.writable:
+        print("Whoever has that link sees the stored cohorts, and can change the store.")
+    else:
+        print("Whoever has that link sees the stored cohorts.")
     if not access.shared:
         print("Without its token, the address shows only the bundled and the published data, and one's own uploads.")
     if not is_loopback(access.host):

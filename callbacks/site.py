@@ -42,6 +42,7 @@ class Site:
 
     @property
     def memories(self) -> tuple[Memory, ...]:
+        """Every place that may hold something of an upload."""
         return self.uploads, self.results, self.listings
 
     def guarded_by(self, is_owner: Callable[[], bool]) -> "Site":
@@ -79,7 +80,8 @@ class Site:
 
     def versions(self) -> list[tuple[str, tuple[int, int]]]:
         """For the key of a value that any data set may have gone into."""
-        return [(dataset.name, dataset.stamp) for dataset in self.store.scan()[0]]
+        datasets, _ = self.store.scan()
+        return [(dataset.name, dataset.stamp) for dataset in datasets]
 
     def render(self, blocks: Iterable[Block], click: str = "", upload: str = "", zoom: str = "") -> Component:
         """Long tables stay here, to be paged. They go when the `upload` whose token is given does."""

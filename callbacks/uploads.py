@@ -16,11 +16,13 @@ Receipt = dict[str, Any]  # name, and either error or token and digest
 
 
 def hold(site: Site, source: Source) -> Receipt:
+    """Keep a file in memory. The browser shows the receipt to use it again."""
     token = site.uploads.put(source, len(source.data) + 1000)
     return {"name": source.name, "token": token, "digest": hashlib.sha256(source.data).hexdigest(), "at": time.time()}
 
 
 def held(site: Site, receipt: Receipt) -> Source:
+    """The file of a receipt, or an error that says why it is not there."""
     if "error" in receipt:
         raise InputError(receipt["error"], receipt["name"])
     if (source := site.uploads.get(receipt["token"])) is None:
@@ -33,6 +35,8 @@ def held(site: Site, receipt: Receipt) -> Source:
 
 
 def register(app: Dash, site: Site) -> None:
+    """Add the route that takes a file's bytes and answers with a receipt."""
+
     @app.server.post("/upload")
     def upload() -> tuple[Response, int]:
         # Another site's page cannot set this header, so it cannot post here.

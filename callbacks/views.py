@@ -16,7 +16,12 @@ FILES += ("elements", "informative", "model_file", "tree", "enrichments", "segme
 
 
 def prop(key: str) -> str:
-    return "checked" if key in SWITCHES else "data" if key in FILES else "value"
+    """The property in which a control keeps its value."""
+    if key in SWITCHES:
+        return "checked"
+    if key in FILES:
+        return "data"
+    return "value"
 
 
 def wires(kind: type, page: str, keys: Iterable[str]) -> dict[str, Any]:
@@ -32,10 +37,17 @@ class Visit(NamedTuple):
     analysed: View | None  # the De novo page's form
 
     def view(self, defaults: View) -> dict[str, Any]:
-        query, view = parse_qs(self.search.lstrip("?")), {**self.kept, **defaults}
+        """The page's defaults, overruled by the URL. A value takes the type of its default."""
+        query = parse_qs(self.search.lstrip("?"))
+        view = {**self.kept, **defaults}
         for key in query.keys() & defaults.keys():
-            default, values = defaults[key], query[key]
-            view[key] = values if isinstance(default, list) else values[0] == "1" if default is False else values[0]
+            values = query[key]
+            if isinstance(defaults[key], list):
+                view[key] = values
+            elif defaults[key] is False:
+                view[key] = values[0] == "1"
+            else:
+                view[key] = values[0]
         return view
 
 
@@ -51,8 +63,10 @@ def number(value: Any) -> Any:
     """An empty box gives "" or None, and one being typed in or restored from a link gives text."""
     if not isinstance(value, str):
         return value
+    if not value:
+        return None
     try:
-        read = float(value.replace(",", "")) if value else None
+        typed = float(value.replace(",", ""))
     except ValueError as error:
         raise InputError(f"“{value[:40]}” is not a number.") from error
-    return int(read) if read is not None and read.is_integer() else read
+    return int(typed) if typed.is_integer() else typed

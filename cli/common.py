@@ -17,10 +17,12 @@ ReplaceOption = Annotated[bool, typer.Option("--replace", help="Replace a data s
 
 
 def option(text: str, *names: str, metavar: str | None = None) -> Any:
+    """An option with a line of help. Its default is not shown, so the help says it where it matters."""
     return typer.Option(*names, help=text, metavar=metavar, show_default=False)
 
 
 def made(out: Path | None, name: str) -> str:
+    """The start of a closing line: what a command wrote or added."""
     return f"Wrote {out}" if out else f"Added {name}"
 
 

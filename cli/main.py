@@ -48,6 +48,7 @@ def about(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. Bad input or a failed write ends it with one message and no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # titles come from users' file names
     # We run our own threads. BLAS's would fight them, and make a sum's last digit depend on the machine.

@@ -9,8 +9,6 @@ from typing import Annotated
 import typer
 
 import conatlas
-from conatlas.api.notes import say
-from conatlas.api.store import ready_store
 from conatlas.cli.common import StoreOption, option
 from conatlas.data.errors import InputError, some
 
@@ -28,52 +26,55 @@ def serve(
     store: StoreOption = None,
 ) -> None:
     """Serve the dashboard."""
+    from conatlas.api.store import bare_store, ready_store
     from conatlas.callbacks import server
     from conatlas.callbacks.access import Access
-    from conatlas.data.store import Store
     from conatlas.pipeline.datasets.bundled import RECIPES
     from conatlas.pipeline.datasets.recipe import outdated
 
     access = Access.of(host, token, public_url)
-    if outdated(opened := Store(store), RECIPES):
-        # In a process of its own, so that the server does not keep the memory that building takes.
-        # -P keeps the working directory's modules from being taken for the libraries'.
-        home = str(Path(conatlas.__file__).parents[1])
-        code = f"import sys; sys.path.append({home!r}); from conatlas.cli.main import main; main()"
-        built = subprocess.run(
-            [sys.executable, "-P", "-c", code, "build", "--store", opened.root], stdout=subprocess.DEVNULL
-        )
-        if built.returncode:
-            raise typer.Exit(built.returncode)
-    server.serve(ready_store(store), access, port, allow_changes=allow_changes)
+    opened = bare_store(store)
+    if outdated(opened, RECIPES):
+        _build_in_another_process(opened.root)
+    server.serve(ready_store(opened), access, port, allow_changes=allow_changes)
+
+
+def _build_in_another_process(folder: Path) -> None:
+    """So that the server does not keep the memory that building takes."""
+    home = str(Path(conatlas.__file__).parents[1])
+    code = f"import sys; sys.path.insert(0, {home!r}); from conatlas.cli.main import main; main()"
+    # -P keeps the working directory's modules from being taken for the libraries'.
+    command = [sys.executable, "-P", "-c", code, "build", "--store", str(folder)]
+    built = subprocess.run(command, stdout=subprocess.DEVNULL)
+    if built.returncode:
+        raise typer.Exit(built.returncode)
 
 
 def build(
-    again: Annotated[bool, typer.Option("--replace", help="Rebuild those that are there too.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Rebuild those that are there too.")] = False,
     store: StoreOption = None,
 ) -> None:
     """Build the bundled data sets."""
-    from conatlas.api.store import build as prepare
-    from conatlas.data.store import Store
+    from conatlas.api import store as api
 
-    prepare(opened := Store(store), replace=again)
+    opened = api.bare_store(store)
+    api.build(opened, replace=replace)
     print(f"The store in {opened.root} is ready.")
 
 
 def fetch(
     mirror: Annotated[Path | None, typer.Option(help="Copy from this folder. Default: CONATLAS_MIRROR.")] = None,
-    again: Annotated[bool, typer.Option("--replace", help="Fetch those that are there too.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Fetch those that are there too.")] = False,
     store: StoreOption = None,
 ) -> None:
     """Add the published rate table, cohorts, gene sets, ConsHMM models and scored variants."""
-    from conatlas.api.notes import progress_bar
-    from conatlas.pipeline.datasets import fetch as published
+    from conatlas.api.store import ready_store, try_fetch
 
-    opened = ready_store(store)
-    with progress_bar("Adding") as progress:
-        report = published.fetch(opened, mirror or published.configured_mirror(), progress, everything=again)
-    if report.added or not report.failed:
-        print(f"Added {', '.join(report.added)}." if report.added else "The store has all the published data.")
+    report = try_fetch(ready_store(store), mirror, replace=replace)
+    if report.added:
+        print(f"Added {', '.join(report.added)}.")
+    elif not report.failed:
+        print("The store has all the published data.")
     if report.failed:
         raise InputError("\n".join(report.problems()))
 
@@ -86,19 +87,28 @@ def list_datasets(
     from conatlas.data.store import Store
 
     opened = Store(store)
+    datasets, problems = opened.scan()
     if verify:
-        for dataset in opened.scan()[0]:
+        for dataset in datasets:
             with suppress(InputError):  # the next scan names it
                 opened.verify(dataset)
-    datasets, problems = opened.scan()
-    width = max((len(name) for name in (*(d.name for d in datasets), *problems)), default=0)
-    print(f"{opened.root}: {len(datasets)} data sets" + ". `conatlas build` makes the bundled ones." * (not datasets))
-    for dataset in sorted(datasets, key=lambda d: (d.manifest.kind, d.name)):
+        datasets, problems = opened.scan()
+
+    heading = f"{opened.root}: {len(datasets)} data sets"
+    if not datasets:
+        heading += ". `conatlas build` makes the bundled ones."
+    print(heading)
+    names = [dataset.name for dataset in datasets]
+    width = max(map(len, [*names, *problems]), default=0)
+    for dataset in sorted(datasets, key=lambda dataset: (dataset.manifest.kind, dataset.name)):
         print(f"{dataset.name:{width}}  {dataset.manifest.kind:12}  {dataset.manifest.origin:9}  {dataset.title}")
     for name, cause in problems.items():
         print(f"{name:{width}}  cannot be opened: {cause}")
-    if unchecked := [dataset.name for dataset in datasets if not dataset.has_checksums]:
-        say(f"Without checksums: {some(unchecked)}. `conatlas list --verify` adds them, where it may write.")
+
+    unchecked = [dataset.name for dataset in datasets if not dataset.has_checksums]
+    if unchecked:
+        advice = "`conatlas list --verify` adds them, where it may write."
+        print(f"Without checksums: {some(unchecked)}. {advice}", file=sys.stderr)
     if verify and problems:
         raise InputError(f"Cannot be opened: {some(problems)}.")
 

@@ -28,17 +28,25 @@ class About(NamedTuple):
 
 
 def cited(*datasets: Dataset) -> tuple[str, ...]:
-    credits = ((own.title, own.manifest.credit) for own in datasets)
-    return tuple(f"{title}: {credit.citation or credit.source}" for title, credit in credits)
+    """Whom to cite for each data set."""
+    citations = []
+    for dataset in datasets:
+        credit = dataset.manifest.credit
+        citations.append(f"{dataset.title}: {credit.citation or credit.source}")
+    return tuple(citations)
 
 
 def about_datasets(*datasets: Dataset) -> About:
-    excerpt = any(own.manifest.parameters.get("excerpt") for own in datasets)
-    return About("; ".join(own.title for own in datasets), "Excerpt" * excerpt, cited(*datasets))
+    """For a figure of these data sets. It is flagged if one of them covers only an excerpt of its genome."""
+    is_excerpt = any(dataset.manifest.parameters.get("excerpt") for dataset in datasets)
+    titles = "; ".join(dataset.title for dataset in datasets)
+    return About(titles, "Excerpt" if is_excerpt else "", cited(*datasets))
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
+    """A figure, with the words that let it stand alone and the table behind it."""
+
     name: str  # of the exported file
     title: str
     method: str
@@ -53,7 +61,13 @@ class Chart:
 
     @property
     def footnote(self) -> str:
+        """Its data and its method, drawn inside every export."""
         return f"{self.about.source}. {self.method}"
+
+    @property
+    def css_classes(self) -> str:
+        """Of its card, on a page and in a report."""
+        return "card chart wide" if self.wide else "card chart"
 
     @cached_property
     def json(self) -> str:
@@ -65,6 +79,8 @@ class Chart:
 
 
 class Column(NamedTuple):
+    """A column of a listing, and how its values are written."""
+
     field: str
     heading: str
     write: Callable[[Any], str] = text.words
@@ -73,15 +89,20 @@ class Column(NamedTuple):
 
     @property
     def meaning(self) -> str:
-        return self.tip or TERMS.get(self.heading, TERMS["Z"] * self.heading.endswith(" Z"))
+        """What its heading says on hover."""
+        term = "Z" if self.heading.endswith(" Z") else self.heading
+        return self.tip or TERMS.get(term, "")
 
     @property
     def numeric(self) -> bool:
+        """Whether it is aligned to the right."""
         return self.write not in (text.words, text.yes) and self.field != "class"
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
+    """A table to read. `note` goes beneath it."""
+
     title: str
     table: pd.DataFrame
     columns: Sequence[Column]
@@ -90,14 +111,19 @@ class Listing:
 
     def cells(self, rows: pd.DataFrame) -> list[dict[str, str]]:
         """A cell that is a link has its path under "FIELD link"."""
-        return [
-            {c.field: c.write(row[c.field]) for c in self.columns}
-            | {f"{c.field} link": c.link(row[c.field]) for c in self.columns if c.link and text.words(row[c.field])}
-            for row in rows.to_dict("records")
-        ]
+        written = []
+        for row in rows.to_dict("records"):
+            cells = {column.field: column.write(row[column.field]) for column in self.columns}
+            for column in self.columns:
+                if column.link and text.words(row[column.field]):
+                    cells[f"{column.field} link"] = column.link(row[column.field])
+            written.append(cells)
+        return written
 
 
 class Note(NamedTuple):
+    """A message among the figures."""
+
     text: str
     tone: Literal["info", "good", "warning", "error"] = "info"
     title: str = ""

@@ -9,34 +9,36 @@ from dash import html
 from dash.development.base_component import Component
 
 from conatlas.components import text
-from conatlas.components.blocks import Block, Chart, Listing, Note
+from conatlas.components.blocks import Block, Chart, Column, Listing, Note
 from conatlas.data.messages import Mention, worded
 
 PAGE_ROWS = 100
 
 
 def panel(identity: str) -> Component:
+    """An empty place that a callback fills with blocks."""
     return html.Div(id=identity, className="panel")
 
 
 def render(blocks: Iterable[Block], click: str = "", zoom: str = "") -> Component:
     """`click` and `zoom` name the stores that hear of those on the charts."""
-    parts = [
-        chart_card(block, click, zoom=zoom)
-        if isinstance(block, Chart)
-        else note(block)
-        if isinstance(block, Note)
-        else listing(block)
-        for block in blocks
-    ]
+    parts = []
+    for block in blocks:
+        if isinstance(block, Chart):
+            parts.append(chart_card(block, click, zoom=zoom))
+        elif isinstance(block, Note):
+            parts.append(note(block))
+        else:
+            parts.append(listing(block))
     return html.Div(parts, className="blocks")
 
 
 def chart_card(chart: Chart, click: str = "", select: str = "", zoom: str = "") -> Component:
+    """A card that assets/chart.js draws into. The keywords name the stores that hear of those gestures."""
     attributes: dict[str, Any] = {"data-chart": chart.json, "data-name": chart.name}
     attributes |= {"data-click": click, "data-select": select, "data-zoom": zoom}
     # Not a Div: React would reuse the element for a listing, with what chart.js drew still in it.
-    return html.Figure(className="card chart" + " wide" * chart.wide, **attributes)
+    return html.Figure(className=chart.css_classes, **attributes)
 
 
 def as_controls(mention: Mention) -> str:
@@ -55,18 +57,22 @@ def note(block: Note) -> Component:
 
 
 def listing(block: Listing) -> Component:
+    """A table in a card: whole if it is short, else a page at a time."""
     body = grid(block) if block.paged else _table(block)
     parts = [html.H3(block.title, className="chart-title"), body, html.P(block.note, className="chart-footnote")]
     return html.Div(parts, className="card listing wide", key=block.paged or None)
 
 
 def _cell(row: dict[str, str], field: str) -> Component | str:
-    return html.A(row[field], href=path) if (path := row.get(f"{field} link")) else row[field]
+    path = row.get(f"{field} link")
+    return html.A(row[field], href=path) if path else row[field]
 
 
 def _table(block: Listing) -> Component:
     align = {column.field: "numeric" if column.numeric else "" for column in block.columns}
-    head = html.Tr([html.Th(c.heading, title=c.meaning, className=align[c.field]) for c in block.columns])
+    head = html.Tr(
+        [html.Th(column.heading, title=column.meaning, className=align[column.field]) for column in block.columns]
+    )
     rows = [
         html.Tr([html.Td(_cell(row, field), className=align[field]) for field in align])
         for row in block.cells(block.table)
@@ -80,30 +86,42 @@ def _text_width(cells: pd.Series) -> int:
     return min(max(125, 30 + 7 * longest), 220)
 
 
+def _grid_column(column: Column, table: pd.DataFrame) -> dict[str, Any]:
+    definition: dict[str, Any] = {"field": column.field, "headerName": column.heading, "headerTooltip": column.meaning}
+    if column.link:
+        definition["cellRenderer"] = "Link"
+    if column.numeric:
+        definition["type"] = "rightAligned"
+    if column.write is text.words:
+        definition["filter"] = "agTextColumnFilter"
+        definition["floatingFilter"] = True
+        definition["filterParams"] = {"filterOptions": ["contains"], "maxNumConditions": 1}
+        definition["minWidth"] = _text_width(table[column.field])
+    return definition
+
+
 def grid(block: Listing) -> Component:
     """The server sorts, filters and formats the rows, a page at a time. Cells are drawn as text."""
-    search = {"filterOptions": ["contains"], "maxNumConditions": 1}
-    columns = [
-        {"field": column.field, "headerName": column.heading, "headerTooltip": column.meaning}
-        | ({"cellRenderer": "Link"} if column.link else {})
-        | ({"type": "rightAligned"} if column.numeric else {})
-        | (
-            {"filter": "agTextColumnFilter", "floatingFilter": True, "filterParams": search}
-            | {"minWidth": _text_width(block.table[column.field])}
-            if column.write is text.words
-            else {}
-        )
-        for column in block.columns
-    ]
     return dag.AgGrid(
         id={"grid": block.paged},
         rowModelType="infinite",
-        columnDefs=columns,
-        defaultColDef={"flex": 1, "minWidth": 84, "wrapHeaderText": True, "autoHeaderHeight": True}
-        | {"suppressHeaderFilterButton": True, "suppressFloatingFilterButton": True},
-        dashGridOptions={"cacheBlockSize": PAGE_ROWS, "maxConcurrentDatasourceRequests": 1, "rowHeight": 30}
-        | {"enableCellTextSelection": True, "tooltipShowDelay": 300}
-        # Otherwise a table below the fold is blank in a screenshot of the whole page.
-        | {"suppressContentVisibilityAuto": True},
+        columnDefs=[_grid_column(column, block.table) for column in block.columns],
+        defaultColDef={
+            "flex": 1,
+            "minWidth": 84,
+            "wrapHeaderText": True,
+            "autoHeaderHeight": True,
+            "suppressHeaderFilterButton": True,
+            "suppressFloatingFilterButton": True,
+        },
+        dashGridOptions={
+            "cacheBlockSize": PAGE_ROWS,
+            "maxConcurrentDatasourceRequests": 1,
+            "rowHeight": 30,
+            "enableCellTextSelection": True,
+            "tooltipShowDelay": 300,
+            # Otherwise a table below the fold is blank in a screenshot of the whole page.
+            "suppressContentVisibilityAuto": True,
+        },
         style={"height": 460, "--ag-spacing": "5px"},
     )

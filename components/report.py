@@ -17,6 +17,7 @@ POLICY = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-sr
 
 
 def plotly_script() -> Path:
+    """The copy of plotly.js that comes with Plotly, found without the slow import."""
     spec = find_spec("plotly")
     assert spec and spec.origin
     return Path(spec.origin).parent / "package_data" / "plotly.min.js"
@@ -43,7 +44,7 @@ def report_html(title: str, sections: Mapping[str, Sequence[Block]], wording: Wo
 
 def _block(block: Block, wording: Wording) -> str:
     if isinstance(block, Chart):
-        return f'<div class="card chart{" wide" * block.wide}" data-chart="{escape(block.json)}"></div>'
+        return f'<div class="{block.css_classes}" data-chart="{escape(block.json)}"></div>'
     if isinstance(block, Note):
         title = f"<strong>{escape(block.title)}</strong>" if block.title else ""
         return f'<div class="note {block.tone}">{title}{escape(worded(block.text, wording))}</div>'
@@ -51,16 +52,21 @@ def _block(block: Block, wording: Wording) -> str:
 
 
 def _listing(block: Listing) -> str:
-    align = {column.field: ' class="numeric"' * column.numeric for column in block.columns}
-    head = "".join(f'<th{align[c.field]} title="{escape(c.meaning)}">{escape(c.heading)}</th>' for c in block.columns)
-    shown = block.table.head(MOST_ROWS) if block.paged else block.table
-    rows = "".join(
-        "<tr>" + "".join(f"<td{align[field]}>{escape(row[field])}</td>" for field in align) + "</tr>"
-        for row in block.cells(shown)
+    align = {column.field: ' class="numeric"' if column.numeric else "" for column in block.columns}
+    head = "".join(
+        f'<th{align[column.field]} title="{escape(column.meaning)}">{escape(column.heading)}</th>'
+        for column in block.columns
     )
-    cut = f" The first {len(shown)} of {len(block.table):,} rows; {block.paged}.tsv has all."
+    shown = block.table.head(MOST_ROWS) if block.paged else block.table
+    rows = ""
+    for row in block.cells(shown):
+        cells = "".join(f"<td{align[field]}>{escape(row[field])}</td>" for field in align)
+        rows += f"<tr>{cells}</tr>"
+    note = block.note
+    if len(shown) < len(block.table):
+        note += f" The first {len(shown)} of {len(block.table):,} rows; {block.paged}.tsv has all."
     return (
         f'<div class="card listing wide"><h3 class="chart-title">{escape(block.title)}</h3>'
         f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>"
-        f'<p class="chart-footnote">{escape(block.note + cut * (len(shown) < len(block.table)))}</p></div>'
+        f'<p class="chart-footnote">{escape(note)}</p></div>'
     )

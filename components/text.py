@@ -19,14 +19,17 @@ def plain(text: object, limit: int = 60) -> str:
 
 
 def words(value: Any) -> str:
+    """Text as it is, and nothing where it is missing."""
     return "" if pd.isna(value) else str(value)
 
 
 def count(value: Any) -> str:
+    """A whole number, with commas between thousands."""
     return ABSENT if pd.isna(value) else f"{value:,.0f}"
 
 
 def fixed(value: Any) -> str:
+    """Two decimals."""
     return ABSENT if pd.isna(value) else f"{value:,.2f}".replace("inf", "∞").replace("-0.00", "0.00")
 
 
@@ -40,18 +43,24 @@ def amount(value: Any) -> str:
 
 
 def three(value: Any) -> str:
+    """Three decimals."""
     return ABSENT if pd.isna(value) else f"{value:.3f}"
 
 
-def percent(share: Any) -> str:
-    return amount(100 * share)
+def percent(fraction: Any) -> str:
+    """A fraction as a percentage, without the sign."""
+    return amount(100 * fraction)
 
 
 def rate(value: Any) -> str:
-    return ABSENT if pd.isna(value) else f"{value:.2e}".replace("e-0", "e-") if value else "0"
+    """A mutation rate, such as 1.20e-8."""
+    if pd.isna(value):
+        return ABSENT
+    return f"{value:.2e}".replace("e-0", "e-") if value else "0"
 
 
 def yes(value: Any) -> str:
+    """A flag: "yes", or nothing."""
     return "yes" if value is not None and not pd.isna(value) and value else ""
 
 
@@ -71,4 +80,6 @@ def p_label(log10_p: float, symbol: str = "p =") -> str:
     if pd.isna(log10_p):
         return "not tested"
     digits, _, power = p_value(log10_p).partition("e-")
-    return f"{symbol} {digits}" + (f" × 10<sup>−{power}</sup>" if power else "")
+    if not power:
+        return f"{symbol} {digits}"
+    return f"{symbol} {digits} × 10<sup>−{power}</sup>"

@@ -3,10 +3,14 @@
 from typing import Any
 
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
-INK, MUTED, GRID, NULL = "#1c2530", "#56616e", "#e8ebef", "#c3cad3"
+INK = "#1c2530"
+MUTED = "#56616e"
+GRID = "#e8ebef"
+NULL = "#c3cad3"  # what chance alone would give
 HIGHLIGHT = "#e69f00"  # whatever the user picked out
 PLAIN = "#9aa3ae"  # an estimate shown only for comparison
-ALIGNED, MATCHED = "#88ccee", "#12356b"
+ALIGNED = "#88ccee"
+MATCHED = "#12356b"
 
 CLASS_NAMES = {"syn": "Synonymous", "mis": "Missense", "lof": "LoF", "prot": "Missense + LoF"}
 CLASS_COLOURS = {"syn": "#8a929c", "mis": "#0072b2", "lof": "#d55e00", "prot": "#aa4499"}
@@ -48,6 +52,7 @@ TEMPLATE: dict[str, Any] = {
 
 
 def class_name(name: str) -> str:
+    """A class's name for a title or legend. A user's further class keeps its heading."""
     return CLASS_NAMES.get(name, name)
 
 
@@ -57,4 +62,5 @@ def class_phrase(name: str) -> str:
 
 
 def class_colour(name: str) -> str:
+    """The same on every page."""
     return CLASS_COLOURS.get(name, EXTRA_CLASS_COLOUR)

@@ -12,6 +12,8 @@ from conatlas.data.sources import ARNESON_2019, ARNESON_2020, GULKO_2015, KIRCHE
 
 
 class Page(NamedTuple):
+    """What a page's heading says of it."""
+
     title: str
     purpose: str
     terms: tuple[str, ...]
@@ -82,6 +84,7 @@ def _term(name: str) -> Component:
 
 
 def heading(name: str) -> Component:
+    """A page's title and purpose, its terms with their meanings, and a link to its example."""
     page = PAGES[name]
     example = html.A(f"Example: {page.example[0]}", href=page.example[1])
     guide = html.Div(["Terms:", *map(_term, page.terms), example], className="guide")

@@ -35,6 +35,7 @@ def document(prefix: str) -> str:
 
 
 def shell() -> Component:
+    """The top bar with the search box, and the place for a page."""
     label: dict[str, Any] = {"aria-label": "Search", "spellCheck": False, "autoComplete": "off"}
     box = dmc.TextInput(
         id="search", value="", placeholder="Gene, region, variant or state", size="xs", debounce=True, **label
@@ -55,13 +56,16 @@ def shell() -> Component:
 
 
 def navigation(current: str) -> list[Component]:
+    """A link to each page, with the current one marked."""
     marks: dict[str, Any] = {"aria-current": "page"}
     return [html.A(page.title, href=name, **(marks if name == current else {})) for name, page in PAGES.items()]
 
 
 def drawer(content: Component, identity: str, width: int) -> Component:
+    """A panel that slides in from the right, at most `width` pixels wide."""
     return dmc.Drawer(content, id=identity, position="right", size=f"min({width}px, 92%)", **CLOSE)
 
 
 def dialog(content: Component, identity: str, title: str, size: str = "md") -> Component:
+    """A box in front of the page."""
     return dmc.Modal(content, id=identity, title=title, size=size, **CLOSE)

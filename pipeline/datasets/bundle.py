@@ -13,6 +13,7 @@ from conatlas.pipeline.genome.genes.resolve import GeneIndex
 
 
 def bundle_tables(packages: Path, go_database: Path) -> dict[str, pd.DataFrame]:
+    """Each bundled table, by the name of its file."""
     identity = identity_tables(packages / "genes")
     index = GeneIndex(identity["genes"].set_index("gene"), identity["names"])
     go = go_tables(packages / "genesets/orgHs_go_direct.tsv.gz", go_database, index)
@@ -39,6 +40,7 @@ def write_small(table: pd.DataFrame, path: Path) -> None:
 
 
 def main() -> None:
+    """Write them all into data/bundled."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("packages", type=Path, help="folder laid out as data/bundled/README.md describes")
     parser.add_argument("go_database", type=Path, help="GO.sqlite from Debian's r-bioc-go.db")

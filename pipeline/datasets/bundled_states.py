@@ -31,11 +31,12 @@ def _recipe(name: str, kind: str, title: str, credit: Credit) -> Recipe:
     tables = sorted(path.relative_to(FOLDER / name) for path in (FOLDER / name).rglob("*.parquet"))
 
     def copy(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
-        made = json.loads(files[0].data)
+        manifest_file, *table_files = files
+        made = json.loads(manifest_file.data)
         fields = {field: made[field] for field in ("assembly", "inputs", "seed")}
         parameters = made["parameters"] | manifest.parameters
         with store.draft(name, replace(manifest, parameters=parameters, **fields), replace=True) as draft:
-            for table, file in zip(tables, files[1:], strict=True):
+            for table, file in zip(tables, table_files, strict=True):
                 (draft.path / table).parent.mkdir(exist_ok=True)
                 (draft.path / table).write_bytes(file.data)
 

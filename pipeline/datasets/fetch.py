@@ -18,6 +18,8 @@ RECIPES = (*published.RECIPES, *published_scores.RECIPES)
 
 @dataclass
 class FetchReport:
+    """Which data sets a fetch added, and why it could not add the others."""
+
     added: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)  # data set -> why
 
@@ -31,14 +33,16 @@ class FetchReport:
 
 def configured_mirror() -> Path | None:
     """The folder that CONATLAS_MIRROR names, if it is set."""
-    return Path(mirror).expanduser() if (mirror := os.environ.get("CONATLAS_MIRROR")) else None
+    mirror = os.environ.get("CONATLAS_MIRROR")
+    return Path(mirror).expanduser() if mirror else None
 
 
 def fetch(store: Store, mirror: Path | None, progress: Progress, *, everything: bool = False) -> FetchReport:
     """Add what the store lacks. One failure costs only the data sets that need that file."""
     if mirror and not mirror.is_dir():
         raise InputError("is not a folder. Give the mirror's top folder.", str(mirror))
-    recipes, report = list(RECIPES) if everything else outdated(store, RECIPES), FetchReport()
+    recipes = list(RECIPES) if everything else outdated(store, RECIPES)
+    report = FetchReport()
     # Imported here, since `requests` would slow the start of every command.
     from conatlas.pipeline.datasets.download import Downloader
 

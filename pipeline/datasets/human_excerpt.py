@@ -1,4 +1,4 @@
-"""Move the hg38 8-way slice to true coordinates: `python -m conatlas.pipeline.datasets.human_excerpt PACKAGES FOLDER`."""
+"""Move the hg38 8-way slice to true coordinates. data/bundled/rebuild_states.sh runs this module."""
 
 import gzip
 import re
@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-OFFSET, CHR16_SIZE = 186_963, 90_338_345
+OFFSET = 186_963
+CHR16_SIZE = 90_338_345
+GTF_COLUMNS = ["chrom", "source", "feature", "start", "end", "score", "strand", "phase", "attributes"]
 REFERENCE_ROW = re.compile(r"^(s\thg38\.chr16\t)(\d+)(\t\d+\t\+\t)\d+", re.MULTILINE)
 
 
@@ -22,18 +24,25 @@ def moved_alignment(folder: Path) -> str:
 
 def moved_genes(gtf: Path, mane: Path) -> pd.DataFrame:
     """A transcript that MANE lacks takes the symbol of the MANE gene that covers most of it on its strand, if any."""
-    rows = pd.read_csv(gtf, sep="\t", header=None, dtype={5: str})
-    rows[[3, 4]] += OFFSET
+    rows = pd.read_csv(gtf, sep="\t", names=GTF_COLUMNS, dtype={"score": str})
+    rows[["start", "end"]] += OFFSET
     genes = pd.read_csv(mane, sep="\t").query("GRCh38_chr == 'NC_000016.10'")
-    transcript, symbols = rows[8].str.extract(r'transcript_id "([^"]+)"')[0], {}
-    for name, own in rows.groupby(transcript):
-        first, last = own[3].min(), own[4].max()
-        shared = genes["chr_end"].clip(upper=last) - genes["chr_start"].clip(lower=first)
-        covering = shared[(genes["chr_strand"] == own[6].iloc[0]) & (2 * shared > last - first)]
-        exact = genes["symbol"][genes["RefSeq_nuc"].str.startswith(f"{name}.")]
-        symbols[name] = exact.iloc[0] if len(exact) else genes["symbol"][covering.idxmax()] if len(covering) else name
-    rows[8] = rows[8].str.strip() + ' gene_name "' + transcript.map(symbols) + '";'
+    transcripts = rows["attributes"].str.extract(r'transcript_id "([^"]+)"', expand=False)
+    symbols = {name: _symbol(name, features, genes) for name, features in rows.groupby(transcripts)}
+    rows["attributes"] = rows["attributes"].str.strip() + ' gene_name "' + transcripts.map(symbols) + '";'
     return rows
+
+
+def _symbol(transcript: str, features: pd.DataFrame, genes: pd.DataFrame) -> str:
+    by_accession = genes["symbol"][genes["RefSeq_nuc"].str.startswith(f"{transcript}.")]
+    if len(by_accession):
+        return by_accession.iloc[0]
+    start = features["start"].min()
+    end = features["end"].max()
+    overlap = genes["chr_end"].clip(upper=end) - genes["chr_start"].clip(lower=start)
+    same_strand = genes["chr_strand"] == features["strand"].iloc[0]
+    covering = overlap[same_strand & (2 * overlap > end - start)]
+    return genes["symbol"][covering.idxmax()] if len(covering) else transcript
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ Make = Callable[[Store, str, Manifest, Sequence[Source]], object]
 
 @dataclass(frozen=True)
 class Recipe:
+    """A data set's description, the files that it is made from, and the function that makes it."""
+
     name: str
     kind: str
     title: str
@@ -24,6 +26,7 @@ class Recipe:
     depends_on: tuple[str, ...] = ()
 
     def manifest(self, origin: str, inputs: dict[str, str]) -> Manifest:
+        """`origin` is "bundled" or "published", and `inputs` are the files' checksums."""
         facts = {"revision": self.revision}
         links = Links(self.depends_on)
         return Manifest(self.kind, self.title, self.credit, origin, self.assembly, inputs, facts, links=links)
@@ -43,5 +46,7 @@ def outdated(store: Store, recipes: Sequence[Recipe]) -> list[Recipe]:
 
 
 def check_not_users(store: Store, recipe: Recipe) -> None:
-    if any(d.name == recipe.name and d.manifest.origin == "user" for d in store.scan()[0]):
+    """Refuse to overwrite a user's data set that has the recipe's name."""
+    datasets, _ = store.scan()
+    if any(dataset.name == recipe.name and dataset.manifest.origin == "user" for dataset in datasets):
         raise InputError(f"“{recipe.name}” is a data set of your own. Remove it first to get this one.")
