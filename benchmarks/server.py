@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import requests
+from playwright.sync_api import Request
 
 from conatlas.api.store import build as prepare
 from conatlas.data.store import Store
@@ -46,8 +47,14 @@ def uploading(user: Visitor, rows: bytes) -> Iterator[object]:
 
 
 def record(user: Visitor, actions: Iterator[object]) -> Tour:
-    sent, tour = list[str](), []
-    user.page.on("request", lambda own: sent.append(own.post_data or "") if "_dash-update" in own.url else None)
+    sent = list[str]()
+    tour = []
+
+    def note(request: Request) -> None:
+        if "_dash-update" in request.url:
+            sent.append(request.post_data or "")
+
+    user.page.on("request", note)
     for _ in actions:
         user.settle()
         tour.append(sent.copy())
@@ -57,13 +64,19 @@ def record(user: Visitor, actions: Iterator[object]) -> Tour:
 
 class Replay:
     def __init__(self, address: str, number: int, until: float) -> None:
-        self.address, self.number, self.until, self.chance = address, number, until, random.Random(number)
-        self.times, self.faults, self.uploads, self.grid = list[float](), Counter[str](), 0, ""
+        self.address = address
+        self.number = number
+        self.until = until
+        self.chance = random.Random(number)
+        self.times = list[float]()
+        self.faults = Counter[str]()
+        self.uploads = 0
+        self.grid = ""
         self.session = requests.Session()
         self.session.trust_env = False
         self.session.post(address, {"token": TOKEN}).raise_for_status()
 
-    def act(self, bodies: list[str], own_file: str = "") -> str:
+    def act(self, bodies: list[str], file_name: str = "") -> str:
         time.sleep(self.chance.uniform(*PAUSE))
         answers = []
         for body in bodies:
@@ -74,7 +87,7 @@ class Replay:
             self.times.append(time.perf_counter() - began)
             self.grid = next(iter(GRID.findall(answer.text)), self.grid) if not found else self.grid
             self.faults["errors"] += not answer.ok or "note error" in answer.text or "Expired" in answer.text
-            self.faults["another's file"] += bool(set(re.findall(r"visitor-\d+-\d+", answer.text)) - {own_file})
+            self.faults["another's file"] += bool(set(re.findall(r"visitor-\d+-\d+", answer.text)) - {file_name})
             answers.append(answer.text)
         return "".join(answers)
 
@@ -89,14 +102,15 @@ class Replay:
         while time.monotonic() < self.until:
             rows = len(lines) - 1 - self.number - UPLOADERS * self.uploads
             name = f"visitor-{self.number}-{self.uploads}"
-            headers, self.uploads = {"X-File-Name": f"{name}.tsv"}, self.uploads + 1
+            headers = {"X-File-Name": f"{name}.tsv"}
+            self.uploads += 1
             receipt = self.session.post(f"{self.address}upload", b"".join(lines[: rows + 1]), headers=headers).json()
-            own = [
+            steps = [
                 [body.replace(token, receipt["token"]).replace(RECORDED, receipt["name"]) for body in step]
                 for step in tour
             ]
-            self.faults["wrong rows"] += f"{rows:,} rows:" not in self.act(own[0], name)
-            for step in own[1:]:
+            self.faults["wrong rows"] += f"{rows:,} rows:" not in self.act(steps[0], name)
+            for step in steps[1:]:
                 if time.monotonic() < self.until:
                     self.act(step, name)
 
@@ -104,15 +118,20 @@ class Replay:
 def crowd(address: str, memory: Callable[[], float], tour: Tour, upload: Tour, rows: bytes) -> None:
     visitors = [Replay(address, number, time.monotonic() + SECONDS) for number in range(VISITORS)]
     with ThreadPoolExecutor(VISITORS) as threads:
-        running = [threads.submit(own.upload, upload, rows.splitlines(True)) for own in visitors[:UPLOADERS]]
-        running += [threads.submit(own.browse, tour) for own in visitors[UPLOADERS:]]
+        running = [
+            threads.submit(visitor.upload, upload, rows.splitlines(keepends=True)) for visitor in visitors[:UPLOADERS]
+        ]
+        running += [threads.submit(visitor.browse, tour) for visitor in visitors[UPLOADERS:]]
         samples = [time.sleep(1) or memory() for _ in range(SECONDS)]
-        for own in running:
-            own.result()
-    times, faults = np.concatenate([own.times for own in visitors]), Counter[str]()
-    for own in visitors:
-        faults.update(own.faults)
-    print(f"{len(times):,} callbacks and {sum(own.uploads for own in visitors)} uploads; faults: {dict(faults)}")
+        for task in running:
+            task.result()
+    times = np.concatenate([visitor.times for visitor in visitors])
+    faults = Counter[str]()
+    for visitor in visitors:
+        faults.update(visitor.faults)
+    print(
+        f"{len(times):,} callbacks and {sum(visitor.uploads for visitor in visitors)} uploads; faults: {dict(faults)}"
+    )
     print(f"Within 1 s: {(times <= 1).mean():.1%}. Median, 95%, slowest: {np.quantile(times, [0.5, 0.95, 1]).round(2)}")
     print(f"Mean memory in each 20 s: {np.reshape(samples, (-1, 20)).mean(axis=1).round()} MB")
 

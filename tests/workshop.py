@@ -80,7 +80,7 @@ def write_inputs(folder: Path):
         + "".join(f"s {name}.chr1 0 8 + 30000 ACGTTGCA\n" for name in ("ref", "near", "far", *STRAINS)),
         "alleles.tsv": table([("chrom", "pos", "ref", *"ACGT"), *(("chr1", 5 + n, "A", 1, 2, 3, 1) for n in range(5))]),
         "class.ins": "samples 108\nblock b theta 0.001 lambda 0.004\n"
-        + "".join(f"site s {own}\n" for own in sites)
+        + "".join(f"site s {site}\n" for site in sites)
         + "beta 0.75 0.21 0.04\n",
         "cadd.tsv": table([("#Chrom", "Pos", "Ref", "Alt", "RawScore", "PHRED"), *((*row, 0.5, 9) for row in changes)]),
         "track.wig": "fixedStep chrom=1 start=10 step=2\n0.25\n0.5\nvariableStep chrom=2 span=2\n11 0.5\n",

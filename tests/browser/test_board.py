@@ -11,9 +11,9 @@ EXPORTED = """async (card, [style, highlight]) => {
     const {svg, remark} = await atlas.slide({...JSON.parse(card.dataset.chart), highlight}, style);
     const frame = document.body.appendChild(document.createElement("div"));
     frame.innerHTML = await svg.text();
-    const texts = [...frame.querySelectorAll("text")].map((own) => own.textContent.trim());
+    const texts = [...frame.querySelectorAll("text")].map((text) => text.textContent.trim());
     const crowded = atlas.crowded(frame.firstChild);
-    const gradients = [...frame.innerHTML.matchAll(/url\\((.*?)\\)/g)].map((own) => own[1]);
+    const gradients = [...frame.innerHTML.matchAll(/url\\((.*?)\\)/g)].map((found) => found[1]);
     frame.remove();
     return {texts, crowded, remark, gradients};
 }"""
@@ -81,7 +81,7 @@ def test_exports_keep_every_label_of_100_states_and_of_long_sets(visit, full):
     for style in STYLES:
         found = user.chart("emissions").evaluate(EXPORTED, [style, "28"])
         assert not found["crowded"] and {*map(str, range(1, 101)), "Chimp", "Lamprey"} <= set(found["texts"])
-        assert "Not in" not in found["remark"] and all("http" not in own for own in found["gradients"])
+        assert "Not in" not in found["remark"] and all("http" not in address for address in found["gradients"])
     user.open("denovo?cohort=asd-2014&tab=go")
     for style in STYLES:
         found = user.chart("go-lof").evaluate(EXPORTED, [style, ""])

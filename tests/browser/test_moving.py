@@ -73,7 +73,9 @@ def test_each_page_has_an_example_fits_a_small_screen_and_passes_axe(visit, addr
         user.settle().page.locator(".term").first.focus()
         assert page.get_by_role("tooltip").first.is_visible(), name
         found = page.evaluate("axe.run({exclude: '.cartesianlayer'}, {resultTypes: ['violations']})")["violations"]
-        assert not [(own["id"], own["nodes"][0]["html"]) for own in found if own["impact"] in ("serious", "critical")]
+        assert not [
+            (fault["id"], fault["nodes"][0]["html"]) for fault in found if fault["impact"] in ("serious", "critical")
+        ]
         assert page.evaluate("document.documentElement.scrollWidth") <= 1280, name
         page.locator(".guide a").press("Enter")
         assert user.settle().page.locator(".chart.drawn").count() and not page.locator(".note.error").count(), name

@@ -22,10 +22,10 @@ def client(store, host="127.0.0.1", token="", url=""):
 
 
 def test_by_default_it_answers_only_to_its_own_name_and_to_no_proxy(store):
-    own = client(store)
-    assert "default-src 'self'" in own.get("/").headers["Content-Security-Policy"]
-    assert own.get("/", headers={"Host": "rebound.example"}).status_code == 400
-    assert "--public-url" in own.get("/", headers={"X-Forwarded-For": "192.0.2.1"}).text
+    visitor = client(store)
+    assert "default-src 'self'" in visitor.get("/").headers["Content-Security-Policy"]
+    assert visitor.get("/", headers={"Host": "rebound.example"}).status_code == 400
+    assert "--public-url" in visitor.get("/", headers={"X-Forwarded-For": "192.0.2.1"}).text
 
 
 @pytest.mark.parametrize(
@@ -43,19 +43,22 @@ def test_a_weak_token_or_an_odd_address_is_refused(token, url):
 
 
 def test_every_route_needs_the_token(store):
-    own = client(store, "0.0.0.0", TOKEN)
-    paths = [rule.rule for rule in own.application.url_map.iter_rules()] + ["/assets/chart.js", "/board.zip"]
-    assert {send(path).status_code for path in paths for send in (own.get, own.post)} == {401}
-    assert "not the token" in own.post("/", data={"token": "é" + TOKEN}).text
-    entered = own.post("/denovo?tab=go", data={"token": TOKEN})
+    visitor = client(store, "0.0.0.0", TOKEN)
+    paths = [rule.rule for rule in visitor.application.url_map.iter_rules()] + ["/assets/chart.js", "/board.zip"]
+    assert {send(path).status_code for path in paths for send in (visitor.get, visitor.post)} == {401}
+    assert "not the token" in visitor.post("/", data={"token": "é" + TOKEN}).text
+    entered = visitor.post("/denovo?tab=go", data={"token": TOKEN})
     assert entered.location == "./denovo?tab=go" and "HttpOnly" in entered.headers["Set-Cookie"]
-    assert TOKEN not in entered.headers["Set-Cookie"] and own.get("/_dash-layout").status_code == 200
+    assert TOKEN not in entered.headers["Set-Cookie"] and visitor.get("/_dash-layout").status_code == 200
 
 
 def test_behind_a_proxy_only_the_public_name_is_answered(store):
-    own = client(store, token=TOKEN, url="https://lab.example:8443/atlas/")
-    assert [own.get("/", headers={"Host": host}).status_code for host in ("lab.example", "other.example")] == [401, 400]
-    assert "Secure" in own.post("/", data={"token": TOKEN}).headers["Set-Cookie"]
+    visitor = client(store, token=TOKEN, url="https://lab.example:8443/atlas/")
+    assert [visitor.get("/", headers={"Host": host}).status_code for host in ("lab.example", "other.example")] == [
+        401,
+        400,
+    ]
+    assert "Secure" in visitor.post("/", data={"token": TOKEN}).headers["Set-Cookie"]
 
 
 def test_visitors_cannot_change_the_store(store):
