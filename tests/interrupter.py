@@ -14,7 +14,7 @@ from conatlas.cli.main import main
 SLOW = ("conatlas.callbacks.server", "sklearn.linear_model")
 
 
-def child(arguments, kill_at=None, kill_in_commit=None, file_limit=None, survives=True):
+def child(arguments, *, kill_at=None, kill_in_commit=None, file_limit=None, survives=True):
     """Dies before its change number `kill_at` to the disk. A write past `file_limit` fails, or kills it.
 
     `kill_in_commit` counts from the rename that decides a commit.
