@@ -38,18 +38,28 @@ class Plan:
 def plan_calling(vcf: VcfReader, calling: Calling, info_keys: Sequence[str]) -> Plan:
     """By the caller's tag if there is one; else from the trios' genotypes; else every sample is a child."""
     samples = pd.Series(vcf.samples, dtype="str")
-    if len(repeated := samples[samples.duplicated()]):
+    repeated = samples[samples.duplicated()]
+    if len(repeated):
         raise InputError(f"has two samples named “{some(repeated[:1])}”. Rename one.", vcf.name, vcf.line)
+
     pedigree = calling.pedigree or header_pedigree(vcf)
-    warnings: tuple[str, ...] = ()
+    warnings: list[str] = []
     has_parents = False
     if pedigree and vcf.samples:
         pedigree = pedigree.spelled_as(vcf.samples)
-        has_parents = not among(samples, pedigree.trios["person"]).all() or not _complete(pedigree, samples).empty
-        pedigree, warnings = _sequenced(pedigree, samples, vcf.name) if has_parents else _all_trios(pedigree, samples)
+        complete = _complete_trios(pedigree, samples)
+        only_children = among(samples, pedigree.trios["person"]).all()
+        has_parents = not only_children or not complete.empty
+        if has_parents:
+            _check_any_trio(pedigree, complete, samples, vcf.name)
+            warnings = _warn_of_left_out(pedigree, complete, samples)
+            pedigree = replace(pedigree, people=complete)
+        else:
+            warnings = _warn_of_absent_children(pedigree, samples)
 
     caller: Caller
-    if tags := find_tags(vcf, info_keys, calling.tag):
+    tags = find_tags(vcf, info_keys, calling.tag)
+    if tags:
         caller = TagCaller(vcf, tags, pedigree.trios if pedigree else None)
     elif pedigree and has_parents:
         assembly = assembly_key(calling.assembly) or header_assembly(vcf.meta)
@@ -58,34 +68,39 @@ def plan_calling(vcf: VcfReader, calling: Calling, info_keys: Sequence[str]) -> 
         caller = CarrierCaller(vcf.samples, vcf.name, known_children=bool(pedigree))
     else:
         caller = SitesCaller()
-    return Plan(caller, pedigree, warnings)
+    return Plan(caller, pedigree, tuple(warnings))
 
 
-def _complete(pedigree: Pedigree, samples: pd.Series) -> pd.DataFrame:
+def _complete_trios(pedigree: Pedigree, samples: pd.Series) -> pd.DataFrame:
+    """The trios whose three members are all samples."""
     trios = pedigree.trios
     return trios[among(trios["person"], samples) & among(trios["father"], samples) & among(trios["mother"], samples)]
 
 
-def _sequenced(pedigree: Pedigree, samples: pd.Series, file: str) -> tuple[Pedigree, tuple[str, ...]]:
-    """The trios whose three members are samples, and warnings of who is left out."""
-    trios = _complete(pedigree, samples)
-    if trios.empty:
+def _check_any_trio(pedigree: Pedigree, complete: pd.DataFrame, samples: pd.Series, file: str) -> None:
+    if complete.empty:
         raise InputError(
             f"has no child of {pedigree.name} together with both parents. Its samples are {some(samples)}; "
             f"the pedigree's children are {some(pedigree.trios['person'])}. Use the same IDs in both.",
             file,
         )
+
+
+def _warn_of_left_out(pedigree: Pedigree, complete: pd.DataFrame, samples: pd.Series) -> list[str]:
     warnings = []
-    if incomplete := len(pedigree.trios) - len(trios):
+    incomplete = len(pedigree.trios) - len(complete)
+    if incomplete:
         warnings.append(f"Trios of the pedigree that lack a member in the VCF, and are not counted: {incomplete:,}.")
-    members = pd.concat([trios["person"], trios["father"], trios["mother"]])
-    if outside := int((~among(samples, members)).sum()):
+    members = pd.concat([complete["person"], complete["father"], complete["mother"]])
+    outside = int((~among(samples, members)).sum())
+    if outside:
         warnings.append(f"Samples that are in no complete trio, and give no mutations: {outside:,}.")
-    return replace(pedigree, people=trios), tuple(warnings)
+    return warnings
 
 
-def _all_trios(pedigree: Pedigree, samples: pd.Series) -> tuple[Pedigree, tuple[str, ...]]:
+def _warn_of_absent_children(pedigree: Pedigree, samples: pd.Series) -> list[str]:
     """A VCF of the children alone may leave out those who have no mutation."""
     absent = len(pedigree.trios) - len(samples)
-    warning = f"Children of the pedigree who are not in the VCF, and count as trios without a mutation: {absent:,}."
-    return pedigree, (warning,) if absent else ()
+    if not absent:
+        return []
+    return [f"Children of the pedigree who are not in the VCF, and count as trios without a mutation: {absent:,}."]

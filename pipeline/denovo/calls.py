@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from conatlas.pipeline.denovo.fates import NOT_CALLED
-from conatlas.pipeline.genome.variants.own_allele import PLACEHOLDERS
+from conatlas.pipeline.genome.variants.allele_matching import PLACEHOLDERS
 from conatlas.pipeline.io.genotypes import Evidence, Genotypes
 from conatlas.pipeline.io.vcf import PASSING, VcfReader
 
+# A line can have several reasons for giving no mutation, so each has a bit.
 BIT = {fate: 1 << place for place, fate in enumerate(NOT_CALLED)}
 
 
@@ -32,21 +33,22 @@ class Lines:
         self.genotypes = Genotypes(cells, len(vcf.samples), vcf.name) if vcf.samples else None
         self.passing = cells["filter"].str.upper().isin(PASSING).to_numpy()
         self.calls: dict[int, list[Call]] = {}  # by row
-        self.reasons = np.where(self.passing, 0, BIT["filtered"]).astype(np.int16)
+        self.reasons = np.where(self.passing, 0, BIT["filtered"]).astype(np.int16)  # by row, a sum of BIT
 
     def alleles(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each allele's number, with the rows that pass FILTER and have a real allele of that number."""
-        rows: dict[int, list[int]] = {}
+        rows_with_allele: dict[int, list[int]] = {}
         for row in np.flatnonzero(self.passing).tolist():
             for number, alt in enumerate(self.alts[row], 1):
                 if alt not in PLACEHOLDERS:
-                    rows.setdefault(number, []).append(row)
-        return ((number, np.array(own)) for number, own in sorted(rows.items()))
+                    rows_with_allele.setdefault(number, []).append(row)
+        return ((number, np.array(rows)) for number, rows in sorted(rows_with_allele.items()))
 
     def evidence(self, row: int, sample: int) -> Evidence:
         """What a sample's cell says for its genotype."""
         assert self.genotypes
-        return self.genotypes.evidence(row, sample, len(self.alts[row]) + 1)
+        alleles_with_reference = len(self.alts[row]) + 1
+        return self.genotypes.evidence(row, sample, alleles_with_reference)
 
     def add(self, row: int, call: Call) -> None:
         """Note a mutation."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -9,23 +10,30 @@ from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint
 from conatlas.pipeline.core.cells import blank_missing, per_distinct
 from conatlas.pipeline.core.chromosomes import chromosome
+from conatlas.pipeline.genome.effects import UNKNOWN
 from conatlas.pipeline.genome.genes.resolve import HUMAN_CHROMOSOMES, GeneIndex
 from conatlas.pipeline.genome.variants.headings import (
+    COLUMNS_SEARCHED,
     HEADINGS,
+    ROWS_JUDGED,
     SITE_ROLES,
     Columns,
+    columns_by_heading,
+    columns_headed,
     locate,
     mostly,
     site_columns,
 )
 from conatlas.pipeline.genome.variants.sites import LOCUS, holds_variants, read_sites
-from conatlas.pipeline.genome.variants.terms import UNKNOWN, effect
+from conatlas.pipeline.genome.variants.terms import effect
 from conatlas.pipeline.io.table import Table, heading_key
 
-Recognise = Callable[[pd.Series], pd.Series]
-
+Recognise = Callable[[pd.Series], pd.Series]  # whether each cell is of some kind, such as a gene
 
 ANNOTATION_ROLES = tuple(role for role in HEADINGS if role not in (*SITE_ROLES, "person"))
+VALUES_JUDGED = 300  # the commonest of a column
+ROWS_SEARCHED_FOR_HEADER = 100
+FEWEST_WORDS = 0.2  # the fraction of a column's cells, for it to be tried as genes or as terms
 
 
 class ColumnsNeededError(InputError):
@@ -38,62 +46,74 @@ class ColumnsNeededError(InputError):
             "Add one, or choose it under Columns" + hint("column", value=f"{role}=HEADING") + ".",
             table.file,
         )
-        self.table, self.columns = table, columns
+        self.table = table
+        self.columns = columns
 
 
 def known_terms(cells: pd.Series) -> pd.Series:
+    """Whether each cell is a consequence that we can read."""
     return per_distinct(cells, lambda cell: effect(cell) != UNKNOWN, bool)
 
 
 def detect(table: Table, index: GeneIndex, chosen: Mapping[str, str]) -> tuple[Table, Columns]:
-    """Find each role's column by heading and content. `chosen` overrides a role; "" switches it off."""
+    """Find each role's column by heading and content. `chosen` overrides a role; "" switches it off.
 
-    def known_genes(cells: pd.Series) -> pd.Series:
-        first = cells.str.replace(r"[;,|(\\].*", "", regex=True)
-        match = index.resolve(first)["match"]
-        return (match != "unknown") & ~first.str.isdecimal()
-
+    The table is returned too, since one of its rows may turn out to be the header.
+    """
+    known_genes = partial(_known_genes, index)
     if not table.header:
         table = _promote_header(table, known_genes)
-    columns = _by_heading(table)
-    for role, recognise in (("consequence", known_terms), ("gene", known_genes)):
-        if role not in chosen:
-            columns.pop(role, None)
-            found = _by_content(table, HEADINGS[role], recognise)
-            if role == "gene" and len(found) > 1:
-                found = [_gene_column(table, found, index, columns)]
-            if found:
-                columns[role] = found[0]
+    columns = columns_by_heading(table, HEADINGS)
+    if "consequence" not in chosen:
+        columns.pop("consequence", None)
+        likely = _by_content(table, HEADINGS["consequence"], known_terms)
+        if likely:
+            columns["consequence"] = likely[0]
+    if "gene" not in chosen:
+        columns.pop("gene", None)
+        likely = _by_content(table, HEADINGS["gene"], known_genes)
+        if likely:
+            columns["gene"] = _gene_column(table, likely, index, columns)
     _settle_guesses(table, columns)
     _overrule(table, columns, chosen)
-    if "consequence" not in columns and _has_variants(table, sites := site_columns(table) | columns):
-        return table, {role: column for role, column in sites.items() if chosen.get(role) != ""}
-    if "gene" not in columns and "gene_id" not in columns:
-        raise ColumnsNeededError(table, columns, "gene", "symbols such as CHD8, or HGNC or Ensembl IDs")
+
+    if "consequence" not in columns:
+        with_sites = site_columns(table) | columns
+        if _has_variants(table, with_sites):  # we annotate them ourselves
+            return table, {role: column for role, column in with_sites.items() if chosen.get(role) != ""}
+    _require_gene(table, columns)
     if "consequence" not in columns:
         raise ColumnsNeededError(table, columns, "consequence", "terms such as missense, stop_gained or lof")
     return table, columns
 
 
 def vcf_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
-    """The same for the fields of a VCF, whose names leave no doubt."""
-    columns = _by_heading(table)
+    """Each role's column in a table made from a VCF, whose fields' names leave no doubt."""
+    columns = columns_by_heading(table, HEADINGS)
     _settle_guesses(table, columns)
     if "consequence" not in columns and "region" in columns:
         columns["consequence"] = columns.pop("region")
     _overrule(table, columns, chosen)
-    if "consequence" in columns and "gene" not in columns and "gene_id" not in columns:
-        raise ColumnsNeededError(table, columns, "gene", "symbols such as CHD8, or HGNC or Ensembl IDs")
+    if "consequence" in columns:
+        _require_gene(table, columns)
     return columns
 
 
-def _by_heading(table: Table) -> Columns:
-    return {role: found for role, headings in HEADINGS.items() if (found := table.find(headings)) is not None}
+def _known_genes(index: GeneIndex, cells: pd.Series) -> pd.Series:
+    first_listed = cells.str.replace(r"[;,|(\\].*", "", regex=True)
+    match = index.resolve(first_listed)["match"]
+    return (match != "unknown") & ~first_listed.str.isdecimal()
+
+
+def _require_gene(table: Table, columns: Columns) -> None:
+    if "gene" not in columns and "gene_id" not in columns:
+        raise ColumnsNeededError(table, columns, "gene", "symbols such as CHD8, or HGNC or Ensembl IDs")
 
 
 def _overrule(table: Table, columns: Columns, chosen: Mapping[str, str]) -> None:
-    if unknown := sorted(chosen.keys() - HEADINGS.keys()):
-        raise InputError(f"“{unknown[0]}” is not a column role. The roles are: {', '.join(HEADINGS)}.")
+    unknown_roles = chosen.keys() - HEADINGS.keys()
+    if unknown_roles:
+        raise InputError(f"“{min(unknown_roles)}” is not a column role. The roles are: {', '.join(HEADINGS)}.")
     for role, name in chosen.items():
         columns.pop(role, None)
         if name:
@@ -101,98 +121,135 @@ def _overrule(table: Table, columns: Columns, chosen: Mapping[str, str]) -> None
 
 
 def _gene_column(table: Table, likely: list[int], index: GeneIndex, columns: Columns) -> int:
-    """Of several columns that could be genes, best first. IDs such as F2 and F5 are symbols too."""
-    cells = table.cells.iloc[:1000]
-    unlike_ids = [column for column in likely if not mostly(cells[column], r"[A-Za-z]{1,2}[0-9]+")]
-    best, *others = [column for column in unlike_ids if column != columns.get("person")] or likely
+    """The best of the `likely` columns, which come best first. Asks the user if two of them name different genes."""
+    if len(likely) == 1:
+        return likely[0]
+    cells = table.cells.iloc[:ROWS_JUDGED]
+    # Children's IDs such as F2 and F5 are gene symbols too.
+    unlike_ids = [
+        column
+        for column in likely
+        if column != columns.get("person") and not mostly(cells[column], r"[A-Za-z]{1,2}[0-9]+")
+    ]
+    best, *others = unlike_ids or likely
     genes = index.resolve(cells[best])["gene"]
     for other in others:
         rival = index.resolve(cells[other])
         comparable = (genes != "") & rival["match"].isin(["current", "id"])
-        if comparable.mean() > 0.5 and (genes != rival["gene"])[comparable].mean() > 0.5:
+        differs = genes != rival["gene"]
+        if comparable.mean() > 0.5 and differs[comparable].mean() > 0.5:
             both = f"“{table.label(best)}” and “{table.label(other)}” could both be it"
             raise ColumnsNeededError(table, columns, "gene", both, found="no single")
     return best
 
 
 def _has_variants(table: Table, columns: Columns) -> bool:
-    cells = table.cells.iloc[:1000]
-    texts = (cells[columns[role]] if role in columns else cells[0].str[:0] for role in SITE_ROLES)
+    cells = table.cells.iloc[:ROWS_JUDGED]
+    empty = pd.Series("", index=cells.index, dtype="str")
+    texts = [cells[columns[role]] if role in columns else empty for role in SITE_ROLES]
     return holds_variants(read_sites(*texts))
 
 
-def _share(cells: pd.Series, recognise: Recognise) -> float:
-    """The share of filled cells recognised, judged on the commonest values so that row order has no say."""
+def _fraction_recognised(cells: pd.Series, recognise: Recognise) -> float:
+    """Of the filled cells. It is judged on the commonest values, so that the order of rows has no say."""
     counts = cells.value_counts().sort_index()
-    counts = counts[blank_missing(counts.index.to_series()) != ""].nlargest(300)
-    return float(counts[recognise(counts.index.to_series()).to_numpy()].sum() / counts.sum()) if len(counts) else 0.0
+    filled = blank_missing(counts.index.to_series()) != ""
+    counts = counts[filled].nlargest(VALUES_JUDGED)
+    if counts.empty:
+        return 0.0
+    recognised = recognise(counts.index.to_series()).to_numpy()
+    return float(counts[recognised].sum() / counts.sum())
 
 
 def _by_content(table: Table, headings: list[str], recognise: Recognise) -> list[int]:
     """The first column with such a heading and such contents; else all that could be meant, best first."""
-    named = [column for heading in headings if (column := table.find([heading])) is not None]
+    cells = table.cells
+    named = columns_headed(table, headings)
     for column in named:
-        if _share(table.cells[column], recognise) >= 0.5:
+        if _fraction_recognised(cells[column], recognise) >= 0.5:
             return [column]
-    # Numbers and single letters are neither genes nor terms, though T and C are aliases of genes.
-    wordy = [c for c in table.cells.columns[:200] if c in named or _is_wordy(table.cells[c])]
-    shares = {column: _share(table.cells[column], recognise) for column in wordy}
-    likely = [column for column in wordy if shares[column] >= 0.5] or [c for c in named if shares[c] > 0]
+
+    tried = [column for column in cells.columns[:COLUMNS_SEARCHED] if column in named or _has_words(cells[column])]
+    fractions = {column: _fraction_recognised(cells[column], recognise) for column in tried}
+    likely = [column for column in tried if fractions[column] >= 0.5]
+    if not likely:
+        likely = [column for column in named if fractions[column] > 0]
     if likely:
-        return sorted(likely, key=lambda column: -shares[column] * (table.cells[column] != "").sum())
+        return sorted(likely, key=lambda column: -fractions[column] * (cells[column] != "").sum())
     # ANNOVAR leaves its exonic column blank where no row is exonic.
-    return [column for column in named if (blank_missing(table.cells[column]) == "").all()][:1]
+    blank = [column for column in named if (blank_missing(cells[column]) == "").all()]
+    return blank[:1]
 
 
-def _is_wordy(cells: pd.Series) -> bool:
-    return bool((~cells.str.fullmatch(r"[-+.,0-9eE]*|[ACGTN]+|[A-Za-z]")).mean() > 0.2)
+def _has_words(cells: pd.Series) -> bool:
+    """Numbers, alleles and single letters are neither genes nor terms, though T and C are aliases of genes."""
+    is_word = ~cells.str.fullmatch(r"[-+.,0-9eE]*|[ACGTN]+|[A-Za-z]")
+    return bool(is_word.mean() > FEWEST_WORDS)
 
 
 def _promote_header(table: Table, known_genes: Recognise) -> Table:
     """Take the row before the first mutation as a header of unfamiliar words, if it could not be data."""
-    top = table.cells.iloc[:100, :200]
+    top = table.cells.iloc[:ROWS_SEARCHED_FOR_HEADER, :COLUMNS_SEARCHED]
     has_term = pd.concat([known_terms(top[column]) for column in top], axis=1).any(axis=1).to_numpy()
-    first = int(has_term.argmax()) if has_term.any() else 1
-    if first == 0 or first >= len(top):
+    first_mutation = int(has_term.argmax()) if has_term.any() else 1
+    if first_mutation == 0 or first_mutation >= len(top):
         return table
-    before, row = top.iloc[first - 1], top.iloc[first]
-    genes = known_genes(row).to_numpy()
-    if (before != "").sum() < 2 or before.str.fullmatch(r"[0-9.]+").any() or known_genes(before[genes]).any():
+    header_row = first_mutation - 1
+    headings = top.iloc[header_row]
+    if (headings != "").sum() < 2 or headings.str.fullmatch(r"[0-9.]+").any():
         return table
-    header = table.cells.iloc[first - 1].tolist()
-    return replace(table, header=header, above=table.cells.iloc[: first - 1], cells=table.cells.iloc[first:])
+    above_genes = headings[known_genes(top.iloc[first_mutation]).to_numpy()]
+    if known_genes(above_genes).any():
+        return table
+    return replace(
+        table,
+        header=table.cells.iloc[header_row].tolist(),
+        above=table.cells.iloc[:header_row],
+        cells=table.cells.iloc[first_mutation:],
+    )
 
 
 def _settle_guesses(table: Table, columns: Columns) -> None:
     """Drop guesses that rest on a vague heading, and find the position where no heading names it."""
-    cells = table.cells
-
-    def key(role: str) -> str:
-        return heading_key(table.label(columns[role])) if role in columns else ""
-
-    if key("gene_id") in ("gene", "hgnc"):
-        pattern = r"(?i)ENSG.*|HGNC:.*" + (r"|[0-9.]+" if key("gene_id") == "hgnc" else "")
-        if columns["gene_id"] == columns.get("gene") or not mostly(cells[columns["gene_id"]], pattern):
-            del columns["gene_id"]
-    # Beside a VCF's other columns, or full of rs numbers, `ID` names the variant.
-    if key("person") == "id" and (
-        table.header[columns["person"] - 1] == "POS" or mostly(cells[columns["person"]], r"rs\d+")
-    ):
+    if "gene_id" in columns and not _holds_gene_ids(table, columns):
+        del columns["gene_id"]
+    if "person" in columns and _holds_variant_ids(table, columns["person"]):
         del columns["person"]
     if "region" in columns and columns["region"] == columns.get("consequence"):
-        exonic = table.find(h for h in HEADINGS["consequence"] if h.startswith("exonicfunc"))
+        exonic = table.find(heading for heading in HEADINGS["consequence"] if heading.startswith("exonicfunc"))
         if exonic is None:
             del columns["region"]
         else:
             columns["consequence"] = exonic
-    if "pos" in columns:
-        return
-    for column in cells.columns[:200].difference(list(columns.values())):
+    if "pos" not in columns:
+        columns.update(_position_by_content(table, taken=list(columns.values())))
+
+
+def _holds_gene_ids(table: Table, columns: Columns) -> bool:
+    """A column headed Gene or HGNC can hold either symbols or IDs."""
+    column = columns["gene_id"]
+    patterns = {"gene": r"(?i)ENSG.*|HGNC:.*", "hgnc": r"(?i)ENSG.*|HGNC:.*|[0-9.]+"}
+    heading = heading_key(table.label(column))
+    if heading not in patterns:
+        return True
+    return column != columns.get("gene") and mostly(table.cells[column], patterns[heading])
+
+
+def _holds_variant_ids(table: Table, column: int) -> bool:
+    """Beside a VCF's other columns, or full of rs numbers, `ID` names the variant."""
+    if heading_key(table.label(column)) != "id":
+        return False
+    return table.header[column - 1] == "POS" or mostly(table.cells[column], r"rs\d+")
+
+
+def _position_by_content(table: Table, taken: list[int]) -> Columns:
+    """A column of cells such as 1:1000; or, with no header, one of chromosomes and then one of long numbers."""
+    cells = table.cells
+    for column in cells.columns[:COLUMNS_SEARCHED].difference(taken):
         if mostly(cells[column], LOCUS):
-            columns["pos"] = column
-            return
+            return {"pos": column}
         if not table.header and column + 1 in cells and mostly(cells[column + 1], r"[0-9]{4,}"):
             names = per_distinct(cells[column], chromosome)
             if names.isin(HUMAN_CHROMOSOMES).mean() > 0.5:
-                columns.update(chrom=column, pos=column + 1)
-                return
+                return {"chrom": column, "pos": column + 1}
+    return {}

@@ -1,6 +1,6 @@
 """What can become of an input row."""
 
-from conatlas.pipeline.genome.variants.terms import NON_CODING, UNKNOWN
+from conatlas.pipeline.genome.effects import NON_CODING, UNKNOWN
 
 NOT_A_MUTATION = "not a mutation"
 UNASSIGNED = "unassigned annotation"
@@ -42,6 +42,7 @@ FATES = {
     "merged": "another transcript or copy of a mutation on another row",
     **SET_ASIDE,
 }
-FATE = {fate: code for code, fate in enumerate(FATES)}
+FATE_CODE = {fate: code for code, fate in enumerate(FATES)}
+# The fates of mutations that enter some test, and of all that have one of the tested classes.
 TESTED = ["counted", "estimated rate", "own trio count"]
 WITH_CLASS = [*TESTED, "no rate", "ambiguous gene", "unknown gene"]

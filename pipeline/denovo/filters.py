@@ -10,6 +10,7 @@ from conatlas.data.errors import InputError
 from conatlas.pipeline.core.cells import blank_missing, numbers
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 class Rule(NamedTuple):
@@ -26,22 +27,24 @@ class Rule(NamedTuple):
         VEP's `0.1&0.2`, the largest counts.
         """
         if self.sign in COMPARISONS:
-            parts = cells.str.split("&").explode().astype("str")
-            values = numbers(parts, self.column, file).fillna(float("-inf"))
-            row = pd.RangeIndex(len(cells)).repeat(cells.str.count("&") + 1)
-            largest = values.groupby(row).max().set_axis(cells.index)
-            return COMPARISONS[self.sign](largest, float(self.value))
+            return COMPARISONS[self.sign](self._largest_numbers(cells, file), float(self.value))
         wanted = [value.strip().lower() for value in (self.value, *self.value.split(","))]
         equal = cells.str.lower().isin(wanted) | blank_missing(cells).str.lower().isin(wanted)
         return equal if self.sign == "=" else ~equal
 
+    def _largest_numbers(self, cells: pd.Series, file: str) -> pd.Series:
+        parts = cells.str.split("&").explode().astype("str")
+        values = numbers(parts, self.column, file).fillna(float("-inf"))
+        row_of_part = pd.RangeIndex(len(cells)).repeat(cells.str.count("&") + 1)
+        return values.groupby(row_of_part).max().set_axis(cells.index)
+
 
 def parse_rule(text: str) -> Rule:
-    """The first `=` decides where there is one, so that a heading or a value may hold `>`."""
+    """Read a rule. The first `=` decides where there is one, so that a heading or a value may hold `>`."""
     found = re.fullmatch(r"(?s)([^=]*?)([<>!]?=)(.*)", text) or re.fullmatch(r"(?s)(.*)([<>])(.*)", text)
-    if not found or not found[1].strip():
+    rule = Rule(*(part.strip() for part in found.groups())) if found else None
+    if rule is None or not rule.column:
         raise InputError(f"“{text}” is not of the form COLUMN=VALUE. You can also use !=, <, <=, > and >=.")
-    rule = Rule(*(part.strip() for part in found.groups()))
-    if rule.sign in COMPARISONS and not re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", rule.value):
+    if rule.sign in COMPARISONS and not NUMBER.fullmatch(rule.value):
         raise InputError(f"“{text}” needs a number after {rule.sign}, with a decimal point.")
     return rule

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ PSEUDOAUTOSOMAL = {
     "hg19": [(60_001, 2_699_520), (154_931_044, 155_260_560)],
     "hg38": [(10_001, 2_781_479), (155_701_383, 156_030_895)],
 }
+# The FORMAT fields that each part of a sample's `Evidence` comes from.
 FIELD_OF = {"quality": "GQ", "depth": "DP or AD", "allele_reads": "AD"}
 
 
@@ -55,24 +57,33 @@ class Limits:
         )
 
 
-def failed_limit(
-    child: Evidence, parents: Sequence[Evidence], allele: int, limits: Limits, *, haploid: Sequence[bool]
-) -> str:
-    """The fate of a call that fails a limit, else "". A limit on a field that the line lacks is not applied.
+class Member(NamedTuple):
+    """A child or a parent, at one site."""
 
-    `haploid` says, for the child and then for each parent, whether they have one copy of this sequence.
-    """
-    family = list(zip([child, *parents], [0.5 if single else 1.0 for single in haploid], strict=True))
-    if any(own.quality is not None and own.quality < share * limits.min_gq for own, share in family):
+    evidence: Evidence
+    haploid: bool
+
+    def falls_short(self, value: float | None, limit: float) -> bool:
+        """Whether a quality or a depth is below its limit. One copy of a sequence needs only half as much."""
+        return value is not None and value < (limit / 2 if self.haploid else limit)
+
+
+def failed_limit(child: Member, parents: Sequence[Member], allele: int, limits: Limits) -> str:
+    """The fate of a call that fails a limit, else "". A limit on a field that the line lacks is not applied."""
+    family = [child, *parents]
+    if any(member.falls_short(member.evidence.quality, limits.min_gq) for member in family):
         return "low quality"
-    if any(own.depth is not None and own.depth < share * limits.min_depth for own, share in family):
+    if any(member.falls_short(member.evidence.depth, limits.min_depth) for member in family):
         return "low depth"
-    if reads := child.allele_reads:
+    reads = child.evidence.allele_reads
+    if reads:
         with_allele = reads[allele] / sum(reads)
         without_allele = (sum(reads) - reads[allele]) / sum(reads)
-        if with_allele < limits.min_allele_balance or (not haploid[0] and without_allele < limits.min_allele_balance):
+        balance = with_allele if child.haploid else min(with_allele, without_allele)
+        if balance < limits.min_allele_balance:
             return "allele balance"
-    if sum(own.allele_reads[allele] for own in parents if own.allele_reads) > limits.max_parent_reads:
+    parent_reads = sum(parent.evidence.allele_reads[allele] for parent in parents if parent.evidence.allele_reads)
+    if parent_reads > limits.max_parent_reads:
         return "parent's reads"
     return ""
 
@@ -84,46 +95,37 @@ class TrioCaller:
         self, trios: pd.DataFrame, samples: list[str], limits: Limits | None, *, assembly: str, source: str
     ) -> None:
         """`trios` are rows of a pedigree whose three members are all among `samples`."""
-        self.limits, self.source = limits, source
+        self.limits = limits
+        self.source = source
         self.names = trios["person"].tolist()
-        column = pd.Index(samples).get_indexer
-        self.child, self.father, self.mother = (column(trios[role]) for role in ("person", "father", "mother"))
-        self.others = np.setdiff1d(np.arange(len(samples)), self.child)
+        # For each trio, its members' places among the samples.
+        sample_index = pd.Index(samples)
+        self.child = sample_index.get_indexer(trios["person"])
+        self.father = sample_index.get_indexer(trios["father"])
+        self.mother = sample_index.get_indexer(trios["mother"])
+        self.not_children = np.setdiff1d(np.arange(len(samples)), self.child)
         self.is_son = (trios["sex"] == "male").to_numpy()
         self.is_daughter = (trios["sex"] == "female").to_numpy()
         self.sibship = trios.groupby(["father", "mother", pedigree_groups(trios["status"])]).ngroup().to_numpy()
-        self.regions = PSEUDOAUTOSOMAL.get(assembly) or [*PSEUDOAUTOSOMAL["hg19"], *PSEUDOAUTOSOMAL["hg38"]]
-        self.unchecked: Counter[str] = Counter()
+        self.pseudoautosomal = PSEUDOAUTOSOMAL.get(assembly, PSEUDOAUTOSOMAL["hg19"] + PSEUDOAUTOSOMAL["hg38"])
+        self.calls_lacking_field: Counter[str] = Counter()
 
     def call(self, lines: Lines) -> None:
         """Add the block's calls and exclusions to it."""
-        assert lines.genotypes
         chrom = self._chromosomes(lines.cells)
         for allele, rows in lines.alleles():
-            carry, called = lines.genotypes.carry(rows, allele), lines.genotypes.called(rows)
-            from_father, from_mother = self._inheritance(chrom[rows])
-            in_child = carry[:, self.child]
-            in_parent = (carry[:, self.father] & from_father) | (carry[:, self.mother] & from_mother)
-            unknown = (~called[:, self.father] & from_father) | (~called[:, self.mother] & from_mother)
-            candidate = in_child & ~in_parent & ~unknown
-            frequent = self._too_frequent(carry, called)
-            lines.exclude(rows[carry.any(axis=1) & ~in_child.any(axis=1)], "not in a child")
-            lines.exclude(rows[(in_child & in_parent).any(axis=1)], "inherited")
-            lines.exclude(rows[(in_child & ~in_parent & unknown).any(axis=1)], "parent not called")
-            lines.exclude(rows[candidate.any(axis=1) & frequent], "too frequent")
-            candidate[frequent] = False
-
             counted = set()
-            for at, trio in np.argwhere(candidate).tolist():
+            for at, trio in np.argwhere(self._candidates(lines, rows, allele, chrom[rows])).tolist():
                 row = int(rows[at])
-                fate = self._judge(lines, row, allele, trio, chrom[row], (from_father[at, trio], from_mother[at, trio]))
-                if not fate and (row, self.sibship[trio]) in counted:
-                    fate = "shared with a sibling"
+                in_sibship = (row, self.sibship[trio])
+                fate = self._judge(lines, row, allele, trio, chrom[row])
                 if fate:
                     lines.exclude(row, fate)
+                elif in_sibship in counted:
+                    lines.exclude(row, "shared with a sibling")
                 else:
                     lines.add(row, Call(allele, self.names[trio]))
-                    counted.add((row, self.sibship[trio]))
+                    counted.add(in_sibship)
 
     def finish(self) -> Origin:
         """How the calls were made, and which limits the file had no field for."""
@@ -133,53 +135,85 @@ class TrioCaller:
         )
         method += self.limits.describe() if self.limits else "No limit on genotype quality was applied."
         warnings = []
-        if self.unchecked:
-            lacking = ", ".join(f"{field} ({calls:,})" for field, calls in self.unchecked.items())
+        if self.calls_lacking_field:
+            lacking = ", ".join(f"{field} ({calls:,})" for field, calls in self.calls_lacking_field.items())
             warnings.append(f"Some calls lack a field, and were kept without the limits on it: {lacking}.")
-        return Origin(self.names, f"from {self.source}", " ".join([method, *warnings]), tuple(warnings))
+        return Origin(
+            children=self.names,
+            source=f"from {self.source}",
+            method=" ".join([method, *warnings]),
+            warnings=tuple(warnings),
+        )
 
     def _chromosomes(self, cells: pd.DataFrame) -> np.ndarray:
         """Each line's, with PAR for the parts of X that sons have twice."""
         chrom = per_distinct(cells["chrom"], chromosome).to_numpy(object)
         if not (chrom == "X").any():
             return chrom
-        position = whole_numbers(cells["pos"]).fillna(self.regions[0][0]).to_numpy(np.int64)
-        for start, end in self.regions:
+        first_start, _ = self.pseudoautosomal[0]  # without a position, both parents are judged
+        position = whole_numbers(cells["pos"]).fillna(first_start).to_numpy(np.int64)
+        for start, end in self.pseudoautosomal:
             chrom[(chrom == "X") & (position >= start) & (position <= end)] = "PAR"
         return chrom
 
-    def _inheritance(self, chrom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Lines x trios: whether the child has this sequence from the father, and from the mother."""
-        from_father = ~((chrom == "X")[:, None] & self.is_son) & (chrom != "MT")[:, None]
-        from_mother = ~((chrom == "Y")[:, None] & self.is_son)
-        return from_father, from_mother
+    def _candidates(self, lines: Lines, rows: np.ndarray, allele: int, chrom: np.ndarray) -> np.ndarray:
+        """Rows x trios: whether the genotypes alone make the allele de novo. Notes on the lines why others are not."""
+        assert lines.genotypes
+        carry = lines.genotypes.carry(rows, allele)
+        called = lines.genotypes.called(rows)
+        from_father = _from_father(chrom[:, None], self.is_son)
+        from_mother = _from_mother(chrom[:, None], self.is_son)
+
+        in_child = carry[:, self.child]
+        in_parent = (carry[:, self.father] & from_father) | (carry[:, self.mother] & from_mother)
+        parent_not_called = (~called[:, self.father] & from_father) | (~called[:, self.mother] & from_mother)
+        candidate = in_child & ~in_parent & ~parent_not_called
+        frequent = self._too_frequent(carry, called)
+
+        lines.exclude(rows[carry.any(axis=1) & ~in_child.any(axis=1)], "not in a child")
+        lines.exclude(rows[(in_child & in_parent).any(axis=1)], "inherited")
+        lines.exclude(rows[(in_child & ~in_parent & parent_not_called).any(axis=1)], "parent not called")
+        lines.exclude(rows[candidate.any(axis=1) & frequent], "too frequent")
+        candidate[frequent] = False
+        return candidate
 
     def _too_frequent(self, carry: np.ndarray, called: np.ndarray) -> np.ndarray:
         """Children are left out of the frequency, so that a mutation that recurs in patients is never dropped."""
         if not self.limits:
             return np.zeros(len(carry), bool)
-        carriers = carry[:, self.others].sum(axis=1)
-        chromosomes = 2 * called[:, self.others].sum(axis=1)
+        carriers = carry[:, self.not_children].sum(axis=1)
+        chromosomes = 2 * called[:, self.not_children].sum(axis=1)
         # In a small cohort, a single carrier says nothing of the frequency.
         return (carriers > 1) & (carriers > self.limits.max_frequency * chromosomes)
 
-    def _judge(self, lines: Lines, row: int, allele: int, trio: int, chrom: str, gives: tuple[bool, bool]) -> str:
-        """The fate of a candidate that fails, else "". `gives` says whether father and mother are to be judged."""
+    def _judge(self, lines: Lines, row: int, allele: int, trio: int, chrom: str) -> str:
+        """The fate of a candidate that fails, else ""."""
         sex_linked = chrom in ("X", "Y")
-        child = lines.evidence(row, self.child[trio])
+        may_be_son = not self.is_daughter[trio]
+        child = Member(lines.evidence(row, self.child[trio]), haploid=chrom == "MT" or (sex_linked and may_be_son))
         parents = []
-        # A child of unknown sex may be a son.
-        haploid = [chrom == "MT" or (sex_linked and not self.is_daughter[trio])]
-        for parent, judged, is_haploid in zip((self.father, self.mother), gives, (sex_linked, False), strict=True):
-            if judged:
-                parents.append(lines.evidence(row, parent[trio]))
-                haploid.append(is_haploid)
-        if not all(own.passed for own in (child, *parents)):
+        if _from_father(chrom, self.is_son[trio]):
+            parents.append(Member(lines.evidence(row, self.father[trio]), haploid=sex_linked))
+        if _from_mother(chrom, self.is_son[trio]):
+            parents.append(Member(lines.evidence(row, self.mother[trio]), haploid=False))
+        family = [child, *parents]
+        if not all(member.evidence.passed for member in family):
             return "filtered"
         if not self.limits:
             return ""
-        fate = failed_limit(child, parents, allele, self.limits, haploid=haploid)
+        fate = failed_limit(child, parents, allele, self.limits)
         if not fate:
-            lacking = [name for name in FIELD_OF if any(getattr(own, name) is None for own in (child, *parents))]
-            self.unchecked.update(FIELD_OF[name] for name in lacking)
+            for part, field in FIELD_OF.items():
+                if any(getattr(member.evidence, part) is None for member in family):
+                    self.calls_lacking_field[field] += 1
         return fate
+
+
+def _from_father(chrom: np.ndarray | str, is_son: np.ndarray) -> np.ndarray:
+    """Whether the father is to be judged: not on a son's X, nor on MT."""
+    return ~(is_son & (chrom == "X")) & (chrom != "MT")
+
+
+def _from_mother(chrom: np.ndarray | str, is_son: np.ndarray) -> np.ndarray:
+    """Whether the mother is to be judged: not on a son's Y."""
+    return ~(is_son & (chrom == "Y"))

@@ -1,17 +1,39 @@
-"""Genetic codes, and what each substitution does to a codon."""
+"""Genetic codes, and what each substitution does to a codon.
 
-from enum import IntEnum
+A base is its place in ACGTN, and a codon is the number that `triplets` makes of three bases.
+"""
+
 from functools import cache
 from itertools import product
 
 import numpy as np
 
 from conatlas.data.alleles import LETTERS
+from conatlas.pipeline.genome.effects import Effect
 
+# The standard code. Fitted score models number the amino acids in this order.
 AMINO_ACIDS = {
-    **{"F": "TTY", "L": "TTR CTN", "I": "ATY ATA", "M": "ATG", "V": "GTN", "S": "TCN AGY", "P": "CCN", "T": "ACN"},
-    **{"A": "GCN", "Y": "TAY", "H": "CAY", "Q": "CAR", "N": "AAY", "K": "AAR", "D": "GAY", "E": "GAR", "C": "TGY"},
-    **{"W": "TGG", "R": "CGN AGR", "G": "GGN", "*": "TAR TGA"},
+    "F": "TTY",
+    "L": "TTR CTN",
+    "I": "ATY ATA",
+    "M": "ATG",
+    "V": "GTN",
+    "S": "TCN AGY",
+    "P": "CCN",
+    "T": "ACN",
+    "A": "GCN",
+    "Y": "TAY",
+    "H": "CAY",
+    "Q": "CAR",
+    "N": "AAY",
+    "K": "AAR",
+    "D": "GAY",
+    "E": "GAR",
+    "C": "TGY",
+    "W": "TGG",
+    "R": "CGN AGR",
+    "G": "GGN",
+    "*": "TAR TGA",
 }
 # How the mitochondria of each group differ from the standard code.
 MITOCHONDRIAL = {
@@ -21,62 +43,60 @@ MITOCHONDRIAL = {
     "mold": {"W": "TGA"},
     "plant": {},
 }
-EITHER = {"Y": "CT", "R": "AG", "N": "ACGT"}
-STOP, UNKNOWN, ATG = ord("*"), ord("X"), 3 * 5 + 2
-COMPLEMENT = np.array([3, 2, 1, 0, 4], np.uint8)
-
-
-class Effect(IntEnum):
-    """Named as the Sequence Ontology does, least severe first."""
-
-    none = 0
-    intron_variant = 1
-    utr_5 = 2
-    utr_3 = 3
-    coding_sequence_variant = 4
-    synonymous_variant = 5
-    missense_variant = 6
-    inframe_insertion = 7
-    inframe_deletion = 8
-    start_lost = 9
-    stop_lost = 10
-    frameshift_variant = 11
-    stop_gained = 12
-    splice_donor_variant = 13
-    splice_acceptor_variant = 14
+AMBIGUOUS_BASES = {"Y": "CT", "R": "AG", "N": "ACGT"}
+STOP = ord("*")
+UNKNOWN_AMINO_ACID = ord("X")
+TRIPLET_COUNT = 5**3
+ATG = 25 * LETTERS.index("A") + 5 * LETTERS.index("T") + LETTERS.index("G")
+COMPLEMENT = np.array([LETTERS.index(base) for base in "TGCAN"], np.uint8)
 
 
 def triplets(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
-    """Three letters as one number below 125."""
+    """Three bases as one number below 125."""
     return 25 * first + 5 * second + third
 
 
+# Each triplet's reverse complement.
 OTHER_STRAND = triplets(*COMPLEMENT[np.indices((5, 5, 5))[::-1]]).ravel()
 
 
 def codons(letters: np.ndarray) -> np.ndarray:
-    return triplets(*letters[: len(letters) // 3 * 3].reshape(-1, 3).T)
+    """The whole codons of a sequence of bases, read from its first."""
+    whole = letters[: len(letters) // 3 * 3]
+    return triplets(*whole.reshape(-1, 3).T)
+
+
+def _matching_codons(pattern: str) -> np.ndarray:
+    """The codons that a pattern such as TTY stands for."""
+    choices = [AMBIGUOUS_BASES.get(base, base) for base in pattern]
+    return codons(np.array([LETTERS.index(base) for codon in product(*choices) for base in codon]))
 
 
 @cache
 def genetic_code(mitochondria: str = "") -> np.ndarray:
-    """By codon, the amino acid's letter as ASCII."""
-    code = np.full(125, UNKNOWN, np.uint8)
+    """By codon, the amino acid's one-letter code as ASCII. `mitochondria` is a key of `MITOCHONDRIAL`, or ""."""
+    code = np.full(TRIPLET_COUNT, UNKNOWN_AMINO_ACID, np.uint8)
     for meanings in (AMINO_ACIDS, MITOCHONDRIAL.get(mitochondria, {})):
-        for acid, patterns in meanings.items():
+        for amino_acid, patterns in meanings.items():
             for pattern in patterns.split():
-                for codon in product(*(EITHER.get(letter, letter) for letter in pattern)):
-                    code[codons(np.array([LETTERS.index(letter) for letter in codon]))] = ord(acid)
+                code[_matching_codons(pattern)] = ord(amino_acid)
     return code
 
 
 @cache
 def codon_effects(mitochondria: str = "") -> np.ndarray:
-    """Codon x place in it x new letter. The codon's own letter, and a codon with an N, have none."""
-    code, codon = genetic_code(mitochondria), np.arange(125)[:, None, None]
-    place = np.array([25, 5, 1])[:, None]
-    changed = codon + place * (np.arange(4) - codon // place % 5)
-    old, new = np.broadcast_to(code[codon], changed.shape), code[changed]
-    rules = [(old == UNKNOWN) | (changed == codon), old == new, new == STOP, old == STOP]
-    effects = [Effect.none, Effect.synonymous_variant, Effect.stop_gained, Effect.stop_lost]
-    return np.select(rules, effects, Effect.missense_variant).astype(np.uint8)
+    """`Effect` codes: codon x place in it x new base. The base that is there, and a codon with an N, have none."""
+    code = genetic_code(mitochondria)
+    codon = np.arange(TRIPLET_COUNT)[:, None, None]
+    place_value = np.array([25, 5, 1])[:, None]
+    old_base = codon // place_value % 5
+    changed = codon + place_value * (np.arange(4) - old_base)
+    old = np.broadcast_to(code[codon], changed.shape)
+    new = code[changed]
+    rules = {
+        Effect.none: (old == UNKNOWN_AMINO_ACID) | (changed == codon),
+        Effect.synonymous_variant: old == new,
+        Effect.stop_gained: new == STOP,
+        Effect.stop_lost: old == STOP,
+    }
+    return np.select(list(rules.values()), list(rules), Effect.missense_variant).astype(np.uint8)

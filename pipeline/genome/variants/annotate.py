@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 from urllib.parse import quote
 
 import numpy as np
@@ -9,55 +10,76 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conatlas.api.variants.annotators import Annotator
 from conatlas.data.tsv import header_line, tabbed_rows, tsv_lines
 from conatlas.pipeline.core.cells import per_distinct
 from conatlas.pipeline.genome.variants.reading import VariantBlock, VariantFile
 
 
-def _added(block: VariantBlock, annotators: Sequence[Annotator]) -> pd.DataFrame:
-    return pd.concat([annotator(block.sites) for annotator in annotators], axis=1)
+class ColumnSource(Protocol):
+    """Something that adds columns to variants, such as their consequences or a score."""
+
+    @property
+    def fields(self) -> dict[str, tuple[str, str]]:
+        """Each column's VCF type and description."""
+
+    def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
+        """The columns, with a row for each site."""
 
 
-def as_table(variants: VariantFile, annotators: Sequence[Annotator]) -> Iterator[bytes]:
+def as_table(variants: VariantFile, annotators: Sequence[ColumnSource]) -> Iterator[bytes]:
     """A row for each alternate allele. A column of the input gives way to one of ours by taking `_input`."""
-    ours = [name for annotator in annotators for name in annotator.fields]
-    theirs = [name + "_input" * (name in ours) for name in variants.header]
-    header = header_line([theirs[0].lstrip("#"), *theirs[1:], *ours])
+    added_names = [name for annotator in annotators for name in annotator.fields]
+    input_names = [f"{name}_input" if name in added_names else name for name in variants.header]
+    input_names[0] = input_names[0].lstrip("#")
+    header = header_line([*input_names, *added_names])
     for block in variants.blocks():
-        added, cells = _added(block, annotators), block.cells.take(block.sites["row"]).reset_index(drop=True)
-        several = block.sites["row"].duplicated(keep=False)
+        added = _added_columns(block, annotators)
+        cells = block.cells.take(block.sites["row"]).reset_index(drop=True)
         if variants.alt_column is not None:
-            cells[variants.alt_column] = cells[variants.alt_column].mask(several, block.sites["alt"])
+            multiallelic = block.sites["row"].duplicated(keep=False)
+            cells[variants.alt_column] = cells[variants.alt_column].mask(multiallelic, block.sites["alt"])
         if "samples" in cells:
             samples = cells.pop("samples").str.split("\t", expand=True)
-            cells = pd.concat([cells, samples.reindex(columns=range(len(theirs) - cells.shape[1]))], axis=1)
+            samples = samples.reindex(columns=range(len(input_names) - len(cells.columns)))
+            cells = pd.concat([cells, samples], axis=1)
         yield (header + tsv_lines(pd.concat([cells, added], axis=1))).encode()
         header = ""
 
 
-def _key(name: str) -> str:
+def as_vcf(variants: VariantFile, annotators: Sequence[ColumnSource]) -> Iterator[bytes]:
+    """The VCF with an INFO key for each added column. Keys of an earlier run are replaced."""
+    fields = {_info_key(name): about for annotator in annotators for name, about in annotator.fields.items()}
+    any_key = "|".join(map(re.escape, fields))
+    meta = [line for line in variants.meta if not re.match(f"##INFO=<ID=({any_key}),", line)]
+    for key, (vcf_type, description) in fields.items():
+        plain = re.sub(r"[^\w ,.:()'-]", " ", description)
+        meta.append(f'##INFO=<ID={key},Number=A,Type={vcf_type},Description="{plain}">')
+    header = "\n".join([*meta, "\t".join(variants.header), ""]).encode()
+
+    for block in variants.blocks():
+        # While INFO is edited, every key has a semicolon before it, the first one too.
+        info = (";" + block.cells["info"]).str.replace(f";({any_key})=[^;]*|^;\\.$", "", regex=True)
+        line_offsets = np.r_[np.flatnonzero(block.sites["allele"] == 0), len(block.sites)].astype(np.int32)
+        for name, column in _added_columns(block, annotators).items():
+            listed = _listed_by_line(column, line_offsets).set_axis(info.index)
+            all_missing = listed.str.fullmatch(r"[.,]+")
+            info += (f";{_info_key(name)}=" + listed).mask(all_missing, "")
+        cells = block.cells.assign(info=info.str[1:])
+        yield header + tabbed_rows(*(column for _, column in cells.items()))
+        header = b""
+
+
+def _added_columns(block: VariantBlock, annotators: Sequence[ColumnSource]) -> pd.DataFrame:
+    return pd.concat([annotator(block.sites) for annotator in annotators], axis=1)
+
+
+def _info_key(name: str) -> str:
     """Other programs' VCFs have a GENE or a CONSEQUENCE of their own."""
     return name.upper() if "_" in name else f"ATLAS_{name.upper()}"
 
 
-def as_vcf(variants: VariantFile, annotators: Sequence[Annotator]) -> Iterator[bytes]:
-    """Keys of an earlier run are replaced."""
-    fields = {_key(name): about for annotator in annotators for name, about in annotator.fields.items()}
-    keys = "|".join(map(re.escape, fields))
-    lines = [line for line in variants.meta if not re.match(f"##INFO=<ID=({keys}),", line)]
-    for key, (kind, about) in fields.items():
-        plain = re.sub(r"[^\w ,.:()'-]", " ", about)
-        lines.append(f'##INFO=<ID={key},Number=A,Type={kind},Description="{plain}">')
-    header = "\n".join([*lines, "\t".join(variants.header), ""]).encode()
-    for block in variants.blocks():
-        info = (";" + block.cells["info"]).str.replace(f";({keys})=[^;]*|^;\\.$", "", regex=True)
-        firsts = np.r_[np.flatnonzero(block.sites["allele"] == 0), len(block.sites)].astype(np.int32)
-        for name, column in _added(block, annotators).items():
-            values = per_distinct(column.astype("str").fillna(""), lambda value: quote(value, safe=":+") or ".")
-            lists = pc.binary_join(pa.ListArray.from_arrays(firsts, pa.array(values.tolist(), pa.string())), ",")
-            listed = pd.Series(pd.array(lists, "str"), info.index)
-            info += (f";{_key(name)}=" + listed).mask(listed.str.fullmatch(r"[.,]+"), "")
-        cells = block.cells.assign(info=info.str[1:])
-        yield header + tabbed_rows(*(column for _, column in cells.items()))
-        header = b""
+def _listed_by_line(column: pd.Series, line_offsets: np.ndarray) -> pd.Series:
+    """The alleles' values, escaped for INFO and joined by commas. Each offset is that of a line's first allele."""
+    values = per_distinct(column.astype("str").fillna(""), lambda value: quote(value, safe=":+") or ".")
+    lists = pa.ListArray.from_arrays(line_offsets, pa.array(values.tolist(), pa.string()))
+    return pd.Series(pd.array(pc.binary_join(lists, ","), "str"))

@@ -1,79 +1,148 @@
-"""What a change of several bases, or of their number, does to one transcript."""
+"""What an insertion, a deletion or a change of several bases does to one transcript."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from conatlas.data.genome import GenomeReader
 from conatlas.pipeline.genome.coding import Coding, stranded
-from conatlas.pipeline.genome.genetic_code import ATG, STOP, UNKNOWN, Effect, codons, genetic_code
+from conatlas.pipeline.genome.effects import Effect
+from conatlas.pipeline.genome.genetic_code import ATG, STOP, UNKNOWN_AMINO_ACID, codons, genetic_code
 
-FARTHEST_SHIFT = 100
-Change = tuple[int, int, np.ndarray]  # the start and end of what is replaced, and the new letters
+FARTHEST_SHIFT = 100  # bases along a repeat
+SELENOCYSTEINE = ord("U")
 
 
-def placements(genome: GenomeReader, chrom: str, start: int, end: int, new: np.ndarray) -> Iterator[Change]:
-    """In a repeat, an insertion or a deletion can be written at several places."""
-    yield start, end, new
-    if (start < end) == bool(len(new)):
+class Change(NamedTuple):
+    """The genome from `start` to `end` is replaced by `bases`. An insertion has `start == end`."""
+
+    start: int
+    end: int
+    bases: np.ndarray
+
+
+def placements(genome: GenomeReader, chrom: str, change: Change) -> Iterator[Change]:
+    """The change, and every other place in a repeat at which the same insertion or deletion can be written."""
+    yield change
+    start, end, inserted = change
+    removes_bases = start < end
+    adds_bases = len(inserted) > 0
+    if removes_bases == adds_bases:
         return
     around = genome.between(chrom, start - FARTHEST_SHIFT, end + FARTHEST_SHIFT)
-    moved = new if len(new) else around[FARTHEST_SHIFT:-FARTHEST_SHIFT]
-    for sign, passed in ((1, around[-FARTHEST_SHIFT:]), (-1, around[:FARTHEST_SHIFT][::-1])):
-        for step, letter in enumerate(passed, 1):
-            if letter != moved[::sign][(step - 1) % len(moved)]:
+    repeat_unit = inserted if adds_bases else around[FARTHEST_SHIFT:-FARTHEST_SHIFT]
+    rightwards = around[-FARTHEST_SHIFT:]
+    leftwards = around[:FARTHEST_SHIFT][::-1]
+    for direction, flank in ((1, rightwards), (-1, leftwards)):
+        unit = repeat_unit[::direction]
+        for passed, base in enumerate(flank):
+            if base != unit[passed % len(unit)]:
                 break
-            yield start + sign * step, end + sign * step, np.roll(new, -sign * step)
+            shift = direction * (passed + 1)
+            yield Change(start + shift, end + shift, np.roll(inserted, -shift))
 
 
-def _in_frame(coding: Coding, letters: np.ndarray) -> Effect:
-    old, new = (genetic_code(coding.mitochondria)[codons(own)] for own in (coding.letters, letters))
+def mildest_effect(transcript: Coding, changes: list[Change]) -> Effect:
+    """Every placement gives the same sequence, so the gene is harmed no more than by the mildest."""
+    return min(change_effect(transcript, change) for change in changes)
+
+
+def splice_effects(transcript: Coding) -> tuple[Effect, Effect]:
+    """The effect of changing an intron's left end in the genome, and that of changing its right end."""
+    if transcript.sign > 0:
+        return Effect.splice_donor_variant, Effect.splice_acceptor_variant
+    return Effect.splice_acceptor_variant, Effect.splice_donor_variant
+
+
+def change_effect(transcript: Coding, change: Change) -> Effect:
+    """The effect of one placement: `none` if it is outside the coding sequence and its splice sites."""
+    splice_effect = _splice_effect(transcript, change)
+    if splice_effect != Effect.none:
+        return splice_effect
+    if not _touches_cds(transcript, change):
+        return Effect.none
+
+    start, end, bases = change
+    over_left_end = start < transcript.cds[0, 0]
+    over_right_end = end > transcript.cds[-1, 1]
+    if end - start == len(bases):
+        bases = bases[transcript.offsets(np.arange(start, end)) >= 0]
+    elif over_left_end or over_right_end:
+        over_start_codon = over_left_end if transcript.sign > 0 else over_right_end
+        return Effect.start_lost if over_start_codon else Effect.stop_lost
+
+    first, last = _coding_span(transcript, change)
+    on_coding_strand = stranded(bases[:: transcript.sign], transcript.sign)
+    sequence = np.r_[transcript.letters[:first], on_coding_strand, transcript.letters[last:]]
+    if transcript.has_start and codons(sequence[:3]).tolist() != [ATG]:
+        return Effect.start_lost
+    if len(sequence) % 3 == 0:
+        return _in_frame_effect(transcript, sequence)
+
+    stop_codon = len(transcript.letters) - 3
+    if not transcript.has_stop or first < stop_codon:
+        return Effect.frameshift_variant
+    still_stops = STOP in genetic_code(transcript.mitochondria)[codons(sequence[stop_codon : stop_codon + 3])]
+    return Effect.synonymous_variant if still_stops else Effect.stop_lost
+
+
+def _splice_effect(transcript: Coding, change: Change) -> Effect:
+    """The worse effect on the two bases at either end of any intron, or `none`."""
+    site_starts = (transcript.introns[:, 0], transcript.introns[:, 1] - 2)
+    worst = Effect.none
+    for effect, site_start in zip(splice_effects(transcript), site_starts, strict=True):
+        if ((change.start < site_start + 2) & (change.end > site_start)).any():
+            worst = max(worst, effect)
+    return worst
+
+
+def _touches_cds(transcript: Coding, change: Change) -> bool:
+    cds = transcript.cds
+    if ((change.start < cds[:, 1]) & (change.end > cds[:, 0])).any():
+        return True
+    # Bases inserted at the edge of an exon are spliced in with it.
+    inserted_within = change.start == change.end and cds[0, 0] < change.start < cds[-1, 1]
+    return bool(inserted_within and (cds == change.start).any())
+
+
+def _coding_span(transcript: Coding, change: Change) -> tuple[int, int]:
+    """Where the replaced bases start and end in the coding sequence."""
+
+    def coding_bases_left_of(position: int) -> int:
+        exons = transcript.cds.clip(max=position)
+        return (exons[:, 1] - exons[:, 0]).sum()
+
+    left = coding_bases_left_of(change.start)
+    right = coding_bases_left_of(change.end)
+    if transcript.sign > 0:
+        return left, right
+    length = len(transcript.letters)
+    return length - right, length - left
+
+
+def _in_frame_effect(transcript: Coding, sequence: np.ndarray) -> Effect:
+    """By comparing the protein of the changed coding `sequence` with the reference's."""
+    code = genetic_code(transcript.mitochondria)
+    old = code[codons(transcript.letters)]
+    new = code[codons(sequence)]
+    # Stop codons inside the reference are read through, as in a selenoprotein, and so are as many after the change.
     read_through = (old[:-1] == STOP).sum()
     for protein in (old, new):
-        protein[np.flatnonzero(protein[:-1] == STOP)[:read_through]] = ord("U")
+        protein[np.flatnonzero(protein[:-1] == STOP)[:read_through]] = SELENOCYSTEINE
+
     stops = np.flatnonzero(new == STOP)
-    if len(stops) and new[: stops[0]].tobytes() == old.tobytes().removesuffix(b"*") and coding.has_stop:
-        return Effect.synonymous_variant
-    if len(stops) and stops[0] < len(new) - coding.has_stop:
-        return Effect.stop_gained if stops[0] < len(old) - 1 else Effect.inframe_insertion
-    if coding.has_stop and not len(stops):
+    if len(stops):
+        first_stop = stops[0]
+        if transcript.has_stop and new[:first_stop].tobytes() == old.tobytes().removesuffix(b"*"):
+            return Effect.synonymous_variant
+        residues = len(new) - 1 if transcript.has_stop else len(new)
+        if first_stop < residues:
+            return Effect.stop_gained if first_stop < len(old) - 1 else Effect.inframe_insertion
+    elif transcript.has_stop:
         return Effect.stop_lost
     if len(new) != len(old):
         return Effect.inframe_insertion if len(new) > len(old) else Effect.inframe_deletion
-    if (new == UNKNOWN).sum() != (old == UNKNOWN).sum():
+    if (new == UNKNOWN_AMINO_ACID).sum() != (old == UNKNOWN_AMINO_ACID).sum():
         return Effect.coding_sequence_variant
     return Effect.missense_variant if (new != old).any() else Effect.synonymous_variant
-
-
-def change_effect(coding: Coding, start: int, end: int, new: np.ndarray) -> Effect:
-    """`none` if it is outside the coding sequence and its splice sites."""
-    introns, ends = coding.introns, (Effect.splice_donor_variant, Effect.splice_acceptor_variant)
-    sites = zip(ends[:: coding.sign], (introns[:, 0], introns[:, 1] - 2), strict=True)
-    if lost := [effect for effect, first in sites if ((start < first + 2) & (end > first)).any()]:
-        return max(lost)
-    low, high, size = coding.cds[0, 0], coding.cds[-1, 1], len(coding.letters)
-    touched = (start < coding.cds[:, 1]) & (end > coding.cds[:, 0])
-    # Bases inserted at the edge of an exon are spliced in with it.
-    if not (touched.any() or (start == end and low < start < high and (coding.cds == start).any())):
-        return Effect.none
-    before, reached = ((coding.cds.clip(max=at) @ [-1, 1]).sum() for at in (start, end))
-    if end - start == len(new):
-        new = new[coding.offsets(np.arange(start, end)) >= 0]
-    elif start < low or end > high:
-        at_start = start < low if coding.sign > 0 else end > high
-        return Effect.start_lost if at_start else Effect.stop_lost
-    first, last = (before, reached) if coding.sign > 0 else (size - reached, size - before)
-    letters = np.r_[coding.letters[:first], stranded(new[:: coding.sign], coding.sign), coding.letters[last:]]
-    if coding.has_start and codons(letters[:3]).tolist() != [ATG]:
-        return Effect.start_lost
-    if len(letters) % 3 == 0:
-        return _in_frame(coding, letters)
-    if not coding.has_stop or first < size - 3:
-        return Effect.frameshift_variant
-    kept = STOP in genetic_code(coding.mitochondria)[codons(letters[size - 3 : size])]
-    return Effect.synonymous_variant if kept else Effect.stop_lost
-
-
-def mildest_effect(coding: Coding, changes: list[Change]) -> Effect:
-    """Every placement gives the same sequence, so the gene is harmed no more than by the mildest."""
-    return min(change_effect(coding, *change) for change in changes)
