@@ -4,13 +4,45 @@ import numpy as np
 import pandas as pd
 
 from conatlas.components import text
-from conatlas.components.blocks import About, Chart
+from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import estimate_rows
 from conatlas.components.figures.marks import key
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import INK, class_colour, class_name, class_phrase
 
 MOST_ROWS = 20
+
+
+def set_bars(table: pd.DataFrame, name: str, about: About, *, go: bool = False) -> Chart:
+    """The sets that were tested for the class `name`, best first. GO terms show q where other sets show p."""
+    shown = table.head(MOST_ROWS)
+    rows = shown.assign(label=shown["title"], value=shown["fold"], low=shown["fold_low"], high=shown["fold_high"])
+    rows["note"] = [_note(row, go=go) for _, row in shown.iterrows()]
+    data, layout = estimate_rows(rows, "Share ratio: of the mutations, over that of the rate", bars=True)
+    if "matched_fold" in shown:
+        data += [key(plain(class_name(name)), class_colour(name)), _length_matched_diamonds(shown)]
+        layout["showlegend"] = True
+
+    method = (
+        f"Bars and {'q' if go else 'p'}: binomial test of the set's share of {shown['total'].iloc[0]:,} "
+        f"{class_phrase(name)} mutations, upper tail, with exact 95% intervals. Second line: mutations observed vs "
+        "expected by the rates."
+    )
+    if len(table) > len(shown):
+        method += f" The best {len(shown)} of {len(table):,} sets."
+    if go:
+        method += " q is the false discovery rate over all of them."
+    return Chart(
+        name=f"go-{name}" if go else f"gene-sets-{name}",
+        title=f"De novo {class_phrase(name)} mutations in {'GO terms' if go else 'gene sets'}",
+        method=method,
+        about=about,
+        data=data,
+        layout=layout,
+        table=shown,
+        height=max(300, 130 + 38 * len(shown)),  # each note has two lines
+        wide=True,
+    )
 
 
 def _note(row: pd.Series, *, go: bool) -> str:
@@ -21,32 +53,11 @@ def _note(row: pd.Series, *, go: bool) -> str:
     return f"Share ratio <b>{row['fold']:.2f}</b>; {test}<br>{counts}, {row['rate_fold']:.2f}-fold; {where}"
 
 
-def set_bars(table: pd.DataFrame, name: str, about: About, *, go: bool = False) -> Chart:
-    """One class's tested sets, best first."""
-    shown = table.head(MOST_ROWS)
-    rows = shown.assign(label=shown["title"], value=shown["fold"], low=shown["fold_low"], high=shown["fold_high"])
-    rows["note"] = [_note(row, go=go) for _, row in shown.iterrows()]
-    data, layout = estimate_rows(rows, "Share ratio: of the mutations, over that of the rate", bars=True)
-    method = (
-        f"Bars and {'q' if go else 'p'}: binomial test of the set's share of {shown['total'].iloc[0]:,} "
-        f"{class_phrase(name)} mutations, upper tail, with exact 95% intervals. Second line: mutations observed vs "
-        "expected by the rates."
-    )
-    if len(table) > len(shown):
-        method += f" The best {len(shown)} of {len(table):,} sets."
-    if go:
-        method += " q is the false discovery rate over all of them."
-    if "matched_fold" in shown:
-        diamonds = key("Matched for gene length", "#ffffff", "diamond")
-        diamonds["marker"] |= {"size": 9, "line": {"color": INK, "width": 1.3}}
-        diamonds |= {"x": shown["matched_fold"], "y": np.arange(len(shown)), "hoverinfo": "text"}
-        diamonds["hovertext"] = [
-            f"Share ratio, matched for length: {text.fixed(row.matched_fold)}, {p_label(row.matched_log10_p)}"
-            for row in shown.itertuples()
-        ]
-        data += [key(plain(class_name(name)), class_colour(name)), diamonds]
-        layout["showlegend"] = True
-    title = f"De novo {class_phrase(name)} mutations in {'GO terms' if go else 'gene sets'}"
-    file = f"{'go' if go else 'gene-sets'}-{name}"
-    height = max(300, 130 + 38 * len(shown))  # each note has two lines
-    return Chart(file, title, method, about, data, layout, shown, height, wide=True)
+def _length_matched_diamonds(shown: pd.DataFrame) -> Spec:
+    diamonds = key("Matched for gene length", "#ffffff", "diamond")
+    diamonds["marker"] |= {"size": 9, "line": {"color": INK, "width": 1.3}}
+    hover = [
+        f"Share ratio, matched for length: {text.fixed(row.matched_fold)}, {p_label(row.matched_log10_p)}"
+        for row in shown.itertuples()
+    ]
+    return diamonds | {"x": shown["matched_fold"], "y": np.arange(len(shown)), "hoverinfo": "text", "hovertext": hover}

@@ -55,13 +55,18 @@ Choices = Mapping[str, Options]
 def layout(
     form: Form, choices: Choices, roles: Iterable[str], risk: float, limits: Mapping[str, float]
 ) -> list[Component]:
+    """The sidebar, the welcome card, and the results, which stay hidden until there is a cohort.
+
+    `choices` are the store's options for the menus and `roles` those that a column can play. `risk` and `limits` are
+    the default relative risk and genotype limits, which blank boxes show.
+    """
     results = stack(
         html.Div(id="denovo-header", className="stack"),
         row(
             form.tabs(TABS, "min(100%, 700px)"),
             form.select("class", "", options(CLASS_NAMES), w=160, **{"aria-label": "Class"}),
         ),
-        *_questions(form, choices, risk),
+        *_tab_controls(form, choices, risk),
         panel("denovo-section"),
         id="denovo-results",
         hidden=True,
@@ -76,52 +81,13 @@ def layout(
 
 
 def _fold(title: str, *parts: Component, **more: str) -> Component:
+    """A section that opens when its title is clicked."""
     return html.Details([html.Summary(title), stack(*parts)], className="fold", **more)  # type: ignore[arg-type]
 
 
 def _sidebar(form: Form, choices: Choices, roles: Iterable[str], limits: Mapping[str, float]) -> Component:
-    sequencing = options({"exomes": "Exomes", "genomes": "Genomes"})
-    design = stack(
-        dmc.Group(
-            [
-                form.count("trios", "Trios"),
-                form.select("sequencing", "Sequencing", sequencing, placeholder="Unstated", allowDeselect=True),
-            ],
-            grow=True,
-            gap="xs",
-        ),
-        dmc.Group([form.count("males", "Sons"), form.count("females", "Daughters")], grow=True, gap="xs"),
-        hint(
-            "With a pedigree, leave these blank. Else count every trio, with or without a mutation. "
-            "Sons and daughters are optional, and correct chrX."
-        ),
-        form.button("analyse", "Analyse", "filled"),
-        _fold(
-            "Genotype limits",
-            hint("For a VCF with parents. A blank box means the default that it shows."),
-            *(
-                form.number(key, name, placeholder=f"{limits[key]:g}", min=0, size="xs")
-                for key, name in LIMIT_NAMES.items()
-            ),
-            form.switch("no_limits", "Genotypes alone, without limits"),
-            form.text("tag", "Caller's de novo tag", placeholder="denovo or hiConfDeNovo; or none", size="xs"),
-        ),
-        _fold(
-            "Controls and children",
-            form.count("control_trios", "Control trios"),
-            form.text("cases", "Which rows are cases", placeholder="COLUMN=VALUE"),
-            form.text("controls", "Which rows are controls", placeholder="COLUMN=VALUE, or none"),
-            form.file("children", "Per-child table (sex, IQ, …)"),
-            id="denovo-controls-fold",
-        ),
-        _fold(
-            "Columns",
-            form.select("sheet", "Sheet", clearable=True),
-            *(form.select(f"role_{r}", ROLE_NAMES.get(r, r.capitalize()), clearable=True, size="xs") for r in roles),
-            form.text("keep", "Keep only rows with", placeholder="LoF!=LC; gnomAD_AF<0.001"),
-            id="denovo-columns-fold",
-        ),
-        id="denovo-design",
+    assembly = form.select(
+        "assembly", "Assembly of the positions", choices["assemblies"], clearable=True, placeholder="Unstated"
     )
     return html.Div(
         [
@@ -129,17 +95,8 @@ def _sidebar(form: Form, choices: Choices, roles: Iterable[str], limits: Mapping
             form.file("pedigree", "Pedigree (PED), if any"),
             form.button("paste", "Paste rows instead", "subtle", size="compact-sm"),
             form.select("cohort", "or a stored cohort", choices["cohorts"], clearable=True, placeholder="None"),
-            html.Div(
-                form.select(
-                    "assembly",
-                    "Assembly of the positions",
-                    choices["assemblies"],
-                    clearable=True,
-                    placeholder="Unstated",
-                ),
-                id="denovo-ask-assembly",
-            ),
-            design,
+            html.Div(assembly, id="denovo-ask-assembly"),
+            _study_design(form, roles, limits),
             dmc.Divider(),
             form.select("rates", "Rate table", choices["rates"], clearable=True, placeholder="Default"),
             form.switch("published", "As published in 2014"),
@@ -154,54 +111,104 @@ def _sidebar(form: Form, choices: Choices, roles: Iterable[str], limits: Mapping
     )
 
 
-def _questions(form: Form, choices: Choices, risk: float) -> list[Component]:
-    go = "All stored sets; type to search GO"
-    tabs = {
+def _study_design(form: Form, roles: Iterable[str], limits: Mapping[str, float]) -> Component:
+    """What the user says of an upload. A stored cohort needs none of it."""
+    targets = options({"exomes": "Exomes", "genomes": "Genomes"})
+    sequencing = form.select("sequencing", "Sequencing", targets, placeholder="Unstated", allowDeselect=True)
+    return stack(
+        dmc.Group([form.count("trios", "Trios"), sequencing], grow=True, gap="xs"),
+        dmc.Group([form.count("males", "Sons"), form.count("females", "Daughters")], grow=True, gap="xs"),
+        hint(
+            "With a pedigree, leave these blank. Else count every trio, with or without a mutation. "
+            "Sons and daughters are optional, and correct chrX."
+        ),
+        form.button("analyse", "Analyse", "filled"),
+        _limits_fold(form, limits),
+        _controls_fold(form),
+        _columns_fold(form, roles),
+        id="denovo-design",
+    )
+
+
+def _limits_fold(form: Form, limits: Mapping[str, float]) -> Component:
+    boxes = [
+        form.number(key, name, placeholder=f"{limits[key]:g}", min=0, size="xs") for key, name in LIMIT_NAMES.items()
+    ]
+    return _fold(
+        "Genotype limits",
+        hint("For a VCF with parents. A blank box means the default that it shows."),
+        *boxes,
+        form.switch("no_limits", "Genotypes alone, without limits"),
+        form.text("tag", "Caller's de novo tag", placeholder="denovo or hiConfDeNovo; or none", size="xs"),
+    )
+
+
+def _controls_fold(form: Form) -> Component:
+    return _fold(
+        "Controls and children",
+        form.count("control_trios", "Control trios"),
+        form.text("cases", "Which rows are cases", placeholder="COLUMN=VALUE"),
+        form.text("controls", "Which rows are controls", placeholder="COLUMN=VALUE, or none"),
+        form.file("children", "Per-child table (sex, IQ, …)"),
+        id="denovo-controls-fold",
+    )
+
+
+def _columns_fold(form: Form, roles: Iterable[str]) -> Component:
+    menus = [
+        form.select(f"role_{role}", ROLE_NAMES.get(role, role.capitalize()), clearable=True, size="xs")
+        for role in roles
+    ]
+    return _fold(
+        "Columns",
+        form.select("sheet", "Sheet", clearable=True),
+        *menus,
+        form.text("keep", "Keep only rows with", placeholder="LoF!=LC; gnomAD_AF<0.001"),
+        id="denovo-columns-fold",
+    )
+
+
+def _tab_controls(form: Form, choices: Choices, risk: float) -> list[Component]:
+    """A row of controls for each tab. A callback shows the open tab's."""
+    all_sets = "All stored sets; type to search GO"
+    best_table = "The one that covers most"
+    controls = {
         "genes": [form.select("other_rates", "Other rate table", choices["rates"], placeholder="Default", w=300)],
         "sets": [
-            form.several("sets", "Gene sets", choices["sets"], placeholder=go, flex=1, miw=300),
+            form.several("sets", "Gene sets", choices["sets"], placeholder=all_sets, flex=1, miw=300),
             form.lines("list", "Paste a gene list", placeholder="SCN2A, CHD8, …", w=190),
             form.file("sets_file", "List or GMT file"),
             form.switch("intersect", "Intersect", mb=8),
         ],
         "z": [form.select("release", "Constraint release", choices["releases"], w=240)],
         "states": [
-            form.select(
-                "alleles",
-                "Allele table",
-                choices["alleles"],
-                clearable=True,
-                placeholder="The one that covers most",
-                w=330,
-            ),
+            form.select("alleles", "Allele table", choices["alleles"], clearable=True, placeholder=best_table, w=330),
             form.file("callable", "Callable regions (BED); needed for exomes"),
         ],
-        "compare": [
-            stack(
-                form.several("compare", "Compare with stored cohorts", choices["cohorts"], placeholder="Choose"),
-                row(
-                    form.select("split", "Split by column", clearable=True, searchable=True, w=200),
-                    form.number("cut", "Numeric cut", w=110),
-                    form.text("group_trios", "Trios in each group", placeholder="below=800; above=278", flex=1),
-                    id="denovo-ask-split",
-                ),
-                row(
-                    form.select("trait", "Carriers' trait", clearable=True, placeholder="Per-child column", w=200),
-                    form.number("trait_cut", "Numeric cut", w=110),
-                    form.select(
-                        "trait_set", "Carriers in", choices["sets"], clearable=True, placeholder="All genes", flex=1
-                    ),
-                    id="denovo-ask-trait",
-                ),
-                style={"flex": 1},
-            )
-        ],
+        "compare": [_compare_controls(form, choices)],
         "power": [
             form.text("gene", "Gene", placeholder="The top gene", w=180),
             form.number("risk", "Relative risk", placeholder=f"{risk:g}", w=120),
         ],
     }
-    return [row(*tabs.get(key, []), id=f"denovo-ask-{key}", hidden=True) for key in TABS]
+    return [row(*controls.get(tab, []), id=f"denovo-ask-{tab}", hidden=True) for tab in TABS]
+
+
+def _compare_controls(form: Form, choices: Choices) -> Component:
+    cohorts = form.several("compare", "Compare with stored cohorts", choices["cohorts"], placeholder="Choose")
+    split = row(
+        form.select("split", "Split by column", clearable=True, searchable=True, w=200),
+        form.number("cut", "Numeric cut", w=110),
+        form.text("group_trios", "Trios in each group", placeholder="below=800; above=278", flex=1),
+        id="denovo-ask-split",
+    )
+    trait = row(
+        form.select("trait", "Carriers' trait", clearable=True, placeholder="Per-child column", w=200),
+        form.number("trait_cut", "Numeric cut", w=110),
+        form.select("trait_set", "Carriers in", choices["sets"], clearable=True, placeholder="All genes", flex=1),
+        id="denovo-ask-trait",
+    )
+    return stack(cohorts, split, trait, style={"flex": 1})
 
 
 def _welcome(form: Form) -> Component:
@@ -227,6 +234,7 @@ def _welcome(form: Form) -> Component:
 
 
 def actions(title: str, *, can_save: bool) -> Component:
+    """The results' title, with the buttons that download or save them."""
     form = Form("denovo", {})
     buttons = [
         form.button("get-report", "Report", size="xs"),
@@ -238,6 +246,7 @@ def actions(title: str, *, can_save: bool) -> Component:
 
 
 def ledger(headline: str, fates: Component) -> Component:
+    """One line on what became of the input's rows, which opens to the table of their `fates`."""
     return html.Details([html.Summary(headline), fates], className="fates note info")
 
 
