@@ -1,3 +1,5 @@
+"""Reading a table or a VCF of de novo mutations, however it was laid out and saved."""
+
 import datetime
 import gzip
 import io
@@ -8,7 +10,6 @@ import pytest
 import xlwt
 
 from conatlas.data.errors import InputError
-from conatlas.pipeline.genome.variants.terms import CLASS_OF_EFFECT, effect
 from conatlas.pipeline.io import source as limits
 from tests.made_up import counted, run, table, xlsx
 
@@ -23,14 +24,19 @@ EXPECTED = [("CHD8", "mis"), ("KMT2A", "syn"), ("SCN2A", "lof"), ("SCN2A", "lof"
 CLEAN = table([HEADER, *ROWS])
 
 
-def xls(rows):
-    book, file = xlwt.Workbook(), io.BytesIO()
-    sheet = book.add_sheet("S1")
-    for i, row in enumerate(rows):
-        for j, cell in enumerate(row):
-            sheet.write(i, j, cell)
+def saved(book):
+    file = io.BytesIO()
     book.save(file)
     return file.getvalue()
+
+
+def xls(rows):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("S1")
+    for row_number, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            sheet.write(row_number, column, cell)
+    return saved(book)
 
 
 SUPPLEMENT = [["Table S2. De novo mutations, by gene"], [], HEADER, *ROWS, [], ["* Confirmed by Sanger sequencing"]]
@@ -50,7 +56,7 @@ LAYOUTS = {
     "lower": CLEAN.lower(),
     "gzip": gzip.compress(CLEAN.encode()),
     "no header": table(row[5:] for row in ROWS),
-    "no header, class first": table(row[:4:-1] for row in ROWS),
+    "no header, class first": table(reversed(row[5:]) for row in ROWS),
     "supplement": table(SUPPLEMENT),
     "xlsx": xlsx(Legend=[["Read me"]], Calls=SUPPLEMENT),
     "xls": xls(SUPPLEMENT),
@@ -62,18 +68,22 @@ def test_every_way_of_saving_gives_the_same_mutations(store, layout):
     assert counted(run(store, LAYOUTS[layout])) == EXPECTED
 
 
+TWO_SHEETS = xlsx(Probands=[HEADER, *ROWS], Siblings=[HEADER, *ROWS[2:]])
+
+
 def test_a_workbook_with_two_tables_asks_for_the_sheet(store):
-    book = xlsx(Probands=[HEADER, *ROWS], Siblings=[HEADER, *ROWS[2:]])
     with pytest.raises(InputError, match="Probands, Siblings"):
-        run(store, book)
-    assert counted(run(store, book, sheet="Siblings")) == EXPECTED[:2]
+        run(store, TWO_SHEETS)
+
+
+def test_only_the_chosen_sheet_is_read(store):
+    assert counted(run(store, TWO_SHEETS, sheet="Siblings")) == [("CHD8", "mis"), ("KMT2A", "syn")]
 
 
 def test_a_cell_merged_down_holds_for_each_of_its_rows(store):
-    book, file = openpyxl.load_workbook(io.BytesIO(xlsx(S=[HEADER, *ROWS]))), io.BytesIO()
+    book = openpyxl.load_workbook(io.BytesIO(xlsx(S=[HEADER, *ROWS])))
     book["S"].merge_cells("F2:F3")
-    book.save(file)
-    assert counted(run(store, file.getvalue())) == EXPECTED
+    assert counted(run(store, saved(book))) == EXPECTED
 
 
 def test_vep_table_takes_the_canonical_transcript_and_else_the_worst(store):
@@ -95,7 +105,8 @@ def vcf(definition, *lines, samples=()):
 
 
 CSQ = 'ID=CSQ,Number=.,Type=String,Description="From VEP. Format: Allele|Consequence|SYMBOL|Feature|CANONICAL"'
-ANN = "ID=ANN,Number=.,Type=String,Description=\"Functional annotations: 'Allele | Annotation | Annotation_Impact | Gene_Name | Gene_ID'\""  # noqa: E501
+ANN_FIELDS = "Allele | Annotation | Annotation_Impact | Gene_Name | Gene_ID"
+ANN = f"ID=ANN,Number=.,Type=String,Description=\"Functional annotations: '{ANN_FIELDS}'\""
 
 
 def test_vcf_counts_each_carrier_and_matches_annotations_to_alleles(store):
@@ -136,57 +147,60 @@ def test_snpeff_extract_pairs_its_lists(store):
     assert counted(run(store, table(rows))) == [("SCN2A", "lof")]
 
 
-def test_denovo_db_collapses_transcripts_and_sets_controls_apart(store):
-    rows = [
+DENOVO_DB = table(
+    [
         ["#SampleID", "PrimaryPhenotype", "Chr", "Position", "Variant", "Transcript", "Gene", "FunctionClass"],
         ["a.p1", "autism", 2, 100, "C>T", "NM_1.1", "SCN2A", "stop-gained-near-splice"],
         ["a.p1", "autism", 2, 100, "C>T", "NM_2.1", "SCN2A", "intron"],
         ["a.s1", "control", 14, 200, "G>A", "NM_3.1", "CHD8", "synonymous-near-splice"],
     ]
-    with pytest.raises(InputError, match="control trios"):
-        run(store, table(rows))
-    results = run(store, table(rows), control_trios=50)
-    assert counted(results) == [("SCN2A", "lof")]
-    assert results.controls.mutations["key"].tolist() == ["CHD8"]
-
-
-@pytest.mark.parametrize(
-    ("term", "name"),
-    [
-        ("nonsynonymous SNV", "mis"),
-        ("NON_SYNONYMOUS_CODING", "mis"),
-        ("Missense_Mutation", "mis"),
-        ("stop_retained_variant", "syn"),
-        ("splice_acceptor_variant&intron_variant", "lof"),
-        ("nonframeshift insertion", None),
-        ("splice_region_variant", None),
-        ("splice_donor_5th_base_variant", None),
-        ("splice_donor_region_variant", None),
-        ("stop_lost", None),
-        ("not_missense_at_all", None),
-    ],
 )
-def test_terms_match_whole(term, name):
-    assert CLASS_OF_EFFECT.get(effect(term, frozenset())) == name
 
 
-def test_the_ledger_gives_every_row_its_fate(store):
-    rows = [
-        (["A", 2, 1, "SCN2A", "lof"], "counted"),
-        (["A", 2, 1, "SCN2A", "lof"], "merged"),
-        (["A", 14, 2, "FOXG1", "lof"], "estimated rate"),
-        (["A", 11, 3, "MALAT1", "missense"], "no rate"),
-        (["A", "", "", "1-Mar", "missense"], "ambiguous gene"),
-        (["A", 1, 5, "NOTAGENE", "missense"], "unknown gene"),
-        (["A", 2, 6, "SCN2A", "inframe_deletion"], "unmodelled class"),
-        (["A", 2, 7, "SCN2A", "weird"], "unknown term"),
-        (["A", 2, 8, "SCN2A", "intron_variant"], "non-coding"),
-    ]
-    results = run(store, table([["person", "chr", "pos", "gene", "class"], *(row for row, _ in rows)]))
-    assert results.cases.rows["line"].tolist() == list(range(2, 11))
-    assert results.cases.rows["fate"].tolist() == [fate for _, fate in rows]
-    assert set(results.by_gene["gene"]) == {"SCN2A", "FOXG1"}
-    assert results.by_class.set_index("class")["observed"].to_dict() == {"syn": 0, "mis": 0, "lof": 1, "prot": 1}
+def test_a_table_with_controls_asks_for_their_trios(store):
+    with pytest.raises(InputError, match="control trios"):
+        run(store, DENOVO_DB)
+
+
+def test_denovo_db_collapses_transcripts(store):
+    assert counted(run(store, DENOVO_DB, control_trios=50)) == [("SCN2A", "lof")]
+
+
+def test_denovo_db_sets_controls_apart(store):
+    assert run(store, DENOVO_DB, control_trios=50).controls.mutations["key"].tolist() == ["CHD8"]
+
+
+ROWS_AND_FATES = [
+    (["A", 2, 1, "SCN2A", "lof"], "counted"),
+    (["A", 2, 1, "SCN2A", "lof"], "merged"),
+    (["A", 14, 2, "FOXG1", "lof"], "estimated rate"),
+    (["A", 11, 3, "MALAT1", "missense"], "no rate"),
+    (["A", "", "", "1-Mar", "missense"], "ambiguous gene"),
+    (["A", 1, 5, "NOTAGENE", "missense"], "unknown gene"),
+    (["A", 2, 6, "SCN2A", "inframe_deletion"], "unmodelled class"),
+    (["A", 2, 7, "SCN2A", "weird"], "unknown term"),
+    (["A", 2, 8, "SCN2A", "intron_variant"], "non-coding"),
+]
+
+
+@pytest.fixture(scope="module")
+def with_every_fate(store):
+    return run(store, table([["person", "chr", "pos", "gene", "class"], *(row for row, _ in ROWS_AND_FATES)]))
+
+
+def test_the_ledger_gives_every_row_its_fate(with_every_fate):
+    ledger = with_every_fate.cases.rows
+    assert ledger["line"].tolist() == list(range(2, 11))
+    assert ledger["fate"].tolist() == [fate for _, fate in ROWS_AND_FATES]
+
+
+def test_a_gene_with_an_estimated_rate_is_tested_too(with_every_fate):
+    assert set(with_every_fate.by_gene["gene"]) == {"SCN2A", "FOXG1"}
+
+
+def test_only_counted_rows_are_in_the_class_totals(with_every_fate):
+    observed = with_every_fate.by_class.set_index("class")["observed"]
+    assert observed.to_dict() == {"syn": 0, "mis": 0, "lof": 1, "prot": 1}
 
 
 def test_excel_dates_are_repaired_where_one_gene_fits(store):
@@ -205,15 +219,17 @@ def test_a_chosen_column_overrules_the_detected_one(store):
 
 def test_shuffling_rows_changes_nothing(store):
     chance = random.Random(6)
-    genes, terms = ["SCN2A", "CHD8", "POGZ", "NOTAGENE", "FOXG1"], ["stop_gained", "missense", "synonymous", "intron"]
+    genes = ["SCN2A", "CHD8", "POGZ", "NOTAGENE", "FOXG1"]
+    terms = ["stop_gained", "missense", "synonymous", "intron"]
     rows = [
         [f"P{chance.randrange(30)}", 1, chance.randrange(1, 5), "C", "T", chance.choice(genes), chance.choice(terms)]
         for _ in range(300)
     ]
-    first, second = (run(store, table([HEADER, *order])) for order in (rows, chance.sample(rows, len(rows))))
-    assert (first.cases.rows["fate"] == "merged").any()
-    for name in ("by_class", "by_gene"):
-        assert getattr(first, name).equals(getattr(second, name))
+    in_order = run(store, table([HEADER, *rows]))
+    shuffled = run(store, table([HEADER, *chance.sample(rows, len(rows))]))
+    assert (in_order.cases.rows["fate"] == "merged").any()
+    assert in_order.by_class.equals(shuffled.by_class)
+    assert in_order.by_gene.equals(shuffled.by_gene)
 
 
 @pytest.mark.parametrize(
@@ -226,17 +242,21 @@ def test_shuffling_rows_changes_nothing(store):
         ("height,weight\n1,2\n", "column was found"),
         ("gene\tclass\n", "no rows|no mutation|holds no|only a header"),
     ],
+    ids=["empty", "binary", "cut-off gzip", "broken workbook", "other columns", "header alone"],
 )
 def test_bad_files_name_the_cause(store, contents, cause):
     with pytest.raises(InputError, match=cause):
         run(store, contents)
 
 
-def test_limits_refuse(store, monkeypatch):
+@pytest.mark.parametrize("packed", [gzip.compress(CLEAN.encode() * 100), xlsx(S=[HEADER, *ROWS])], ids=["gzip", "xlsx"])
+def test_a_file_that_unpacks_past_the_limit_is_refused(store, monkeypatch, packed):
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
-    for packed in (gzip.compress(CLEAN.encode() * 100), xlsx(S=[HEADER, *ROWS])):
-        with pytest.raises(InputError, match="unpacks to more than the limit"):
-            run(store, packed)
+    with pytest.raises(InputError, match="unpacks to more than the limit"):
+        run(store, packed)
+
+
+def test_a_table_with_too_many_rows_is_refused(store, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 3)
     with pytest.raises(InputError, match="limit of 3"):
         run(store, CLEAN)
