@@ -13,6 +13,7 @@ from conatlas.pipeline.genome.variants.sites import trimmed
 from conatlas.pipeline.genome.variants.terms import annotation_effect, terms
 
 PLACEHOLDERS = ("*", "<*>", "<NON_REF>", "<X>", ".", "")  # in ALT, but no change at this position
+NOT_ON_THE_LINE = -1  # in place of an allele's number
 DNA_CHANGE = re.compile(r"[0-9]+([A-Z]+)>([^+]+)")
 
 
@@ -136,7 +137,8 @@ def _alleles_of_labels(ref: str, alts: Sequence[str], labels: set[str]) -> dict[
         return None
     with_no_allele_left_over = [way for way in complete if real_labels == set(way.values())]
 
-    alleles_of_label: dict[str, set[int]] = {label: set() for label in labels}
+    # A label such as * may be that of an allele which splitting took off the line.
+    alleles_of_label = {label: {NOT_ON_THE_LINE} for label in labels - real_labels}
     alleles_of_label[""] = set(spelled)  # an annotation without a label may be any allele's
     placeholders = {allele: alt for allele, alt in enumerate(alts) if alt in PLACEHOLDERS}
     for way in with_no_allele_left_over or complete:
