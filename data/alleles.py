@@ -13,12 +13,14 @@ from conatlas.data.positional import chromosome_writer, positional
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Draft
 
-LETTERS, OTHER = "ACGTN", 4
+LETTERS = "ACGTN"
+OTHER = 4  # the place of N, which stands for anything but A, C, G and T
 LETTER_NUMBER = np.full(256, OTHER, np.uint8)  # by ASCII code
 LETTER_NUMBER[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
 STATE_COLUMNS = ("A", "C", "G", "T", "state")
-BINS = {1000: "bins_1kb", 100_000: "bins_100kb"}
+BINS = {1000: "bins_1kb", 100_000: "bins_100kb"}  # width -> table
 CODED = pa.dictionary(pa.uint8(), pa.string())
+KEPT_GROUPS = 4
 
 
 class Bases(NamedTuple):
@@ -27,24 +29,29 @@ class Bases(NamedTuple):
     chrom: str
     start: np.ndarray
     ref: np.ndarray  # a place in LETTERS
-    states: np.ndarray  # STATE_COLUMNS x bases, so that row `ref` holds the reference's own
+    states: np.ndarray  # STATE_COLUMNS x bases, so that row `ref` holds the reference base's state
 
     def rows(self, which: slice | np.ndarray) -> "Bases":
+        """Those that a slice, a mask or row numbers choose."""
         return Bases(self.chrom, self.start[which], self.ref[which], self.states[:, which])
 
     def between(self, start: int, end: int) -> "Bases":
+        """The rows whose position lies in the interval, without copying them."""
         return self.rows(slice(*np.searchsorted(self.start, [start, end])))
 
 
 def joined(chrom: str, *parts: Bases) -> Bases:
+    """The parts end to end. Without any, it has no rows."""
     empty = Bases(chrom, np.empty(0, np.int64), np.empty(0, np.uint8), np.empty((len(STATE_COLUMNS), 0), np.int16))
     _, *columns = zip(empty, *parts, strict=True)
     return Bases(chrom, *(np.concatenate(column, axis=-1) for column in columns))
 
 
 def bases_writer(draft: Draft, chrom: str) -> pq.ParquetWriter:
+    """Open a chromosome's file of the `bases` table, for `write_bases`."""
     # Text goes in as dictionaries, which need no hashing, and comes out as plain text.
-    fields = (f.with_type(CODED) if f.type == pa.string() else f for f in SCHEMAS["alleles"]["bases"].arrow)
+    declared = SCHEMAS["alleles"]["bases"].arrow
+    fields = [field.with_type(CODED) if field.type == pa.string() else field for field in declared]
     return chromosome_writer(
         draft,
         "bases",
@@ -59,39 +66,46 @@ def bases_writer(draft: Draft, chrom: str) -> pq.ParquetWriter:
 
 
 def write_bases(writer: pq.ParquetWriter, bases: Bases) -> None:
+    """Add one row group."""
     chrom = pa.DictionaryArray.from_arrays(np.zeros_like(bases.ref), [bases.chrom], safe=False)
     ref = pa.DictionaryArray.from_arrays(bases.ref, list(LETTERS), safe=False)
     writer.write_table(pa.table([chrom, bases.start, ref, *bases.states], schema=writer.schema))
 
 
 class AlleleReader:
-    """For one thread: it keeps the last few row groups."""
+    """A stored allele table, for one thread: it keeps the last few row groups. Iterating gives each in turn."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.table = dataset, positional(dataset, "bases")
-        self.group = lru_cache(4)(self._read)
+        self.dataset = dataset
+        self.table = positional(dataset, "bases")
+        self.group = lru_cache(KEPT_GROUPS)(self._read)
 
     def _read(self, chrom: str, group: int) -> Bases:
         rows = self.table.read(chrom, [group], ("start", "ref", *STATE_COLUMNS), coded=["ref"])
         ref = rows["ref"].combine_chunks()
-        numbers = np.array([LETTERS.index(letter) for letter in ref.dictionary.to_pylist()], np.uint8)
+        numbers = np.array([LETTERS.index(base) for base in ref.dictionary.to_pylist()], np.uint8)
         states = np.stack([rows[name].to_numpy() for name in STATE_COLUMNS])
         return Bases(chrom, rows["start"].to_numpy(), numbers.take(ref.indices.to_numpy()), states)
 
     def __iter__(self) -> Iterator[Bases]:
         for chrom in self.table.chromosomes:
-            yield from (self._read(chrom, group) for group in self.table.groups(chrom))
+            for group in self.table.groups(chrom):
+                yield self._read(chrom, group)
 
     def between(self, chrom: str, start: int, end: int) -> Bases:
-        return joined(chrom, *(self.group(chrom, g).between(start, end) for g in self.table.groups(chrom, start, end)))
+        """The covered bases of the interval."""
+        parts = [self.group(chrom, group).between(start, end) for group in self.table.groups(chrom, start, end)]
+        return joined(chrom, *parts)
 
     def at(self, chrom: str, positions: np.ndarray) -> Bases:
         """Those of the sorted, distinct positions that are covered."""
         _, starts, ends = self.table.index(chrom)
-        firsts, lasts = np.searchsorted(positions, starts), np.searchsorted(positions, ends)
+        firsts = np.searchsorted(positions, starts)
+        lasts = np.searchsorted(positions, ends)
         found = []
         for group in np.flatnonzero(lasts > firsts).tolist():
-            bases, wanted = self.group(chrom, group), positions[firsts[group] : lasts[group]]
+            bases = self.group(chrom, group)
+            wanted = positions[firsts[group] : lasts[group]]
             rows = np.searchsorted(bases.start, wanted)
             found.append(bases.rows(rows[bases.start[rows] == wanted]))
         return joined(chrom, *found)

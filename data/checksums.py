@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from isal.isal_zlib import crc32
 
-BLOCK = 2**17
-DIGITS = 8
+BLOCK = 2**17  # bytes
+DIGITS = 8  # of one block's checksum
 
 
 class Checksums(NamedTuple):
+    """A file as it was written."""
+
     size: int
     crc32: str  # eight hexadecimal digits a block
 
@@ -23,7 +25,7 @@ def crc(data: bytes) -> str:
 
 
 def checksums_of(path: Path) -> Checksums:
-    """Read a whole file."""
+    """Its size, and a checksum for each block. This reads the whole file."""
     with path.open("rb") as file:
         digits = "".join(crc(block) for block in iter(partial(file.read, BLOCK), b""))
         return Checksums(file.tell(), digits)
@@ -38,20 +40,26 @@ class VerifiedFile(io.RawIOBase):
         self._expected = expected
         self._label = label
         self._position = 0
-        self._last = (-1, b"")  # a row group's columns often share a block
+        # The last block is kept, since a row group's columns often lie in the same one.
+        self._kept_number = -1
+        self._kept_block = b""
 
     def readable(self) -> bool:
+        """Always. Arrow asks before it reads."""
         return True
 
     def seekable(self) -> bool:
+        """Always. Parquet is read from its end."""
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        """The end is where it was when the file was written."""
         origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._expected.size}
         self._position = origins[whence] + offset
         return self._position
 
     def read(self, size: int = -1) -> bytes:
+        """Verify each block that the bytes lie in. A negative size reads to the end."""
         end = self._expected.size
         if size >= 0:
             end = min(end, self._position + size)
@@ -64,14 +72,16 @@ class VerifiedFile(io.RawIOBase):
         return b"".join(parts)
 
     def _block(self, number: int) -> bytes:
-        if self._last[0] != number:
+        if self._kept_number != number:
             block = os.pread(self._descriptor, BLOCK, number * BLOCK)
             if not block or crc(block) != self._expected.crc32[number * DIGITS : (number + 1) * DIGITS]:
                 raise OSError(f"{self._label} does not match its checksum")
-            self._last = (number, block)
-        return self._last[1]
+            self._kept_number = number
+            self._kept_block = block
+        return self._kept_block
 
     def close(self) -> None:
+        """It may be called twice, or after opening failed."""
         if not self.closed and self._descriptor >= 0:
             os.close(self._descriptor)
         super().close()

@@ -1,10 +1,10 @@
-"""One data set: opening it, and telling whether it is whole."""
+"""One data set: finishing it, opening it, and telling whether it is whole."""
 
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, cast
@@ -14,11 +14,14 @@ import pyarrow.parquet as pq
 
 from conatlas.data.checksums import BLOCK, VerifiedFile
 from conatlas.data.errors import InputError
+from conatlas.data.locks import file_descriptor
 from conatlas.data.manifest import FORMAT_VERSION, Credit, Links, Manifest
+from conatlas.data.privacy import is_public, make_private
 from conatlas.data.schemas import SCHEMAS
-from conatlas.data.seal import Seal, read_seal, sealed_files, table_files
+from conatlas.data.seal import Seal, read_seal, sealed_files, table_files, write_seal
 
-Stamp = tuple[int, int]
+Stamp = tuple[int, int]  # the manifest's inode, and its time of change
+PARQUET_ENDING = b"PAR1"
 # Damage inside a file shows only when it is read. From then on the data set is skipped.
 _unreadable: dict["Dataset", str] = {}
 
@@ -34,17 +37,21 @@ class Dataset:
 
     @property
     def name(self) -> str:
+        """What commands and links call it, which is its folder's name."""
         return self.path.name
 
     @property
     def title(self) -> str:
+        """What pages and figures call it."""
         return self.manifest.title
 
     def has(self, table: str) -> bool:
+        """Whether the table is there, as one file or as a file for each chromosome."""
         return (self.path / f"{table}.parquet").exists() or (self.path / table).is_dir()
 
     @property
     def has_checksums(self) -> bool:
+        """False only for a data set of an earlier release that has not been given any yet."""
         return bool(self.seal and self.seal.files)
 
     def open(self, file: str) -> IO[bytes]:
@@ -60,7 +67,8 @@ class Dataset:
         if not self.has_checksums:
             return
         with self.reading():
-            for name in table_files(self.path, table) if table else sealed_files(self.path, self.manifest.kind):
+            names = table_files(self.path, table) if table else sealed_files(self.path, self.manifest.kind)
+            for name in names:
                 with self.open(name) as file:
                     while file.read(BLOCK):
                         pass
@@ -72,16 +80,17 @@ class Dataset:
             yield
         except (OSError, pa.ArrowException) as error:
             self.check_current()
-            _unreadable[self] = damaged(self.name, error)
+            _unreadable[self] = _damage_message(self.name, error)
             raise InputError(_unreadable[self]) from error
         self.check_current()
 
     def check_current(self) -> None:
+        """Raise InputError if it has been replaced or removed since it was opened."""
         if _stamp(self.path) != self.stamp:
             raise InputError(f"“{self.name}” was replaced or removed while it was being read. Try again.")
 
 
-def damaged(name: str, error: Exception) -> str:
+def _damage_message(name: str, error: Exception) -> str:
     return f"“{name}” is damaged ({str(error)[:200].strip()}). Remove it and add it again."
 
 
@@ -93,14 +102,28 @@ def _stamp(folder: Path) -> Stamp | None:
     return status.st_ino, status.st_mtime_ns
 
 
+def finish_dataset(folder: Path, manifest: Manifest) -> None:
+    """Make a folder of tables a data set, and see that it is on the disk."""
+    fields = asdict(manifest)
+    del fields["links"]  # they go into the seal
+    (folder / "manifest.json").write_text(json.dumps(fields, indent=2) + "\n")
+    write_seal(folder, manifest.kind, manifest.links)
+    if not is_public(folder):
+        make_private(folder)
+    open_dataset(folder)  # one that would not open must not replace one that does
+    for path in [*folder.rglob("*"), folder]:
+        with file_descriptor(path) as descriptor:
+            os.fsync(descriptor)
+
+
 def open_dataset(folder: Path) -> Dataset:
     """Check the manifest and that every file is there, without reading the tables. Damage raises InputError."""
     try:
         with os.scandir(folder) as entries:
-            files = frozenset((own.name, own.inode(), own.stat().st_ctime_ns) for own in entries)
+            files = frozenset((entry.name, entry.inode(), entry.stat().st_ctime_ns) for entry in entries)
         dataset = _checked(folder, files)
     except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
-        raise InputError(damaged(folder.name, error)) from error
+        raise InputError(_damage_message(folder.name, error)) from error
     if dataset in _unreadable:
         raise InputError(_unreadable[dataset])
     return dataset
@@ -108,7 +131,7 @@ def open_dataset(folder: Path) -> Dataset:
 
 @lru_cache(maxsize=1024)
 def _checked(folder: Path, files: object) -> Dataset:
-    """`files` changes when one of them does."""
+    """`files` is only the cache's key: it changes when one of the folder's files does."""
     stamp = _stamp(folder)
     written = (folder / "manifest.json").read_bytes()
     fields = json.loads(written)
@@ -145,8 +168,8 @@ def _check_sizes(dataset: Dataset, seal: Seal) -> None:
 def _check_endings(folder: Path) -> None:
     for path in folder.glob("*/*.parquet"):
         with path.open("rb") as file:
-            file.seek(-4, os.SEEK_END)
-            if file.read() != b"PAR1":
+            file.seek(-len(PARQUET_ENDING), os.SEEK_END)
+            if file.read() != PARQUET_ENDING:
                 raise ValueError(f"{path.parent.name}/{path.name} is cut short")
 
 

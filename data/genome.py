@@ -1,4 +1,4 @@
-"""A genome's letters on disk, in blocks. A block of nothing but N is left out."""
+"""A genome's bases on disk, in blocks. A block of nothing but N is left out."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -13,55 +13,79 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.positional import chromosome_writer, positional
 from conatlas.data.store import Draft
 
-BLOCK = 200_000
-AS_TEXT, AS_NUMBERS = LETTERS.encode().ljust(256), LETTER_NUMBER.tobytes()
+BLOCK = 200_000  # bases
+KEPT_BLOCKS = 32
+# For `bytes.translate`: from places in ACGTN to text, and back.
+AS_TEXT = LETTERS.encode().ljust(256)
+AS_NUMBERS = LETTER_NUMBER.tobytes()
 
 
 def write_genome(draft: Draft, sequences: Iterable[tuple[str, np.ndarray]], *, compressed: bool = True) -> None:
+    """Each sequence is a name and its bases, as places in ACGTN."""
     sizes = {}
     (draft.path / "letters").mkdir()
-    for chrom, letters in sequences:
-        sizes[chrom] = len(letters)
-        if starts := [at for at in range(0, len(letters), BLOCK) if letters[at : at + BLOCK].min() < OTHER]:
-            options: dict[str, object] = {
-                "write_statistics": ["start", "end"],
-                "use_dictionary": False,
-                "store_schema": False,
-            }
-            options["compression"] = "zstd" if compressed else "none"
-            with chromosome_writer(draft, "letters", chrom, **options) as writer:
-                for at in starts:
-                    text = letters[at : at + BLOCK].tobytes().translate(AS_TEXT)
-                    writer.write_table(pa.table([[chrom], [at], [at + len(text)], [text]], schema=writer.schema))
+    for chrom, bases in sequences:
+        sizes[chrom] = len(bases)
+        _write_sequence(draft, chrom, bases, compression="zstd" if compressed else "none")
     draft.write("sequences", pd.DataFrame({"chrom": list(sizes), "size": list(sizes.values())}))
 
 
+def _write_sequence(draft: Draft, chrom: str, bases: np.ndarray, compression: str) -> None:
+    starts = [start for start in range(0, len(bases), BLOCK) if bases[start : start + BLOCK].min() < OTHER]
+    if not starts:
+        return
+    with chromosome_writer(
+        draft,
+        "letters",
+        chrom,
+        write_statistics=["start", "end"],
+        use_dictionary=False,
+        store_schema=False,
+        compression=compression,
+    ) as writer:
+        for start in starts:
+            text = bases[start : start + BLOCK].tobytes().translate(AS_TEXT)
+            writer.write_table(pa.table([[chrom], [start], [start + len(text)], [text]], schema=writer.schema))
+
+
 class GenomeReader:
-    """Letters come as places in ACGTN. Threads may share it."""
+    """A stored genome, whose bases come as places in ACGTN. Threads may use the same one."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self._table = dataset, positional(dataset, "letters")
+        self.dataset = dataset
+        self._table = positional(dataset, "letters")
         self.sizes: dict[str, int] = queries.table(dataset, "sequences").set_index("chrom")["size"].to_dict()
-        self._stored, self._block = set(self._table.chromosomes), lru_cache(32)(self._read)
+        self._stored = set(self._table.chromosomes)
+        self._block = lru_cache(KEPT_BLOCKS)(self._read)
 
     def _read(self, chrom: str, number: int) -> np.ndarray:
-        letters = np.full(BLOCK, OTHER, np.uint8)
-        if chrom in self._stored and (groups := self._table.groups(chrom, number * BLOCK, number * BLOCK + 1)):
-            text = self._table.read(chrom, groups, ["letters"])["letters"][0].as_buffer().to_pybytes()
-            letters[: len(text)] = np.frombuffer(text.translate(AS_NUMBERS), np.uint8)
-        letters.flags.writeable = False
-        return letters
+        bases = np.full(BLOCK, OTHER, np.uint8)
+        start = number * BLOCK
+        groups = self._table.groups(chrom, start, start + 1) if chrom in self._stored else ()
+        if groups:
+            cell = self._table.read(chrom, groups, ["letters"])["letters"][0]
+            text = cell.as_buffer().to_pybytes()
+            bases[: len(text)] = np.frombuffer(text.translate(AS_NUMBERS), np.uint8)
+        bases.flags.writeable = False  # callers get views of the cached block
+        return bases
 
     def between(self, chrom: str, start: int, end: int) -> np.ndarray:
-        """N beyond either end of the sequence."""
+        """The interval's bases, with N beyond either end of the sequence."""
         start, end = int(start), int(end)
-        numbers = range(start // BLOCK, max(start, end - 1) // BLOCK + 1)
-        parts = [self._block(chrom, n)[max(start - n * BLOCK, 0) : end - n * BLOCK] for n in numbers]
+        parts = []
+        for number in range(start // BLOCK, max(start, end - 1) // BLOCK + 1):
+            offset = number * BLOCK
+            parts.append(self._block(chrom, number)[max(start - offset, 0) : end - offset])
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def at(self, chrom: str, positions: np.ndarray) -> np.ndarray:
-        letters, order = np.empty(len(positions), np.uint8), np.argsort(positions, kind="stable")
-        numbers = positions[order] // BLOCK
-        for rows in np.split(order, np.flatnonzero(np.diff(numbers)) + 1) if len(order) else ():
-            letters[rows] = self._block(chrom, int(positions[rows[0]]) // BLOCK)[positions[rows] % BLOCK]
-        return letters
+        """The bases at positions in any order. Each block is read once."""
+        bases = np.empty(len(positions), np.uint8)
+        if not len(positions):
+            return bases
+        order = np.argsort(positions, kind="stable")
+        block_changes = np.flatnonzero(np.diff(positions[order] // BLOCK)) + 1
+        for rows in np.split(order, block_changes):
+            block = self._block(chrom, int(positions[rows[0]]) // BLOCK)
+            bases[rows] = block[positions[rows] % BLOCK]
+        return bases

@@ -21,6 +21,7 @@ class GuardedStore(Store):
         self._is_owner = is_owner
 
     def scan(self) -> tuple[list[Dataset], dict[str, str]]:
+        """A visitor is not told even of a user's damaged data sets."""
         datasets, problems = super().scan()
         if self._is_owner():
             return datasets, problems

@@ -10,6 +10,8 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Credit:
+    """Where the data came from, as the Data page and the figures state it."""
+
     source: str
     licence: str = "not stated"
     citation: str = ""
@@ -29,6 +31,8 @@ class Links:
 
 @dataclass(frozen=True)
 class Manifest:
+    """The contents of manifest.json. `kind` is a key of SCHEMAS, and settles which tables there are."""
+
     kind: str
     title: str
     credit: Credit

@@ -20,34 +20,44 @@ from conatlas.data.schemas import SCHEMAS
 from conatlas.data.seal import table_files
 from conatlas.data.store import ROW_GROUP, Draft
 
-LONGEST_NAME = 240
+LONGEST_NAME = 240  # with .parquet, it must fit the 255 bytes of a file's name
+BEYOND_ANY_END = 2**62
 
 
 def chromosome_writer(draft: Draft, table: str, chrom: str, **options: Any) -> pq.ParquetWriter:
     """Each table written becomes a row group, which must lie after the one before."""
-    if len(name := quote(chrom, safe="")) > LONGEST_NAME:
+    name = quote(chrom, safe="")
+    if len(name) > LONGEST_NAME:
         raise InputError(f"The sequence name {chrom[:40]}… is too long. Shorten it.")
     (draft.path / table).mkdir(exist_ok=True)
     schema = options.pop("schema", SCHEMAS[draft.kind][table].arrow)
-    return pq.ParquetWriter(draft.path / table / f"{name}.parquet", schema, **{"compression": "zstd"} | options)
+    options.setdefault("compression", "zstd")
+    return pq.ParquetWriter(draft.path / table / f"{name}.parquet", schema, **options)
 
 
 def sorted_frames(tables: Iterable[pa.Table], scratch: Path) -> Iterator[pd.DataFrame]:
     """Rows of any number by chrom and start, in bounded memory. Each frame is of one chromosome."""
-    number = -1
-    for number, table in enumerate(tables):
-        pq.write_table(table, scratch / f"{number}.parquet")
+    files_written = 0
+    for table in tables:
+        pq.write_table(table, scratch / f"{files_written}.parquet")
+        files_written += 1
+    if not files_written:
+        return
+    files = glob.escape(str(scratch)) + "/*.parquet"
     config = {**OFFLINE, "memory_limit": "400MB", "threads": 2, "temp_directory": str(scratch / "spill")}
     with duckdb.connect(config=config) as database:
-        query, files = f"FROM {PARQUET} ORDER BY chrom, start", glob.escape(str(scratch)) + "/*.parquet"
         try:
-            for batch in database.sql(query, params=[files]).to_arrow_reader(ROW_GROUP) if number >= 0 else ():
-                yield from (own for _, own in batch.to_pandas().groupby("chrom", sort=False))
+            ordered = database.sql(f"FROM {PARQUET} ORDER BY chrom, start", params=[files])
+            for batch in ordered.to_arrow_reader(ROW_GROUP):
+                for _, rows in batch.to_pandas().groupby("chrom", sort=False):
+                    yield rows
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             raise InputError("Sorting ran out of room on the store's disk. Free some space.") from error
 
 
 class RowGroups(NamedTuple):
+    """One chromosome's file, with the interval that each of its row groups spans."""
+
     metadata: pq.FileMetaData
     starts: np.ndarray
     ends: np.ndarray
@@ -68,21 +78,26 @@ class PositionalTable:
         with self._dataset.reading(), self._dataset.open(self._files[chrom]) as file:
             metadata = pq.read_metadata(file)
         names = metadata.schema.names
-        first, last = names.index("start"), names.index("end" if "end" in names else "start")
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
-        spans = np.array([(group.column(first).statistics.min, group.column(last).statistics.max) for group in groups])
-        return RowGroups(metadata, spans[:, 0], spans[:, 1] + (first == last))
+        has_ends = "end" in names
+        start_column = names.index("start")
+        end_column = names.index("end") if has_ends else start_column
+        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+        starts = np.array([group.column(start_column).statistics.min for group in groups])
+        ends = np.array([group.column(end_column).statistics.max for group in groups])
+        return RowGroups(metadata, starts, ends if has_ends else ends + 1)
 
     def span(self, chrom: str) -> tuple[int, int]:
+        """From the chromosome's first row to the end of its last."""
         _, starts, ends = self.index(chrom)
         return int(starts[0]), int(ends[-1])
 
-    def groups(self, chrom: str, start: int = 0, end: int = 2**62) -> range:
+    def groups(self, chrom: str, start: int = 0, end: int = BEYOND_ANY_END) -> range:
+        """The numbers of the row groups that overlap the interval."""
         _, starts, ends = self.index(chrom)
         return range(np.searchsorted(ends, start, "right"), np.searchsorted(starts, end))
 
     def read(self, chrom: str, groups: Sequence[int], columns: Sequence[str], coded: Sequence[str] = ()) -> pa.Table:
-        """The `coded` columns of text stay dictionaries."""
+        """Whole row groups. The `coded` columns of text stay dictionaries."""
         metadata = self.index(chrom).metadata
         with self._dataset.reading(), self._dataset.open(self._files[chrom]) as file:
             # Reading ahead would call the Python file from Arrow's own threads.
@@ -92,4 +107,5 @@ class PositionalTable:
 
 @lru_cache(maxsize=12)
 def positional(dataset: Dataset, table: str) -> PositionalTable:
+    """One for all threads, so that each file's index is read once."""
     return PositionalTable(dataset, table)

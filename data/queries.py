@@ -60,13 +60,15 @@ def arrow_table(dataset: Dataset, name: str) -> pa.Table:
 
 
 def gene_rows(dataset: Dataset, name: str, gene: str) -> pd.DataFrame:
+    """The rows of the table `name` whose `gene` is exactly this one."""
     return _query(dataset, name, "FROM t WHERE gene = ?", [gene])
 
 
 def set_members(dataset: Dataset, gene_sets: Sequence[str]) -> pd.DataFrame:
+    """Gene_set, gene and symbol, for the sets with these IDs."""
     # One placeholder each, because a list parameter would not prune row groups.
-    places = ", ".join("?" * len(gene_sets))
-    return _query(dataset, "members", f"FROM t WHERE gene_set IN ({places})", gene_sets)
+    placeholders = ", ".join("?" for _ in gene_sets)
+    return _query(dataset, "members", f"FROM t WHERE gene_set IN ({placeholders})", gene_sets)
 
 
 def search_sets(dataset: Dataset, text: str, limit: int) -> pd.DataFrame:
@@ -99,28 +101,39 @@ def set_sums(dataset: Dataset, weights: pd.DataFrame, *, as_written: bool) -> pd
 
 
 def transcripts_per_sequence(dataset: Dataset) -> pd.DataFrame:
+    """Chrom and transcripts, without reading the gene models' exons."""
     return _query(dataset, "transcripts", "SELECT chrom, count(*) AS transcripts FROM t GROUP BY chrom")
 
 
 def transcripts_in(dataset: Dataset, chrom: str, start: int, end: int, *, parts: bool) -> pd.DataFrame:
-    """One for each gene: a marked one, else the one with most coding parts. Without `parts`, the longest."""
+    """One for each gene: a marked one, else the one with most coding parts, else the longest.
+
+    Without `parts`, exons and coding parts are neither read nor ranked by.
+    """
+    columns = 'symbol, transcript, strand, start, "end"'
+    preference = 'canonical DESC, start - "end", transcript'
+    if parts:
+        columns += ", exons, cds"
+        preference = 'canonical DESC, len(cds) DESC, start - "end", transcript'
     return _query(
         dataset,
         "transcripts",
-        f'SELECT symbol, transcript, strand, start, "end"{", exons, cds" * parts} FROM t '
-        'WHERE chrom = ? AND "end" > ? AND start < ? QUALIFY row_number() OVER (PARTITION BY gene_id '
-        f'ORDER BY canonical DESC, {"len(cds) DESC, " * parts}start - "end", transcript) = 1 ORDER BY start',
+        f'SELECT {columns} FROM t WHERE chrom = ? AND "end" > ? AND start < ? '
+        f"QUALIFY row_number() OVER (PARTITION BY gene_id ORDER BY {preference}) = 1 ORDER BY start",
         [chrom, start, end],
     )
 
 
 def gene_places(dataset: Dataset, names: Sequence[str]) -> pd.DataFrame:
     """Where genes or transcripts of these names lie. IDs match with or without their version."""
-    texts = ["upper(symbol)", *(f"upper({c}), upper(split_part({c}, '.', 1))" for c in ("gene_id", "transcript"))]
+    spellings = (
+        "upper(symbol), upper(gene_id), upper(split_part(gene_id, '.', 1)), "
+        "upper(transcript), upper(split_part(transcript, '.', 1))"
+    )
     return _query(
         dataset,
         "transcripts",
-        f'SELECT chrom, min(start) AS start, max("end") AS "end" FROM t WHERE list_has_any([{", ".join(texts)}], ?) '
+        f'SELECT chrom, min(start) AS start, max("end") AS "end" FROM t WHERE list_has_any([{spellings}], ?) '
         "GROUP BY chrom, gene_id ORDER BY chrom, start",
         [[name.upper() for name in names]],
     )

@@ -1,31 +1,41 @@
-"""Every table of the store, declared once. docs/store.md is checked against this file."""
+"""Every table of the store, declared once. `make docs` writes docs/store-columns.md from this file."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
 
-TEXT, INT, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
-COUNTS, POSITIONS = pa.list_(pa.int32()), pa.list_(INT)
+TEXT = pa.string()
+INT = pa.int64()
+REAL = pa.float64()
+FLAG = pa.bool_()
+COUNTS = pa.list_(pa.int32())
+POSITIONS = pa.list_(INT)
 
 
 @dataclass(frozen=True)
 class Column:
+    """One column. `doc` is its meaning, as the manual gives it."""
+
     name: str
     type: pa.DataType
     doc: str
+    _: KW_ONLY
     nullable: bool = False
 
 
 @dataclass(frozen=True)
 class Table:
+    """No two rows agree in all columns of the `key`. A data set may lack a table that is `optional`."""
+
     columns: tuple[Column, ...]
     key: tuple[str, ...] = ()
     optional: bool = False
 
     @property
     def arrow(self) -> pa.Schema:
+        """The schema as Parquet writers take it."""
         return pa.schema(pa.field(column.name, column.type, column.nullable) for column in self.columns)
 
     def check(self, frame: pd.DataFrame) -> pa.Table:
@@ -40,32 +50,34 @@ class Table:
             array = pa.array(frame[column.name], from_pandas=True)
             if array.null_count and not column.nullable:
                 raise ValueError(f"column {column.name} has missing values")
-            empty = array.null_count == len(array)
-            arrays.append(pa.nulls(len(array), column.type) if empty else array.cast(column.type))
+            if array.null_count == len(array):  # pandas may have given it a type that cannot be cast
+                arrays.append(pa.nulls(len(array), column.type))
+            else:
+                arrays.append(array.cast(column.type))
         return pa.table(arrays, names=names)
 
 
 GENE = Column("gene", TEXT, "Current HGNC symbol; the source's own name where none was found")
 SYMBOL = Column("symbol", TEXT, "Symbol as the source wrote it")
-TRANSCRIPT = Column("transcript", TEXT, "Transcript that the values are for", True)
-CHROM = Column("chrom", TEXT, "Chromosome, without `chr`", True)
+TRANSCRIPT = Column("transcript", TEXT, "Transcript that the values are for", nullable=True)
+CHROM = Column("chrom", TEXT, "Chromosome, without `chr`", nullable=True)
 LINE = Column("line", INT, "Line of the source file")
 STATE = Column("state", INT, "State number, from 1")
 
 
 def _constraint_columns(kind: str, name: str) -> tuple[Column, ...]:
     return (
-        Column(f"obs_{kind}", INT, f"Rare {name} variants observed", True),
-        Column(f"exp_{kind}", REAL, f"Rare {name} variants expected", True),
-        Column(f"oe_{kind}", REAL, "Observed over expected", True),
-        Column(f"oe_{kind}_lower", REAL, "Lower end of its 90% interval", True),
-        Column(f"oe_{kind}_upper", REAL, "Upper end of its 90% interval", True),
-        Column(f"{kind}_z", REAL, "Z score; positive means constrained", True),
+        Column(f"obs_{kind}", INT, f"Rare {name} variants observed", nullable=True),
+        Column(f"exp_{kind}", REAL, f"Rare {name} variants expected", nullable=True),
+        Column(f"oe_{kind}", REAL, "Observed over expected", nullable=True),
+        Column(f"oe_{kind}_lower", REAL, "Lower end of its 90% interval", nullable=True),
+        Column(f"oe_{kind}_upper", REAL, "Upper end of its 90% interval", nullable=True),
+        Column(f"{kind}_z", REAL, "Z score; positive means constrained", nullable=True),
     )
 
 
 ENRICHMENTS = Table(
-    (STATE, Column("annotation", TEXT, "Annotation"), Column("fold", REAL, "Fold enrichment", True)),
+    (STATE, Column("annotation", TEXT, "Annotation"), Column("fold", REAL, "Fold enrichment", nullable=True)),
     key=("state", "annotation"),
 )
 
@@ -84,8 +96,8 @@ BIN = (
     Column("matched", COUNTS, "Bases at which each species matches"),
 )
 CHANGE = (
-    Column("state", INT, "State of the reference letter"),
-    Column("alt_state", INT, "State of the other letter"),
+    Column("state", INT, "State of the reference base"),
+    Column("alt_state", INT, "State of the alternate base"),
     Column("substitutions", INT, "Possible single-base substitutions that make this change"),
 )
 
@@ -96,19 +108,20 @@ CLASS = (
 CLASS_FACTS = (
     Column("flag", TEXT, "Why it is unreliable; else empty"),
     Column("cell", TEXT, "Cell type; may be empty"),
-    Column("bases", INT, "Aligned bases of the class", True),
+    Column("bases", INT, "Aligned bases of the class", nullable=True),
 )
 
 
 def _estimates(**meanings: str) -> Iterator[Column]:
     for name, meaning in meanings.items():
-        yield from (Column(name, REAL, meaning, True), Column(f"{name}_se", REAL, "Its standard error", True))
+        yield Column(name, REAL, meaning, nullable=True)
+        yield Column(f"{name}_se", REAL, "Its standard error", nullable=True)
 
 
 def _ratio_tests(*names: str) -> Iterator[Column]:
     for name in names:
-        yield Column(f"{name}_lrt", REAL, f"Twice the log likelihood ratio against {name} = 0", True)
-        yield Column(f"{name}_log10_p", REAL, "Its log10 p", True)
+        yield Column(f"{name}_lrt", REAL, f"Twice the log likelihood ratio against {name} = 0", nullable=True)
+        yield Column(f"{name}_log10_p", REAL, "Its log10 p", nullable=True)
 
 
 SCHEMAS: dict[str, dict[str, Table]] = {
@@ -116,11 +129,11 @@ SCHEMAS: dict[str, dict[str, Table]] = {
         "genes": Table(
             (
                 Column("gene", TEXT, "Current symbol"),
-                Column("hgnc_id", INT, "HGNC ID, without the prefix", True),
-                Column("ensembl_id", TEXT, "Ensembl gene ID", True),
+                Column("hgnc_id", INT, "HGNC ID, without the prefix", nullable=True),
+                Column("ensembl_id", TEXT, "Ensembl gene ID", nullable=True),
                 Column("name", TEXT, "Full name"),
                 CHROM,
-                Column("start_grch38", INT, "Start of the MANE transcript on GRCh38, 0-based", True),
+                Column("start_grch38", INT, "Start of the MANE transcript on GRCh38, 0-based", nullable=True),
                 Column("coding", FLAG, "Codes for a protein"),
                 Column("pseudoautosomal", FLAG, "Lies on both X and Y"),
             ),
@@ -146,7 +159,7 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 SYMBOL,
                 TRANSCRIPT,
                 CHROM,
-                Column("bp", INT, "Coding length", True),
+                Column("bp", INT, "Coding length", nullable=True),
                 Column("syn", REAL, "Synonymous mutations per chromosome copy per generation"),
                 Column("mis", REAL, "The same for missense"),
                 Column("lof", REAL, "The same for nonsense, essential splice and frameshift"),
@@ -180,7 +193,7 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 *_constraint_columns("syn", "synonymous"),
                 *_constraint_columns("mis", "missense"),
                 *_constraint_columns("lof", "nonsense and essential splice"),
-                Column("pli", REAL, "Probability of LoF intolerance", True),
+                Column("pli", REAL, "Probability of LoF intolerance", nullable=True),
                 Column("flags", TEXT, "The release's warnings, joined by commas"),
             ),
             key=("gene",),
@@ -188,10 +201,10 @@ SCHEMAS: dict[str, dict[str, Table]] = {
         "mutability": Table(
             (
                 GENE,
-                Column("bp", INT, "Coding length", True),
-                Column("mu_syn", REAL, "Synonymous mutability", True),
-                Column("mu_mis", REAL, "Missense mutability", True),
-                Column("mu_lof", REAL, "Nonsense and essential splice mutability", True),
+                Column("bp", INT, "Coding length", nullable=True),
+                Column("mu_syn", REAL, "Synonymous mutability", nullable=True),
+                Column("mu_mis", REAL, "Missense mutability", nullable=True),
+                Column("mu_lof", REAL, "Nonsense and essential splice mutability", nullable=True),
             ),
             key=("gene",),
             optional=True,
@@ -214,7 +227,7 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 LINE,
                 Column("person", TEXT, "Child's ID; empty if not given"),
                 Column("chrom", TEXT, "Chromosome, without `chr`; empty if not given"),
-                Column("start", INT, "Position, 0-based", True),
+                Column("start", INT, "Position, 0-based", nullable=True),
                 Column("ref", TEXT, "Reference allele as written"),
                 Column("alt", TEXT, "Alternate allele as written"),
                 Column("variant", TEXT, "The source's own name for the variant"),
@@ -232,7 +245,7 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 Column("gene", TEXT, "Current HGNC symbol"),
                 Column("effect", TEXT, "The coding effect chosen for the mutation, such as `nonsense`"),
                 Column("chrom", TEXT, "Chromosome, without `chr`; empty if not given"),
-                Column("start", INT, "Position, 0-based", True),
+                Column("start", INT, "Position, 0-based", nullable=True),
                 Column("ref", TEXT, "Reference allele as written"),
                 Column("alt", TEXT, "Alternate allele as written"),
             )
@@ -255,8 +268,8 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 STATE,
                 Column("rank", INT, "Row of the heatmap, from 0"),
                 Column("group", TEXT, "Letter of the group inferred by clustering"),
-                Column("initial", REAL, "Initial probability", True),
-                Column("share", REAL, "Share of bases, from the enrichment table", True),
+                Column("initial", REAL, "Initial probability", nullable=True),
+                Column("share", REAL, "Fraction of bases, from the enrichment table", nullable=True),
             ),
             key=("state",),
         ),
@@ -265,8 +278,8 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 Column("species", TEXT, "Name in the alignment"),
                 Column("rank", INT, "Column of the heatmap, from 0"),
                 Column("name", TEXT, "Common name, else the name in the alignment"),
-                Column("clade", TEXT, "Clade", True),
-                Column("distance", REAL, "Branch length to the reference", True),
+                Column("clade", TEXT, "Clade", nullable=True),
+                Column("distance", REAL, "Branch length to the reference", nullable=True),
             ),
             key=("species",),
         ),
@@ -289,9 +302,9 @@ SCHEMAS: dict[str, dict[str, Table]] = {
         "enrichments": replace(ENRICHMENTS, optional=True),
         "training": Table(
             (
-                Column("iteration", INT, "From 1"),
-                Column("log_likelihood", REAL, "Of the iteration's sample, before its update"),
-                Column("bases", INT, "In the sample"),
+                Column("iteration", INT, "Iteration, from 1"),
+                Column("log_likelihood", REAL, "Log likelihood of the iteration's sample, before its update"),
+                Column("bases", INT, "Bases in the sample"),
             ),
             key=("iteration",),
             optional=True,
@@ -299,7 +312,7 @@ SCHEMAS: dict[str, dict[str, Table]] = {
     },
     "enrichment": {
         "enrichments": ENRICHMENTS,
-        "shares": Table((STATE, Column("share", REAL, "Share of the segmented bases")), key=("state",)),
+        "shares": Table((STATE, Column("share", REAL, "Fraction of the segmented bases")), key=("state",)),
     },
     "segmentation": {
         "segments": Table((SEQUENCE, *SPAN, STATE)),
@@ -314,8 +327,8 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             (
                 SEQUENCE,
                 Column("start", INT, "Position, 0-based"),
-                Column("ref", TEXT, "The reference's letter; `N` for any other, or if not known"),
-                *(Column(letter, pa.int16(), f"State if the letter is {letter}") for letter in "ACGT"),
+                Column("ref", TEXT, "The reference base; `N` for any other, or if not known"),
+                *(Column(base, pa.int16(), f"State if the base is {base}") for base in "ACGT"),
                 Column("state", pa.int16(), "State of the reference as it is; 0 if not known"),
             )
         ),
@@ -336,7 +349,7 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             (
                 SEQUENCE,
                 *CHANGE,
-                Column("in_context", INT, "Those whose two neighbouring letters are known"),
+                Column("in_context", INT, "Those whose two neighbouring bases are known"),
                 Column("rate", REAL, "Their summed trinucleotide mutation rate"),
             ),
             key=("chrom", "state", "alt_state"),
@@ -360,19 +373,19 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             (
                 *CLASS,
                 *_estimates(
-                    rho="Share of sites under selection",
+                    rho="Fraction of sites under selection",
                     eta="Divergence at those sites, relative to neutral",
                     gamma="Rare polymorphism at those sites, relative to neutral",
                     adaptive_per_kb="Adaptive substitutions per kb",
                     weak_per_kb="Weakly deleterious polymorphisms per kb",
                 ),
                 *_ratio_tests("rho", "eta", "gamma"),
-                Column("log_likelihood", REAL, "At the estimates", True),
-                Column("beta1", REAL, "Share of neutral polymorphisms with a rare derived allele", True),
-                Column("beta2", REAL, "With an intermediate one", True),
-                Column("beta3", REAL, "With a common one", True),
+                Column("log_likelihood", REAL, "Log likelihood at the estimates", nullable=True),
+                Column("beta1", REAL, "Fraction of neutral polymorphisms with a rare derived allele", nullable=True),
+                Column("beta2", REAL, "The same with an intermediate one", nullable=True),
+                Column("beta3", REAL, "The same with a common one", nullable=True),
                 *CLASS_FACTS,
-                Column("neutral_bases", INT, "Those of them that were taken as neutral", True),
+                Column("neutral_bases", INT, "Those of them that were taken as neutral", nullable=True),
             )
         )
     },
@@ -380,11 +393,11 @@ SCHEMAS: dict[str, dict[str, Table]] = {
         "classes": Table(
             (
                 *CLASS,
-                Column("score", REAL, "1 - scale / neutral_scale", True),
-                Column("score_low", REAL, "Lower end of its 95% interval", True),
-                Column("score_high", REAL, "Upper end", True),
-                Column("scale", REAL, "The factor for the neutral tree's branches that fits the class", True),
-                Column("neutral_scale", REAL, "The one that fits the neutral sites near it", True),
+                Column("score", REAL, "1 - scale / neutral_scale", nullable=True),
+                Column("score_low", REAL, "Lower end of its 95% interval", nullable=True),
+                Column("score_high", REAL, "Upper end", nullable=True),
+                Column("scale", REAL, "The factor for the neutral tree's branches that fits the class", nullable=True),
+                Column("neutral_scale", REAL, "The one that fits the neutral sites near it", nullable=True),
                 *CLASS_FACTS,
             )
         )
@@ -395,9 +408,9 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 SEQUENCE,
                 *SPAN,
                 Column("score", pa.float32(), "The score; PHRED, if it is by allele"),
-                Column("ref", TEXT, "Reference allele, if it is by allele", True),
-                Column("alt", TEXT, "Alternate allele", True),
-                Column("raw", pa.float32(), "Raw score", True),
+                Column("ref", TEXT, "Reference allele, if it is by allele", nullable=True),
+                Column("alt", TEXT, "Alternate allele", nullable=True),
+                Column("raw", pa.float32(), "Raw score", nullable=True),
             )
         ),
         "bins": Table(
@@ -409,7 +422,12 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             )
         ),
         "values": Table((Column("score", pa.float32(), "A value"), Column("bases", INT, "Bases that have it"))),
-        "lengths": Table((Column("length", INT, "In bases"), Column("segments", INT, "Runs of one value so long"))),
+        "lengths": Table(
+            (
+                Column("length", INT, "Length of a run of one value, in bases"),
+                Column("segments", INT, "Runs of that length"),
+            )
+        ),
         "sequences": SEQUENCES,
     },
     "score_model": {
@@ -423,34 +441,34 @@ SCHEMAS: dict[str, dict[str, Table]] = {
         "validation": Table(
             (
                 Column("labels", TEXT, "`true`, or `shuffled` as a control"),
-                Column("part", TEXT, "Which held-out changes"),
-                Column("simulated", INT, "Their number of simulated ones"),
-                Column("derived", INT, "And of real ones"),
+                Column("part", TEXT, "Which of the held-out changes were scored"),
+                Column("simulated", INT, "How many of them are simulated"),
+                Column("derived", INT, "How many are real"),
                 Column("auroc", REAL, "Area under the ROC curve"),
-                Column("low", REAL, "Lower end of its 95% interval", True),
-                Column("high", REAL, "Upper end", True),
+                Column("low", REAL, "Lower end of its 95% interval", nullable=True),
+                Column("high", REAL, "Upper end", nullable=True),
             )
         ),
     },
     "labelled": {
         "variants": Table(
             (
-                Column("row", INT, "From 0"),
+                Column("row", INT, "The variant's number, from 0"),
                 replace(SEQUENCE, nullable=True),
-                Column("start", INT, "Position, 0-based", True),
-                Column("ref", TEXT, "Reference allele", True),
-                Column("alt", TEXT, "Alternate allele", True),
-                Column("label", REAL, "1 for a positive, 0 for a negative", True),
-                Column("effect", REAL, "Measured effect", True),
-                Column("element", TEXT, "The element or experiment that it was measured in", True),
-                Column("consequence", TEXT, "As written", True),
-                Column("frequency", REAL, "Allele frequency", True),
-                Column("tss_distance", REAL, "Bases to the nearest transcription start", True),
+                Column("start", INT, "Position, 0-based", nullable=True),
+                Column("ref", TEXT, "Reference allele", nullable=True),
+                Column("alt", TEXT, "Alternate allele", nullable=True),
+                Column("label", REAL, "1 for a positive, 0 for a negative", nullable=True),
+                Column("effect", REAL, "Measured effect", nullable=True),
+                Column("element", TEXT, "The element or experiment that it was measured in", nullable=True),
+                Column("consequence", TEXT, "As written", nullable=True),
+                Column("frequency", REAL, "Allele frequency", nullable=True),
+                Column("tss_distance", REAL, "Bases to the nearest transcription start", nullable=True),
             )
         ),
         "scores": Table(
             (
-                Column("row", INT, "The variant"),
+                Column("row", INT, "The variant's number"),
                 Column("score", TEXT, "The score's name"),
                 Column("value", REAL, "Its value"),
             )

@@ -16,6 +16,8 @@ SEAL = "seal.json"
 
 
 class Seal(NamedTuple):
+    """The contents of seal.json."""
+
     links: Links
     files: dict[str, Checksums]  # by path in the folder; empty for a large data set of an earlier release
 
@@ -59,8 +61,8 @@ def read_seal(folder: Path) -> Seal | None:
         return None
     if fields.pop("crc32", None) != _crc_of(fields):
         raise ValueError(f"{SEAL} does not match its checksum")
-    files = {file: Checksums(**own) for file, own in fields["files"].items()}
-    return Seal(Links(tuple(fields["depends_on"]), fields["part_of"]), files)
+    files = {file: Checksums(**written) for file, written in fields["files"].items()}
+    return Seal(Links(depends_on=tuple(fields["depends_on"]), part_of=fields["part_of"]), files)
 
 
 def _crc_of(fields: dict[str, Any]) -> str:

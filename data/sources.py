@@ -12,6 +12,8 @@ BUNDLED = Path(__file__).parent / "bundled"
 
 @dataclass(frozen=True)
 class PublishedFile:
+    """A file to download, pinned by its checksum."""
+
     path: str  # within a mirror folder
     sha256: str
     url: str
@@ -19,6 +21,7 @@ class PublishedFile:
 
 @cache
 def published_files() -> dict[str, PublishedFile]:
+    """The rows of published.tsv, by path."""
     with (Path(__file__).parent / "published.tsv").open() as lines:
         return {row["path"]: PublishedFile(**row) for row in csv.DictReader(lines, delimiter="\t")}
 
@@ -95,7 +98,8 @@ HELD_OUT = Credit(
 
 GULKO_2015 = "Gulko et al. 2015, Nat Genet 47:276"
 NON_COMMERCIAL = "CADD's scores are for non-commercial use only"
-KIRCHER_2014, KIRCHER_2019 = "Kircher et al. 2014, Nat Genet 46:310", "Kircher et al. 2019, Nat Commun 10:3583"
+KIRCHER_2014 = "Kircher et al. 2014, Nat Genet 46:310"
+KIRCHER_2019 = "Kircher et al. 2019, Nat Commun 10:3583"
 CLINVAR_COMMON = Credit(
     "github.com/Pengwei-Yang/D4PVP",
     f"not stated; {NON_COMMERCIAL}",

@@ -1,14 +1,10 @@
 """A folder of named data sets, each of which appears whole or not at all."""
 
-import fcntl
-import json
 import os
 import re
-import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -16,23 +12,25 @@ import platformdirs
 import pyarrow.parquet as pq
 
 from conatlas.data import upgrade
-from conatlas.data.commit import commit, is_interrupted, recover
-from conatlas.data.dataset import Dataset, open_dataset
-from conatlas.data.effects import effects_of
+from conatlas.data.commit import commit, effects_of
+from conatlas.data.dataset import Dataset, finish_dataset, open_dataset
 from conatlas.data.errors import InputError, some
+from conatlas.data.locks import reader_lock, scratch_folder, writer_lock
 from conatlas.data.manifest import Links, Manifest
 from conatlas.data.messages import hint
-from conatlas.data.privacy import is_public, make_private
 from conatlas.data.schemas import SCHEMAS
-from conatlas.data.seal import SEAL, read_seal, write_seal
+from conatlas.data.seal import read_seal, write_seal
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
-ROW_GROUP = 100_000
+LONGEST_DEFAULT_NAME = 70  # leaves room for an ending such as -controls
+ROW_GROUP = 100_000  # rows
 
 
 def name_from(file: str) -> str:
-    """A data set's default name."""
-    return re.sub(r"[^A-Za-z0-9._-]+", "-", Path(file.removesuffix(".gz")).stem).strip("._-")[:70]
+    """A data set's default name: the file's, without its extension and the characters that no name may hold."""
+    stem = Path(file.removesuffix(".gz")).stem
+    name = re.sub(r"[^A-Za-z0-9._-]+", "-", stem).strip("._-")
+    return name[:LONGEST_DEFAULT_NAME]
 
 
 @dataclass(frozen=True)
@@ -43,12 +41,16 @@ class Draft:
     kind: str
 
     def write(self, table: str, frame: pd.DataFrame) -> None:
+        """Write a whole table. One that breaks its schema raises ValueError."""
         checked = SCHEMAS[self.kind][table].check(frame)
         pq.write_table(checked, self.path / f"{table}.parquet", compression="zstd", row_group_size=ROW_GROUP)
 
 
 class Store:
-    """`notify` is told what else went, and what stays, when a data set is removed or replaced."""
+    """The data sets in `root`: by default CONATLAS_STORE, else a folder in the user's data directory.
+
+    `notify` is told what else went, and what stays, when a data set is removed or replaced.
+    """
 
     def __init__(self, root: Path | None = None, *, notify: Callable[[str], object] = lambda _: None) -> None:
         default = os.environ.get("CONATLAS_STORE") or platformdirs.user_data_path("conatlas")
@@ -57,67 +59,64 @@ class Store:
 
     def scan(self) -> tuple[list[Dataset], dict[str, str]]:
         """The data sets that open, and why each of the others does not. Those of earlier releases are upgraded."""
-        with self._looking():
+        with reader_lock(self.root):
             datasets, problems = self._scan()
-        self._close_unsealed(problems)
-        if any(not dataset.seal and os.access(dataset.path, os.W_OK) for dataset in datasets):
-            self._close_unsealed(dataset.name for dataset in datasets)
-            with suppress(OSError), self._lock():  # a store that cannot be written is read as it is
-                self._seal_unsealed()
-                return self._scan()
+        upgrade.close_to_others(self.root / name for name in problems)
+        if any(map(upgrade.needs_seal, datasets)):
+            upgrade.close_to_others(dataset.path for dataset in datasets)
+            with suppress(OSError), writer_lock(self.root):  # a store that cannot be written is read as it is
+                return self._seal_and_scan()
         return datasets, problems
 
     def _scan(self) -> tuple[list[Dataset], dict[str, str]]:
-        found, problems = [], {}
+        datasets = []
+        problems = {}
         for manifest in sorted(self.root.glob("[!.]*/manifest.json")):
             try:
-                found.append(open_dataset(manifest.parent))
+                datasets.append(open_dataset(manifest.parent))
             except InputError as error:
                 problems[manifest.parent.name] = error.message
-        return upgrade.with_links(found), problems
+        return upgrade.with_links(datasets), problems
 
-    def _close_unsealed(self, names: Iterable[str]) -> None:
-        """Earlier releases left what users added open to other accounts."""
-        for name in names:
-            folder = self.root / name
-            with suppress(OSError):  # it is another account's
-                if not (folder / SEAL).exists() and _is_dataset(folder) and not is_public(folder):
-                    make_private(folder)
-
-    def _seal_unsealed(self) -> None:
-        for dataset in self._scan()[0]:
-            if not dataset.seal and os.access(dataset.path, os.W_OK):
+    def _seal_and_scan(self) -> tuple[list[Dataset], dict[str, str]]:
+        datasets, _ = self._scan()  # again, since another process may have sealed them meanwhile
+        for dataset in datasets:
+            if upgrade.needs_seal(dataset):
                 upgrade.seal(dataset)
+        return self._scan()
 
     def verify(self, dataset: Dataset) -> None:
         """Read all of it. Damage raises InputError. One that has no checksums yet gets them, if it can be written."""
         dataset.verify()
         if not dataset.has_checksums and os.access(dataset.path, os.W_OK):
-            with self._lock():
+            with writer_lock(self.root):
                 dataset.check_current()
                 write_seal(dataset.path, dataset.manifest.kind, dataset.manifest.links)
 
     def datasets(self, kind: str) -> list[Dataset]:
         """Those of one kind that open."""
-        return [dataset for dataset in self.scan()[0] if dataset.manifest.kind == kind]
+        datasets, _ = self.scan()
+        return [dataset for dataset in datasets if dataset.manifest.kind == kind]
 
     def dependents(self, dataset: Dataset, kind: str) -> list[Dataset]:
         """The data sets of one kind that name this one: its parts, and what was made with it."""
-        return [own for own in self.datasets(kind) if own.manifest.links.names(dataset.name)]
+        return [other for other in self.datasets(kind) if other.manifest.links.names(dataset.name)]
 
     def sources(self, dataset: Dataset, kind: str) -> list[Dataset]:
         """The data sets of one kind that this one names."""
         links = self.links(dataset)
-        return [own for own in self.datasets(kind) if links.names(own.name)]
+        return [other for other in self.datasets(kind) if links.names(other.name)]
 
     def links(self, dataset: Dataset) -> Links:
         """What it names. One without a seal knows that only from the data sets around it."""
         if dataset.seal:
             return dataset.seal.links
-        return next((own.manifest.links for own in self.scan()[0] if own == dataset), Links())
+        datasets, _ = self.scan()
+        return next((scanned.manifest.links for scanned in datasets if scanned == dataset), Links())
 
     def exists(self, name: str) -> bool:
-        with self._looking():
+        """Whether a data set of any kind has this name, even a damaged one."""
+        with reader_lock(self.root):
             return self._exists(name)
 
     def _exists(self, name: str) -> bool:
@@ -125,16 +124,19 @@ class Store:
         return bool(NAME.fullmatch(name)) and os.access(self.root / name / "manifest.json", os.F_OK)
 
     def means_file(self, given: str) -> bool:
-        """Where a command takes a data set's name or a path. The name wins."""
+        """Whether text that may be a data set's name or a path is the path. If it is both, the name wins."""
         return not self.exists(given) and ("/" in given or Path(given).exists())
 
     def get(self, name: str, kind: str) -> Dataset:
-        with self._looking():
-            if self._exists(name) and (dataset := open_dataset(self.root / name)).manifest.kind == kind:
-                return dataset
-        there = some(dataset.name for dataset in self.datasets(kind)) or "none"
+        """The named data set. If there is none of that kind, the InputError lists those that there are."""
+        with reader_lock(self.root):
+            if self._exists(name):
+                dataset = open_dataset(self.root / name)
+                if dataset.manifest.kind == kind:
+                    return dataset
+        available = some(dataset.name for dataset in self.datasets(kind)) or "none"
         raise InputError(
-            f"The store has no {kind.replace('_', ' ')} data set named “{name}” (it has: {there}). "
+            f"The store has no {kind.replace('_', ' ')} data set named “{name}” (it has: {available}). "
             + self._where_to_get()
         )
 
@@ -143,7 +145,7 @@ class Store:
 
     def check_free(self, name: str, kind: str, origin: str = "user", *, replace: bool) -> None:
         """Refuse a name before the work of filling it begins."""
-        with self._looking():
+        with reader_lock(self.root):
             self._check_free(name, kind, origin, replace=replace)
 
     def _check_free(self, name: str, kind: str, origin: str, *, replace: bool) -> None:
@@ -168,6 +170,7 @@ class Store:
     def put(
         self, name: str, manifest: Manifest, tables: Mapping[str, pd.DataFrame], *, replace: bool = False
     ) -> Dataset:
+        """Add a data set whose tables fit in memory. For larger ones, see `draft`."""
         with self.draft(name, manifest, replace=replace) as draft:
             for table, frame in tables.items():
                 draft.write(table, frame)
@@ -181,7 +184,7 @@ class Store:
             folder = scratch / name
             folder.mkdir()
             yield Draft(folder, manifest.kind)
-            _finish(folder, manifest)
+            finish_dataset(folder, manifest)
             self._commit(scratch, {name: manifest}, replace=replace)
 
     @contextmanager
@@ -190,11 +193,12 @@ class Store:
         with self.scratch() as scratch:
             staged = Store(scratch)
             yield staged
-            self._commit(scratch, {own.name: own.manifest for own in staged.scan()[0]}, replace=replace)
+            written, _ = staged.scan()
+            self._commit(scratch, {dataset.name: dataset.manifest for dataset in written}, replace=replace)
 
     def _commit(self, scratch: Path, manifests: Mapping[str, Manifest], *, replace: bool) -> None:
         self.scan()  # links of an earlier release are settled while what they point to is still there
-        with self._lock():
+        with writer_lock(self.root):
             for name, manifest in manifests.items():
                 self._check_free(name, manifest.kind, manifest.origin, replace=replace)
             replaced = [name for name in manifests if self._exists(name)]
@@ -209,7 +213,7 @@ class Store:
         self.scan()  # as in `_commit`
         if not self.exists(name):
             raise InputError(f"The store has no data set named “{name}”. `conatlas list` shows what it has.")
-        with self.scratch() as scratch, self._lock():
+        with self.scratch() as scratch, writer_lock(self.root):
             effects = effects_of([name], self._every_link())
             commit(self.root, scratch, [name, *effects.parts])
         for sentence in effects.sentences():
@@ -217,7 +221,7 @@ class Store:
 
     def parts(self, name: str) -> list[str]:
         """The data sets that would go with this one."""
-        with self._looking():
+        with reader_lock(self.root):
             return effects_of([name], self._every_link()).parts if self._exists(name) else []
 
     def _every_link(self) -> dict[str, Links]:
@@ -225,82 +229,16 @@ class Store:
         links = {dataset.name: dataset.manifest.links for dataset in datasets}
         for name in problems:  # damaged controls go with their cases too
             with suppress(OSError, ValueError, TypeError):
-                if seal := read_seal(self.root / name):
+                seal = read_seal(self.root / name)
+                if seal:
                     links[name] = seal.links
         return links
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """A private folder on the store's disk. It is locked while in use, so that stale ones can be told."""
-        with self._lock():
-            for stale in self.root.glob(".draft-*"):
-                _remove_unless_locked(stale)
-            folder = Path(tempfile.mkdtemp(prefix=".draft-", dir=self.root))
-            descriptor = os.open(folder, os.O_RDONLY)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            os.close(descriptor)
+    def scratch(self) -> AbstractContextManager[Path]:
+        """A private folder on the store's disk, which goes at the end of the `with` block."""
+        return scratch_folder(self.root)
 
     def work_folder(self) -> Path:
         """For long runs' finished parts, which must outlive a killed process."""
-        with self._lock():
+        with writer_lock(self.root):
             return self.root / ".work"
-
-    @contextmanager
-    def _lock(self) -> Iterator[None]:
-        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)  # saved cohorts are patient data
-        with (self.root / ".lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            recover(self.root)
-            yield
-
-    @contextmanager
-    def _looking(self) -> Iterator[None]:
-        """Keeps a reader out of the moment between a writer's renames."""
-        with ExitStack() as held:
-            if (self.root / ".lock").exists():
-                fcntl.flock(held.enter_context(_descriptor(self.root / ".lock")), fcntl.LOCK_SH)
-            if is_interrupted(self.root):  # no writer is at work, so one has died
-                held.close()
-                held.enter_context(self._lock())
-            yield
-
-
-def _is_dataset(folder: Path) -> bool:
-    """A store's folder may hold other programs' folders, with manifests of their own."""
-    return any(folder.glob("*.parquet")) and b"format_version" in (folder / "manifest.json").read_bytes()
-
-
-def _finish(folder: Path, manifest: Manifest) -> None:
-    """Make a folder of tables a data set, and see that it is on the disk."""
-    fields = asdict(manifest)
-    del fields["links"]
-    (folder / "manifest.json").write_text(json.dumps(fields, indent=2) + "\n")
-    write_seal(folder, manifest.kind, manifest.links)
-    if not is_public(folder):
-        make_private(folder)
-    open_dataset(folder)
-    for path in [*folder.rglob("*"), folder]:
-        with _descriptor(path) as descriptor:
-            os.fsync(descriptor)
-
-
-@contextmanager
-def _descriptor(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _remove_unless_locked(folder: Path) -> None:
-    try:
-        with _descriptor(folder) as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(folder, ignore_errors=True)
-    except (BlockingIOError, FileNotFoundError):
-        pass  # its writer is alive, or has just finished

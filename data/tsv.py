@@ -13,13 +13,21 @@ FORMULA = r"^(\s*[=+\-@])"
 HARMLESS = r"^[-+]?([0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?)?$"  # a number, a strand or a missing allele
 NEEDS_QUOTES = r'(?s)^(.*["\t\r\n].*)$'
 TEXT = pa.large_string()
+BLOCK_ROWS = 100_000
 
 
 def with_p_values(frame: pd.DataFrame) -> pd.DataFrame:
-    """Put `p` in the place of each `log10_p`, which moves to the end: it stays exact where `p` stops at 1e-300."""
+    """Put `p` in the place of each `log10_p`, which moves to the end: it stays exact where `p` stops at 1e-300.
+
+    The same goes for `q`. A table that has both already is left as it is.
+    """
     logs = [name for name in frame.columns if str(name).endswith(("log10_p", "log10_q"))]
-    plain = frame.assign(**{name: 10 ** np.maximum(frame[name].astype(float), SMALLEST_LOG10_P) for name in logs})
-    return pd.concat([plain.rename(columns={name: name.replace("log10_", "") for name in logs}), frame[logs]], axis=1)
+    plain_names = {name: name.replace("log10_", "") for name in logs}
+    if logs and set(plain_names.values()) <= set(frame.columns):
+        return frame
+    p_values = {name: 10 ** np.maximum(frame[name].astype(float), SMALLEST_LOG10_P) for name in logs}
+    plain = frame.assign(**p_values).rename(columns=plain_names)
+    return pd.concat([plain, frame[logs]], axis=1)
 
 
 def _cells(column: pd.Series | pd.Index) -> pa.Array:
@@ -30,37 +38,43 @@ def _cells(column: pd.Series | pd.Index) -> pa.Array:
     distinct = pc.unique(cells)
     escaped = pc.replace_substring_regex(distinct, FORMULA, r"'\1")
     safe = pc.if_else(pc.match_substring_regex(distinct, HARMLESS), distinct, escaped)
-    safe = pc.replace_substring_regex(pc.replace_substring(safe, '"', '""'), NEEDS_QUOTES, r'"\1"')
+    safe = pc.replace_substring(safe, '"', '""')
+    safe = pc.replace_substring_regex(safe, NEEDS_QUOTES, r'"\1"')
     return safe.take(pc.index_in(cells, distinct))
 
 
 def header_line(names: Iterable[object]) -> str:
+    """The headings, made safe as cells are, with the line's end."""
     return "\t".join(_cells(pd.Index(names).astype("str")).to_pylist()) + "\n"
 
 
 def tsv_lines(frame: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """The rows without a header. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     columns = [_cells(column) for _, column in frame.items()]
     rows = pc.binary_join_element_wise(*columns, pa.scalar("\t", TEXT), null_handling="replace")
     return "\n".join([*rows.to_pylist(), ""])
 
 
 def to_tsv(frame: pd.DataFrame) -> str:
+    """The whole table as text: without its index, and with p-values beside their logarithms."""
     return "".join(tsv_parts(frame))
 
 
 def tsv_parts(frame: pd.DataFrame) -> Iterator[str]:
     """The header, then the rows a block at a time, so that a long table is never held as text."""
     yield header_line(with_p_values(frame.iloc[:0]).columns)
-    for start in range(0, len(frame), 100_000):
-        yield tsv_lines(with_p_values(frame.iloc[start : start + 100_000]))
+    for start in range(0, len(frame), BLOCK_ROWS):
+        yield tsv_lines(with_p_values(frame.iloc[start : start + BLOCK_ROWS]))
 
 
 def joined_rows(*parts: Any) -> bytes:
     """For programs' formats: each row's parts end to end, as they are. A part is an array, or text for every row."""
     texts = [part if isinstance(part, str) else pa.array(part).cast(pa.string()) for part in parts]
     rows = pa.table([pc.binary_join_element_wise(*texts, "")], ["rows"])["rows"].combine_chunks()
-    return memoryview(rows.buffers()[2])[: np.frombuffer(rows.buffers()[1], np.int32)[len(rows)]].tobytes()
+    # Arrow already keeps the rows end to end, in one buffer.
+    _, offsets, characters = rows.buffers()
+    size = np.frombuffer(offsets, np.int32)[len(rows)]
+    return memoryview(characters)[:size].tobytes()
 
 
 def tabbed_rows(*columns: Any) -> bytes:

@@ -1,12 +1,16 @@
 """Data sets of releases up to 0.2.0, which have no seal: what they belong to, and sealing them."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
+from pathlib import Path
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.manifest import Links
-from conatlas.data.seal import sealed_files, write_seal
+from conatlas.data.privacy import is_public, make_private
+from conatlas.data.seal import SEAL, sealed_files, write_seal
 
 # Checksums of a larger one would hold up the start, so they wait for `conatlas list --verify`.
 MOST_BYTES_AT_START = 200_000_000
@@ -15,10 +19,19 @@ MOST_BYTES_AT_START = 200_000_000
 def with_links(datasets: Sequence[Dataset]) -> list[Dataset]:
     """The same data sets. Those without a seal get the links that their names, credits and digests show."""
     unsealed = [dataset for dataset in datasets if not dataset.seal]
-    return [
-        own if own.seal else replace(own, manifest=replace(own.manifest, links=_links(own, datasets, unsealed)))
-        for own in datasets
-    ]
+    linked = []
+    for dataset in datasets:
+        if dataset.seal:
+            linked.append(dataset)
+        else:
+            manifest = replace(dataset.manifest, links=_links(dataset, datasets, unsealed))
+            linked.append(replace(dataset, manifest=manifest))
+    return linked
+
+
+def needs_seal(dataset: Dataset) -> bool:
+    """Whether it has none, and this account may write one."""
+    return not dataset.seal and os.access(dataset.path, os.W_OK)
 
 
 def seal(dataset: Dataset) -> None:
@@ -28,32 +41,44 @@ def seal(dataset: Dataset) -> None:
     write_seal(dataset.path, kind, dataset.manifest.links, checksums=size <= MOST_BYTES_AT_START)
 
 
+def close_to_others(folders: Iterable[Path]) -> None:
+    """Make private what a user added with an earlier release, which left it open to other accounts."""
+    for folder in folders:
+        with suppress(OSError):  # it is another account's
+            if not (folder / SEAL).exists() and _is_dataset(folder) and not is_public(folder):
+                make_private(folder)
+
+
+def _is_dataset(folder: Path) -> bool:
+    """A store's folder may hold other programs' folders, with manifests of their own."""
+    return any(folder.glob("*.parquet")) and b"format_version" in (folder / "manifest.json").read_bytes()
+
+
 def _links(dataset: Dataset, datasets: Sequence[Dataset], unsealed: Sequence[Dataset]) -> Links:
-    is_users = dataset.manifest.origin == "user"
-    # What the product made never depends on a user's copy.
-    others = [own for own in datasets if is_users or own.manifest.origin == dataset.manifest.origin]
-    others = [own for own in others if own.name != dataset.name]
-    wholes = [own.name for own in others if own in unsealed and _is_part(dataset, own)]
-    if wholes:
-        whole = max(wholes, key=len)
-        return Links(part_of=whole) if is_users else Links((whole,))
-    return Links(tuple(_sources(dataset, others)))
+    origin = dataset.manifest.origin
+    others = [other for other in datasets if other.name != dataset.name]
+    if origin != "user":  # what the product made never depends on a user's copy
+        others = [other for other in others if other.manifest.origin == origin]
+    wholes = [other.name for other in others if other in unsealed and _is_part(dataset, other)]
+    if not wholes:
+        return Links(depends_on=tuple(_sources(dataset, others)))
+    whole = max(wholes, key=len)
+    return Links(part_of=whole) if origin == "user" else Links(depends_on=(whole,))
 
 
 def _is_part(part: Dataset, whole: Dataset) -> bool:
     """Whether one command wrote both."""
-    mine, theirs = part.manifest, whole.manifest
-    if mine.credit != theirs.credit or not part.name.startswith(f"{whole.name}-"):
+    if part.manifest.credit != whole.manifest.credit or not part.name.startswith(f"{whole.name}-"):
         return False
     ending = part.name.removeprefix(whole.name)
-    match (mine.kind, theirs.kind, ending):
+    match (part.manifest.kind, whole.manifest.kind, ending):
         case ("segmentation", "state_model", "-segments"):
             return _agree(part, whole, "model_digest")
         case ("cohort", "cohort", "-controls") | ("gene_sets", "constraint", "-constrained"):
-            return mine.inputs == theirs.inputs
+            return part.manifest.inputs == whole.manifest.inputs
         case ("scores", "fitcons" | "fitconsd", _):
-            facts = {key: value for key, value in mine.parameters.items() if key != "by_allele"}
-            return facts == theirs.parameters
+            facts = {key: value for key, value in part.manifest.parameters.items() if key != "by_allele"}
+            return facts == whole.manifest.parameters
     return False
 
 
@@ -63,17 +88,17 @@ def _sources(dataset: Dataset, others: Sequence[Dataset]) -> list[str]:
         case "segmentation" | "alleles":
             return _model(dataset, others)
         case "enrichment":
-            for own in others:
-                if own.name == _counted_in(dataset) and _agree(dataset, own, "model_digest"):
-                    return [own.name, *_model(own, others)]
+            for other in others:
+                if other.name == _counted_in(dataset) and _agree(dataset, other, "model_digest"):
+                    return [other.name, *_model(other, others)]
             return _model(dataset, others)
         case "state_changes" if manifest.origin == "user":
             return [_counted_in(dataset)]
         case "state_changes":
-            return [own.name for own in others if _holds_totals(own, dataset)]
+            return [other.name for other in others if _holds_totals(other, dataset)]
         case "fitconsd":
-            twins = [own for own in others if own.manifest.kind == "fitcons" and own.manifest.origin == manifest.origin]
-            return [own.name for own in twins if _agree(dataset, own, "classes_digest")]
+            twins = [twin for twin in _of_kind(others, "fitcons") if twin.manifest.origin == manifest.origin]
+            return [twin.name for twin in twins if _agree(dataset, twin, "classes_digest")]
         case "score_model" if manifest.parameters.get("alleles"):
             return [manifest.parameters["alleles"]]
         case "scores" if manifest.credit.source.startswith("The model "):
@@ -90,8 +115,12 @@ def _model(dataset: Dataset, others: Sequence[Dataset]) -> list[str]:
         shared = len(model.name) if dataset.name.startswith(f"{model.name}-") else 0
         return shared, model.manifest.origin == "user"
 
-    models = [own for own in others if own.manifest.kind == "state_model" and _agree(dataset, own, "model_digest")]
+    models = [model for model in _of_kind(others, "state_model") if _agree(dataset, model, "model_digest")]
     return [max(models, key=rank).name] if models else []
+
+
+def _of_kind(datasets: Sequence[Dataset], kind: str) -> list[Dataset]:
+    return [dataset for dataset in datasets if dataset.manifest.kind == kind]
 
 
 def _agree(one: Dataset, other: Dataset, digest: str) -> bool:
@@ -100,7 +129,9 @@ def _agree(one: Dataset, other: Dataset, digest: str) -> bool:
 
 
 def _counted_in(dataset: Dataset) -> str:
-    return dataset.manifest.credit.source.partition(" against ")[0]
+    """The name that opens a credit such as "toy-alleles against peaks.bed"."""
+    name, _, _ = dataset.manifest.credit.source.partition(" against ")
+    return name
 
 
 def _holds_totals(table: Dataset, changes: Dataset) -> bool:

@@ -1,4 +1,3 @@
-import io
 import json
 import subprocess
 import sys
@@ -10,9 +9,7 @@ import pytest
 from conatlas.data import queries
 from conatlas.data.errors import InputError
 from conatlas.data.manifest import Credit, Manifest
-from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store
-from conatlas.data.tsv import to_tsv
 from tests.dashboard import ROOT
 
 MANIFEST = Manifest("gene_sets", "Test", Credit("test"))
@@ -30,78 +27,64 @@ def genes(store):
 
 
 @pytest.fixture
-def one(tmp_path):
+def small_store(tmp_path):
+    """It holds the data set `x`, whose one gene is OLD."""
     store = Store(tmp_path / "it's a [store]")
     store.put("x", MANIFEST, tables("OLD"))
     return store
 
 
-def test_replacing_must_be_asked_for_and_readers_then_see_it(one):
+def test_replacing_must_be_asked_for(small_store):
     with pytest.raises(InputError, match="already has"):
-        one.put("x", MANIFEST, tables("NEW"))
-    assert genes(one) == ["OLD"]
-    Store(one.root).put("x", MANIFEST, tables("NEW"), replace=True)
-    assert genes(one) == ["NEW"]
+        small_store.put("x", MANIFEST, tables("NEW"))
+    assert genes(small_store) == ["OLD"]
 
 
-def test_a_users_data_set_cannot_take_the_place_of_a_bundled_one(one):
-    one.put("y", replace(MANIFEST, origin="bundled"), tables("OLD"))
+def test_a_reader_sees_what_another_has_replaced(small_store):
+    assert genes(small_store) == ["OLD"]
+    Store(small_store.root).put("x", MANIFEST, tables("NEW"), replace=True)
+    assert genes(small_store) == ["NEW"]
+
+
+def test_a_users_data_set_cannot_take_the_place_of_a_bundled_one(small_store):
+    small_store.put("y", replace(MANIFEST, origin="bundled"), tables("OLD"))
     with pytest.raises(InputError, match="bundled gene sets"):
-        one.put("y", MANIFEST, tables("NEW"), replace=True)
+        small_store.put("y", MANIFEST, tables("NEW"), replace=True)
 
 
-def test_a_table_that_breaks_its_schema_leaves_the_old_one(one):
+def test_a_table_that_breaks_its_schema_leaves_the_old_one(small_store):
     with pytest.raises(ValueError, match="gene"):
-        one.put("x", MANIFEST, tables(None), replace=True)
-    assert genes(one) == ["OLD"]
+        small_store.put("x", MANIFEST, tables(None), replace=True)
+    assert genes(small_store) == ["OLD"]
 
 
-def test_a_killed_writer_leaves_the_old_one(one):
+def test_a_killed_writer_leaves_the_old_one_and_the_next_clears_its_draft(small_store):
     script = (
         "import os, sys; from conatlas.data.store import Store; s = Store(sys.argv[1])\n"
-        "with s.draft('x', s.get('x', 'gene_sets').manifest, True): os._exit(9)"
+        "with s.draft('x', s.get('x', 'gene_sets').manifest, replace=True): os._exit(9)"
     )
-    assert subprocess.run([sys.executable, "-c", script, one.root], cwd=ROOT).returncode == 9
-    assert genes(one) == ["OLD"]
-    one.put("y", MANIFEST, tables("NEW"))
-    assert not list(one.root.glob(".draft-*"))
+    assert subprocess.run([sys.executable, "-c", script, small_store.root], cwd=ROOT).returncode == 9
+    assert genes(small_store) == ["OLD"]
+    small_store.put("y", MANIFEST, tables("NEW"))
+    assert not list(small_store.root.glob(".draft-*"))
 
 
-def test_a_death_between_the_two_renames_is_undone(one):
-    (one.root / "x").rename(one.root / ".old-x")
-    assert genes(one) == ["OLD"]
+def test_a_death_between_the_two_renames_is_undone(small_store):
+    (small_store.root / "x").rename(small_store.root / ".old-x")
+    assert genes(small_store) == ["OLD"]
 
 
 @pytest.mark.parametrize("name", ["../x", "", ".hidden", "a/b"])
-def test_a_name_cannot_leave_the_store(one, name):
+def test_a_name_cannot_leave_the_store(small_store, name):
     with pytest.raises(InputError):
-        one.put(name, MANIFEST, tables("NEW"))
+        small_store.put(name, MANIFEST, tables("NEW"))
     with pytest.raises(InputError):
-        one.remove(name)
+        small_store.remove(name)
 
 
-def test_a_newer_format_is_reported_and_not_read(one):
-    path = one.root / "x/manifest.json"
+def test_a_newer_format_is_reported_and_not_read(small_store):
+    path = small_store.root / "x/manifest.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
-    datasets, problems = one.scan()
-    assert not datasets and "newer" in problems["x"]
-
-
-def test_tsv_defuses_formulas_and_never_writes_a_p_of_zero():
-    frame = pd.DataFrame({"gene": ["=1+1", " @x"], "z": [-1.5, 2], "log10_p": [-400.0, -1]})
-    assert to_tsv(frame).splitlines() == ["gene\tz\tp\tlog10_p", "'=1+1\t-1.5\t1e-300\t-400", "' @x\t2\t0.1\t-1"]
-
-
-def test_tsv_reads_back_whole():
-    frame = pd.DataFrame({"a\tb": ['say "x"', "two\nlines", None], "n": [0.1 + 0.2, None, 1e-30], "ok": [True] * 3})
-    assert pd.read_csv(io.StringIO(to_tsv(frame)), sep="\t").equals(frame)
-
-
-def test_the_manual_lists_every_column():
-    manual = (ROOT / "docs/store.md").read_text()
-    for kind, own in SCHEMAS.items():
-        for name, table in own.items():
-            section = manual.split(f"### {kind}: {name}\n")[1].split("\n#")[0]
-            assert [line.split("`")[1] for line in section.splitlines() if line.startswith("| `")] == [
-                column.name for column in table.columns
-            ]
+    datasets, problems = small_store.scan()
+    assert not datasets
+    assert "newer" in problems["x"]

@@ -49,7 +49,8 @@ def smallest_with(store, kind, table):
 
 @pytest.mark.parametrize(("kind", "table"), TABLES)
 def test_in_each_kind_of_table(every_kind, tmp_path, kind, table):
-    dataset, chance = smallest_with(every_kind, kind, table), random.Random(0)
+    dataset = smallest_with(every_kind, kind, table)
+    chance = random.Random(0)
     for trial in range(5):
         store = flipped_copy(dataset, table_files(dataset.path, table)[0], chance, tmp_path / str(trial))
         with pytest.raises(InputError, match=f"“{dataset.name}” is damaged"):
@@ -57,7 +58,8 @@ def test_in_each_kind_of_table(every_kind, tmp_path, kind, table):
 
 
 def test_200_times_in_a_rate_table(store, tmp_path):
-    dataset, chance = store.get("exac", "rates"), random.Random(0)
+    dataset = store.get("exac", "rates")
+    chance = random.Random(0)
     for trial in range(200):
         damaged = flipped_copy(dataset, "rates.parquet", chance, tmp_path / str(trial))
         with pytest.raises(InputError, match="is damaged"):
@@ -66,7 +68,8 @@ def test_200_times_in_a_rate_table(store, tmp_path):
 
 
 def test_in_a_table_that_is_read_by_position(store, tmp_path):
-    dataset, chance = store.get("hg38-8way-alleles", "alleles"), random.Random(0)
+    dataset = store.get("hg38-8way-alleles", "alleles")
+    chance = random.Random(0)
     columns = [column.name for column in SCHEMAS["alleles"]["bases"].columns]
     for trial in range(20):
         damaged = flipped_copy(dataset, "bases/chr16.parquet", chance, tmp_path / str(trial))
@@ -77,7 +80,8 @@ def test_in_a_table_that_is_read_by_position(store, tmp_path):
 
 @pytest.mark.parametrize("file", ["manifest.json", "seal.json"])
 def test_in_the_files_that_describe_a_cohort(store, tmp_path, file):
-    dataset, chance = store.get("example-simulated", "cohort"), random.Random(0)
+    dataset = store.get("example-simulated", "cohort")
+    chance = random.Random(0)
     for trial in range(100):
         datasets, problems = flipped_copy(dataset, file, chance, tmp_path / str(trial)).scan()
         assert problems or (datasets[0].manifest, datasets[0].seal) == (dataset.manifest, dataset.seal)

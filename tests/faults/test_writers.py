@@ -6,9 +6,11 @@ import random
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
+from typing import NamedTuple
 
 import pyarrow.parquet as pq
 import pytest
@@ -29,17 +31,25 @@ for turn in range(60):
     mark = f"{sys.argv[2]}{turn}"
     tables = {"sets": {"gene_set": [mark], "title": "", "genes": 1}}
     tables["members"] = {"gene_set": [mark], "gene": "", "symbol": ""}
-    tables = {name: pandas.DataFrame(own) for name, own in tables.items()}
-    with Store(sys.argv[1]).draft("contested", Manifest("gene_sets", mark, Credit("")), True) as draft:
-        for name, own in tables.items():
-            draft.write(name, own)"""
+    manifest = Manifest("gene_sets", mark, Credit(""))
+    with Store(sys.argv[1]).draft("contested", manifest, replace=True) as draft:
+        for name, columns in tables.items():
+            draft.write(name, pandas.DataFrame(columns))"""
+
+
+class Bench(NamedTuple):
+    store: Store
+    run: Callable  # a command line, and a fault as tests/interrupter.py takes it
 
 
 def contents(store):
     datasets, problems = store.scan()
     assert not problems
-    files = {own.name: (path for path in own.path.rglob("*") if path.is_file()) for own in datasets}
-    return {name: {path: hash(path.read_bytes()) for path in own} for name, own in files.items()}
+    return {dataset.name: file_hashes(dataset.path) for dataset in datasets}
+
+
+def file_hashes(folder):
+    return {path: hash(path.read_bytes()) for path in folder.rglob("*") if path.is_file()}
 
 
 def age(folder):
@@ -53,50 +63,78 @@ def age(folder):
 
 @pytest.fixture(scope="module")
 def bench(store, tmp_path_factory):
-    write_inputs(folder := tmp_path_factory.mktemp("faults"))
-    own, env = Store(shutil.copytree(store.root, folder / "store")), os.environ | {"PYTHONPATH": str(ROOT)}
-    command = [sys.executable, "-m", "tests.interrupter"]
+    folder = tmp_path_factory.mktemp("faults")
+    write_inputs(folder)
+    copied = Store(shutil.copytree(store.root, folder / "store"))
     with subprocess.Popen(
-        command, -1, None, subprocess.PIPE, subprocess.PIPE, cwd=folder, env=env, text=True
-    ) as helper:
+        [sys.executable, "-m", "tests.interrupter"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        text=True,
+    ) as interrupter:
 
         def run(line, **fault):
-            request = {"arguments": [*line.split(), "--store", str(own.root)], **fault}
-            print(json.dumps(request), file=helper.stdin, flush=True)
-            return json.loads(helper.stdout.readline())
+            request = {"arguments": [*line.split(), "--store", str(copied.root)], **fault}
+            print(json.dumps(request), file=interrupter.stdin, flush=True)
+            return json.loads(interrupter.stdout.readline())
 
-        yield own, run
+        yield Bench(copied, run)
+
+
+def random_faults(chance, changes):
+    """For a command that makes so many changes to the disk: a kill, a kill within its commit, and a full disk."""
+    return [
+        {"kill_at": chance.randrange(changes)},
+        {"kill_in_commit": chance.randint(1, 3)},
+        {"file_limit": chance.randrange(200, 900), "survives": chance.random() < 0.7},
+    ]
 
 
 def test_every_writing_command_survives_a_kill_and_a_full_disk(bench):
-    (store, run), chance = bench, random.Random(0)
-    for line in (f"{own} --replace" for own in WRITERS):
-        before, clean = contents(store), run(line)
+    store, run = bench
+    chance = random.Random(0)
+    for writer in WRITERS:  # in order, since each uses what earlier ones stored
+        line = f"{writer} --replace"
+        before = contents(store)
+        clean = run(line)
         assert not clean["said"], line
         new = contents(store)
         made = [name for name in new if new[name] != before.get(name)]
-        faults = [{"kill_at": chance.randrange(len(clean["changes"]))}, {"kill_in_commit": chance.randint(1, 3)}]
-        faults.append({"file_limit": chance.randrange(200, 900), "survives": chance.random() < 0.7})
-        for fault in faults:
+        for fault in random_faults(chance, len(clean["changes"])):
             for name in made:
                 age(store.root / name)
-            old, said = contents(store), run(line, **fault)["said"]
+            old = contents(store)
+            said = run(line, **fault)["said"]
             assert said == "killed" or (said.startswith("Error") and "free space" in said), (line, fault, said)
-            now = contents(store)
-            assert now in (old, new), (line, fault)  # a data set and its parts change together
-    for line, name in (("remove mm9-30way", "mm9-30way"), ("build", "mm9-30way")):
-        for step in count():
-            said = run(line, kill_at=step * 2)["said"]
-            assert contents(store).get(name) in (None, new[name])
+            assert contents(store) in (old, new), (line, fault)  # a data set and its parts change together
+    assert not run("remove toy-fit")["said"]
+    assert not leftovers(store)
+
+
+def test_removing_and_rebuilding_survive_a_kill_at_any_step(bench):
+    store, run = bench
+    whole = contents(store)["mm9-30way"]
+    for line in ("remove mm9-30way", "build"):
+        for step in count(step=2):
+            said = run(line, kill_at=step)["said"]
+            assert contents(store).get("mm9-30way") in (None, whole)
             if said != "killed":
                 break
-    assert name in contents(store) and not run("remove toy-fit")["said"]
-    assert not [*store.root.glob(".draft-*"), *store.root.glob(".commit")]
+    assert "mm9-30way" in contents(store)
+    assert not leftovers(store)
+
+
+def leftovers(store):
+    return [*store.root.glob(".draft-*"), *store.root.glob(".commit")]
 
 
 def test_a_fetch_that_is_killed_or_fills_the_disk_goes_on_later(bench, mirror):
-    (store, run), chance = bench, random.Random(0)
-    before, stages = contents(store), []
+    store, run = bench
+    chance = random.Random(0)
+    before = contents(store)
+    stages = []
     for fault in ({"file_limit": 5000}, *({"kill_at": chance.randrange(5, 40)} for _ in range(3))):
         said = run(f"fetch --mirror {mirror}", **fault)["said"]
         assert said == "killed" or "free space" in said, (fault, said)
@@ -122,11 +160,13 @@ def test_two_writers_at_once_never_show_a_reader_a_mix(own_store):
         seen = set()
         while any(writer.poll() is None for writer in writers):
             datasets, problems = own_store.scan()
-            assert not problems and (not seen or "contested" in (own.name for own in datasets))
+            assert not problems
+            if seen:
+                assert "contested" in [dataset.name for dataset in datasets]
             with suppress(InputError):  # not there yet, or replaced while it was read
-                own = own_store.get("contested", "gene_sets")
-                assert {queries.table(own, name)["gene_set"][0] for name in ("sets", "members")} == {own.title}
-                seen.add(own.title)
+                dataset = own_store.get("contested", "gene_sets")
+                assert {queries.table(dataset, name)["gene_set"][0] for name in ("sets", "members")} == {dataset.title}
+                seen.add(dataset.title)
         return seen
 
     with ThreadPoolExecutor(2) as readers:
