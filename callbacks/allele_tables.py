@@ -1,67 +1,58 @@
-"""What the pages that show allele tables share."""
+"""What the pages that show allele tables have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from dash import Dash, Input, Output, State
 
+from conatlas.api.alleles import captions
 from conatlas.callbacks import uploads
 from conatlas.callbacks.site import Site
-from conatlas.components.blocks import About, Note, cited
-from conatlas.components.links import state_links
+from conatlas.components.blocks import About
 from conatlas.components.pages.controls import Options, options
 from conatlas.data.dataset import Dataset
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.alleles.simulate import SIMULATED, example_variants
-from conatlas.pipeline.conshmm.alleles.tables import covered_bases, method
+from conatlas.pipeline.conshmm.alleles.simulate import example_variants
+from conatlas.pipeline.conshmm.alleles.tables import human_first, table_or_segmentation
 from conatlas.pipeline.conshmm.states.view import ModelView, model_of
-from conatlas.pipeline.core.assemblies import is_human
-
-
-def in_order(datasets: Sequence[Dataset]) -> list[Dataset]:
-    """Human first, then the largest."""
-    return sorted(datasets, key=lambda own: (not is_human(own.manifest.assembly or ""), -covered_bases(own)))
 
 
 def every_browsable(store: Store) -> list[Dataset]:
-    """Allele tables, then the segmentations that none of them repeats."""
-    tables = in_order(store.datasets("alleles"))
+    """Allele tables, then the segmentations that have a model and that none of the tables repeats."""
+    tables = human_first(store.datasets("alleles"))
+    origins = [_origin(table) for table in tables]
+    segmentations = [
+        segmentation
+        for segmentation in store.datasets("segmentation")
+        if _origin(segmentation) not in origins and model_of(store, segmentation)
+    ]
+    return [*tables, *segmentations]
 
-    def origin(own: Dataset) -> object:
-        return own.manifest.links, own.manifest.parameters.get("model_digest"), own.manifest.inputs
 
-    plain = [d for d in store.datasets("segmentation") if origin(d) not in map(origin, tables) and model_of(store, d)]
-    return [*tables, *plain]
+def _origin(dataset: Dataset) -> object:
+    """Equal for data sets of one model and one alignment."""
+    manifest = dataset.manifest
+    return manifest.links, manifest.parameters.get("model_digest"), manifest.inputs
 
 
 def table_options(datasets: Sequence[Dataset], linked: str = "") -> Options:
-    """A link to one that is not here must not show another in its place."""
-    labels = {own.name: own.title + f" ({own.manifest.assembly})" * (own.title == own.name) for own in datasets}
-    return options(labels | ({linked: linked} if linked and linked not in labels else {}))
+    """A menu of data sets. The `linked` name is added if it is not among them, so that no other takes its place."""
+    labels = {}
+    for dataset in datasets:
+        labels[dataset.name] = dataset.title
+        if dataset.title == dataset.name:
+            labels[dataset.name] += f" ({dataset.manifest.assembly})"
+    if linked:
+        labels.setdefault(linked, linked)
+    return options(labels)
 
 
 def about(dataset: Dataset, model: ModelView, variants: str = "") -> About:
-    """`variants` is the name of a file that the figure shows."""
-    how = f", {method(dataset)}" * (dataset.manifest.kind == "alleles")
-    flags = {
-        "Simulated variants": variants.startswith(SIMULATED),
-        "Learned from an excerpt": model.dataset.manifest.parameters.get("excerpt"),
-        "Excerpt": dataset.manifest.parameters.get("excerpt") and not model.dataset.manifest.parameters.get("excerpt"),
-    }
-    source = f"{dataset.title}{how}. Model: {model.dataset.title}" + f". Variants: {variants}" * bool(variants)
-    return About(source, " · ".join(flag for flag, raised in flags.items() if raised), cited(model.dataset, dataset))
-
-
-def state_note(model: ModelView, states: Iterable[int]) -> Note:
-    links = [(f"State {state}", state_links(model.dataset.name)(state)) for state in dict.fromkeys(states)]
-    return Note("On the Conservation states page:", links=links)
-
-
-def browsable(store: Store, name: str) -> Dataset:
-    plain = any(own.name == name for own in store.datasets("segmentation"))
-    return store.get(name, "segmentation" if plain else "alleles")
+    """The source line and the warning flags of a figure, for the De novo page."""
+    return captions.about(dataset, model, variants)
 
 
 def register_variants(app: Dash, site: Site, page: str) -> None:
+    """Connect a page's drop zone for variants, and its button that simulates some."""
     uploads.register_zone(app, site, f"{page}-file")
 
     @app.callback(
@@ -72,4 +63,5 @@ def register_variants(app: Dash, site: Site, page: str) -> None:
         prevent_initial_call=True,
     )
     def example(_: int, name: str) -> tuple[uploads.Receipt, None]:
-        return uploads.hold(site, example_variants(browsable(site.store, name))), None
+        simulated = example_variants(table_or_segmentation(site.store, name))
+        return uploads.hold(site, simulated), None

@@ -1,147 +1,107 @@
 """The State changes page."""
 
-import io
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 from dash import Dash, Input, Output, ctx
 from dash.development.base_component import Component
 
+from conatlas.api.alleles.changes import pair_blocks, uploaded_counts, window_charts
+from conatlas.api.alleles.frequency import major_minor_blocks
 from conatlas.callbacks import allele_tables, choices, uploads, views
 from conatlas.callbacks.memory import frame_bytes
 from conatlas.callbacks.site import Site, problem
-from conatlas.components import text
-from conatlas.components.blocks import Block, Chart, Column, Listing, Note
-from conatlas.components.figures import alleles as figures
+from conatlas.components.blocks import Block, Note
 from conatlas.components.pages import changes as layout
 from conatlas.components.pages.controls import Form, View, options
-from conatlas.components.theme import MATCHED
-from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.pipeline.conshmm.alleles import changes
 from conatlas.pipeline.conshmm.alleles.frequency import MajorMinor, major_and_minor
 from conatlas.pipeline.conshmm.alleles.lookup import table_for
 from conatlas.pipeline.conshmm.alleles.simulate import example_variants
-from conatlas.pipeline.conshmm.alleles.tables import covered_bases, has_letters, model_for
-from conatlas.pipeline.genome.annotation_sets import annotations_for
+from conatlas.pipeline.conshmm.alleles.tables import has_letters, human_first, model_for
 from conatlas.pipeline.genome.variants.reading import uploaded_variants
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
-from conatlas.pipeline.stats.counts import binomial_interval
 
-TESTS = [
-    Column("annotation", "Annotation"),
-    Column("changed", "Make this change", text.count),
-    Column("substitutions", "Of", text.count, "Possible substitutions at the reference state's bases"),
-    Column("frequency", "%", text.percent),
-    Column("low", "95% from", text.percent),
-    Column("high", "95% to", text.percent),
-    Column("log10_p", "p", text.p_value, "Hypergeometric, upper tail"),
-    Column("bonferroni_log10_p", "Corrected p", text.p_value, "Times the numbers of states and of annotations"),
-]
+LONGEST_STATE = 9  # digits that are read from a link
 
 
 def page(site: Site, visit: views.Visit) -> list[Component]:
-    view, offered = visit.view(layout.VIEW), allele_tables.in_order(site.store.datasets("alleles"))
+    """The controls, as the link sets them. With `example=1` it opens with simulated variants."""
+    view = visit.view(layout.VIEW)
+    offered = human_first(site.store.datasets("alleles"))
     tables = allele_tables.table_options(offered, view["table"])
-    view["table"] = view["table"] or next((own.name for own in offered), "")
-    if visit.view({"example": False})["example"] and offered:
-        view |= {
-            "file": uploads.hold(site, example_variants(site.store.get(view["table"], "alleles"))),
-            "assembly": None,
-        }
+    if offered and not view["table"]:
+        view["table"] = offered[0].name
+    if offered and visit.view({"example": False})["example"]:
+        view["file"] = uploads.hold(site, example_variants(site.store.get(view["table"], "alleles")))
+        view["assembly"] = None
     return layout.layout(Form("changes", view, MAX_FILE_BYTES), tables, choices.assemblies(site.store))
+
+
+def pairs(site: Site, view: View) -> Iterator[Block]:
+    """The chosen pair of states in the stored annotations, and in the uploaded one if it can be read."""
+    dataset = site.store.get(view["table"], "alleles")
+    model = model_for(site.store, dataset)
+    changes.all_changes(dataset)  # a table without reference bases has no pair to choose, and must say so first
+    if not {view["from"], view["to"]} <= set(model.states.index.astype(str)):
+        raise InputError("Choose two of this model's states.")
+    uploaded = []
+    if view["annotation"]:
+        try:
+            uploaded.append(_uploaded_changes(site, dataset, view["annotation"]))
+        except InputError as error:
+            yield problem(error)
+    annotated = changes.combined([*changes.stored_changes(site.store, dataset), *uploaded])
+    yield from pair_blocks(dataset, model, annotated, pair=(int(view["from"]), int(view["to"])))
 
 
 def _uploaded_changes(site: Site, dataset: Dataset, receipt: uploads.Receipt) -> tuple[str, pd.DataFrame]:
     source = uploads.held(site, receipt)
-
-    def count() -> pd.DataFrame:
-        found = annotations_for(dataset, [(source.name, io.BytesIO(source.unpacked()))])
-        return changes.changes_by_annotation(dataset, found)
-
-    return source.name, site.remembered(["changes", dataset.name, dataset.stamp, receipt["token"]], count, frame_bytes)
-
-
-def commonest_pair(dataset: Dataset, first: str | None) -> tuple[int, int]:
-    """Of different states, if any substitution changes one; and from the `first`, if that is given."""
-    table = changes.all_changes(dataset)
-    if first and first.isdecimal() and (table := table[table["state"].astype(str) == first]).empty:
-        return int(first[:9]), int(first[:9])
-    top = table.assign(moves=table["state"] != table["alt_state"]).sort_values(["moves", "substitutions"]).iloc[-1]
-    return int(top["state"]), int(top["alt_state"])
-
-
-def pairs(site: Site, view: View) -> Iterator[Block]:
-    dataset = site.store.get(view["table"], "alleles")
-    model, everywhere, found = model_for(site.store, dataset), changes.all_changes(dataset), []
-    if not {view["from"], view["to"]} <= set(model.states.index.astype(str)):
-        raise InputError("Choose two of this model's states.")
-    try:
-        found = [_uploaded_changes(site, dataset, view["annotation"])] if view["annotation"] else []
-    except InputError as error:
-        yield problem(error)
-    annotated, order = changes.combined([*changes.stored_changes(site.store, dataset), *found]), model.states.index
-    pair, about = (int(view["from"]), int(view["to"])), allele_tables.about(dataset, model)
-    counts = everywhere.set_index(changes.PAIR)["substitutions"].unstack(fill_value=0)
-    counts = counts.reindex(order, fill_value=0).reindex(columns=order, fill_value=0)
-    method = f"All three substitutions at each of {covered_bases(dataset):,} bases. Click a cell to choose a pair."
-    yield figures.change_matrix(counts, pair, method, about)
-    table = changes.pair_tests(everywhere, annotated, len(order), pair)
-    if table.empty:
-        yield Note(f"No substitution in this table turns state {pair[0]} into state {pair[1]}.")
-        return
-    names = annotated["annotation"].unique()
-    method = "Bars carry exact 95% binomial intervals."
-    if len(names):
-        method += f" Hypergeometric p, upper tail, × {len(order)} states × {len(names)} annotations (Bonferroni)."
-        method += " It takes neighbouring bases to be independent, so it overstates the evidence."
-    yield figures.pair_frequencies(table, method, about)
-    absent = [name for name in names if name not in set(table["annotation"])]
-    note = f"No base of state {pair[0]} lies in: {', '.join(absent)}. " * bool(absent)
-    note += "Drop an annotation above, or store some with `conatlas states changes`."
-    yield Listing(f"State {pair[0]} to state {pair[1]}", table, TESTS, note)
-    yield allele_tables.state_note(model, pair)
+    key = ["changes", dataset.name, dataset.stamp, receipt["token"]]
+    return source.name, site.remembered(key, lambda: uploaded_counts(dataset, source), frame_bytes)
 
 
 def frequencies(site: Site, view: View) -> Iterator[Block]:
-    if not (receipt := view["file"]):
+    """The uploaded variants' major and minor alleles, or an invitation to upload some."""
+    receipt = view["file"]
+    if not receipt:
         yield Note("With a population's variants, this shows which states favour the commoner allele.")
         return
-    source, dataset = uploads.held(site, receipt), site.store.get(view["table"], "alleles")
-    model, least, assembly = model_for(site.store, dataset), views.number(view["maf"]) or 0, view["assembly"] or ""
+    source = uploads.held(site, receipt)
+    dataset = site.store.get(view["table"], "alleles")
+    model = model_for(site.store, dataset)
+    min_maf = views.number(view["maf"]) or 0
+    assembly = view["assembly"] or ""
 
     def count() -> MajorMinor:
         variants = uploaded_variants(source)
-        return major_and_minor(table_for(site.store, dataset.name, assembly, variants), variants, least)
+        return major_and_minor(table_for(site.store, dataset.name, assembly, variants), variants, min_maf)
 
-    key = ["frequencies", dataset.name, dataset.stamp, receipt["token"], least, assembly]
-    result = site.remembered(key, count, lambda own: frame_bytes(own.by_state))
-    yield Note(", ".join(f"{n:,} {fate}" for fate, n in result.fates.most_common()) + ".", title="Alternate alleles")
-    table = model.states[["group"]].join(result.by_state.set_index("state"), how="inner").reset_index()
-    series = [figures.Series("Major over minor alleles, 95% interval", MATCHED, "ratio", "low", "high", "log10_p")]
-    starred, titles = table["log10_q"] < text.LOG10_LEVEL, ("State", "Major / minor")
-    data, plot = figures.ratios(table, table["state"].astype(str).tolist(), series, starred, titles)
-    method = (
-        f"{result.sites:,} sites" + f" with a minor frequency of {least:g} or more" * bool(least) + "; at "
-        f"{result.reference_is_minor:,} the reference has the minor allele. McNemar's exact test, two-sided."
-    )
-    about, title = allele_tables.about(dataset, model, source.name), "States of major and minor alleles"
-    yield Chart("major-minor", title, method, about, data, plot, table, 380, True, dense=[["xaxis"]])
+    key = ["frequencies", dataset.name, dataset.stamp, receipt["token"], min_maf, assembly]
+    counted = site.remembered(key, count, lambda result: frame_bytes(result.by_state))
+    yield from major_minor_blocks(dataset, model, counted, source.name, min_maf)
 
 
-def windows(site: Site, dataset: Dataset) -> Iterator[Block]:
-    if dataset.has("agreement"):
-        table = queries.table(dataset, "agreement")
-        low, high = binomial_interval(table["agreeing"], table["sampled"])
-        start = "each state's share of a segmentation" if dataset.manifest.parameters["initial"] else "the model's own"
-        method = f"{table['sampled'][0]:,} random substitutions, with 95% intervals. Initial probabilities: {start}."
-        table = table.assign(share=table["agreeing"] / table["sampled"], low=low, high=high)
-        yield figures.window_agreement(table, method, allele_tables.about(dataset, model_for(site.store, dataset)))
+def _chosen_pair(dataset: Dataset, view: View, click: View | None) -> list[str]:
+    """A clicked cell, else the two menus. A new table, or an empty menu, gets the commonest change."""
+    if ctx.triggered_id == "changes-click" and click and isinstance(click["points"][0], list):
+        return [str(state) for state in click["points"][0]]
+    chosen = [view["from"], view["to"]]
+    is_new_table = ctx.triggered_id == "changes-table"
+    if not has_letters(dataset) or (all(chosen) and not is_new_table):
+        return chosen
+    first = None
+    if not is_new_table and view["from"] and view["from"].isdecimal():
+        first = int(view["from"][:LONGEST_STATE])
+    return [str(state) for state in changes.commonest_pair(changes.all_changes(dataset), first)]
 
 
 def register(app: Dash, site: Site) -> None:
+    """Connect the page's three panels to its controls."""
     views.remember(app, "changes", layout.VIEW, ["file", "assembly", "annotation"])
     uploads.register_zone(app, site, "changes-annotation")
     allele_tables.register_variants(app, site, "changes")
@@ -158,21 +118,16 @@ def register(app: Dash, site: Site) -> None:
         },
     )
     def draw(view: View, click: View | None) -> dict[str, Any]:
-        pair, states = [view["from"], view["to"]], {}
-        try:
+        pair = [view["from"], view["to"]]
+        labels = {}
+        with suppress(InputError):  # the panel says why
             dataset = site.store.get(view["table"], "alleles")
-            model = model_for(site.store, dataset)
-            states = {str(state): f"{state} (group {group})" for state, group in sorted(model.states["group"].items())}
-            if ctx.triggered_id == "changes-click" and click and isinstance(click["points"][0], list):
-                pair = list(map(str, click["points"][0]))
-            elif has_letters(dataset) and (ctx.triggered_id == "changes-table" or not all(pair)):
-                pair = list(
-                    map(str, commonest_pair(dataset, None if ctx.triggered_id == "changes-table" else view["from"]))
-                )
-        except InputError:
-            pass  # the panel says why
-        panel = site.render(pairs(site, {**view, "from": pair[0], "to": pair[1]}), "changes-click")
-        return {"pair": pair, "states": [options(states)] * 2, "panel": panel}
+            groups = model_for(site.store, dataset).states["group"]
+            labels = {str(state): f"{state} (group {group})" for state, group in sorted(groups.items())}
+            pair = _chosen_pair(dataset, view, click)
+        state, alt_state = pair
+        panel = site.render(pairs(site, {**view, "from": state, "to": alt_state}), click="changes-click")
+        return {"pair": pair, "states": [options(labels), options(labels)], "panel": panel}
 
     @app.callback(
         Output("changes-frequencies", "children"),
@@ -183,5 +138,7 @@ def register(app: Dash, site: Site) -> None:
 
     @app.callback(Output("changes-windows", "children"), Input("changes-table", "value"))
     def draw_windows(name: str) -> Component | None:
-        found = [own for own in site.store.datasets("alleles") if own.name == name]
-        return site.render(windows(site, found[0])) if found else None
+        for dataset in site.store.datasets("alleles"):
+            if dataset.name == name:
+                return site.render(window_charts(site.store, dataset))
+        return None  # the first panel says why

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from conatlas.cli import dnm, fitcons, mutability, scores, states, store, variants
+from conatlas.cli import annotate, dnm, fitcons, mutability, scores, states, store, variants
 from conatlas.cli.wording import as_options, printing_notes
 from conatlas.data import VERSION
 from conatlas.data.errors import InputError
@@ -23,7 +23,9 @@ app.command()(store.fetch)
 app.command("list")(store.list_datasets)
 app.command()(store.remove)
 app.command()(dnm.dnm)
-app.command()(variants.annotate)
+app.command()(annotate.annotate)
+states.app.command()(annotate.changes)
+states.app.command()(annotate.major_minor)
 app.command()(mutability.mutability)
 app.command()(mutability.trinucleotides)
 app.command()(mutability.constraint)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -14,7 +14,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.lookup import (
     STATUSES,
     choose_table,
-    letter_counts,
+    reference_matches,
     variant_states,
     variants_assembly,
 )
@@ -28,26 +28,39 @@ from conatlas.pipeline.scores.lookup import by_allele, letter_checks, variant_sc
 
 
 class Annotator(Protocol):
+    """Adds columns to one block of sites after another, and keeps count of what it found."""
+
     @property
     def fields(self) -> dict[str, tuple[str, str]]:
         """Each column's VCF type and description."""
 
-    def __call__(self, sites: pd.DataFrame) -> pd.DataFrame: ...
+    def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
+        """Its columns, with the index of the sites."""
 
-    def summary(self) -> list[str]: ...
+    def summary(self) -> list[str]:
+        """Lines for the user, about all the sites so far."""
+
+
+def _none_checked() -> np.ndarray:
+    """How many reference bases match, and how many do not."""
+    return np.zeros(2, np.int64)
 
 
 @dataclass(eq=False)
 class StateAnnotator:
+    """The conservation states of the reference and the alternate base, from an allele table."""
+
     dataset: Dataset
     groups: pd.Series  # by state
     file: str
-    strict: bool = True  # stop if many reference letters are wrong
+    _: KW_ONLY
+    strict: bool = True  # stop if many reference bases are wrong
     counts: Counter[str] = field(default_factory=Counter)
-    letters: np.ndarray = field(default_factory=lambda: np.zeros(2, np.int64))
+    matches: np.ndarray = field(default_factory=_none_checked)
 
     @property
     def fields(self) -> dict[str, tuple[str, str]]:
+        """The first one's description names the table and its method."""
         table = f"{self.dataset.name}, {self.dataset.manifest.assembly}, {method(self.dataset)}"
         return {
             "ref_state": ("Integer", f"Conservation state of the reference letter ({table})"),
@@ -58,32 +71,44 @@ class StateAnnotator:
         }
 
     def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
+        """A site without states has the reason as its state_status."""
         found = variant_states(self.dataset, sites)
         self.counts.update(found["status"].value_counts().to_dict())
-        self.letters += letter_counts(found)
+        self.matches += reference_matches(found)
         if self.strict:
-            check_letters(self.letters, self.dataset, self.file)
-        groups = {f"{side}_group": found[f"{side}_state"].map(self.groups).astype("str") for side in ("ref", "alt")}
-        return found.assign(**groups, state_status=found["status"].astype("str"))[list(self.fields)]
+            check_letters(self.matches, self.dataset, self.file)
+        columns = found.assign(
+            ref_group=found["ref_state"].map(self.groups).astype("str"),
+            alt_group=found["alt_state"].map(self.groups).astype("str"),
+            state_status=found["status"].astype("str"),
+        )
+        return columns[list(self.fields)]
 
     def summary(self) -> list[str]:
+        """A count for each status. If the table covers few of the sites, also what it does cover."""
         lines = [f"States from {self.dataset.name} ({self.dataset.manifest.assembly}):"]
-        lines += [f"{self.counts[s]:>11,} {s}: {meaning}" for s, meaning in STATUSES.items() if self.counts[s]]
-        return lines + [coverage_text(self.dataset)] * (self.counts["uncovered"] > self.counts["ok"])
+        for status, meaning in STATUSES.items():
+            if self.counts[status]:
+                lines.append(f"{self.counts[status]:>11,} {status}: {meaning}")
+        if self.counts["uncovered"] > self.counts["ok"]:
+            lines.append(coverage_text(self.dataset))
+        return lines
 
 
 @dataclass(eq=False)
 class ConsequenceAnnotator:
-    """Where genes overlap, the one that is harmed most."""
+    """The effect on each gene's chosen transcript, from a genome and gene models."""
 
     catalogue: Catalogue
     file: str
+    _: KW_ONLY
     strict: bool = True
     counts: Counter[str] = field(default_factory=Counter)
-    letters: np.ndarray = field(default_factory=lambda: np.zeros(2, np.int64))
+    matches: np.ndarray = field(default_factory=_none_checked)
 
     @property
     def fields(self) -> dict[str, tuple[str, str]]:
+        """The first one's description names the gene models."""
         return {
             "consequence": ("String", f"Effect on the gene's chosen transcript ({self.catalogue.models.name})"),
             "gene": ("String", "That gene"),
@@ -91,59 +116,74 @@ class ConsequenceAnnotator:
         }
 
     def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
-        found, letters = consequences(self.catalogue, sites)
-        self.letters += letters
+        """Where genes overlap, the one that is harmed most."""
+        found, matches = consequences(self.catalogue, sites)
+        self.matches += matches
         if self.strict:
-            check_letters(self.letters, self.catalogue.genome.dataset, self.file)
+            check_letters(self.matches, self.catalogue.genome.dataset, self.file)
         found = found.drop_duplicates("site").set_axis(sites.index)
         self.counts.update(found["consequence"].value_counts().to_dict())
         return found[list(self.fields)]
 
     def summary(self) -> list[str]:
+        """A count for each consequence, the commonest first."""
         sources = f"Consequences from {self.catalogue.models.name} on {self.catalogue.genome.dataset.name}:"
         return [sources, *(f"{count:>11,} {term}" for term, count in self.counts.most_common())]
 
 
 @dataclass(eq=False)
 class ScoreAnnotator:
+    """One stored score, of bases or of alleles."""
+
     dataset: Dataset
     file: str
+    _: KW_ONLY
     strict: bool = True
     scored: int = 0
-    letters: np.ndarray = field(default_factory=lambda: np.zeros(2, np.int64))
+    matches: np.ndarray = field(default_factory=_none_checked)
 
     @property
     def fields(self) -> dict[str, tuple[str, str]]:
-        name, title = re.sub(r"\W", "_", self.dataset.name), self.dataset.title
+        """They are named after the data set, in characters that an INFO key may hold."""
+        name = re.sub(r"\W", "_", self.dataset.name)
+        title = self.dataset.title
         if by_allele(self.dataset):
             return {f"phred_{name}": ("Float", title), f"raw_{name}": ("Float", f"Raw score of {title}")}
         return {f"score_{name}": ("Float", title)}
 
     def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
+        """A site that has no score gets NaN."""
         found = variant_scores(self.dataset, sites)
-        self.scored, self.letters = self.scored + found["score"].count(), self.letters + letter_checks(found)
+        self.scored += found["score"].count()
+        self.matches += letter_checks(found)
         if self.strict:
-            check_letters(self.letters, self.dataset, self.file)
-        return found.iloc[:, : len(self.fields)].set_axis(list(self.fields), axis=1)
+            check_letters(self.matches, self.dataset, self.file)
+        columns = ["score", "raw"] if by_allele(self.dataset) else ["score"]
+        return found[columns].set_axis(list(self.fields), axis=1)
 
     def summary(self) -> list[str]:
+        """How many sites got a score."""
         return [f"Scored by {self.dataset.name}: {self.scored:,}."]
 
 
 def annotators_for(
     store: Store, variants: VariantFile, assembly: str, alleles: str, *, strict: bool
 ) -> list[Annotator]:
+    """All that the store has of the variants' assembly. `alleles` names the allele table, or is empty."""
     assembly = variants_assembly(store, alleles, assembly, variants)
-    found: list[Annotator] = []
-    if catalogue := stored_catalogue(store, assembly):
-        found.append(ConsequenceAnnotator(catalogue, variants.name, strict))
+    annotators: list[Annotator] = []
+    catalogue = stored_catalogue(store, assembly)
+    if catalogue:
+        annotators.append(ConsequenceAnnotator(catalogue, variants.name, strict=strict))
     if alleles or on_assembly(store.datasets("alleles"), assembly):
         table = choose_table(store, alleles, assembly, variants.first.sites)
-        found.append(StateAnnotator(table, model_for(store, table).states["group"], variants.name, strict))
-    found += [ScoreAnnotator(own, variants.name, strict) for own in on_assembly(store.datasets("scores"), assembly)]
-    if not found:
+        groups = model_for(store, table).states["group"]
+        annotators.append(StateAnnotator(table, groups, variants.name, strict=strict))
+    for score in on_assembly(store.datasets("scores"), assembly):
+        annotators.append(ScoreAnnotator(score, variants.name, strict=strict))
+    if not annotators:
         raise InputError(
             f"The store has nothing of {assembly} to annotate with. For consequences, run {how_to_add(assembly)}. "
             f"States need an allele table. {MAKE_ONE}"
         )
-    return found
+    return annotators

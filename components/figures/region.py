@@ -1,8 +1,8 @@
-"""An interval of the genome: genes, variants, states, the four letters' states, and species."""
+"""An interval of the genome: genes, variants, scores, states, the four alleles' states, and species."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,32 +12,50 @@ from conatlas.components.figures.marks import axis, key
 from conatlas.components.text import plain
 from conatlas.components.theme import ALIGNED, CATEGORIES, GRID, HIGHLIGHT, INK, MATCHED, MUTED, NULL
 
-LANES, LANE_PX, LABEL_SHARE = 4, 30, 0.0075  # the last is one letter's share of the plot's width
-MOST_WRITTEN, MOST_MARKERS = 70, 1500
-GAP_PX = 12
-VARIANT_KINDS = {
-    "Changes group": ("#d55e00", "triangle-down"),
-    "Changes state": (HIGHLIGHT, "diamond"),
-    "Keeps state": (MUTED, "circle"),
-    "No allele state": (MUTED, "x-thin"),
-}
+ALLELES = "ACGT"
+LANES = 4  # of genes with names
+LANE_PIXELS = 30
+GAP_PIXELS = 12  # between tracks
+MARGIN_PIXELS = 90  # for the legend and the x axis
+CHARACTER_WIDTH = 0.0075  # as a fraction of the plot's width
+MOST_WRITTEN = 70  # bases, up to which each one's state is written out
+MOST_MARKERS = 1500
+MOST_TICKS = 7
+MOST_STATES_ON_HOVER = 4
+WHITE = "#ffffff"
+GENE_LABELS = {"+": "{} →", "-": "← {}", ".": "{}"}  # by strand
+
+
+class VariantKind(NamedTuple):
+    """How variants of one kind are marked."""
+
+    name: str
+    colour: str
+    symbol: str
+    row: int  # from the top of the track
+
+
+VARIANT_KINDS = (
+    VariantKind("Changes group", "#d55e00", "triangle-down", row=0),
+    VariantKind("Changes state", HIGHLIGHT, "diamond", row=1),
+    VariantKind("Keeps state", MUTED, "circle", row=2),
+    VariantKind("No allele state", MUTED, "x-thin", row=2),
+)
+CHANGES_GROUP, CHANGES_STATE, KEEPS_STATE, NO_STATE = range(len(VARIANT_KINDS))
+
+
+class Track(NamedTuple):
+    """One row of the figure."""
+
+    pixels: int
+    y_axis: Spec
 
 
 def group_colours(groups: pd.Series) -> dict[str, str]:
-    """By letter, spread over the palette, so that a model's groups look the same on every page."""
-    letters = sorted(groups.unique())
-    spread = np.linspace(0, len(CATEGORIES) - 1, min(len(letters), len(CATEGORIES)), endpoint=len(letters) > 5)
-    return dict(zip(letters, cycle(CATEGORIES[round(at)] for at in spread)))
-
-
-def _pale(colour: str) -> str:
-    return "#" + bytes(255 - (255 - part) // 4 for part in bytes.fromhex(colour[1:])).hex()
-
-
-def _strokes(first: np.ndarray, last: np.ndarray, y: np.ndarray, colour: str, width: float) -> Spec:
-    gap = np.full(len(first), np.nan)
-    ends = {"x": np.column_stack([first, last, gap]).ravel(), "y": np.column_stack([y, y, gap]).ravel()}
-    return {"type": "scatter", "mode": "lines", "line": {"color": colour, "width": width}, "hoverinfo": "skip"} | ends
+    """By the group's name, spread over the palette, so that a model's groups look the same on every page."""
+    names = sorted(groups.unique())
+    places = np.linspace(0, len(CATEGORIES) - 1, min(len(names), len(CATEGORIES)), endpoint=len(names) > 5)
+    return dict(zip(names, cycle(CATEGORIES[round(place)] for place in places)))
 
 
 @dataclass
@@ -51,198 +69,349 @@ class RegionFigure:
     width: int
     groups: pd.Series  # by state
     data: list[Spec] = field(default_factory=list)
-    tracks: list[tuple[int, Spec]] = field(default_factory=list)
+    tracks: list[Track] = field(default_factory=list)
     tables: list[pd.DataFrame] = field(default_factory=list)
     dense: list[list[str]] = field(default_factory=list)
 
     def _x(self, positions: object) -> np.ndarray:
+        """Positions on the x axis. Those outside the view stop at its edges."""
         return (np.clip(np.asarray(positions, float), self.start, self.end) - self.bins[0]) / self.width - 0.5
 
-    def _track(self, pixels: int, options: Spec, *traces: Spec) -> str:
-        self.tracks.append((pixels, {"fixedrange": True, "showgrid": False, "ticklen": 2} | options))
-        number = len(self.tracks) if len(self.tracks) > 1 else ""
-        self.data += [{"showlegend": False, "yaxis": f"y{number}"} | trace for trace in traces]
-        return f"yaxis{number}"
-
-    @staticmethod
-    def _named(name: str, low: float, high: float) -> Spec:
-        ticks = {"tickvals": [(low + high) / 2], "ticktext": [f"<b>{name}</b>"], "ticks": ""}
-        return {"range": [low, high], "showline": False, "ticklabelstandoff": 6} | ticks
-
-    def _places(self) -> list[str]:
-        last = self.width > 1
-        return [f"{start + 1:,}" + f"-{start + self.width:,}" * last for start in self.bins]
+    def _add_track(self, traces: list[Spec], *, pixels: int, y_axis: Spec) -> None:
+        self.tracks.append(Track(pixels, {"fixedrange": True, "showgrid": False, "ticklen": 2} | y_axis))
+        suffix = _axis_suffix(len(self.tracks))
+        self.data += [{"showlegend": False, "yaxis": f"y{suffix}"} | trace for trace in traces]
 
     def add_genes(self, genes: pd.DataFrame) -> None:
-        """A gene takes the first lane with room for it and its name. Those that find none share a last lane."""
-        first, last = self._x(genes["start"]), self._x(genes["end"])
-        (left, right), lanes, middles = self._x([self.start, self.end]), np.full(len(genes), LANES), (first + last) / 2
-        arrows = {"+": "{} →", "-": "← {}", ".": "{}"}
-        names = [arrows[row.strand].format(plain(row.symbol, 24)) for row in genes.itertuples()]
-        free = [-np.inf] * LANES
-        for at, name in enumerate(names):
-            half = LABEL_SHARE * (right - left) * (len(name) + 1) / 2
-            middles[at] = np.clip(middles[at], left + half, right - half)
-            if (lane := next((n for n in range(LANES) if free[n] < min(first[at], middles[at] - half)), LANES)) < LANES:
-                lanes[at], free[lane] = lane, max(last[at], middles[at] + half)
-        traces = [_strokes(first, last, lanes, INK, 1.2 if "exons" in genes else 6)]
-        for part, width in (("exons", 6), ("cds", 12)) if "exons" in genes and len(genes) else ():
-            edges = self._x(np.concatenate(genes[part].tolist())).reshape(-1, 2)
-            own, seen = np.repeat(lanes, genes[part].map(len) // 2), edges[:, 0] < edges[:, 1]
-            # An exon stays visible when it is narrower than a pixel.
-            ends = np.maximum(edges[seen, 1], edges[seen, 0] + (right - left) / 1000)
-            traces.append(_strokes(edges[seen, 0], ends, own[seen], INK, width))
+        """Rows of symbol, transcript, strand, start and end; and of exons and cds, if those are to be drawn."""
+        starts = self._x(genes["start"])
+        ends = self._x(genes["end"])
+        left, right = self._x([self.start, self.end])
+        names = [GENE_LABELS[gene.strand].format(plain(gene.symbol, 24)) for gene in genes.itertuples()]
+        lanes, name_places = _gene_lanes(names, starts, ends, left=left, right=right)
+        has_parts = "exons" in genes
+        traces = [_strokes(starts, ends, lanes, thickness=1.2 if has_parts else 6)]
+        if has_parts and len(genes):
+            traces.append(self._gene_parts(genes["exons"], lanes, thickness=6))
+            traces.append(self._gene_parts(genes["cds"], lanes, thickness=12))
         named = np.flatnonzero(lanes < LANES)
-        traces.append(
-            {"type": "scatter", "mode": "text", "x": middles[named], "y": lanes[named] - 0.48}
-            | {"text": [names[at] for at in named], "textfont": {"size": 12, "style": "italic"}, "hoverinfo": "text"}
-            | {"hovertext": [plain(genes["transcript"].iloc[at]) for at in named]}
-        )
+        labels = {
+            "type": "scatter",
+            "mode": "text",
+            "x": name_places[named],
+            "y": lanes[named] - 0.48,
+            "text": [names[gene] for gene in named],
+            "textfont": {"size": 12, "style": "italic"},
+            "hoverinfo": "text",
+            "hovertext": [plain(transcript) for transcript in genes["transcript"].iloc[named]],
+        }
         rows = int(lanes.max(initial=0)) + 1
-        self._track(LANE_PX * rows + 4, self._named("Genes", rows - 0.7, -0.8), *traces)
+        self._add_track([*traces, labels], pixels=LANE_PIXELS * rows + 4, y_axis=_named_axis("Genes", rows - 0.7, -0.8))
+
+    def _gene_parts(self, parts: pd.Series, lanes: np.ndarray, thickness: int) -> Spec:
+        """Each gene's `parts` are starts and ends in turn."""
+        starts, ends = self._x(np.concatenate(parts.tolist())).reshape(-1, 2).T
+        part_lanes = np.repeat(lanes, parts.map(len) // 2)
+        in_view = starts < ends
+        left, right = self._x([self.start, self.end])
+        # An exon stays visible when it is narrower than a pixel.
+        ends = np.maximum(ends, starts + (right - left) / 1000)
+        return _strokes(starts[in_view], ends[in_view], part_lanes[in_view], thickness)
 
     def add_variants(self, variants: pd.DataFrame) -> None:
         """Rows of start, site (its name), ref_state and alt_state. Of very many, each bin shows one of each kind."""
-        ref, alt = variants["ref_state"].fillna(0), variants["alt_state"].fillna(0)
-        rules = [ref == 0, ref.map(self.groups) != alt.map(self.groups), ref != alt]
-        kinds = list(VARIANT_KINDS)
-        table = variants.assign(kind=np.select([np.asarray(rule, bool) for rule in rules], [3, 0, 1], 2))
+        ref_state = variants["ref_state"].fillna(0)
+        alt_state = variants["alt_state"].fillna(0)
+        rules = [ref_state == 0, ref_state.map(self.groups) != alt_state.map(self.groups), ref_state != alt_state]
+        conditions = [np.asarray(rule, bool) for rule in rules]
+        table = variants.assign(kind=np.select(conditions, [NO_STATE, CHANGES_GROUP, CHANGES_STATE], KEEPS_STATE))
         if len(table) > MOST_MARKERS:
             table = table.assign(bin=table["start"] // self.width).drop_duplicates(["bin", "kind"])
-        traces = [key("", INK)]
-        for kind, own in table.groupby("kind"):
-            colour, symbol = VARIANT_KINDS[kinds[kind]]
-            marker = {"color": colour, "symbol": symbol, "size": 10, "line": {"color": colour, "width": 1.2}}
-            states = [f"<br>State {row.ref_state} → {row.alt_state}" * bool(kind < 3) for row in own.itertuples()]
-            # Alleles of one base stand side by side.
-            spread = (own.groupby("start").cumcount() + 1) / (own.groupby("start")["start"].transform("size") + 1)
-            traces.append(
-                {
-                    "type": "scatter",
-                    "mode": "markers",
-                    "x": self._x(own["start"] + spread),
-                    "y": [min(kind, 2)] * len(own),
-                }
-                | {"marker": marker, "name": kinds[kind], "showlegend": True, "customdata": own["site"].tolist()}
-                | {"hoverinfo": "text", "hovertext": [plain(a) + b for a, b in zip(own["site"], states, strict=True)]}
-            )
-        self._track(42, self._named("Variants", 2.7, -0.7), *traces)
+        traces = [key("", INK)]  # so that the track is drawn even if it is empty
+        traces += [self._variant_markers(of_kind, kind) for kind, of_kind in table.groupby("kind")]
+        self._add_track(traces, pixels=42, y_axis=_named_axis("Variants", 2.7, -0.7))
+
+    def _variant_markers(self, variants: pd.DataFrame, kind: int) -> Spec:
+        name, colour, symbol, row = VARIANT_KINDS[kind]
+        hover = []
+        for variant in variants.itertuples():
+            label = plain(variant.site)
+            if kind != NO_STATE:
+                label += f"<br>State {variant.ref_state} → {variant.alt_state}"
+            hover.append(label)
+        # Alleles of one base stand side by side.
+        by_base = variants.groupby("start")["start"]
+        within_base = (by_base.cumcount() + 1) / (by_base.transform("size") + 1)
+        return {
+            "type": "scatter",
+            "mode": "markers",
+            "x": self._x(variants["start"] + within_base),
+            "y": [row] * len(variants),
+            "marker": {"color": colour, "symbol": symbol, "size": 10, "line": {"color": colour, "width": 1.2}},
+            "name": name,
+            "showlegend": True,
+            "customdata": variants["site"].tolist(),
+            "hoverinfo": "text",
+            "hovertext": hover,
+        }
 
     def add_score(self, name: str, means: np.ndarray, colour: str) -> None:
         """Each bin's mean. The axis spans the view's values and 0."""
-        low, high = np.nanmin(np.r_[means, 0]), np.nanmax(np.r_[means, 0.01])
-        bars = {"type": "bar", "y": means, "width": 1, "marker": {"color": colour, "line": {"width": 0}}}
-        bars |= {"name": plain(name, 40), "showlegend": True, "hoverinfo": "name+y"}
-        ticks = {
+        low = np.nanmin(np.r_[means, 0])
+        high = np.nanmax(np.r_[means, 0.01])
+        bars = {
+            "type": "bar",
+            "y": means,
+            "width": 1,
+            "marker": {"color": colour, "line": {"width": 0}},
+            "name": plain(name, 40),
+            "showlegend": True,
+            "hoverinfo": "name+y",
+        }
+        y_axis = {
+            "range": [low, high + 0.12 * (high - low)],
             "tickvals": [low, high],
             "ticktext": [f"{low:.2g}", f"<b>Score</b> {high:.3g}"],
             "tickfont": {"size": 11},
         }
-        self._track(44, {"range": [low, high + 0.12 * (high - low)]} | ticks, bars)
+        self._add_track([bars], pixels=44, y_axis=y_axis)
         self.tables.append(pd.DataFrame({name: means}, self.bins))
 
     def add_states(self, counts: pd.DataFrame) -> None:
-        """Bins x states, with a column 0 for bases whose state is not known."""
-        shares, x = counts.drop(columns=0) / self.width, np.arange(len(counts))
-        values, states = shares.to_numpy(), shares.columns.to_numpy()
-        hover = [
-            "<br>".join([place, *(f"State {states[s]}: {row[s]:.0%}" for s in top if row[s])])
-            for place, row, top in zip(self._places(), values, np.argsort(-values)[:, :4], strict=True)
+        """Stacked bars of the groups. `counts` is bins x states, with a column 0 for bases whose state is not known."""
+        known = counts.drop(columns=0)
+        fractions = known / self.width
+        by_group = fractions.T.groupby(self.groups).sum()
+        traces = [
+            _stacked_bars(f"Group {group}", colour, by_group.loc[group])
+            for group, colour in group_colours(self.groups).items()
         ]
-        by_group = shares.T.groupby(self.groups).sum()
-        parts = [
-            (f"Group {letter}", colour, by_group.loc[letter]) for letter, colour in group_colours(self.groups).items()
-        ]
-        parts.append(("Not covered", GRID, 1 - counts.sum(axis=1) / self.width))
-        traces: list[Spec] = [
-            {"type": "bar", "y": y, "width": 1, "name": name, "marker": {"color": colour, "line": {"width": 0}}}
-            | {"showlegend": bool(y.any()), "hoverinfo": "skip"}
-            for name, colour, y in parts
-        ]
-        spots = {"type": "scatter", "x": x, "y": [0.5] * len(x), "hoverinfo": "text", "hovertext": hover}
-        if written := self.width == 1 and len(x) <= MOST_WRITTEN:
-            own = np.where(values.any(axis=1), states[values.argmax(axis=1)], 0)
-            colours = group_colours(self.groups)
-            grounds = [colours.get(self.groups.get(state), GRID) for state in own]
-            spots |= {"mode": "text", "text": [str(state or "") for state in own], "meta": {"groundcolors": grounds}}
-        traces.append(spots if written else spots | {"mode": "markers", "marker": {"opacity": 0}})
-        self._track(24 if self.width == 1 else 80, self._named("State", 0, 1), *traces)
-        self.tables.append(counts.drop(columns=0).loc[:, values.any(axis=0)].add_prefix("bases_in_state_"))
+        traces.append(_stacked_bars("Not covered", GRID, 1 - counts.sum(axis=1) / self.width))
+        traces.append(self._state_labels(fractions.to_numpy(), fractions.columns.to_numpy()))
+        self._add_track(traces, pixels=24 if self.width == 1 else 80, y_axis=_named_axis("State", 0, 1))
+        self.tables.append(known.loc[:, known.any(axis=0)].add_prefix("bases_in_state_"))
 
-    def add_letters(self, bases: pd.DataFrame) -> None:
+    def _state_labels(self, fractions: np.ndarray, states: np.ndarray) -> Spec:
+        """Each bin's commonest states on hover. Where there is room, each base's state is written on it too."""
+        commonest = np.argsort(-fractions)[:, :MOST_STATES_ON_HOVER]
+        hover = []
+        for start, in_bin, columns in zip(self.bins, fractions, commonest, strict=True):
+            place = f"{start + 1:,}" if self.width == 1 else f"{start + 1:,}-{start + self.width:,}"
+            lines = [f"State {states[column]}: {in_bin[column]:.0%}" for column in columns if in_bin[column]]
+            hover.append("<br>".join([place, *lines]))
+        count = len(self.bins)
+        spots = {"type": "scatter", "x": np.arange(count), "y": [0.5] * count, "hoverinfo": "text", "hovertext": hover}
+        if self.width > 1 or count > MOST_WRITTEN:
+            return spots | {"mode": "markers", "marker": {"opacity": 0}}
+        base_states = np.where(fractions.any(axis=1), states[fractions.argmax(axis=1)], 0)
+        colours = group_colours(self.groups)
+        grounds = [colours.get(self.groups.get(state), GRID) for state in base_states]
+        return spots | {"mode": "text", "text": list(map(_state_text, base_states)), "meta": {"groundcolors": grounds}}
+
+    def add_allele_states(self, bases: pd.DataFrame) -> None:
         """Indexed by position: ref, its state, and the states under A, C, G and T."""
-        bases, colours = bases.reindex(self.bins), group_colours(self.groups)
-        states, ref = bases[list("ACGT")].fillna(0).astype(int).T, bases["ref"].fillna("")
-        # A letter that keeps the base's state is pale, so that the changes stand out.
+        bases = bases.reindex(self.bins)
+        ref = bases["ref"].fillna("")
+        cells = self._allele_cells(bases, ref)
+        has_room = len(ref) <= MOST_WRITTEN
+        if has_room:
+            cells |= {"texttemplate": "%{text}", "textfont": {"size": 11}, "xgap": 1, "ygap": 1}
+            self._add_track([_sequence_text(ref)], pixels=14, y_axis=_named_axis("Reference", -1, 1))
+        y_axis = {
+            "range": [3.55, -0.55],
+            "showline": False,
+            "tickfont": {"size": 13},
+            "tickvals": [0, 1, 2, 3],
+            "ticktext": [f"State if {allele}" for allele in ALLELES],
+        }
+        self._add_track([cells, _reference_outlines(ref, thickness=1.4 if has_room else 0.8)], pixels=84, y_axis=y_axis)
+        self.tables.append(bases.astype(dict.fromkeys([*ALLELES, "state"], "Int64")))
+
+    def _allele_cells(self, bases: pd.DataFrame, ref: pd.Series) -> Spec:
+        """An allele that keeps the base's state is pale, so that the changes stand out."""
+        states = bases[list(ALLELES)].fillna(0).astype(int).T
+        colours = group_colours(self.groups)
         shades = [GRID, *colours.values(), *map(_pale, colours.values())]
-        place = self.groups.map({letter: n for n, letter in enumerate(colours, 1)}).to_dict()
-        kept = (states == bases["state"]) & (states > 0)
-        z = states.map(lambda state: place.get(state, 0)) + len(colours) * kept
-        scale = [[n / (len(shades) - 1), colour] for n, colour in enumerate(shades)]
+        shade_of_state = self.groups.map({group: number for number, group in enumerate(colours, 1)}).to_dict()
+        strong_shades = states.map(lambda state: shade_of_state.get(state, 0))
+        keeps_state = (states == bases["state"]) & (states > 0)
         sites = [
-            [f"{self.chrom}:{at + 1:,} {own}>{letter}" if own else "" for at, own in ref.items()] for letter in "ACGT"
+            [f"{self.chrom}:{start + 1:,} {base}>{allele}" if base else "" for start, base in ref.items()]
+            for allele in ALLELES
         ]
-        cells = {"type": "heatmap", "z": z, "zmin": 0, "zmax": len(shades) - 1}
-        cells |= {
-            "colorscale": scale,
+        return {
+            "type": "heatmap",
+            "z": np.where(keeps_state, strong_shades + len(colours), strong_shades),
+            "zmin": 0,
+            "zmax": len(shades) - 1,
+            "colorscale": [[number / (len(shades) - 1), colour] for number, colour in enumerate(shades)],
             "showscale": False,
             "customdata": sites,
-            "text": states.map(lambda s: str(s or "")),
+            "text": states.map(_state_text),
+            "hovertext": [[plain(site, 80) for site in row] for row in sites],
+            "hovertemplate": "%{hovertext}: state %{text}<extra></extra>",
         }
-        cells |= {"hovertext": [[plain(site, 80) for site in row] for row in sites]}
-        cells |= {"hovertemplate": "%{hovertext}: state %{text}<extra></extra>"}
-        x, y = np.arange(len(ref)), ref.map({letter: row for row, letter in enumerate("ACGT")}).to_numpy(float)
-        corners = np.array([[-0.5, 0.5, 0.5, -0.5, -0.5, np.nan], [-0.5, -0.5, 0.5, 0.5, -0.5, np.nan]])
-        outline = {"type": "scatter", "mode": "lines", "x": np.add.outer(x, corners[0]).ravel(), "hoverinfo": "skip"}
-        outline |= {"y": np.add.outer(y, corners[1]).ravel(), "name": "Reference letter", "showlegend": True}
-        outline |= {"line": {"color": "#000000", "width": 1.4 if len(x) <= MOST_WRITTEN else 0.8}}
-        if len(x) <= MOST_WRITTEN:
-            cells |= {"texttemplate": "%{text}", "textfont": {"size": 11}, "xgap": 1, "ygap": 1}
-            letters = {"type": "scatter", "mode": "text", "x": x, "y": [0] * len(x), "text": ref, "hoverinfo": "skip"}
-            self._track(14, self._named("Reference", -1, 1), letters | {"textfont": {"size": 13}, "cliponaxis": False})
-        ticks = {"tickvals": [0, 1, 2, 3], "ticktext": [f"State if {letter}" for letter in "ACGT"]}
-        self._track(84, {"range": [3.55, -0.55], "showline": False, "tickfont": {"size": 13}} | ticks, cells, outline)
-        self.tables.append(bases.astype(dict.fromkeys([*"ACGT", "state"], "Int64")))
 
     def add_species(self, aligned: pd.DataFrame, matched: pd.DataFrame, covered: pd.Series, names: pd.Series) -> None:
-        """Bins x species, in bases."""
+        """`aligned` and `matched` are bins x species, and `covered` is by bin. All count bases."""
         total = covered.where(covered > 0).to_numpy()
-        percent = [np.round(100 * half.to_numpy().T / total) for half in (aligned, matched)]
+        percent_aligned = np.round(100 * aligned.to_numpy().T / total)
+        percent_matched = np.round(100 * matched.to_numpy().T / total)
         labels = [plain(name, 26) for name in names]
-        cells = {"type": "heatmap", "z": np.nan_to_num(sum(percent), nan=-100).astype(int), "zmin": -100, "zmax": 200}
-        cells |= {"colorscale": [[0, GRID], [1 / 3, "#ffffff"], [2 / 3, ALIGNED], [1, MATCHED]], "showscale": False}
-        cells |= {"text": np.nan_to_num(percent[0]).astype(int), "meta": {"names": labels}}
-        cells |= {"customdata": np.nan_to_num(percent[1]).astype(int)}
-        cells |= {"hovertemplate": "%{hovertext}: aligns at %{text}%, matches at %{customdata}%<extra></extra>"}
-        shades = {"Match": MATCHED, "Mismatch": ALIGNED, "Unaligned": "#ffffff"}
-        keys: list[Spec] = [key(name, colour) | {"showlegend": True} for name, colour in shades.items()]
-        keys[-1]["marker"]["line"] = {"color": NULL, "width": 1}
-        ticks = {"tickvals": np.arange(len(labels)), "ticktext": labels, "range": [len(labels) - 0.5, -0.5]}
-        self.dense.append([self._track(max(9 * len(labels), min(18 * len(labels), 380)), ticks, cells, *keys)])
+        cells = {
+            "type": "heatmap",
+            # -100 is not covered, 0 unaligned, 100 a mismatch and 200 a match.
+            "z": np.nan_to_num(percent_aligned + percent_matched, nan=-100).astype(int),
+            "zmin": -100,
+            "zmax": 200,
+            "colorscale": [[0, GRID], [1 / 3, WHITE], [2 / 3, ALIGNED], [1, MATCHED]],
+            "showscale": False,
+            "text": np.nan_to_num(percent_aligned).astype(int),
+            "meta": {"names": labels},
+            "customdata": np.nan_to_num(percent_matched).astype(int),
+            "hovertemplate": "%{hovertext}: aligns at %{text}%, matches at %{customdata}%<extra></extra>",
+        }
+        unaligned = key("Unaligned", WHITE)
+        unaligned["marker"]["line"] = {"color": NULL, "width": 1}
+        keys = [entry | {"showlegend": True} for entry in (key("Match", MATCHED), key("Mismatch", ALIGNED), unaligned)]
+        y_axis = {"tickvals": np.arange(len(labels)), "ticktext": labels, "range": [len(labels) - 0.5, -0.5]}
+        self._add_track([cells, *keys], pixels=max(9 * len(labels), min(18 * len(labels), 380)), y_axis=y_axis)
+        self.dense.append([f"yaxis{_axis_suffix(len(self.tracks))}"])
         self.tables += [aligned.add_suffix("_aligned"), matched.add_suffix("_matched")]
 
-    def _ticks(self) -> Mapping[str, object]:
-        steps = (step * 10**power for power in range(10) for step in (1, 2, 5))
-        step = next(own for own in steps if (self.end - self.start) / own <= 7)
+    def _x_axis(self) -> Spec:
+        """Below the last track, with round positions that count from 1."""
+        round_steps = (step * 10**power for power in range(10) for step in (1, 2, 5))
+        step = next(step for step in round_steps if (self.end - self.start) / step <= MOST_TICKS)
         positions = np.arange((self.start // step + 1) * step, self.end + 1, step)
-        return {"tickvals": self._x(positions - 0.5), "ticktext": [f"{position:,}" for position in positions]}
+        return axis(
+            f"Position on {plain(self.chrom)}",
+            range=self._x([self.start, self.end]),
+            tickvals=self._x(positions - 0.5),
+            ticktext=[f"{position:,}" for position in positions],
+            anchor=f"y{_axis_suffix(len(self.tracks))}",
+        )
 
     def chart(self, name: str, title: str, method: str, about: About, marked: tuple[int, int] | None = None) -> Chart:
-        """`marked` is an interval to point out."""
-        total = sum(pixels + GAP_PX for pixels, _ in self.tracks) - GAP_PX
-        layout: Spec = {"barmode": "stack", "bargap": 0, "dragmode": "zoom", "legend": {"itemclick": False}}
-        layout |= {"meta": {"origin": int(self.bins[0]), "width": self.width, "chrom": self.chrom}}
-        top, number = total, 0
-        for number, (pixels, options) in enumerate(self.tracks, 1):
-            layout[f"yaxis{number if number > 1 else ''}"] = options | {"domain": [(top - pixels) / total, top / total]}
-            top -= pixels + GAP_PX
-        layout["xaxis"] = axis(
-            f"Position on {plain(self.chrom)}", range=self._x([self.start, self.end]), **self._ticks()
-        )
-        layout["xaxis"]["anchor"] = f"y{number if number > 1 else ''}"
+        """The tracks so far, with a row of the chart's table for each bin. `marked` is an interval to point out."""
+        layout: Spec = {
+            "barmode": "stack",
+            "bargap": 0,
+            "dragmode": "zoom",
+            "legend": {"itemclick": False},
+            "meta": {"origin": int(self.bins[0]), "width": self.width, "chrom": self.chrom},
+        }
+        total = sum(track.pixels + GAP_PIXELS for track in self.tracks) - GAP_PIXELS
+        top = total
+        for number, (pixels, y_axis) in enumerate(self.tracks, 1):
+            layout[f"yaxis{_axis_suffix(number)}"] = y_axis | {"domain": [(top - pixels) / total, top / total]}
+            top -= pixels + GAP_PIXELS
+        layout["xaxis"] = self._x_axis()
         if marked:
-            box = dict(zip(("x0", "x1"), self._x(marked), strict=True)) | {"y0": 0, "y1": 1, "yref": "paper"}
+            left, right = self._x(marked)
+            box = {"x0": left, "x1": right, "y0": 0, "y1": 1, "yref": "paper"}
             layout["shapes"] = [box | {"type": "rect", "line": {"color": HIGHLIGHT, "width": 2.5}}]
         places = pd.DataFrame({"chrom": self.chrom, "first": self.bins + 1, "last": self.bins + self.width}, self.bins)
         table = pd.concat([places, *self.tables], axis=1)
-        return Chart(name, title, method, about, self.data, layout, table, total + 90, True, dense=self.dense)
+        height = total + MARGIN_PIXELS
+        return Chart(name, title, method, about, self.data, layout, table, height=height, wide=True, dense=self.dense)
+
+
+def _axis_suffix(number: int) -> str:
+    """Plotly's axes are y, y2, y3 and so on."""
+    return str(number) if number > 1 else ""
+
+
+def _named_axis(name: str, bottom: float, top: float) -> Spec:
+    """A y axis whose one tick is the track's name."""
+    return {
+        "range": [bottom, top],
+        "showline": False,
+        "ticklabelstandoff": 6,
+        "tickvals": [(bottom + top) / 2],
+        "ticktext": [f"<b>{name}</b>"],
+        "ticks": "",
+    }
+
+
+def _gene_lanes(
+    names: list[str], starts: np.ndarray, ends: np.ndarray, *, left: float, right: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's lane, and where its name is centred.
+
+    A gene takes the first lane with room for it and its name. Those that find none lie unnamed in one more lane.
+    """
+    lanes = np.full(len(names), LANES)
+    middles = (starts + ends) / 2
+    free_from = [-np.inf] * LANES
+    for gene, name in enumerate(names):
+        half_name = CHARACTER_WIDTH * (right - left) * (len(name) + 1) / 2
+        middles[gene] = np.clip(middles[gene], left + half_name, right - half_name)
+        for lane in range(LANES):
+            if free_from[lane] < min(starts[gene], middles[gene] - half_name):
+                lanes[gene] = lane
+                free_from[lane] = max(ends[gene], middles[gene] + half_name)
+                break
+    return lanes, middles
+
+
+def _strokes(starts: np.ndarray, ends: np.ndarray, lanes: np.ndarray, thickness: float) -> Spec:
+    """Many level lines as one trace, which NaN breaks between them."""
+    gaps = np.full(len(starts), np.nan)
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "line": {"color": INK, "width": thickness},
+        "hoverinfo": "skip",
+        "x": np.column_stack([starts, ends, gaps]).ravel(),
+        "y": np.column_stack([lanes, lanes, gaps]).ravel(),
+    }
+
+
+def _stacked_bars(name: str, colour: str, fractions: pd.Series) -> Spec:
+    return {
+        "type": "bar",
+        "y": fractions,
+        "width": 1,
+        "name": name,
+        "marker": {"color": colour, "line": {"width": 0}},
+        "showlegend": bool(fractions.any()),
+        "hoverinfo": "skip",
+    }
+
+
+def _state_text(state: int) -> str:
+    return str(state) if state else ""
+
+
+def _pale(colour: str) -> str:
+    """Three quarters of the way to white."""
+    return "#" + bytes(255 - (255 - channel) // 4 for channel in bytes.fromhex(colour.removeprefix("#"))).hex()
+
+
+def _sequence_text(ref: pd.Series) -> Spec:
+    return {
+        "type": "scatter",
+        "mode": "text",
+        "x": np.arange(len(ref)),
+        "y": [0] * len(ref),
+        "text": ref,
+        "hoverinfo": "skip",
+        "textfont": {"size": 13},
+        "cliponaxis": False,
+    }
+
+
+def _reference_outlines(ref: pd.Series, thickness: float) -> Spec:
+    """A square around each reference base's cell."""
+    rows = ref.map({allele: row for row, allele in enumerate(ALLELES)}).to_numpy(float)
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": np.add.outer(np.arange(len(ref)), [-0.5, 0.5, 0.5, -0.5, -0.5, np.nan]).ravel(),
+        "hoverinfo": "skip",
+        "y": np.add.outer(rows, [-0.5, -0.5, 0.5, 0.5, -0.5, np.nan]).ravel(),
+        "name": "Reference letter",
+        "showlegend": True,
+        "line": {"color": "#000000", "width": thickness},
+    }

@@ -11,6 +11,7 @@ VIEW: View = {"table": "", "from": "", "to": "", "maf": ""}
 
 
 def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
+    """The controls, and empty panels for the callbacks to fill."""
     return [
         row(
             form.select("table", "Allele table", tables, w=330),

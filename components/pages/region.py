@@ -9,7 +9,7 @@ from conatlas.components.pages.shell import drawer
 from conatlas.components.panels import panel
 
 VIEW: View = {"table": "", "at": ""}
-# Label, and what it does.
+# Each button's label, and its name for screen readers.
 MOVES = {
     "left": ("←", "Move left"),
     "right": ("→", "Move right"),
@@ -21,6 +21,7 @@ MOVES = {
 
 
 def variant_controls(form: Form, prompt: str, assemblies: Options) -> list[Component]:
+    """A drop zone for variants, a menu for their assembly, and a button that simulates some."""
     return [
         form.file("file", prompt),
         form.select("assembly", "", assemblies, placeholder="Its assembly", clearable=True, w=170),
@@ -29,6 +30,7 @@ def variant_controls(form: Form, prompt: str, assemblies: Options) -> list[Compo
 
 
 def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
+    """The controls, empty panels for the callbacks to fill, and the drawer for one variant."""
     moves = [form.button(key, label, px=13, **{"aria-label": tip}) for key, (label, tip) in MOVES.items()]
     example = "AXIN1, chr16:290,000-300,000 or chr16:287,500 T>G"
     return [

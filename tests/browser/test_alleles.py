@@ -22,7 +22,8 @@ def test_a_region_is_searched_zoomed_and_shown_with_variants(visit, address):
     svg = user.download(user.chart("region").get_by_text("SVG", exact=True)).decode()
     assert "<image" not in svg and "State if T" in svg
     assert f"turns state {site['state']} into state {site['A']}" in search(user, f"16-{site['first']}-{site['ref']}-A")
-    assert "outside the data" in (message := search(user, "chr2:1-500")) and "chr16:186,964-397,118" in message
+    message = search(user, "chr2:1-500")
+    assert "outside the data" in message and "chr16:186,964-397,118" in message
     assert "chr16:284,179-355,937" in search(user, "hgnc:903") and "at=hgnc" in user.page.url
     box = user.chart("region").locator(".nsewdrag").last.bounding_box()
     user.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 20)

@@ -1,11 +1,12 @@
-"""The states of variants' reference and alternate letters."""
+"""The states of variants' reference and alternate bases, and the allele table to take them from."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import LETTERS, OTHER, AlleleReader
+from conatlas.data.alleles import LETTERS, OTHER, AlleleReader, Bases
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.genome import GenomeReader
@@ -26,97 +27,159 @@ STATUSES = {
     "not_snv": "several bases, a symbolic allele, or alleles that are missing",
     "no_position": "no chromosome and position could be read",
 }
-PLACED = ["ok", "unchecked"]
-LOOKED_AT, CHECKED_IN_GENOME = 20_000, 300  # variants, to tell their assembly
+WITH_STATES = ["ok", "unchecked"]
+UNCOVERED = -1  # in the place of a base's number
+# How many variants are looked at to tell their assembly. In a genome, each may cost a block's reading.
+CHECKED_IN_TABLE = 20_000
+CHECKED_IN_GENOME = 300
+
+
+class _TableRows(NamedTuple):
+    """What an allele table holds at each site."""
+
+    base: np.ndarray
+    ref_state: np.ndarray
+    alt_state: np.ndarray
+    in_context: np.ndarray
 
 
 def variant_states(dataset: Dataset, sites: pd.DataFrame, *, context: bool = False) -> pd.DataFrame:
-    """For each row of chrom, start, ref and alt: `status`, `ref_state`, `alt_state`, and the table's own `letter`.
+    """For each row of chrom, start, ref and alt: `status`, `ref_state`, `alt_state` and `table_base`.
 
     `chrom` and `start` are the changed base's, as the table has them. With `context`, `in_context` says whether
-    the letters on both sides are known.
+    the base and both its neighbours are known.
     """
-    reader, changes = AlleleReader(dataset), substitutions(sites)
+    reader = AlleleReader(dataset)
+    changes = substitutions(sites)
     chrom = own_names(sites["chrom"], reader.table.chromosomes, dataset.manifest.assembly or "")
-    start, ref, alt = (changes[name].to_numpy() for name in ("start", "ref", "alt"))
-    letter, states = np.full((3, len(sites)), -1), np.zeros((2, len(sites)), np.int64)
-    wanted = np.flatnonzero((chrom != "") & (changes["kind"] == "snv"))
-    for name, rows in pd.Series(wanted).groupby(chrom.array[wanted]):
-        offsets, own = (-1, 0, 1) if context else (0,), rows.to_numpy()
-        found = reader.at(name, np.unique(start[own, None] + offsets))
-        for offset in offsets if len(found.start) else ():
-            at = np.searchsorted(found.start, start[own] + offset).clip(max=len(found.start) - 1)
-            hit = found.start[at] == start[own] + offset
-            letter[offset, own[hit]] = found.ref[at[hit]]
-            if not offset:
-                states[:, own[hit]] = found.states[np.stack([ref, alt])[:, own[hit]], at[hit]]
-    rules = [changes["kind"] != "snv", letter[0] < 0, letter[0] == OTHER, letter[0] != ref]
-    status = np.select(rules, [changes["kind"].to_numpy(object), "uncovered", "unchecked", "ref_mismatch"], "ok")
-    table = pd.DataFrame({"chrom": chrom, "start": start, "status": pd.Categorical(status, list(STATUSES))})
-    table["ref_state"], table["alt_state"] = (
-        pd.arrays.IntegerArray(own, ~table["status"].isin(PLACED).to_numpy()) for own in states
+    found = _look_up(reader, chrom, changes, context=context)
+    status = np.select(
+        [changes["kind"] != "snv", found.base == UNCOVERED, found.base == OTHER, found.base != changes["ref"]],
+        [changes["kind"].to_numpy(object), "uncovered", "unchecked", "ref_mismatch"],
+        default="ok",
     )
+    table = pd.DataFrame(
+        {"chrom": chrom, "start": changes["start"].to_numpy(), "status": pd.Categorical(status, list(STATUSES))}
+    )
+    has_no_states = ~table["status"].isin(WITH_STATES).to_numpy()
     return table.assign(
-        letter=np.array([*LETTERS, ""])[letter[0]], in_context=((letter >= 0) & (letter < OTHER)).all(axis=0)
+        ref_state=pd.arrays.IntegerArray(found.ref_state, has_no_states),
+        alt_state=pd.arrays.IntegerArray(found.alt_state, has_no_states.copy()),
+        table_base=np.array([*LETTERS, ""])[found.base],  # UNCOVERED takes the last
+        in_context=found.in_context,
     )
 
 
-def letter_counts(found: pd.DataFrame) -> np.ndarray:
-    """How many reference letters agree with the table, and how many do not."""
+def _look_up(reader: AlleleReader, chrom: pd.Series, changes: pd.DataFrame, *, context: bool) -> _TableRows:
+    start, ref, alt = (changes[column].to_numpy() for column in ("start", "ref", "alt"))
+    found = _TableRows(
+        base=np.full(len(changes), UNCOVERED),
+        ref_state=np.zeros(len(changes), np.int64),
+        alt_state=np.zeros(len(changes), np.int64),
+        in_context=np.zeros(len(changes), bool),
+    )
+    offsets = (-1, 0, 1) if context else (0,)
+    wanted = np.flatnonzero((chrom != "") & (changes["kind"] == "snv"))
+    for name, on_chromosome in pd.Series(wanted).groupby(chrom.array[wanted]):
+        sites = on_chromosome.to_numpy()
+        bases = reader.at(name, np.unique(start[sites, None] + offsets))
+        if not len(bases.start):
+            continue
+        rows, is_covered = _rows_at(bases, start[sites])
+        sites = sites[is_covered]
+        rows = rows[is_covered]
+        found.base[sites] = bases.ref[rows]
+        found.ref_state[sites] = bases.states[ref[sites], rows]
+        found.alt_state[sites] = bases.states[alt[sites], rows]
+        if context:
+            found.in_context[sites] = np.all([_is_known(bases, start[sites] + offset) for offset in offsets], axis=0)
+    return found
+
+
+def _rows_at(bases: Bases, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each position, and whether it is that position's."""
+    rows = np.searchsorted(bases.start, positions).clip(max=len(bases.start) - 1)
+    return rows, bases.start[rows] == positions
+
+
+def _is_known(bases: Bases, positions: np.ndarray) -> np.ndarray:
+    rows, is_covered = _rows_at(bases, positions)
+    return is_covered & (bases.ref[rows] < OTHER)
+
+
+def reference_matches(found: pd.DataFrame) -> np.ndarray:
+    """Of the result of `variant_states`: how many reference bases match the table's, and how many do not."""
     return np.array([(found["status"] == status).sum() for status in ("ok", "ref_mismatch")])
 
 
 def checked_states(dataset: Dataset, sites: pd.DataFrame, file: str, *, context: bool = False) -> pd.DataFrame:
+    """`variant_states`, but a file with many wrong reference bases is refused."""
     found = variant_states(dataset, sites, context=context)
-    check_letters(letter_counts(found), dataset, file)
+    check_letters(reference_matches(found), dataset, file)
     return found
 
 
-def best_covering(tables: Sequence[Dataset], sites: pd.DataFrame) -> Dataset:
-    """The table whose regions hold the most sites, and of equals the largest."""
-    return max(tables, key=lambda own: (in_regions(own, sites).sum(), covered_bases(own)))
-
-
-def _letters(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:
+def _matches_in(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:
+    """`reference_matches`, against an allele table or a genome."""
     if dataset.manifest.kind == "alleles":
-        return letter_counts(variant_states(dataset, sites))
-    genome, counts = GenomeReader(dataset), np.zeros(2, np.int64)
-    changes = substitutions(sites := sites.iloc[:: len(sites) // CHECKED_IN_GENOME + 1])
-    chrom = own_names(sites["chrom"], genome.sizes, dataset.manifest.assembly or "")
-    for name, own in changes[(changes["kind"] == "snv") & (chrom != "")].groupby(chrom):
-        found = genome.at(name, own["start"].to_numpy())
-        counts += (found == own["ref"]).sum(), ((found != own["ref"]) & (found < OTHER)).sum()
-    return counts
+        return reference_matches(variant_states(dataset, sites))
+    genome = GenomeReader(dataset)
+    sample = sites.iloc[:: len(sites) // CHECKED_IN_GENOME + 1]
+    changes = substitutions(sample)
+    chrom = own_names(sample["chrom"], genome.sizes, dataset.manifest.assembly or "")
+    matching = differing = 0
+    for name, snvs in changes[(changes["kind"] == "snv") & (chrom != "")].groupby(chrom):
+        bases = genome.at(name, snvs["start"].to_numpy())
+        matching += (bases == snvs["ref"]).sum()
+        differing += ((bases != snvs["ref"]) & (bases < OTHER)).sum()
+    return np.array([matching, differing])
 
 
 def variants_assembly(store: Store, table: str, given: str, variants: VariantFile) -> str:
-    """As given, else as the header names it, else the one for which the reference letters vouch.
+    """As given, else as the header names it, else the one assembly whose reference bases match.
 
     Naming an allele `table` does not say that the variants are of its assembly.
     """
-    if assembly := given or variants.assembly():
-        return assembly
-    known = [store.get(table, "alleles")] if table else [*store.datasets("alleles"), *store.datasets("genome")]
-    counts = {own: _letters(own, variants.first.sites.head(LOOKED_AT)) for own in known}
-    fitting = [own for own in known if letters_vouch(counts[own])]
-    if table and not fitting:
-        check_letters(counts[known[0]], known[0], variants.name)
-    if not fitting or len(on_assembly(fitting, assembly := fitting[0].manifest.assembly or "")) < len(fitting):
-        cause = f"does not show which assembly it is of. Give the variants' assembly{hint('assembly')}."
-        raise InputError(cause, variants.name)
-    return assembly
+    stated = given or variants.assembly()
+    if stated:
+        return stated
+    candidates = [store.get(table, "alleles")] if table else [*store.datasets("alleles"), *store.datasets("genome")]
+    sites = variants.first.sites.head(CHECKED_IN_TABLE)
+    fitting = []
+    for dataset in candidates:
+        matches = _matches_in(dataset, sites)
+        if letters_vouch(matches):
+            fitting.append(dataset)
+        elif table:
+            check_letters(matches, dataset, variants.name)
+    if fitting:
+        assembly = fitting[0].manifest.assembly or ""
+        if len(on_assembly(fitting, assembly)) == len(fitting):
+            return assembly
+    cause = f"does not show which assembly it is of. Give the variants' assembly{hint('assembly')}."
+    raise InputError(cause, variants.name)
 
 
 def choose_table(store: Store, name: str, assembly: str, sites: pd.DataFrame) -> Dataset:
+    """The named allele table, which must be of the assembly. Without a name, the one that covers most sites."""
     if name:
-        check_assembly(dataset := store.get(name, "alleles"), assembly)
+        dataset = store.get(name, "alleles")
+        check_assembly(dataset, assembly)
         return dataset
     tables = store.datasets("alleles")
-    if not (fitting := on_assembly(tables, assembly)):
-        there = some(dict.fromkeys(own.manifest.assembly for own in tables))
-        raise InputError(f"The store has no allele table of {assembly}, only of {there}. {MAKE_ONE}")
-    return best_covering(fitting, sites)
+    fitting = on_assembly(tables, assembly)
+    if not fitting:
+        available = some(dict.fromkeys(table.manifest.assembly for table in tables))
+        raise InputError(f"The store has no allele table of {assembly}, only of {available}. {MAKE_ONE}")
+    return _best_covering(fitting, sites)
+
+
+def _best_covering(tables: Sequence[Dataset], sites: pd.DataFrame) -> Dataset:
+    """The table whose regions hold the most sites, and of equals the largest."""
+    return max(tables, key=lambda table: (in_regions(table, sites).sum(), covered_bases(table)))
 
 
 def table_for(store: Store, name: str, assembly: str, variants: VariantFile) -> Dataset:
-    return choose_table(store, name, variants_assembly(store, name, assembly, variants), variants.first.sites)
+    """`choose_table` for a file, whose assembly is worked out if it is not given."""
+    assembly = variants_assembly(store, name, assembly, variants)
+    return choose_table(store, name, assembly, variants.first.sites)

@@ -1,4 +1,4 @@
-"""What the Region page draws of an interval, in no more than a few hundred bins."""
+"""An interval's states and species, counted in no more than a few hundred bins."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,15 +16,23 @@ MOST_BINS = 300
 WIDTHS = [step * 10**power for power in range(10) for step in (1, 2, 5)]
 MOST_SEGMENT_GROUPS = 60
 FINE, COARSE = BINS
+# A stored byte holds five species' outcomes at one base, as digits in base 3.
+SPECIES_IN_A_CODE = 5
+OUTCOMES = 3
+UNALIGNED, MISMATCH, MATCH = range(OUTCOMES)
+COUNT_BITS = 12  # enough for a bin narrower than FINE
 
 
 class Interval(NamedTuple):
+    """0-based and half-open."""
+
     chrom: str
     start: int
     end: int
 
     @property
     def length(self) -> int:
+        """In bases."""
         return self.end - self.start
 
 
@@ -39,67 +47,106 @@ class Tracks:
     bases: Bases | None = None  # where a bin is one base
 
 
-def _edges(view: Interval) -> tuple[int, np.ndarray]:
-    width = next(own for own in WIDTHS if view.length <= own * MOST_BINS)
-    return width, width * np.arange(view.start // width, -(-view.end // width) + 1)
+def tracks(dataset: Dataset, view: Interval, states: int, *, with_species: bool = True) -> Tracks:
+    """Of an allele table or a segmentation, whose model has so many `states`. A segmentation has no species."""
+    width = next(width for width in WIDTHS if view.length <= width * MOST_BINS)
+    edges = np.arange(view.start // width * width, view.end + width, width)
+    if dataset.manifest.kind != "alleles":
+        return _segment_tracks(SegmentReader(dataset), view.chrom, edges, states)
+    species = dataset.manifest.parameters["species"] if with_species else []
+    if width < FINE:
+        return _tracks_from_bases(AlleleReader(dataset), view.chrom, edges, states, species)
+    return _tracks_from_bins(AlleleReader(dataset), view.chrom, edges, states, species)
 
 
-def _per_base_species(fine: pa.Table, edges: np.ndarray, species: int) -> list[np.ndarray]:
-    groups, first, width = -(-species // 5), edges[0] // FINE, edges[1] - edges[0]
-    codes = np.zeros((groups, -(-edges[-1] // FINE) - first, FINE), np.uint8)
-    for start, outcomes in zip(fine["start"].to_pylist(), fine["outcomes"].to_pylist(), strict=True):
-        codes[:, start // FINE - first] = np.frombuffer(outcomes, np.uint8).reshape(groups, FINE)
-    codes = codes.reshape(groups, -1)[:, edges[0] - first * FINE : edges[-1] - first * FINE]
-    # A field of 12 bits for each of a code's five species, so that one sum counts them all.
-    digits, shifts = np.arange(243)[:, None] // 3 ** np.arange(5) % 3, 12 * np.arange(5)
-    sums = (((digits > least) @ (1 << shifts)).take(codes).reshape(groups, -1, width).sum(axis=2) for least in (0, 1))
-    return [(own.T[..., None] >> shifts & 4095).reshape(len(edges) - 1, -1)[:, :species] for own in sums]
+def _width(edges: np.ndarray) -> int:
+    return int(edges[1] - edges[0])
 
 
-def _summed(bins: pa.Table, column: str, edges: np.ndarray, size: int) -> np.ndarray:
-    counts = bins[column].combine_chunks().flatten().to_numpy().reshape(len(bins), size)
-    places = np.searchsorted(bins["start"].to_numpy(), edges)
-    sums, filled = np.zeros((len(edges) - 1, size), np.int64), np.diff(places) > 0
+def _cells(positions: np.ndarray, state: np.ndarray, edges: np.ndarray, states: int) -> np.ndarray:
+    """Each position's place in a flattened table of bins x states."""
+    return (positions - edges[0]) // _width(edges) * (states + 1) + state
+
+
+def _tracks_from_bases(reader: AlleleReader, chrom: str, edges: np.ndarray, states: int, species: list[str]) -> Tracks:
+    start, end = int(edges[0]), int(edges[-1])
+    bins = edges[:-1]
+    bases = reader.between(chrom, start, end)
+    cells = _cells(bases.start, bases.states[OTHER], edges, states)
+    counts = np.bincount(cells, minlength=len(bins) * (states + 1)).reshape(-1, states + 1)
+    aligned = matched = None
+    if species:
+        codes = _outcome_codes(reader.bins(chrom, start, end, FINE, ("outcomes",)), start, end, len(species))
+        aligned = _species_counts(codes, edges, species, at_least=MISMATCH)
+        matched = _species_counts(codes, edges, species, at_least=MATCH)
+    width = _width(edges)
+    return Tracks(width, pd.DataFrame(counts, bins), aligned, matched, bases=bases if width == 1 else None)
+
+
+def _outcome_codes(fine_bins: pa.Table, start: int, end: int, species: int) -> np.ndarray:
+    """Groups of five species x the interval's bases. Where nothing is stored, every species is unaligned."""
+    groups = -(-species // SPECIES_IN_A_CODE)
+    first_bin = start // FINE
+    bin_count = -(-end // FINE) - first_bin
+    codes = np.zeros((groups, bin_count, FINE), np.uint8)
+    for bin_start, outcomes in zip(fine_bins["start"].to_pylist(), fine_bins["outcomes"].to_pylist(), strict=True):
+        codes[:, bin_start // FINE - first_bin] = np.frombuffer(outcomes, np.uint8).reshape(groups, FINE)
+    origin = first_bin * FINE
+    return codes.reshape(groups, -1)[:, start - origin : end - origin]
+
+
+def _species_counts(codes: np.ndarray, edges: np.ndarray, species: list[str], *, at_least: int) -> pd.DataFrame:
+    """Bins x species: the bases with that outcome or a better one."""
+    places = np.arange(SPECIES_IN_A_CODE)
+    outcomes = np.arange(OUTCOMES**SPECIES_IN_A_CODE)[:, None] // OUTCOMES**places % OUTCOMES  # codes x species
+    # Each of a code's species gets some bits of one integer, so that one sum counts all five.
+    shifts = COUNT_BITS * places
+    packed = (outcomes >= at_least) @ (1 << shifts)
+    sums = packed.take(codes).reshape(len(codes), -1, _width(edges)).sum(axis=2)
+    counts = (sums.T[..., None] >> shifts) & (2**COUNT_BITS - 1)
+    bins = edges[:-1]
+    return pd.DataFrame(counts.reshape(len(bins), -1)[:, : len(species)], bins, species)
+
+
+def _tracks_from_bins(reader: AlleleReader, chrom: str, edges: np.ndarray, states: int, species: list[str]) -> Tracks:
+    width = _width(edges)
+    columns = ("states", "aligned", "matched") if species else ("states",)
+    stored_width = FINE if width < COARSE else COARSE
+    stored = reader.bins(chrom, int(edges[0]), int(edges[-1]), stored_width, columns)
+    bins = edges[:-1]
+    counts = pd.DataFrame(_summed(stored, "states", edges, states + 1), bins)
+    if not species:
+        return Tracks(width, counts)
+    aligned = pd.DataFrame(_summed(stored, "aligned", edges, len(species)), bins, species)
+    matched = pd.DataFrame(_summed(stored, "matched", edges, len(species)), bins, species)
+    return Tracks(width, counts, aligned, matched)
+
+
+def _summed(stored: pa.Table, column: str, edges: np.ndarray, size: int) -> np.ndarray:
+    """The stored bins' lists of `size` counts, added up between each two edges."""
+    counts = stored[column].combine_chunks().flatten().to_numpy().reshape(len(stored), size)
+    first_rows = np.searchsorted(stored["start"].to_numpy(), edges)
+    filled = np.diff(first_rows) > 0
+    sums = np.zeros((len(edges) - 1, size), np.int64)
     if filled.any():
-        sums[filled] = np.add.reduceat(counts, places[:-1][filled])
+        sums[filled] = np.add.reduceat(counts, first_rows[:-1][filled])
     return sums
 
 
-def _allele_tracks(dataset: Dataset, view: Interval, states: int, *, with_species: bool) -> Tracks:
-    (width, edges), reader = _edges(view), AlleleReader(dataset)
-    species = dataset.manifest.parameters["species"] if with_species else []
-    span, bases = (view.chrom, int(edges[0]), int(edges[-1])), None
-    if width < FINE:
-        bases = reader.between(*span)
-        cells = (bases.start - edges[0]) // width * (states + 1) + bases.states[OTHER]
-        counts = np.bincount(cells, minlength=(len(edges) - 1) * (states + 1)).reshape(-1, states + 1)
-        halves = _per_base_species(reader.bins(*span, FINE, ("outcomes",)), edges, len(species)) if species else []
-    else:
-        names = ("aligned", "matched") if species else ()
-        bins = reader.bins(*span, FINE if width < COARSE else COARSE, ("states", *names))
-        counts = _summed(bins, "states", edges, states + 1)
-        halves = [_summed(bins, name, edges, len(species)) for name in names]
-    aligned, matched = [pd.DataFrame(half, edges[:-1], species) for half in halves] or (None, None)
-    return Tracks(width, pd.DataFrame(counts, edges[:-1]), aligned, matched, bases if width == 1 else None)
-
-
-def _segment_tracks(dataset: Dataset, view: Interval, states: int) -> Tracks:
-    (width, edges), reader = _edges(view), SegmentReader(dataset)
-    if len(groups := reader.table.groups(view.chrom, edges[0], edges[-1])) > MOST_SEGMENT_GROUPS:
+def _segment_tracks(reader: SegmentReader, chrom: str, edges: np.ndarray, states: int) -> Tracks:
+    groups = reader.table.groups(chrom, edges[0], edges[-1])
+    if len(groups) > MOST_SEGMENT_GROUPS:
         raise InputError("A plain segmentation is too slow to show this widely. Zoom in, or choose an allele table.")
-    counts = np.zeros((len(edges) - 1) * (states + 1))
-    for _, start, end, state in (reader.group(view.chrom, group) for group in groups):
+    bins = edges[:-1]
+    counts = np.zeros(len(bins) * (states + 1))
+    for group in groups:
+        _, start, end, state = reader.group(chrom, group)
         # Cut at the bins' edges, each piece lies in one bin, and in one segment or none.
         cuts = np.sort(np.concatenate([start, end, edges]), kind="stable")
         cuts = cuts[(cuts >= max(edges[0], start[0])) & (cuts <= min(edges[-1], end[-1]))]
-        pieces, lengths = cuts[:-1][np.diff(cuts) > 0], np.diff(cuts)[np.diff(cuts) > 0]
-        own = np.searchsorted(start, pieces, "right") - 1
-        cells = (pieces - edges[0]) // width * (states + 1) + state[own]
-        counts += np.bincount(cells, lengths * (pieces < end[own]), len(counts))
-    return Tracks(width, pd.DataFrame(counts.astype(np.int64).reshape(-1, states + 1), edges[:-1]))
-
-
-def tracks(dataset: Dataset, view: Interval, states: int, *, with_species: bool = True) -> Tracks:
-    if dataset.manifest.kind == "alleles":
-        return _allele_tracks(dataset, view, states, with_species=with_species)
-    return _segment_tracks(dataset, view, states)
+        lengths = np.diff(cuts)
+        pieces = cuts[:-1][lengths > 0]
+        segment = np.searchsorted(start, pieces, "right") - 1
+        covered = np.where(pieces < end[segment], lengths[lengths > 0], 0)
+        counts += np.bincount(_cells(pieces, state[segment], edges, states), weights=covered, minlength=len(counts))
+    return Tracks(_width(edges), pd.DataFrame(counts.astype(np.int64).reshape(-1, states + 1), bins))

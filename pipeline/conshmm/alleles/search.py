@@ -1,4 +1,4 @@
-"""From what someone types, be it a gene, an interval or a variant, to the interval to show."""
+"""From what someone types, be it a gene, an interval or a variant, to the interval to show; and moving it."""
 
 import re
 from typing import NamedTuple
@@ -17,14 +17,20 @@ from conatlas.pipeline.core.chromosomes import own_names
 from conatlas.pipeline.genome.genes.models import ADD_MODELS, find_gene, gene_models
 from conatlas.pipeline.genome.sequence import sequence_sizes
 
-CLOSE, CLOSEST = 50, 10  # bases
-LONGEST = 300  # letters of a search
+CLOSE = 50  # bases in a close-up
+CLOSEST = 10  # bases in the narrowest view
+ZOOM = 3  # the factor of one step in or out
+MARGINS_IN_A_GENE = 20  # a gene is shown with a twentieth of its length on each side
+WHOLE_CHROMOSOME = 10**10  # an end that `limited` cuts back
+LONGEST = 300  # characters of a search
 NUMBER = r"[0-9][0-9,]{0,14}"
 VARIANT = re.compile(rf"(?i)(\S+?)[:_\s-]+(?:g\.)?({NUMBER})[:_\s-]*([ACGTN]+|-)\s*[:_/>\s-]\s*([ACGTN]+|-)")
 INTERVAL = re.compile(rf"(?!(?i:hgnc|entrez):)([^\s:]+)[:\s]+({NUMBER})(?:\s*(?:[-–—\s:]|\.\.)\s*({NUMBER}))?")
 
 
 class Variant(NamedTuple):
+    """`start` counts from 0. It prints as people write it: chr16:287,500 T>G."""
+
     chrom: str
     start: int
     ref: str
@@ -34,18 +40,28 @@ class Variant(NamedTuple):
         return f"{locus(self.chrom, self.start, self.start + 1)} {self.ref}>{self.alt}"
 
 
+class Found(NamedTuple):
+    """The result of a search."""
+
+    view: Interval
+    variant: Variant | None  # if one was typed
+
+
 def around(chrom: str, position: int) -> Interval:
-    """On a grid, so that a link to the view does not name a patient's position."""
-    start = max(0, (position - CLOSE // 5) // (CLOSE // 2) * (CLOSE // 2))
+    """A close-up that holds the position. It is on a grid, so that a link to it does not name a patient's position."""
+    margin = CLOSE // 5
+    grid = CLOSE // 2
+    start = max(0, (position - margin) // grid * grid)
     return Interval(chrom, start, start + CLOSE)
 
 
 def limited(dataset: Dataset, view: Interval) -> Interval:
-    """Within the chromosome, and no narrower than a few bases."""
-    own = regions(dataset)
-    size = sequence_sizes(dataset).get(view.chrom) or int(own["end"][own["chrom"] == view.chrom].max())
+    """The view moved within its chromosome, and no narrower than a few bases."""
+    covered = regions(dataset)
+    size = sequence_sizes(dataset).get(view.chrom) or int(covered["end"][covered["chrom"] == view.chrom].max())
     length = min(max(view.length, CLOSEST), size)
-    start = min(max(0, view.start - (length - view.length) // 2), size - length)
+    centred = view.start - (length - view.length) // 2
+    start = min(max(0, centred), size - length)
     return Interval(view.chrom, start, start + length)
 
 
@@ -54,26 +70,58 @@ def close_up(dataset: Dataset, view: Interval) -> Interval:
     chrom, start, end = view
     if dataset.manifest.kind != "alleles":
         return around(chrom, (start + end) // 2)
-    reader, width = AlleleReader(dataset), max(BINS)
-    if end - start > 3 * width and len(bins := reader.bins(chrom, start, end, width, ("matched",))):
-        matched = bins["matched"].combine_chunks().flatten().to_numpy().reshape(len(bins), -1)
-        first = bins["start"][int(matched.sum(axis=1).argmax())].as_py()
-        start, end = max(start, first), min(end, first + width)
-    bases = reader.between(chrom, start, min(end, start + 3 * width))
+    reader = AlleleReader(dataset)
+    most_read = 3 * max(BINS)
+    if view.length > most_read:
+        _, start, end = _best_matched_bin(reader, view)
+    bases = reader.between(chrom, start, min(end, start + most_read))
     if not len(bases.start):
         return around(chrom, (start + end) // 2)
-    changes = 1 + (bases.states.min(axis=0) != bases.states.max(axis=0))
-    first = bases.start[0] // CLOSE
-    start = CLOSE * int(first + np.bincount(bases.start // CLOSE - first, changes).argmax())
+    can_change = bases.states.min(axis=0) != bases.states.max(axis=0)
+    windows = bases.start // CLOSE
+    interest = np.bincount(windows - windows[0], weights=np.where(can_change, 2, 1))
+    start = CLOSE * int(windows[0] + interest.argmax())
     return Interval(chrom, start, start + CLOSE)
 
 
+def _best_matched_bin(reader: AlleleReader, view: Interval) -> Interval:
+    """The view's part in the coarse bin where most species' bases match. With no bin, all of the view."""
+    width = max(BINS)
+    bins = reader.bins(*view, width, ("matched",))
+    if not len(bins):
+        return view
+    matched = bins["matched"].combine_chunks().flatten().to_numpy().reshape(len(bins), -1)
+    start = bins["start"][int(matched.sum(axis=1).argmax())].as_py()
+    return Interval(view.chrom, max(view.start, start), min(view.end, start + width))
+
+
+def _regions_touched(dataset: Dataset, view: Interval) -> pd.DataFrame:
+    covered = regions(dataset)
+    return covered[(covered["chrom"] == view.chrom) & (covered["start"] < view.end) & (covered["end"] > view.start)]
+
+
 def covered_region(dataset: Dataset, view: Interval | None = None) -> Interval:
-    """The span of those that the view touches, else the largest."""
-    own = regions(dataset)
-    if view and len(near := own[(own["chrom"] == view.chrom) & (own["start"] < view.end) & (own["end"] > view.start)]):
-        return Interval(view.chrom, int(near["start"].min()), int(near["end"].max()))
-    return Interval(own["chrom"].iloc[0], int(own["start"].iloc[0]), int(own["end"].iloc[0]))
+    """The span of the covered regions that the view touches, else the largest region."""
+    if view:
+        touched = _regions_touched(dataset, view)
+        if len(touched):
+            return Interval(view.chrom, int(touched["start"].min()), int(touched["end"].max()))
+    largest = regions(dataset).iloc[0]
+    return Interval(largest["chrom"], int(largest["start"]), int(largest["end"]))
+
+
+def moved(dataset: Dataset, view: Interval, move: str) -> Interval:
+    """The view after a move: left, right, in, out, bases (a close-up) or all (that is covered)."""
+    if move == "bases":
+        return close_up(dataset, view)
+    if move == "all":
+        return covered_region(dataset, view)
+    half = view.length // 2
+    trimmed = (view.length - view.length // ZOOM) // 2
+    added = view.length * (ZOOM - 1) // 2
+    shifts = {"left": (-half, -half), "right": (half, half), "in": (trimmed, -trimmed), "out": (-added, added)}
+    start_shift, end_shift = shifts[move]
+    return limited(dataset, Interval(view.chrom, view.start + start_shift, view.end + end_shift))
 
 
 def _number(digits: str) -> int:
@@ -81,57 +129,79 @@ def _number(digits: str) -> int:
 
 
 def _sequence(dataset: Dataset, name: str) -> str:
-    sequences, assembly = regions(dataset)["chrom"].unique(), dataset.manifest.assembly or ""
-    return own_names(pd.Series([name], dtype="str"), sequences, assembly).iloc[0]
+    """The name as the data set spells it, or "" if it is not covered."""
+    sequences = regions(dataset)["chrom"].unique()
+    return own_names(pd.Series([name], dtype="str"), sequences, dataset.manifest.assembly or "").iloc[0]
 
 
 def typed_variant(dataset: Dataset, text: str) -> Variant | None:
-    if not (found := VARIANT.fullmatch(text[:LONGEST])):
+    """From text such as chr16:287,500 T>G or 16-287500-T-G. None if it is no variant."""
+    match = VARIANT.fullmatch(text[:LONGEST])
+    if not match:
         return None
-    return Variant(_sequence(dataset, found[1]), _number(found[2]) - 1, found[3].upper(), found[4].upper())
+    chrom, position, ref, alt = match.groups()
+    return Variant(_sequence(dataset, chrom), _number(position) - 1, ref.upper(), alt.upper())
+
+
+def _typed_interval(dataset: Dataset, text: str) -> Interval | None:
+    """One position, or two in either order."""
+    match = INTERVAL.fullmatch(text)
+    if not match:
+        return None
+    chrom, one_end, other_end = match.groups()
+    first, last = sorted([_number(one_end), _number(other_end or one_end)])
+    return Interval(_sequence(dataset, chrom), max(0, first - 1), max(1, last))
 
 
 def shown_variants(dataset: Dataset, sites: pd.DataFrame, file: str) -> pd.DataFrame:
     """The sites within the covered regions, with their names as `site`, and their states where there are any."""
     chrom = own_names(sites["chrom"], regions(dataset)["chrom"].unique(), dataset.manifest.assembly or "")
-    own = sites.assign(chrom=chrom)[in_regions(dataset, sites)].astype({"start": np.int64}).reset_index(drop=True)
-    names = [str(Variant(*row)) for row in own[list(Variant._fields)].itertuples(index=False)]
-    table = own[["line", "chrom", "start"]].assign(site=pd.Series(names, dtype="str"))
+    covered = sites.assign(chrom=chrom)[in_regions(dataset, sites)]
+    covered = covered.astype({"start": np.int64}).reset_index(drop=True)
+    names = [str(Variant(*row)) for row in covered[list(Variant._fields)].itertuples(index=False)]
+    table = covered[["line", "chrom", "start"]].assign(site=pd.Series(names, dtype="str"))
     if dataset.manifest.kind != "alleles":
         return table.assign(status="", ref_state=np.nan, alt_state=np.nan)
-    return table.join(checked_states(dataset, own, file)[["status", "ref_state", "alt_state"]])
+    return table.join(checked_states(dataset, covered, file)[["status", "ref_state", "alt_state"]])
 
 
-def search(store: Store, dataset: Dataset, text: str) -> tuple[Interval, Variant | None]:
-    """Typed positions count from 1. An empty search gives a close-up."""
-    assembly, covered, text = dataset.manifest.assembly or "", regions(dataset), text.strip()[:LONGEST]
+def search(store: Store, dataset: Dataset, text: str) -> Found:
+    """Typed positions count from 1. An empty search gives a close-up. What is not covered raises InputError."""
+    text = text.strip()[:LONGEST]
     if not text:
-        return limited(dataset, close_up(dataset, covered_region(dataset))), None
+        return Found(limited(dataset, close_up(dataset, covered_region(dataset))), variant=None)
+    variant = typed_variant(dataset, text)
+    interval = _typed_interval(dataset, text)
+    if variant:
+        interval = Interval(variant.chrom, variant.start, variant.start + 1)
+    if interval:
+        return Found(_view_of(dataset, [interval], text, with_margins=False), variant)
+    chrom = _sequence(dataset, text)
+    if chrom:
+        whole = Interval(chrom, 0, WHOLE_CHROMOSOME)
+        return Found(_view_of(dataset, [whole], text, with_margins=False), variant=None)
+    return Found(_gene_view(store, dataset, text), variant=None)
 
-    def own(name: str) -> str:
-        return _sequence(dataset, name)
 
-    found = None
-    if variant := typed_variant(dataset, text):
-        places = [Interval(variant.chrom, variant.start, variant.start + 1)]
-    elif found := INTERVAL.fullmatch(text):
-        first, last = sorted(_number(digits or found[2]) for digits in found.groups()[1:])
-        places = [Interval(own(found[1]), max(0, first - 1), max(1, last))]
-    elif chrom := own(text):
-        places = [Interval(chrom, 0, 10**10)]
-    else:
-        genes = find_gene(store, assembly, text)
-        places = [Interval(own(row.chrom), row.start, row.end) for row in genes.itertuples()]
-        if genes.empty:
-            lacking = f" The store has no gene models of {assembly}; add them with {ADD_MODELS}."
-            raise InputError(
-                f"“{some([text])}” is no covered chromosome, interval or variant, and no gene of the stored models."
-                f"{lacking * (not gene_models(store, assembly))} {coverage_text(dataset)}"
-            )
-        text += f" ({locus(*genes.iloc[0])})"
-    for chrom, start, end in places:
-        if np.any((covered["chrom"] == chrom) & (covered["start"] < end) & (covered["end"] > start)):
-            margin = 0 if found else (end - start) // 20
-            view = around(chrom, start) if end - start == 1 else Interval(chrom, start - margin, end + margin)
-            return limited(dataset, view), variant
-    raise InputError(f"{text} is outside the data. {coverage_text(dataset)}")
+def _gene_view(store: Store, dataset: Dataset, text: str) -> Interval:
+    assembly = dataset.manifest.assembly or ""
+    genes = find_gene(store, assembly, text)
+    if genes.empty:
+        cause = f"“{some([text])}” is no covered chromosome, interval or variant, and no gene of the stored models."
+        if not gene_models(store, assembly):
+            cause += f" The store has no gene models of {assembly}; add them with {ADD_MODELS}."
+        raise InputError(f"{cause} {coverage_text(dataset)}")
+    places = [Interval(_sequence(dataset, gene.chrom), gene.start, gene.end) for gene in genes.itertuples()]
+    return _view_of(dataset, places, f"{text} ({locus(*genes.iloc[0])})", with_margins=True)
+
+
+def _view_of(dataset: Dataset, places: list[Interval], label: str, *, with_margins: bool) -> Interval:
+    """The first of the places that the data set covers. `label` names them, should it cover none."""
+    for place in places:
+        if _regions_touched(dataset, place).empty:
+            continue
+        if place.length == 1:
+            return limited(dataset, around(place.chrom, place.start))
+        margin = place.length // MARGINS_IN_A_GENE if with_margins else 0
+        return limited(dataset, Interval(place.chrom, place.start - margin, place.end + margin))
+    raise InputError(f"{label} is outside the data. {coverage_text(dataset)}")

@@ -7,23 +7,32 @@ from conatlas.data.alleles import OTHER, AlleleReader, Bases
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.pipeline.conshmm.alleles.search import close_up, covered_region
-from conatlas.pipeline.conshmm.alleles.tables import NEEDS_LETTERS
+from conatlas.pipeline.conshmm.alleles.tables import NEEDS_REFERENCE
 from conatlas.pipeline.genome.trinucleotides import strandless_rates
 from conatlas.pipeline.io.source import Source
 
-EXAMPLE_VARIANTS, EXAMPLE_SEED, EXAMPLE_REACH = 3000, 2020, 1_000_000
-SIMULATED = "simulated-"
+EXAMPLE_VARIANTS = 3000
+EXAMPLE_SEED = 2020
+EXAMPLE_REACH = 1_000_000  # bases on each side
+EXAMPLE_CHROMOSOMES = 1000  # so the rarest frequency is 0.001
+LEAST_KNOWN_BASES = 100
+SIMULATED = "simulated-"  # opens the file's name and each child's
 
 
 def simulate_sites(bases: Bases, count: int, seed: int) -> pd.DataFrame:
     """Chrom, start, ref and alt, drawn with replacement. Bases whose neighbours are not known get none."""
     triples = np.lib.stride_tricks.sliding_window_view(bases.ref, 3)
-    known = np.flatnonzero((bases.start[2:] - bases.start[:-2] == 2) & (triples < OTHER).all(axis=1))
-    rates = strandless_rates()[tuple(triples[known].T)].ravel()
-    site, alt = np.divmod(np.sort(np.random.default_rng(seed).choice(len(rates), count, p=rates / rates.sum())), 4)
-    letters, rows = np.array(list("ACGT")), known[site] + 1
+    are_adjacent = bases.start[2:] - bases.start[:-2] == 2
+    known = np.flatnonzero(are_adjacent & (triples < OTHER).all(axis=1))
+    before, middle, after = triples[known].T
+    rates = strandless_rates()[before, middle, after]  # known triples x alternate bases
+    weights = rates.ravel()
+    drawn = np.random.default_rng(seed).choice(len(weights), count, p=weights / weights.sum())
+    triple, alt = np.unravel_index(np.sort(drawn), rates.shape)
+    rows = known[triple] + 1
+    as_text = np.array(list("ACGT"))
     return pd.DataFrame(
-        {"chrom": bases.chrom, "start": bases.start[rows], "ref": letters[bases.ref[rows]], "alt": letters[alt]}
+        {"chrom": bases.chrom, "start": bases.start[rows], "ref": as_text[bases.ref[rows]], "alt": as_text[alt]}
     )
 
 
@@ -33,10 +42,12 @@ def example_variants(dataset: Dataset) -> Source:
         raise InputError("Simulating variants needs an allele table. Choose one.")
     chrom, start, end = close_up(dataset, covered_region(dataset))
     bases = AlleleReader(dataset).between(chrom, start - EXAMPLE_REACH, end + EXAMPLE_REACH)
-    if (bases.ref < OTHER).sum() < 100:
-        raise InputError(NEEDS_LETTERS, dataset.name)
+    if (bases.ref < OTHER).sum() < LEAST_KNOWN_BASES:
+        raise InputError(NEEDS_REFERENCE, dataset.name)
     table = simulate_sites(bases, EXAMPLE_VARIANTS, EXAMPLE_SEED).drop_duplicates("start")
     table = table.assign(start=table["start"] + 1).rename(columns={"start": "pos"})
-    table["AF"] = (1000 ** np.random.default_rng(EXAMPLE_SEED).uniform(-1, 0, len(table))).round(4)
+    # The neutral spectrum's density is 1 / frequency, which is uniform in the logarithm.
+    exponents = np.random.default_rng(EXAMPLE_SEED).uniform(-1, 0, len(table))
+    table["AF"] = (EXAMPLE_CHROMOSOMES**exponents).round(4)
     table.insert(0, "person", [f"{SIMULATED}{number + 1}" for number in range(len(table))])
     return Source(f"{SIMULATED}variants.tsv", table.to_csv(sep="\t", index=False).encode())

@@ -1,5 +1,6 @@
 """The store's allele tables: which there are, what they cover, and whose states they hold."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -12,12 +13,25 @@ from conatlas.data.messages import setting
 from conatlas.data.positional import positional
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.view import ModelView, model_of, model_view
-from conatlas.pipeline.core.assemblies import on_assembly
+from conatlas.pipeline.core.assemblies import is_human, on_assembly
 from conatlas.pipeline.core.chromosomes import own_names
 from conatlas.pipeline.core.intervals import inside
+from conatlas.pipeline.stats.counts import binomial_interval
 
 MAKE_ONE = "Make one from an alignment with `conatlas states alleles`."
-NEEDS_LETTERS = f"has no reference letters. Import it again with its FASTA file, as {setting('genome')}."
+NEEDS_REFERENCE = f"has no reference letters. Import it again with its FASTA file, as {setting('genome')}."
+MOST_REGIONS_NAMED = 8
+
+
+def human_first(datasets: Iterable[Dataset]) -> list[Dataset]:
+    """In the order in which they are offered: human first, then the largest."""
+    return sorted(datasets, key=lambda table: (not is_human(table.manifest.assembly or ""), -covered_bases(table)))
+
+
+def table_or_segmentation(store: Store, name: str) -> Dataset:
+    """Either can be browsed. An unknown name is reported as a missing allele table."""
+    is_segmentation = any(dataset.name == name for dataset in store.datasets("segmentation"))
+    return store.get(name, "segmentation" if is_segmentation else "alleles")
 
 
 @lru_cache(maxsize=16)
@@ -27,56 +41,81 @@ def regions(dataset: Dataset) -> pd.DataFrame:
         found = queries.table(dataset, "regions")
     else:
         table = positional(dataset, "segments")
-        found = pd.DataFrame([(c, *table.span(c)) for c in table.chromosomes], columns=["chrom", "start", "end"])
+        spans = [(chrom, *table.span(chrom)) for chrom in table.chromosomes]
+        found = pd.DataFrame(spans, columns=["chrom", "start", "end"])
         found["bases"] = found["end"] - found["start"]
     return found.sort_values("bases", ascending=False, kind="stable")
 
 
 def covered_bases(dataset: Dataset) -> int:
+    """How many bases have states. Of a segmentation, gaps within a chromosome count too."""
     return int(regions(dataset)["bases"].sum())
 
 
 def locus(chrom: str, start: int, end: int) -> str:
-    return f"{chrom}:{start + 1:,}" + f"-{end:,}" * bool(end > start + 1)
+    """An interval as people write it, counting from 1: chr1:1,001-2,000, or chr1:1,001 for one base."""
+    if end > start + 1:
+        return f"{chrom}:{start + 1:,}-{end:,}"
+    return f"{chrom}:{start + 1:,}"
 
 
 def coverage_text(dataset: Dataset) -> str:
-    found = regions(dataset)
-    loci = some((locus(row.chrom, row.start, row.end) for row in found.head(8).itertuples()), 8)
-    return f"{dataset.title} covers {loci}" + f" and {len(found) - 8:,} more regions" * (len(found) > 8) + "."
+    """A sentence that names the largest covered regions."""
+    covered = regions(dataset)
+    largest = covered.head(MOST_REGIONS_NAMED)
+    loci = some((locus(row.chrom, row.start, row.end) for row in largest.itertuples()), MOST_REGIONS_NAMED)
+    if len(covered) > len(largest):
+        loci += f" and {len(covered) - len(largest):,} more regions"
+    return f"{dataset.title} covers {loci}."
 
 
 def has_letters(dataset: Dataset) -> bool:
+    """Whether it has reference bases. ConsHMM's files, imported without a genome, give none."""
     return not queries.table(dataset, "changes").empty
 
 
 def check_assembly(dataset: Dataset, assembly: str) -> None:
+    """Refuse variants of another assembly. Two names of one, such as hg38 and GRCh38, pass."""
     if not on_assembly([dataset], assembly):
         raise InputError(f"“{dataset.name}” is of {dataset.manifest.assembly}, but the variants are of {assembly}.")
 
 
 def in_regions(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:
-    spans, held = regions(dataset).sort_values("start").groupby("chrom"), np.zeros(len(sites), bool)
+    """Whether each site lies in a covered region. Short gaps in the alignment count as covered."""
+    spans = regions(dataset).sort_values("start").groupby("chrom")
     chrom = own_names(sites["chrom"], spans.groups, dataset.manifest.assembly or "")
     starts = sites["start"].fillna(-1).to_numpy(np.int64)
+    is_covered = np.zeros(len(sites), bool)
     for name, rows in chrom.groupby(chrom).indices.items():
         if name:
-            held[rows] = inside(starts[rows], spans.get_group(name)[["start", "end"]].to_numpy())
-    return held
+            is_covered[rows] = inside(starts[rows], spans.get_group(name)[["start", "end"]].to_numpy())
+    return is_covered
 
 
 def model_for(store: Store, dataset: Dataset) -> ModelView:
     """The model that an allele table or a segmentation names."""
-    if model := model_of(store, dataset):
+    model = model_of(store, dataset)
+    if model:
         return model_view(model)
     remedy = "Make it again with a stored model."
-    if names := store.links(dataset).depends_on:
+    names = store.links(dataset).depends_on
+    if names:
         remedy = f"Add that model again, under the name {names[0]}."
     raise InputError(f"The model of “{dataset.name}” is not in the store. {remedy}")
 
 
 def method(dataset: Dataset) -> str:
-    facts = dataset.manifest.parameters
-    if "window" not in facts:
+    """How an allele table's states were found, in words for a footnote."""
+    parameters = dataset.manifest.parameters
+    if "window" not in parameters:
         return "imported states"
-    return "exact states" if facts["window"] is None else f"states from windows of {2 * facts['window'] + 1} bases"
+    if parameters["window"] is None:
+        return "exact states"
+    return f"states from windows of {2 * parameters['window'] + 1} bases"
+
+
+def window_agreement(dataset: Dataset) -> pd.DataFrame:
+    """For each flank, the fraction of sampled substitutions that get the exact state, with its exact 95% interval."""
+    table = queries.table(dataset, "agreement")
+    low, high = binomial_interval(table["agreeing"], table["sampled"])
+    return table.assign(share=table["agreeing"] / table["sampled"], low=low, high=high)
