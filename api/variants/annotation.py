@@ -67,6 +67,7 @@ def annotate(
     ----------
     variants : path or DataFrame
         A VCF or BCF, or a table with chrom, pos (from 1), ref and alt, or with one column such as 1:1000:A:G.
+        A table may have three million rows; a VCF, any number.
     out : path or binary file, optional
         Write the result there a block at a time, and return nothing. A path ends in .vcf or .tsv, with or without
         .gz. An open file gets a VCF for a VCF, and TSV for a table.
@@ -140,7 +141,7 @@ def _frame_site_columns(frame: pd.DataFrame) -> dict[str, int]:
     columns = site_columns(Table(FRAME_NAME, headings if has_header else [], cells, above=cells.head(0)))
     if "pos" not in columns and "variant" not in columns:
         raise InputError(
-            f"needs the columns chrom, pos, ref and alt, or one of variants such as 1:1000:A:G. "
+            "needs the columns chrom, pos, ref and alt, or one of variants such as 1:1000:A:G. "
             f"It has: {some(headings, 8)}.",
             FRAME_NAME,
         )

@@ -78,9 +78,9 @@ def close_up(dataset: Dataset, view: Interval) -> Interval:
     if not len(bases.start):
         return around(chrom, (start + end) // 2)
     can_change = bases.states.min(axis=0) != bases.states.max(axis=0)
-    windows = bases.start // CLOSE
-    interest = np.bincount(windows - windows[0], weights=np.where(can_change, 2, 1))
-    start = CLOSE * int(windows[0] + interest.argmax())
+    first_window = bases.start[0] // CLOSE
+    interest = np.bincount(bases.start // CLOSE - first_window, weights=np.where(can_change, 2.0, 1.0))
+    start = CLOSE * int(first_window + interest.argmax())
     return Interval(chrom, start, start + CLOSE)
 
 
