@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 from conatlas.api.notes import say, tally
-from conatlas.api.outputs import check_ending, output, write_table
+from conatlas.api.outputs import output, write_table
 from conatlas.api.store import ready_store
 from conatlas.cli import alignments as shared
 from conatlas.cli.common import ReplaceOption, StoreOption, made, option
-from conatlas.data.errors import InputError
 
 Table = Annotated[str, typer.Argument(help="A stored allele table.")]
 VariantAssembly = Annotated[str, option("The variants' assembly. Default: as the header or the letters show.")]
@@ -38,52 +37,29 @@ def alleles(
     store: StoreOption = None,
 ) -> None:
     """Give each aligned base the state of all four letters. Run it again to resume."""
-    from conatlas.api.notes import progress_bar
-    from conatlas.data.manifest import Credit, Manifest
-    from conatlas.data.store import Store, name_from
-    from conatlas.pipeline.conshmm.alleles.allele_file import write_tsv
-    from conatlas.pipeline.conshmm.alleles.calling import AlleleRun, with_shares_as_initial
-    from conatlas.pipeline.conshmm.alleles.saving import save_run
-    from conatlas.pipeline.conshmm.states import runs
-    from conatlas.pipeline.conshmm.states.segmentations import open_segmentation
-    from conatlas.pipeline.conshmm.states.view import find_model
+    from conatlas.api.states.alleles import allele_states
 
-    check_ending(out, ".tsv")
-    if initial and window is None:
-        raise InputError("--initial needs --window. The exact mode starts each chunk as the segmentation does.")
-    opened = Store(store) if out and Path(model).is_file() else ready_store(store)
-    own, dataset = find_model(opened, model)
-    assembly = runs.assembly_for(dataset, reference, assembly)
-    name = name or f"{dataset.name if dataset else name_from(model)}-alleles"
-    resources = runs.Resources(work or opened.work_folder(), keep_work, threads, scheduler)
-    if not out:
-        opened.check_free(name, "alleles", replace=replace)
-    started = own
-    if initial:
-        with open_segmentation(opened, initial) as segmentation:
-            started = with_shares_as_initial(own, segmentation)
-    with (
-        output(out, [*mafs, Path(model), Path(initial)]) as file,
-        output(agreement, [*mafs, Path(model), Path(initial)]) as agreement_file,
-        progress_bar("Calling alleles:") as progress,
-        runs.open_alignment(mafs, reference, resources, progress) as (read, workers),
-    ):
-        shared.check_fit(read, own, ignored, allow_missing=allow_missing)
-        run = AlleleRun(read, started, window, sampled=bool(agreement or not out))
-        if file:
-            write_tsv(file, (stretch.bases for stretch in run.stretches(workers, progress)))
-        else:
-            credit = Credit(f"Computed from {runs.listed(mafs)}")
-            with shared.linked_model(opened, model, own, assembly, reference) as links:
-                manifest = Manifest("alleles", name, credit, parameters={"initial": Path(initial).name}, links=links)
-                save_run(
-                    opened, name, runs.described(manifest, read, assembly), run, workers, progress, overwrite=replace
-                )
-        if agreement_file:
-            if (table := run.agreement()) is None:
-                raise InputError("The alignment is too short to sample windows from. Leave out --agreement.")
-            write_table(agreement_file, table)
-    print(f"{made(out, name)}, from {read.bases:,} aligned bases.")
+    table = allele_states(
+        mafs,
+        reference=reference,
+        model=model,
+        window=window,
+        initial=initial or None,
+        ignore_species=shared.names(ignored),
+        allow_missing_species=allow_missing,
+        assembly=assembly,
+        out=out,
+        agreement=agreement,
+        save=out is None,
+        name="" if out else name,
+        replace=replace,
+        threads=threads,
+        scheduler=scheduler,
+        work=work,
+        keep_work=keep_work,
+        store=store,
+    )
+    print(f"{made(out, table.name or '')}, from {table.bases:,} aligned bases.")
 
 
 def import_alleles(
@@ -97,35 +73,12 @@ def import_alleles(
     store: StoreOption = None,
 ) -> None:
     """Add allele-specific states that were computed elsewhere."""
-    from conatlas.data.manifest import Credit, Manifest
-    from conatlas.data.store import name_from
-    from conatlas.pipeline.conshmm.alleles.allele_file import read_allele_files
-    from conatlas.pipeline.conshmm.alleles.saving import save_alleles
-    from conatlas.pipeline.conshmm.alleles.tables import covered_bases, has_letters
-    from conatlas.pipeline.conshmm.states import runs
-    from conatlas.pipeline.conshmm.states.view import find_model
-    from conatlas.pipeline.core.assemblies import check_file_name
-    from conatlas.pipeline.io.stream import checksum
+    from conatlas.api.states import alleles as api
 
-    opened = ready_store(store)
-    own, dataset = find_model(opened, model, transitions=False)
-    if not (assembly := assembly or (dataset and dataset.manifest.assembly) or ""):
-        raise InputError("Give the reference assembly (--assembly), such as hg38.")
-    assembly = runs.assembly_for(dataset, "", assembly)
-    name = name or f"{dataset.name if dataset else name_from(model)}-alleles"
-    opened.check_free(name, "alleles", replace=replace)
-    paths = [*files, *filter(None, [genome])]
-    for path in paths:
-        check_file_name(path.name, assembly)
-    inputs = {path.name: checksum(path) for path in paths}
-    credit = Credit(f"Imported from {runs.listed(files)}")
-    with shared.linked_model(opened, model, own, assembly, "") as links:
-        manifest = Manifest("alleles", name, credit, "user", assembly, inputs, links=links)
-        stretches = read_allele_files(files, chrom, own.states, genome)
-        saved = save_alleles(opened, name, manifest, own, [], stretches, overwrite=replace)
-    if not has_letters(saved):
-        say("It has no reference letters, which checks and tests need. --genome adds them.")
-    print(f"Added {name}: {covered_bases(saved):,} bases.")
+    table = api.import_alleles(
+        files, model=model, chrom=chrom, genome=genome, assembly=assembly, name=name, replace=replace, store=store
+    )
+    print(f"Added {table.name}: {table.bases:,} bases.")
 
 
 def changes(

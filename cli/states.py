@@ -1,16 +1,12 @@
 """Commands for conservation states."""
 
-import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from conatlas.api.outputs import output, write_table
-from conatlas.api.store import ready_store
 from conatlas.cli import alignments, alleles
-from conatlas.cli.common import ReplaceOption, StoreOption, made, option
+from conatlas.cli.common import ReplaceOption, StoreOption, made, option, print_table
 
 app = typer.Typer(no_args_is_help=True, help="Conservation state models.", rich_markup_mode=None)
 app.command()(alignments.train)
@@ -40,20 +36,25 @@ def import_(
     store: StoreOption = None,
 ) -> None:
     """Add a ConsHMM model to the store."""
-    from conatlas.data.manifest import Credit, Manifest
-    from conatlas.data.store import name_from
-    from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, import_model
-    from conatlas.pipeline.io.source import Source
+    from conatlas.api.states.models import import_states
 
-    extras = [Source.open(path) if path else None for path in (tree, enrichments, species)]
-    manifest = Manifest("state_model", "", Credit(f"Imported from {model.name}", licence, citation))
-    labels = ModelLabels(assembly, alignment, organism, keep_order)
-    name = name or name_from(f"{assembly}-{model.name}")
-    with ExitStack() as opened:
-        bed = (segmentation.name, opened.enter_context(segmentation.open("rb"))) if segmentation else None
-        files = ModelFiles(Source.open(model), extras[0], extras[1], extras[2], bed)
-        dataset = import_model(ready_store(store), name, files, labels, manifest, overwrite=replace)
-    print(f"Added {dataset.name}: {dataset.title}.")
+    imported = import_states(
+        model,
+        assembly=assembly,
+        name=name,
+        tree=tree,
+        enrichments=enrichments,
+        segmentation=segmentation,
+        species=species,
+        alignment=alignment,
+        organism=organism,
+        citation=citation,
+        licence=licence,
+        keep_order=keep_order,
+        replace=replace,
+        store=store,
+    )
+    print(f"Added {imported.name}: {imported.title}.")
 
 
 @app.command()
@@ -66,23 +67,12 @@ def enrich(
     store: StoreOption = None,
 ) -> None:
     """Fold enrichment of each state for annotations. A stored result appears beside its model's heatmap."""
-    from conatlas.pipeline.conshmm.states import enrich as folds
-    from conatlas.pipeline.conshmm.states.segmentations import open_segmentation
+    from conatlas.api.states.segmentations import enrich_states
 
-    opened = ready_store(store)
-    with output(out, [*annotations, Path(segmentation)]) as file, open_segmentation(opened, segmentation) as dataset:
-        if not file:
-            folds.stored_model_of(opened, dataset)  # before the work
-        result = folds.enrich(dataset, annotations)
-        if result.unplaced:
-            print(f"Left out, since they overlap no segment: {', '.join(result.unplaced)}.", file=sys.stderr)
-        if file:
-            file.write(result.text().encode())
-        else:
-            folds.save_enrichment(
-                opened, name := name or f"{dataset.name}-enrichments", dataset, annotations, result, overwrite=replace
-            )
-    print(f"{made(out, name)}, over {result.bases.sum():,.0f} bases.")
+    enrichments = enrich_states(
+        segmentation, annotations, out=out, save=out is None, name="" if out else name, replace=replace, store=store
+    )
+    print(f"{made(out, enrichments.name or '')}, over {enrichments.segmented_bases:,} bases.")
 
 
 @app.command()
@@ -93,29 +83,9 @@ def export(
     store: StoreOption = None,
 ) -> None:
     """Write a segmentation as BED, an allele table as TSV, or a model in ChromHMM's format."""
-    from conatlas.data.alleles import AlleleReader
-    from conatlas.data.intervals import SegmentReader
-    from conatlas.pipeline.conshmm.alleles.allele_file import write_tsv
-    from conatlas.pipeline.conshmm.states import export as bed
-    from conatlas.pipeline.conshmm.states.segmentations import open_segmentation
-    from conatlas.pipeline.conshmm.states.view import find_model
-    from conatlas.pipeline.io.state_model import model_text
+    from conatlas.api.states.exporting import export_states
 
-    opened = ready_store(store)
-    with output(out, [Path(name)]) as file:
-        assert file
-        if any(dataset.name == name for dataset in opened.datasets("state_model")):
-            file.write(model_text(find_model(opened, name)[0]).encode())
-        elif any(dataset.name == name for dataset in opened.datasets("alleles")):
-            write_tsv(file, AlleleReader(opened.get(name, "alleles")))
-        else:
-            with open_segmentation(opened, name) as dataset, opened.scratch() as scratch:
-                if layout == "plain":
-                    bed.write_plain(file, SegmentReader(dataset))
-                elif layout == "dense":
-                    bed.write_dense(file, dataset, bed.state_colours(opened, dataset))
-                else:
-                    bed.write_expanded(file, dataset, bed.state_colours(opened, dataset), scratch)
+    export_states(name, out=out, layout=layout, store=store)
     print(f"Wrote {out}.")
 
 
@@ -129,15 +99,8 @@ def compare(
     store: StoreOption = None,
 ) -> None:
     """Map each state of one segmentation to the other's state in which it is most enriched."""
-    from conatlas.pipeline.conshmm.states.compare import shared_bases, state_pairs
-    from conatlas.pipeline.conshmm.states.segmentations import open_segmentation, segmented_bases
+    from conatlas.api.states.segmentations import compare_states
 
-    opened = ready_store(store)
-    with (
-        output(out, [Path(first), Path(second), *filter(None, [chain])]) as file,
-        open_segmentation(opened, first) as one,
-        open_segmentation(opened, second) as other,
-    ):
-        pairs = state_pairs(shared_bases(one, other, chain))
-        print(f"Compared {pairs['bases'].sum():,} of the first's {segmented_bases(one):,} bases.", file=sys.stderr)
-        write_table(file, pairs if every_pair else pairs[pairs["best"]].drop(columns="best"))
+    pairs = compare_states(first, second, chain=chain, all_pairs=every_pair, out=out, store=store)
+    if out is None:
+        print_table(pairs)

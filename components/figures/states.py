@@ -3,21 +3,29 @@
 import numpy as np
 import pandas as pd
 
-from conatlas.components.blocks import About, Chart
+from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.emissions import MEANINGS, colour_bar, column_axis, state_axis
 from conatlas.components.figures.marks import axis
 from conatlas.components.text import plain
 from conatlas.components.theme import ALIGNED, BLUES, MATCHED
 
-MOST_NEXT = 8
+MOST_NEXT_STATES = 8
+MOST_UPRIGHT_LABELS = 30
+LEAST_TRANSITION_SHOWN = 1e-6
+SHORT_TRAINING = 5  # iterations
 
 
 def profile(state: int, table: pd.DataFrame, about: About, order: str) -> Chart:
-    """`table` has species, name, aligned and matched."""
-    data = [
-        {"type": "bar", "y": table[half], "name": MEANINGS[half], "marker": {"color": colour}}
-        | {"customdata": [plain(name) for name in table["name"]]}
-        | {"hovertemplate": "%{customdata}: %{y:.3f}<extra></extra>"}
+    """A state's emissions as bars. `table` has species, name, aligned and matched; `order` says how it is sorted."""
+    bars = [
+        {
+            "type": "bar",
+            "y": table[half],
+            "name": MEANINGS[half],
+            "marker": {"color": colour},
+            "customdata": [plain(name) for name in table["name"]],
+            "hovertemplate": "%{customdata}: %{y:.3f}<extra></extra>",
+        }
         for half, colour in (("aligned", ALIGNED), ("matched", MATCHED))
     ]
     layout = {
@@ -26,30 +34,57 @@ def profile(state: int, table: pd.DataFrame, about: About, order: str) -> Chart:
         "barmode": "overlay",
         "bargap": 0.15,
     }
-    title = f"Emission profile of state {state}"
-    return Chart(f"state-{state}", title, f"Species {order}.", about, data, layout, table, wide=True, dense=[["xaxis"]])
+    return Chart(
+        name=f"state-{state}",
+        title=f"Emission profile of state {state}",
+        method=f"Species {order}.",
+        about=about,
+        data=bars,
+        layout=layout,
+        table=table,
+        wide=True,
+        dense=[["xaxis"]],
+    )
 
 
-def next_states(state: int, chances: pd.Series, groups: pd.Series, about: About) -> Chart:
-    shown = chances.head(MOST_NEXT)
-    bars = {"type": "bar", "y": 100 * shown, "marker": {"color": MATCHED}, "customdata": shown.index}
-    bars |= {"texttemplate": "%{y:.1f}%", "textposition": "outside", "hoverinfo": "none", "cliponaxis": False}
-    ticks = {"tickvals": np.arange(len(shown)), "ticktext": [f"{other} ({groups[other]})" for other in shown.index]}
+def next_states(state: int, probabilities: pd.Series, groups: pd.Series, about: About) -> Chart:
+    """Where runs of a state go next. `probabilities` and `groups` are by state, the former with the likeliest first."""
+    shown = probabilities.head(MOST_NEXT_STATES)
+    bars = {
+        "type": "bar",
+        "y": 100 * shown,
+        "marker": {"color": MATCHED},
+        "customdata": shown.index,
+        "texttemplate": "%{y:.1f}%",
+        "textposition": "outside",
+        "hoverinfo": "none",
+        "cliponaxis": False,
+    }
+    labels = [f"{other} ({groups[other]})" for other in shown.index]
     layout = {
-        "xaxis": axis("Next state (inferred group)", fixedrange=True, **ticks),
+        "xaxis": axis("Next state (inferred group)", fixedrange=True, tickvals=np.arange(len(shown)), ticktext=labels),
         "yaxis": axis("% of runs", range=[0, 115 * shown.max()], fixedrange=True),
     }
-    method = f"From the transition probabilities, given that the state is left. The {len(shown)} likeliest."
-    table = chances.rename("probability").rename_axis("next_state").reset_index()
-    return Chart(f"after-state-{state}", f"What follows state {state}", method, about, [bars], layout, table, 260, True)
+    return Chart(
+        name=f"after-state-{state}",
+        title=f"What follows state {state}",
+        method=f"From the transition probabilities, given that the state is left. The {len(shown)} likeliest.",
+        about=about,
+        data=[bars],
+        layout=layout,
+        table=probabilities.rename("probability").rename_axis("next_state").reset_index(),
+        height=260,
+        wide=True,
+    )
 
 
 def transition_heatmap(transitions: pd.DataFrame, about: About) -> Chart:
+    """From states x next states, on a log scale."""
     states = transitions.index
     ticks = {"tickvals": [-6, -4, -2, 0], "ticktext": ["≤ 10<sup>−6</sup>", "10<sup>−4</sup>", "0.01", "1"]}
     cells = {
         "type": "heatmap",
-        "z": np.log10(transitions.clip(lower=1e-6)),
+        "z": np.log10(transitions.clip(lower=LEAST_TRANSITION_SHOWN)),
         "zmin": -6,
         "zmax": 0,
         "colorscale": BLUES,
@@ -59,41 +94,77 @@ def transition_heatmap(transitions: pd.DataFrame, about: About) -> Chart:
         "hovertemplate": "State %{customdata} to state %{text}: %{hovertext}<extra></extra>",
     }
     layout = {
-        "xaxis": column_axis(states, [0, 1]) | axis("State of the next base", tickangle=-90 * (len(states) > 30)),
+        "xaxis": _states_across(states, "State of the next base"),
         "yaxis": state_axis(states, "State of this base"),
     }
-    table = transitions.add_prefix("to_").reset_index()
-    height = max(380, 9 * len(states) + 60)
-    method = "States in the order of the emission heatmap."
-    dense = [["xaxis"], ["yaxis"]]
     return Chart(
-        "transitions", "Transitions between states", method, about, [cells], layout, table, height, True, (), dense
+        name="transitions",
+        title="Transitions between states",
+        method="States in the order of the emission heatmap.",
+        about=about,
+        data=[cells],
+        layout=layout,
+        table=transitions.add_prefix("to_").reset_index(),
+        height=max(380, 9 * len(states) + 60),
+        wide=True,
+        dense=[["xaxis"], ["yaxis"]],
     )
 
 
-def share_bars(states: pd.DataFrame, about: About, method: str) -> Chart:
-    bars = {"type": "bar", "y": 100 * states["share"], "marker": {"color": MATCHED}, "customdata": states.index}
-    bars |= {"hovertemplate": "State %{customdata}: %{y:.3g}%<extra></extra>"}
-    layout = {
-        "xaxis": column_axis(states.index, [0, 1]) | axis("State", tickangle=-90 * (len(states) > 30)),
-        "yaxis": axis("% of bases", rangemode="tozero"),
+def fraction_bars(fractions: pd.Series, about: About, method: str) -> Chart:
+    """The percentage of bases in each state, from fractions that are indexed by state."""
+    bars = {
+        "type": "bar",
+        "y": 100 * fractions,
+        "marker": {"color": MATCHED},
+        "customdata": fractions.index,
+        "hovertemplate": "State %{customdata}: %{y:.3g}%<extra></extra>",
     }
-    table = states[["share"]].reset_index()
-    title = "Share of bases in each state"
-    return Chart("state-shares", title, method, about, [bars], layout, table, 300, True, dense=[["xaxis"]])
+    return Chart(
+        name="state-shares",
+        title="Share of bases in each state",
+        method=method,
+        about=about,
+        data=[bars],
+        layout={"xaxis": _states_across(fractions.index, "State"), "yaxis": axis("% of bases", rangemode="tozero")},
+        table=fractions.rename("share").reset_index(),
+        height=300,
+        wide=True,
+        dense=[["xaxis"]],
+    )
 
 
 def training_curve(table: pd.DataFrame, about: About) -> Chart:
+    """The log-likelihood per base. `table` has iteration, log_likelihood and bases."""
+    iterations = table["iteration"]
     per_base = table["log_likelihood"] / table["bases"]
-    # The starting point is far below the rest, and would flatten the curve.
-    shown = slice(1 if len(table) > 5 else 0, None)
-    line = {"type": "scatter", "mode": "lines+markers", "x": table["iteration"][shown], "y": per_base[shown]}
-    line |= {
+    method = "Of each iteration's own sample, before its update, so it varies with the sample."
+    if len(table) > SHORT_TRAINING:
+        # The starting point is far below the rest, and would flatten the curve.
+        method += f" The first, {per_base.iloc[0]:.3f}, is not drawn."
+        iterations, per_base = iterations.iloc[1:], per_base.iloc[1:]
+    line = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": iterations,
+        "y": per_base,
         "line": {"color": MATCHED},
         "marker": {"size": 4},
         "hovertemplate": "Iteration %{x}: %{y:.5f}<extra></extra>",
     }
-    layout = {"xaxis": axis("Iteration", rangemode="tozero"), "yaxis": axis("Log-likelihood per base")}
-    method = "Of each iteration's own sample, before its update, so it varies with the sample."
-    method += f" The first, {per_base.iloc[0]:.3f}, is not drawn." * bool(shown.start)
-    return Chart("training", "Training", method, about, [line], layout, table, 280, True)
+    return Chart(
+        name="training",
+        title="Training",
+        method=method,
+        about=about,
+        data=[line],
+        layout={"xaxis": axis("Iteration", rangemode="tozero"), "yaxis": axis("Log-likelihood per base")},
+        table=table,
+        height=280,
+        wide=True,
+    )
+
+
+def _states_across(states: pd.Index, title: str) -> Spec:
+    angle = -90 if len(states) > MOST_UPRIGHT_LABELS else 0
+    return column_axis(states, [0, 1]) | axis(title, tickangle=angle)

@@ -14,12 +14,14 @@ SCALES = {"fold": "One fold scale", "column": "Scaled by column", "none": "Hidde
 
 
 def layout(form: Form, *, fetched: bool) -> list[Component]:
-    offer = html.P(
-        ["For the published human 100-way models, fetch them on the ", html.A("Data page", href="data"), "."],
-        className="hint",
-    )
+    """The pickers, the panels and one state's drawer. Until the published models are `fetched`, it offers them."""
+    hints = []
+    if not fetched:
+        data_page = html.A("Data page", href="data")
+        offer: list[str | Component] = ["For the published human 100-way models, fetch them on the ", data_page, "."]
+        hints.append(html.P(offer, className="hint"))
     return [
-        *([] if fetched else [offer]),
+        *hints,
         row(
             form.select("organism", "Organism", w=115),
             form.select("assembly", "Assembly", w=100),

@@ -1,4 +1,14 @@
-"""The inner loop of the MAF reader: whole blocks of text to rows of letters under the reference's bases."""
+"""The inner loop of the MAF reader: whole blocks of text to each species' bases under the reference's.
+
+The kernels allocate nothing. They fill arrays that the reader gives them:
+
+- `s_lines`: a row for each s line of the open block.
+- `kept`: the block's columns in which the reference has a base.
+- `blocks`: a row for each finished block, or for each part of one that crosses into another chunk.
+- `rows`: for each species in each of those, its name's hash and where the name starts and ends in the text.
+- `bases`: the text of those rows, end to end, in upper case and with 0 for a gap.
+- `counters`: how far the others are filled, and what was left out.
+"""
 
 import numpy as np
 from numba import njit
@@ -16,190 +26,240 @@ FAULTS = (
     "begins a block that has no s line. The file may be cut short.",
 )
 NOT_MAF, OUTSIDE, FIELDS, RAGGED, SIZE, CHARACTER, EMPTY = range(1, 8)
-# Columns of `found`, of `blocks`, and of `state`.
-SOURCE, DOT, SOURCE_END, START, BASES, MINUS, SOURCE_SIZE, TEXT, LINE, NAME = range(10)
-B_SEQUENCE, B_FROM, B_TO, B_SIZE, B_START, B_LENGTH, B_ROW, B_ROWS, B_LETTER, B_LINE = range(10)
-LINES, BLOCKS, ROWS, LETTERS, NO_REFERENCE, REPEATED = range(6)
+NO_FAULT = 0
+# Columns of `s_lines`. SOURCE, DOT, SOURCE_END and TEXT are places in the text; NAME is the species' hash.
+S_LINE_FIELDS = 10
+SOURCE, DOT, SOURCE_END, START, BASES, MINUS, SOURCE_SIZE, TEXT, LINE, NAME = range(S_LINE_FIELDS)
+# Columns of `blocks`: the hash of the reference's sequence, where its name starts and ends in the text, and its size;
+# the block's start and length on it; the first of its `rows` and their number; the first of its `bases`; its line.
+BLOCK_FIELDS = 10
+B_SEQUENCE, B_FROM, B_TO, B_SIZE, B_START, B_LENGTH, B_ROW, B_ROWS, B_BASE, B_LINE = range(BLOCK_FIELDS)
+ROW_FIELDS = 3
+R_NAME, R_FROM, R_TO = range(ROW_FIELDS)
+COUNTERS = 6
+LINES, BLOCKS, ROWS, BASES_WRITTEN, NO_REFERENCE, REPEATED = range(COUNTERS)
 
 BAD = 255
-TRANSLATE = np.full((2, 256), BAD, np.uint8)  # as written and complemented, in upper case; a gap is 0
-for _letter in b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*?":
-    _pair = bytes([_letter]).translate(bytes.maketrans(b"ACGTRYKMBDHV", b"TGCAYRMKVHDB"))[0]
-    TRANSLATE[:, [_letter, bytes([_letter]).lower()[0]]] = [[_letter], [_pair]]
-TRANSLATE[:, list(b"-.")] = 0
-NEWLINE, SPACE = 10, 32
-helper = njit(inline="always")
+FNV_OFFSET = -3750763034362895579
+FNV_PRIME = 1099511628211
 
 
-@helper
-def _blank(text: np.ndarray, at: int) -> int:
+def _translation() -> np.ndarray:
+    """By strand and character: the base in upper case, complemented on the minus strand; 0 for a gap; else BAD."""
+    table = np.full((2, 256), BAD, np.uint8)
+    allowed = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*?"
+    complemented = allowed.translate(bytes.maketrans(b"ACGTRYKMBDHV", b"TGCAYRMKVHDB"))
+    for written in (allowed, allowed.lower()):
+        table[:, list(written)] = [list(allowed), list(complemented)]
+    table[:, list(b"-.")] = 0
+    return table
+
+
+TRANSLATE = _translation()
+NEWLINE = ord("\n")
+SPACE = ord(" ")
+inlined = njit(inline="always")
+
+
+@inlined
+def _skip_blanks(text: np.ndarray, at: int) -> int:
     while text[at] <= SPACE and text[at] != NEWLINE:
         at += 1
     return at
 
 
-@helper
-def _word(text: np.ndarray, at: int) -> int:
+@inlined
+def _word_end(text: np.ndarray, at: int) -> int:
     while text[np.uint64(at)] > SPACE:
         at += 1
     return at
 
 
-@helper
+@inlined
 def _number(text: np.ndarray, at: int) -> tuple[int, int]:
     """The next field's value, or -1, and its end."""
-    first = at = _blank(text, at)
+    first = at = _skip_blanks(text, at)
     value = 0
     while ord("0") <= text[at] <= ord("9") and value < MAX_POSITION:
-        value, at = 10 * value + text[at] - ord("0"), at + 1
-    return (value if at > first and text[at] <= SPACE and value < MAX_POSITION else -1), at
+        value = 10 * value + text[at] - ord("0")
+        at += 1
+    is_number = at > first and text[at] <= SPACE and value < MAX_POSITION
+    return (value if is_number else -1), at
 
 
 @njit(cache=True, nogil=True, _nrt=False)
 def name_hash(text: np.ndarray, first: int, last: int) -> int:
     """FNV-1a, so that names can be told apart without making a string of each."""
-    value = -3750763034362895579
+    value = FNV_OFFSET
     for at in range(first, last):
-        value = (value ^ text[at]) * 1099511628211
+        value = (value ^ text[at]) * FNV_PRIME
     return value
 
 
 @njit(cache=True, nogil=True, _nrt=False)
 def _s_line(text: np.ndarray, at: int, row: np.ndarray) -> tuple[int, int]:
     """Fill `row`. Returns the number of columns, or 0 if the line is malformed, and the line's end."""
-    row[SOURCE] = dot = _blank(text, at + 1)
-    row[SOURCE_END] = at = _word(text, dot)
+    row[SOURCE] = dot = _skip_blanks(text, at + 1)
+    row[SOURCE_END] = at = _word_end(text, dot)
     while dot < at and text[dot] != ord("."):
         dot += 1
-    row[DOT], row[NAME] = dot, name_hash(text, row[SOURCE], dot)
+    row[DOT] = dot
+    row[NAME] = name_hash(text, row[SOURCE], dot)
     row[START], at = _number(text, at)
     row[BASES], at = _number(text, at)
-    at = _blank(text, at)
+    at = _skip_blanks(text, at)
     if text[at] != ord("+") and text[at] != ord("-"):
         return 0, at
     row[MINUS] = text[at] == ord("-")
     row[SOURCE_SIZE], at = _number(text, at + 1)
-    row[TEXT] = first = _blank(text, at)
-    last = _word(text, first)
-    at = _blank(text, last)
-    whole = text[at] == NEWLINE and min(row[START], row[BASES], row[SOURCE_SIZE]) >= 0
-    return (last - first) * whole, at
+    row[TEXT] = first = _skip_blanks(text, at)
+    last = _word_end(text, first)
+    at = _skip_blanks(text, last)
+    is_whole = text[at] == NEWLINE and min(row[START], row[BASES], row[SOURCE_SIZE]) >= 0
+    return (last - first if is_whole else 0), at
 
 
 @njit(cache=True, nogil=True, _nrt=False)
 def _project(
     text: np.ndarray,
-    found: np.ndarray,
+    s_lines: np.ndarray,
     columns: int,
     reference: int,
     kept: np.ndarray,
     blocks: np.ndarray,
     rows: np.ndarray,
-    letters: np.ndarray,
-    state: np.ndarray,
+    bases: np.ndarray,
+    counters: np.ndarray,
 ) -> tuple[int, int]:
     """Write a block on the reference's plus strand, cut at chunk ends. Returns a fault and its line, or zeros."""
-    own = -1
-    for row in range(len(found)):
-        if found[row, NAME] == reference:
-            state[REPEATED] += own >= 0
-            own = row
-    if own < 0:
-        state[NO_REFERENCE] += 1
-        return 0, 0
-    top = found[own]
-    bases, translate = 0, TRANSLATE[top[MINUS]]
+    reference_row = -1
+    for row in range(len(s_lines)):
+        if s_lines[row, NAME] == reference:
+            counters[REPEATED] += reference_row >= 0
+            reference_row = row
+    if reference_row < 0:
+        counters[NO_REFERENCE] += 1
+        return NO_FAULT, 0
+
+    top = s_lines[reference_row]
+    translate = TRANSLATE[top[MINUS]]
+    size = 0
     for step in range(columns):
         column = columns - 1 - step if top[MINUS] else step
-        kept[bases] = column
-        bases += translate[text[top[TEXT] + column]] != 0
-    if bases != top[BASES] or top[START] + bases > top[SOURCE_SIZE]:
+        kept[size] = column
+        size += translate[text[top[TEXT] + column]] != 0
+    if size != top[BASES] or top[START] + size > top[SOURCE_SIZE]:
         return SIZE, top[LINE]
-    start, done = top[SOURCE_SIZE] - top[START] - bases if top[MINUS] else top[START], 0
-    while done < bases:
-        length = min(bases - done, CHUNK - (start + done) % CHUNK)
-        block = blocks[state[BLOCKS]]
-        block[B_FROM], block[B_TO] = top[DOT] + 1 if top[DOT] < top[SOURCE_END] else top[SOURCE], top[SOURCE_END]
-        block[B_SEQUENCE], block[B_SIZE] = name_hash(text, block[B_FROM], block[B_TO]), top[SOURCE_SIZE]
-        block[B_START], block[B_LENGTH], block[B_LINE] = start + done, length, top[LINE]
-        block[B_ROW], block[B_LETTER] = state[ROWS], state[LETTERS]
-        for row in range(-1, len(found)):
-            line = found[own if row < 0 else row]
+
+    start = top[SOURCE_SIZE] - top[START] - size if top[MINUS] else top[START]
+    done = 0
+    while done < size:
+        length = min(size - done, CHUNK - (start + done) % CHUNK)
+        block = blocks[counters[BLOCKS]]
+        block[B_FROM] = top[DOT] + 1 if top[DOT] < top[SOURCE_END] else top[SOURCE]
+        block[B_TO] = top[SOURCE_END]
+        block[B_SEQUENCE] = name_hash(text, block[B_FROM], block[B_TO])
+        block[B_SIZE] = top[SOURCE_SIZE]
+        block[B_START] = start + done
+        block[B_LENGTH] = length
+        block[B_LINE] = top[LINE]
+        block[B_ROW] = counters[ROWS]
+        block[B_BASE] = counters[BASES_WRITTEN]
+        # Row -1 stands for the reference, which is written first.
+        for row in range(-1, len(s_lines)):
+            line = s_lines[reference_row if row < 0 else row]
             if row >= 0 and line[NAME] == reference:
                 continue
-            source, target, wanted, flaws = text[line[TEXT] :], letters[state[LETTERS] :], kept[done:], 0
+            source = text[line[TEXT] :]
+            target = bases[counters[BASES_WRITTEN] :]
+            wanted = kept[done:]
+            all_bits = 0
             for at in range(length):
-                letter = translate[source[wanted[at]]]
-                target[at] = letter
-                flaws |= letter
-            if flaws == BAD:
+                base = translate[source[wanted[at]]]
+                target[at] = base
+                all_bits |= base
+            if all_bits == BAD:
                 return CHARACTER, line[LINE]
-            rows[state[ROWS], 0], rows[state[ROWS], 1], rows[state[ROWS], 2] = line[NAME], line[SOURCE], line[DOT]
-            state[ROWS] += 1
-            state[LETTERS] += length
-        block[B_ROWS] = state[ROWS] - block[B_ROW]
-        state[BLOCKS] += 1
+            rows[counters[ROWS], R_NAME] = line[NAME]
+            rows[counters[ROWS], R_FROM] = line[SOURCE]
+            rows[counters[ROWS], R_TO] = line[DOT]
+            counters[ROWS] += 1
+            counters[BASES_WRITTEN] += length
+        block[B_ROWS] = counters[ROWS] - block[B_ROW]
+        counters[BLOCKS] += 1
         done += length
-    return 0, 0
+    return NO_FAULT, 0
 
 
 @njit(cache=True, nogil=True, _nrt=False)
 def parse(
     text: np.ndarray,
     reference: int,
-    found: np.ndarray,
+    s_lines: np.ndarray,
     kept: np.ndarray,
     blocks: np.ndarray,
     rows: np.ndarray,
-    letters: np.ndarray,
-    state: np.ndarray,
+    bases: np.ndarray,
+    counters: np.ndarray,
 ) -> tuple[int, int]:
-    """`text` ends in a blank line. Returns a fault and its line, or zeros."""
-    at = count = columns = opened = 0
+    """Read `text`, which ends in a blank line. `reference` is a `name_hash`. Returns a fault and its line, or zeros."""
+    at = 0
+    s_line_count = 0  # of the open block
+    columns = 0
+    opened_at = 0  # the number of its a line
     while at < len(text):
-        state[LINES] += 1
-        at = _blank(text, at)
+        counters[LINES] += 1
+        at = _skip_blanks(text, at)
         kind = text[at]
-        alone = kind == NEWLINE or text[at + 1] <= SPACE
-        if kind == ord("s") and alone:
-            if not opened:
-                return OUTSIDE, state[LINES]
-            width, at = _s_line(text, at, found[count])
-            if not width or (count and width != columns):
-                return RAGGED if width else FIELDS, state[LINES]
-            found[count, LINE] = state[LINES]
-            count, columns = count + 1, width
-        elif kind == NEWLINE or (kind == ord("a") and alone):
-            if count:
-                fault, line = _project(text, found[:count], columns, reference, kept, blocks, rows, letters, state)
+        is_one_character = kind == NEWLINE or text[at + 1] <= SPACE
+        if kind == ord("s") and is_one_character:
+            if not opened_at:
+                return OUTSIDE, counters[LINES]
+            width, at = _s_line(text, at, s_lines[s_line_count])
+            if not width:
+                return FIELDS, counters[LINES]
+            if s_line_count and width != columns:
+                return RAGGED, counters[LINES]
+            s_lines[s_line_count, LINE] = counters[LINES]
+            s_line_count += 1
+            columns = width
+        elif kind == NEWLINE or (kind == ord("a") and is_one_character):
+            if s_line_count:
+                fault, line = _project(
+                    text, s_lines[:s_line_count], columns, reference, kept, blocks, rows, bases, counters
+                )
                 if fault:
                     return fault, line
-            elif opened and at == len(text) - 1:
-                return EMPTY, opened
-            if count or kind != NEWLINE:
-                count, opened = 0, 0 if kind == NEWLINE else state[LINES]
-        elif kind != ord("#") and not (alone and (kind == ord("i") or kind == ord("e") or kind == ord("q"))):
-            is_track_line = not opened and kind == ord("t") and _word(text, at) == at + len("track")
+            elif opened_at and at == len(text) - 1:
+                return EMPTY, opened_at
+            if s_line_count or kind != NEWLINE:
+                s_line_count = 0
+                opened_at = 0 if kind == NEWLINE else counters[LINES]
+        elif kind != ord("#") and not (is_one_character and (kind == ord("i") or kind == ord("e") or kind == ord("q"))):
+            is_track_line = not opened_at and kind == ord("t") and _word_end(text, at) == at + len("track")
             if not is_track_line:
-                return NOT_MAF, state[LINES]
+                return NOT_MAF, counters[LINES]
         while text[at] != NEWLINE:
             at += 1
         at += 1
-    return 0, 0
+    return NO_FAULT, 0
 
 
 @njit(cache=True, nogil=True)
-def gather(blocks: np.ndarray, species: np.ndarray, letters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Some blocks of one chunk, as rows of species, start and length, and their letters."""
+def gather(blocks: np.ndarray, species: np.ndarray, bases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Some blocks of one chunk, as rows of species, start and length, and their bases."""
     rows = np.empty((blocks[:, B_ROWS].sum(), 3), np.int32)
-    own = np.empty((blocks[:, B_ROWS] * blocks[:, B_LENGTH]).sum(), np.uint8)
+    gathered = np.empty((blocks[:, B_ROWS] * blocks[:, B_LENGTH]).sum(), np.uint8)
     row = done = 0
     for block in blocks:
         for at in range(block[B_ROW], block[B_ROW] + block[B_ROWS]):
-            rows[row, 0], rows[row, 1], rows[row, 2] = species[at], block[B_START] % CHUNK, block[B_LENGTH]
+            rows[row, 0] = species[at]
+            rows[row, 1] = block[B_START] % CHUNK
+            rows[row, 2] = block[B_LENGTH]
             row += 1
-        source, target = letters[block[B_LETTER] :], own[done:]
+        source = bases[block[B_BASE] :]
+        target = gathered[done:]
         for at in range(block[B_ROWS] * block[B_LENGTH]):
             target[at] = source[at]
         done += block[B_ROWS] * block[B_LENGTH]
-    return rows, own
+    return rows, gathered

@@ -14,54 +14,89 @@ TOKEN = re.compile(r"\[[^\]]*\]|'[^']*'|[(),;:]|[^\s(),;:\[\]']+|\S")
 
 @dataclass(eq=False)
 class Node:
+    """A leaf or a fork. `length` is that of the branch to its parent, where the tree gives one."""
+
     parent: "Node | None" = None
     name: str = ""
     length: float | None = None
     children: list["Node"] = field(default_factory=list)
 
-    def child(self) -> "Node":
-        self.children.append(Node(self))
+    def add_child(self) -> "Node":
+        """Returns the new, unnamed child."""
+        self.children.append(Node(parent=self))
         return self.children[-1]
 
 
+class _MisplacedTokenError(Exception):
+    """Its text says what is wrong."""
+
+
+class _TreeBuilder:
+    """Takes a tree's tokens one at a time, since recursion would overflow on a deep tree."""
+
+    def __init__(self) -> None:
+        self.node = Node()
+        self.nodes = [self.node]
+        self.depth = 0
+        self._expects_length = False
+
+    def add(self, token: str) -> None:
+        if self._expects_length:
+            self._set_length(token)
+        elif token == "(":
+            self.depth += 1
+            if self.depth > MAX_DEPTH:
+                raise _MisplacedTokenError(f"it is nested deeper than the limit of {MAX_DEPTH:,}")
+            self._begin_child_of(self.node)
+        elif token == ",":
+            self._begin_child_of(self._parent(token))
+        elif token == ")":
+            self.node = self._parent(token)
+            self.depth -= 1
+        elif token == ":":
+            self._expects_length = True
+        else:
+            word = token.strip("'")
+            self.node.name = f"{self.node.name} {word}".strip()
+
+    def _set_length(self, token: str) -> None:
+        self._expects_length = False
+        try:
+            self.node.length = float(token)
+        except ValueError as error:
+            raise _MisplacedTokenError(f"“{some([token])}” is not a branch length") from error
+
+    def _begin_child_of(self, parent: Node) -> None:
+        self.node = parent.add_child()
+        self.nodes.append(self.node)
+
+    def _parent(self, token: str) -> Node:
+        if self.node.parent is None:
+            raise _MisplacedTokenError(f"“{token}” stands outside the brackets")
+        return self.node.parent
+
+
 def read_leaves(source: Source) -> dict[str, Node]:
+    """The leaves of the file's first tree, by name. Text before its first bracket is skipped."""
     if source.unpacked_size() > MAX_BYTES:
         raise InputError(f"is over the limit of {MAX_BYTES // MB} MB for a tree. Check that it is Newick.", source.name)
     text = source.text()
-    node, depth, expects_length = Node(), 0, False
-    nodes = [node]
-    for match in TOKEN.finditer(text, max(text.find("("), 0)):
-        token, problem = match[0], ""
+    tree = _TreeBuilder()
+    for found in TOKEN.finditer(text, max(text.find("("), 0)):
+        token = found.group()
         if token == ";":
             break
-        if token.startswith("[") and len(token) > 1:
+        is_comment = token.startswith("[") and len(token) > 1
+        if is_comment:
             continue
-        if expects_length:
-            expects_length = False
-            try:
-                node.length = float(token)
-            except ValueError:
-                problem = f"“{some([token])}” is not a branch length"
-        elif token == "(":
-            depth += 1
-            nodes.append(node := node.child())
-            problem = f"it is nested deeper than the limit of {MAX_DEPTH:,}" if depth > MAX_DEPTH else ""
-        elif token in (",", ")"):
-            if (parent := node.parent) is None:
-                problem = f"“{token}” stands outside the brackets"
-            elif token == ",":
-                nodes.append(node := parent.child())
-            else:
-                node, depth = parent, depth - 1
-        elif token == ":":
-            expects_length = True
-        else:
-            node.name = f"{node.name} {token.strip(chr(39))}".strip()
-        if problem:
-            raise InputError(f"is not a Newick tree: {problem}.", source.name, text.count("\n", 0, match.start()) + 1)
-    if depth or len(nodes) == 1:
+        try:
+            tree.add(token)
+        except _MisplacedTokenError as problem:
+            line = text.count("\n", 0, found.start()) + 1
+            raise InputError(f"is not a Newick tree: {problem}.", source.name, line) from problem
+    if tree.depth or len(tree.nodes) == 1:
         raise InputError("is not a Newick tree: its brackets are missing or left open.", source.name)
-    leaves = [node for node in nodes if not node.children]
+    leaves = [node for node in tree.nodes if not node.children]
     if len({leaf.name for leaf in leaves}) < len(leaves):
         raise InputError("names a species twice. Give each leaf its own name.", source.name)
     return {leaf.name: leaf for leaf in leaves}
@@ -73,7 +108,8 @@ def outward_from(reference: Node) -> dict[str, float | None]:
     Sorting by branch length itself would scatter clades, because some lineages evolve faster.
     """
     found: dict[str, float | None] = {}
-    node, climbed = reference, _add(0.0, reference.length)
+    node = reference
+    climbed = _add(0.0, reference.length)
     while node.parent:
         pending = [(other, climbed) for other in reversed(node.parent.children) if other is not node]
         while pending:

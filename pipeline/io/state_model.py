@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,69 +15,93 @@ from conatlas.pipeline.io.table import Table, read_table
 
 MAX_STATES = 500
 MAX_SPECIES = 1000
+EMISSIONS = ("aligned", "unaligned", "match", "mismatch")  # a model's arrays of states x species
 FEATURE = re.compile(r"(.+)_(aligned|matched)", re.IGNORECASE)
-TOLERANCE = 1e-3  # spreadsheets round
+STATE_LABEL = r"^[A-Za-z]{0,5}[ _]?(\d+)(?:[_ ].*)?$"
+TOLERANCE = 1e-3  # of a sum of probabilities: spreadsheets round
+GREATEST_PROBABILITY = 1 + 1e-9
+# The cells of a model file's emissionprobs line. Every line begins with its kind.
+EMISSION_CELLS = 6
+KIND, STATE, _, FEATURE_NAME, VALUE, PROBABILITY = range(EMISSION_CELLS)
 
 
 @dataclass(frozen=True, eq=False)
 class StateModel:
-    """Arrays are states x species. Each probability comes with its complement: 1 - p loses small values."""
+    """Emissions are states x species. Each probability comes with its complement: 1 - p loses small values."""
 
     species: list[str]
     aligned: np.ndarray
     unaligned: np.ndarray
     match: np.ndarray  # given aligned
     mismatch: np.ndarray
-    initial: np.ndarray | None = None
-    transitions: np.ndarray | None = None
+    initial: np.ndarray | None = None  # an emissions file has neither this nor the next
+    transitions: np.ndarray | None = None  # from x to
 
     @property
     def states(self) -> int:
+        """How many there are. Users number them from 1."""
         return len(self.aligned)
 
     @property
     def matched(self) -> np.ndarray:
+        """P(aligned) x P(match | aligned)."""
         return self.aligned * self.match
 
     def digest(self, *, dynamics: bool = False) -> str:
-        """Of the emissions, which say what each state number means; with `dynamics`, of everything."""
-        arrays = [
-            self.aligned,
-            self.match,
-            *([self.unaligned, self.mismatch, self.initial, self.transitions] * dynamics),
-        ]
+        """SHA-256 of the emissions, which say what each state number means; with `dynamics`, of everything."""
+        arrays: list[np.ndarray | None] = [self.aligned, self.match]
+        if dynamics:
+            arrays += [self.unaligned, self.mismatch, self.initial, self.transitions]
         names = " ".join(self.species).encode()
         return hashlib.sha256(names + b"".join(np.asarray(array).tobytes() for array in arrays)).hexdigest()
 
     def renumbered(self, order: list[int]) -> "StateModel":
+        """The same model, whose first state is this one's `order[0]`, counted from 0, and so on."""
         assert self.initial is not None and self.transitions is not None
-        arrays = (self.aligned, self.unaligned, self.match, self.mismatch, self.initial, self.transitions[:, order])
-        return StateModel(self.species, *(array[order] for array in arrays))
+        return StateModel(
+            self.species,
+            **{name: getattr(self, name)[order] for name in EMISSIONS},
+            initial=self.initial[order],
+            transitions=self.transitions[:, order][order],
+        )
+
+
+class _BySpecies(NamedTuple):
+    """A value for each state and feature, as two arrays of states x species."""
+
+    species: list[str]
+    aligned: np.ndarray
+    matched: np.ndarray
 
 
 def model_text(model: StateModel, log_likelihood: float = 0.0, iterations: int = 0) -> str:
-    """Features are in the order of ConsHMM's observation files, which ChromHMM insists on."""
+    """A ChromHMM model file. Features are in the order of ConsHMM's observation files, which ChromHMM insists on."""
     assert model.initial is not None and model.transitions is not None
     lines = [f"{model.states}\t{2 * len(model.species)}\tE\t{log_likelihood}\t{iterations}"]
-    lines += [f"probinit\t{i + 1}\t{p}" for i, p in enumerate(model.initial)]
-    lines += [f"transitionprobs\t{i + 1}\t{j + 1}\t{p}" for (i, j), p in np.ndenumerate(model.transitions)]
-    halves = {"aligned": (model.unaligned, model.aligned), "matched": (model.mismatch, model.match)}
-    features = [(column, half) for column in np.argsort(model.species) for half in halves]
-    lines += [
-        f"emissionprobs\t{state + 1}\t{number}\t{model.species[column]}_{half}\t{value}\t{p[state, column]}"
-        for state in range(model.states)
-        for number, (column, half) in enumerate(features)
-        for value, p in enumerate(halves[half])
-    ]
+    for state, probability in enumerate(model.initial, 1):
+        lines.append(f"probinit\t{state}\t{probability}")
+    for (row, column), probability in np.ndenumerate(model.transitions):
+        lines.append(f"transitionprobs\t{row + 1}\t{column + 1}\t{probability}")
+
+    features = []
+    for column in np.argsort(model.species):
+        species = model.species[column]
+        features.append((f"{species}_aligned", model.unaligned[:, column], model.aligned[:, column]))
+        features.append((f"{species}_matched", model.mismatch[:, column], model.match[:, column]))
+    for row in range(model.states):
+        for number, (feature, absent, present) in enumerate(features):
+            lines.append(f"emissionprobs\t{row + 1}\t{number}\t{feature}\t0\t{absent[row]}")
+            lines.append(f"emissionprobs\t{row + 1}\t{number}\t{feature}\t1\t{present[row]}")
     return "\n".join(lines) + "\n"
 
 
 def read_model(source: Source) -> StateModel:
+    """A model file, or a table of emissions, which gives a model without transitions."""
     table = read_table(source, lambda key: key.startswith("state") or key.endswith(("aligned", "matched")))
     if table.header:
-        return _from_emissions(table)
-    if (table.cells[0].str.lower() == "emissionprobs").any() and table.cells.shape[1] >= 6:
-        return _from_model(table)
+        return _from_emissions_table(table)
+    if (table.cells[KIND].str.lower() == "emissionprobs").any() and table.cells.shape[1] >= EMISSION_CELLS:
+        return _from_model_file(table)
     raise InputError(
         "is not a ConsHMM model or emissions file. Choose model_N.txt, or emissions_N.txt with its "
         "SPECIES_aligned and SPECIES_matched columns.",
@@ -85,99 +110,147 @@ def read_model(source: Source) -> StateModel:
 
 
 def state_numbers(cells: pd.Series, file: str) -> pd.Series:
-    """States as `7`, `E7` or `7_AM_Mam`."""
-    states = whole_numbers(cells.str.replace(r"^[A-Za-z]{0,5}[ _]?(\d+)(?:[_ ].*)?$", r"\1", regex=True))
-    if (bad := (states.fillna(0) < 1).to_numpy(dtype=bool)).any():
-        raise InputError(f"“{some(cells[bad][:1])}” is not a state. Use 7 or E7.", file, cells.index[bad][0])
+    """The numbers of states that are written as `7`, `E7` or `7_AM_Mam`. The index is the line."""
+    states = whole_numbers(cells.str.replace(STATE_LABEL, r"\1", regex=True))
+    is_bad = (states.fillna(0) < 1).to_numpy(dtype=bool)
+    if is_bad.any():
+        raise InputError(f"“{some(cells[is_bad][:1])}” is not a state. Use 7 or E7.", file, cells.index[is_bad][0])
     return states.astype(np.int64)
 
 
 def _probabilities(cells: pd.Series, label: str, file: str) -> pd.Series:
     values = numbers(cells, label, file)
-    if (bad := ~values.between(0, 1 + 1e-9)).any():
-        raise InputError(f"“{cells[bad].iloc[0]}” under {label} is not a probability from 0 to 1.", file, bad.idxmax())
+    is_bad = ~values.between(0, GREATEST_PROBABILITY)
+    if is_bad.any():
+        cause = f"“{cells[is_bad].iloc[0]}” under {label} is not a probability from 0 to 1."
+        raise InputError(cause, file, is_bad.idxmax())
     return values.clip(upper=1)
 
 
-def _check_states(states: pd.Series, file: str) -> int:
+def _state_count(states: pd.Series, file: str) -> int:
+    """Refuses numbers that do not run from 1 without a gap."""
     count = int(states.max())
     if count > MAX_STATES:
         raise InputError(f"has more than the limit of {MAX_STATES} states.", file)
-    if missing := sorted(set(range(1, count + 1)) - set(states)):
+    missing = sorted(set(range(1, count + 1)) - set(states))
+    if missing:
         raise InputError(f"has no emissions for state {some(missing)}. Copy the file again.", file)
     return count
 
 
-def _halves(emissions: pd.DataFrame, file: str) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """Pair features by name: files order them in different ways."""
-    columns: dict[tuple[str, str], str] = {}
-    for name in emissions.columns:
-        if not (feature := FEATURE.fullmatch(name)):
-            raise InputError(f"the feature “{name}” is not SPECIES_aligned or SPECIES_matched.", file)
-        columns[feature[1], feature[2].lower()] = name
-    species = list(dict.fromkeys(name for name, _ in columns))
+def _by_species(by_feature: pd.DataFrame, file: str) -> _BySpecies:
+    """Pair the features by name: files order them in different ways."""
+    headings: dict[tuple[str, str], str] = {}
+    for heading in by_feature.columns:
+        feature = FEATURE.fullmatch(heading)
+        if not feature:
+            raise InputError(f"the feature “{heading}” is not SPECIES_aligned or SPECIES_matched.", file)
+        name, half = feature.groups()
+        headings[name, half.lower()] = heading
+    species = list(dict.fromkeys(name for name, _ in headings))
     if len(species) > MAX_SPECIES:
         raise InputError(f"has more than the limit of {MAX_SPECIES:,} species.", file)
-    halves = ("aligned", "matched")
-    if missing := [f"{name}_{half}" for name in species for half in halves if (name, half) not in columns]:
+    missing = [f"{name}_{half}" for name in species for half in ("aligned", "matched") if (name, half) not in headings]
+    if missing:
         raise InputError(f"lacks {some(missing)}. Each species needs both features.", file)
-    aligned, match = (emissions[[columns[name, half] for name in species]].to_numpy() for half in halves)
-    return species, aligned, match
-
-
-def _from_emissions(table: Table) -> StateModel:
-    features = {column: name for column, name in enumerate(table.header) if FEATURE.fullmatch(name)}
-    at = next(
-        (c for c, name in enumerate(table.header) if name.lower().startswith("state")), min(features, default=0) - 1
+    return _BySpecies(
+        species,
+        aligned=by_feature[[headings[name, "aligned"] for name in species]].to_numpy(),
+        matched=by_feature[[headings[name, "matched"] for name in species]].to_numpy(),
     )
-    if not features or at < 0:
-        raise InputError("needs a column of states, then SPECIES_aligned and SPECIES_matched columns.", table.file)
+
+
+def _from_emissions_table(table: Table) -> StateModel:
+    file = table.file
+    features = {column: name for column, name in enumerate(table.header) if FEATURE.fullmatch(name)}
+    headed_state = (column for column, name in enumerate(table.header) if name.lower().startswith("state"))
+    before_features = min(features, default=0) - 1
+    state_column = next(headed_state, before_features)
+    if not features or state_column < 0:
+        raise InputError("needs a column of states, then SPECIES_aligned and SPECIES_matched columns.", file)
     if len(set(features.values())) < len(features):
-        raise InputError("names a feature twice. Keep one column for each.", table.file)
+        raise InputError("names a feature twice. Keep one column for each.", file)
     cells = table.cells[(table.cells[list(features)] != "").any(axis=1)]
     if cells.empty:
-        raise InputError("holds no emissions. Copy the file again.", table.file)
-    states = state_numbers(cells[at], table.file)
-    if (again := states.duplicated()).any():
-        raise InputError(f"state {states[again].iloc[0]} has a second row. Keep one.", table.file, again.idxmax())
-    _check_states(states, table.file)
-    values = pd.DataFrame({name: _probabilities(cells[c], name, table.file) for c, name in features.items()})
-    species, aligned, match = _halves(values.set_axis(states).sort_index(), table.file)
-    return StateModel(species, aligned, 1 - aligned, match, 1 - match)
+        raise InputError("holds no emissions. Copy the file again.", file)
+
+    states = state_numbers(cells[state_column], file)
+    repeated = states.duplicated()
+    if repeated.any():
+        raise InputError(f"state {states[repeated].iloc[0]} has a second row. Keep one.", file, repeated.idxmax())
+    _state_count(states, file)
+    values = pd.DataFrame({name: _probabilities(cells[column], name, file) for column, name in features.items()})
+    species, aligned, match = _by_species(values.set_axis(states).sort_index(), file)
+    return StateModel(species, aligned=aligned, unaligned=1 - aligned, match=match, mismatch=1 - match)
 
 
-def _from_model(table: Table) -> StateModel:
-    cells, file = table.cells, table.file
-    kind = cells[0].str.lower()
-    rows = cells[kind == "emissionprobs"]
-    long = pd.DataFrame({"state": state_numbers(rows[1], file), "feature": rows[3], "value": rows[4]}).assign(
-        p=_probabilities(rows[5], "emissionprobs", file)
+def _from_model_file(table: Table) -> StateModel:
+    present, absent = _emission_lines(table)
+    species, aligned, match = _by_species(present, table.file)
+    _, unaligned, mismatch = _by_species(absent, table.file)
+    return StateModel(
+        species,
+        aligned=aligned,
+        unaligned=unaligned,
+        match=match,
+        mismatch=mismatch,
+        initial=_distribution(table, "probinit", shape=(len(present),)),
+        transitions=_distribution(table, "transitionprobs", shape=(len(present), len(present))),
     )
-    count = _check_states(long["state"], file)
-    if (bad := long.duplicated(["state", "feature", "value"]) | ~long["value"].isin(["0", "1"])).any():
-        raise InputError("repeats an emission, or has a value other than 0 and 1.", file, bad.idxmax())
-    features = long["feature"].unique()
-    sizes = whole_numbers(cells.loc[cells[0].str.isdecimal(), [0, 1]].head(1).stack()).fillna(0).tolist()
-    if len(long) != 2 * count * len(features) or sizes not in ([], [count, len(features)]):
-        raise InputError("lacks some of its emissions, as if cut short. Copy it again.", file, rows.index[-1])
-    yes, no = (long[long["value"] == v].pivot(index="state", columns="feature", values="p")[features] for v in "10")
-    total = (yes + no).to_numpy()
-    # Training leaves both at zero where it never saw the feature.
-    if not ((abs(total - 1) < TOLERANCE) | (total == 0)).all():
+
+
+def _lines_of_kind(table: Table, kind: str) -> pd.DataFrame:
+    return table.cells[table.cells[KIND].str.lower() == kind]
+
+
+def _emission_lines(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """States x features: the probability that the feature is present, and that it is absent."""
+    file = table.file
+    lines = _lines_of_kind(table, "emissionprobs")
+    emissions = pd.DataFrame(
+        {
+            "state": state_numbers(lines[STATE], file),
+            "feature": lines[FEATURE_NAME],
+            "value": lines[VALUE],
+            "p": _probabilities(lines[PROBABILITY], "emissionprobs", file),
+        }
+    )
+    states = _state_count(emissions["state"], file)
+    is_bad = emissions.duplicated(["state", "feature", "value"]) | ~emissions["value"].isin(["0", "1"])
+    if is_bad.any():
+        raise InputError("repeats an emission, or has a value other than 0 and 1.", file, is_bad.idxmax())
+    features = emissions["feature"].unique()
+    if len(emissions) != 2 * states * len(features) or _stated_sizes(table) not in ([], [states, len(features)]):
+        raise InputError("lacks some of its emissions, as if cut short. Copy it again.", file, lines.index[-1])
+
+    def with_value(value: str) -> pd.DataFrame:
+        return emissions[emissions["value"] == value].pivot(index="state", columns="feature", values="p")[features]
+
+    present, absent = with_value("1"), with_value("0")
+    if not _sums_to_one((present + absent).to_numpy(), TOLERANCE):
         raise InputError("has emission probabilities that do not add up to 1. Copy it again.", file)
-    species, aligned, match = _halves(yes, file)
-    _, unaligned, mismatch = _halves(no, file)
-    initial = _distribution(cells[kind == "probinit"], 1, count, "probinit", file)
-    transitions = _distribution(cells[kind == "transitionprobs"], 2, count, "transitionprobs", file)
-    return StateModel(species, aligned, unaligned, match, mismatch, initial, transitions)
+    return present, absent
 
 
-def _distribution(rows: pd.DataFrame, dimensions: int, states: int, label: str, file: str) -> np.ndarray:
-    where = tuple(state_numbers(rows[1 + axis], file).to_numpy() - 1 for axis in range(dimensions))
-    values = np.full((states,) * dimensions, np.nan)
-    if len(rows) == values.size and max(axis.max() for axis in where) < states:
-        values[where] = _probabilities(rows[1 + dimensions], label, file)
-    total = values.sum(axis=-1)
-    if not ((abs(total - 1) < TOLERANCE * states) | (total == 0)).all():
-        raise InputError(f"its {label} lines are incomplete or do not add up to 1. Copy it again.", file)
+def _stated_sizes(table: Table) -> list[int]:
+    """The numbers of states and of features on the file's first line. Empty if it has no such line."""
+    first_line = table.cells.loc[table.cells[KIND].str.isdecimal(), [0, 1]].head(1)
+    return whole_numbers(first_line.stack()).fillna(0).tolist()
+
+
+def _distribution(table: Table, kind: str, *, shape: tuple[int, ...]) -> np.ndarray:
+    """From lines that hold a state for each axis, then a probability. The last axis sums to 1."""
+    lines = _lines_of_kind(table, kind)
+    states = shape[-1]
+    places = tuple(state_numbers(lines[STATE + axis], table.file).to_numpy() - 1 for axis in range(len(shape)))
+    values = np.full(shape, np.nan)
+    if len(lines) == values.size and max(axis.max() for axis in places) < states:
+        values[places] = _probabilities(lines[STATE + len(shape)], kind, table.file)
+    if not _sums_to_one(values.sum(axis=-1), TOLERANCE * states):
+        raise InputError(f"its {kind} lines are incomplete or do not add up to 1. Copy it again.", table.file)
     return values
+
+
+def _sums_to_one(totals: np.ndarray, tolerance: float) -> bool:
+    """Or to zero, which training leaves where it never saw the feature or the state."""
+    return bool(((abs(totals - 1) < tolerance) | (totals == 0)).all())

@@ -1,4 +1,7 @@
-"""Alignment columns as numbers, so that equal ones can be counted."""
+"""Alignment columns as numbers, so that equal ones can be counted.
+
+`letters` is always an array of species x positions, holding places in ACGTN, as `Chunk.letters` gives it.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,36 +12,39 @@ from conatlas.data.alleles import OTHER
 from conatlas.data.errors import InputError
 from conatlas.pipeline.stats.phylogeny import Tree, distances, neighbour_joining
 
-MOST_SPECIES = 25  # five letters each fit 63 bits
+RADIX = OTHER + 1  # A, C, G, T, and anything else
+MOST_SPECIES = 25  # so many digits fit 63 bits
 LEAST_COLUMNS = 1000
 
 
 def packed(letters: np.ndarray) -> np.ndarray:
-    """From species x bases."""
+    """A number for each column, whose lowest digit is the first species' base."""
     if len(letters) > MOST_SPECIES:
         raise InputError(f"At most {MOST_SPECIES - 1} outgroups can be used. Choose the nearest.")
     codes = np.zeros(letters.shape[1], np.int64)
-    for row in letters[::-1]:
-        codes = 5 * codes + row
+    for species_bases in letters[::-1]:
+        codes = RADIX * codes + species_bases
     return codes
 
 
 def unpacked(codes: np.ndarray | pd.Index | pd.Series, species: int) -> np.ndarray:
-    """Columns x species."""
-    return np.asarray(codes)[:, None] // 5 ** np.arange(species) % 5
+    """The bases that `packed` made these numbers of, as columns x species."""
+    return np.asarray(codes)[:, None] // RADIX ** np.arange(species) % RADIX
 
 
 def informative(letters: np.ndarray) -> np.ndarray:
+    """Whether two species or more have a base in the column."""
     return (letters < OTHER).sum(axis=0) > 1
 
 
 def fit_tree(samples: Iterable[np.ndarray], names: Sequence[str], what: str) -> Tree:
-    """From some arrays of species x bases."""
-    counts = pd.concat(pd.Series(packed(letters)).value_counts() for letters in samples).groupby(level=0).sum()
+    """A neighbour-joining tree, from some arrays of species x positions. `what` names the positions in an error."""
+    counts = pd.concat(pd.Series(packed(sample)).value_counts() for sample in samples).groupby(level=0).sum()
     if counts.sum() < LEAST_COLUMNS:
         raise InputError(f"Only {counts.sum():,} {what} are aligned; {LEAST_COLUMNS:,} are needed. Give more.")
-    apart = distances(unpacked(counts.index, len(names)), counts.to_numpy(float))
-    if len(unknown := np.argwhere(np.isnan(apart))):
-        pair = " and ".join(names[place] for place in unknown[0])
+    pairwise = distances(unpacked(counts.index, len(names)), counts.to_numpy(float))
+    unknown_pairs = np.argwhere(np.isnan(pairwise))
+    if len(unknown_pairs):
+        pair = " and ".join(names[place] for place in unknown_pairs[0])
         raise InputError(f"{pair} align too little, or differ too much, to be placed on a tree. Leave one out.")
-    return neighbour_joining(apart)
+    return neighbour_joining(pairwise)

@@ -1,4 +1,4 @@
-"""The reference's letters in an alignment, as a genome."""
+"""The reference's bases in an alignment, as a genome. Outside the blocks they are N."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -15,21 +15,23 @@ from conatlas.pipeline.conshmm.alignment.spool import Alignment
 from conatlas.pipeline.conshmm.states import runs
 
 
-def _letters_of(alignment: Alignment) -> Iterator[tuple[str, np.ndarray]]:
-    for chrom, chunks in groupby(alignment.chunks([], False), key=lambda chunk: chunk.chrom):
-        letters = np.full(alignment.sequences["size"][chrom], OTHER, np.uint8)
+def _reference_sequences(alignment: Alignment) -> Iterator[tuple[str, np.ndarray]]:
+    for chrom, chunks in groupby(alignment.chunks([], whole=False), key=lambda chunk: chunk.chrom):
+        sequence = np.full(alignment.sequences["size"][chrom], OTHER, np.uint8)
         for chunk in chunks:
-            letters[chunk.start : chunk.start + chunk.length] = chunk.letters(0)[0]
-        yield chrom, letters
+            (reference_bases,) = chunk.letters(0)
+            sequence[chunk.start : chunk.start + chunk.length] = reference_bases
+        yield chrom, sequence
 
 
 def aligned_letters(path: Path, reference: str, scratch: Path) -> Iterator[tuple[str, np.ndarray]]:
-
+    """Each chromosome of a MAF file's reference, as `read_fasta` would give it."""
     with runs.open_alignment([path], reference, runs.Resources(scratch), lambda *_: None) as (alignment, _):
-        yield from _letters_of(alignment)
+        yield from _reference_sequences(alignment)
 
 
 def aligned_genome(scratch: Store, alignment: Alignment, assembly: str) -> Dataset:
+    """The reference as a genome data set in a scratch store, uncompressed because it is soon read and removed."""
     with scratch.draft("alignment", Manifest("genome", "", Credit(""), assembly=assembly)) as draft:
-        write_genome(draft, _letters_of(alignment), compressed=False)
+        write_genome(draft, _reference_sequences(alignment), compressed=False)
     return scratch.get("alignment", "genome")

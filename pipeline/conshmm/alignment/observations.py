@@ -1,44 +1,53 @@
 """What the HMM sees of a column: for each species, unaligned (0), mismatch (1) or match (2).
 
-Five species share a byte, as the digits of a number in base 3. A state's chance of a column is then the product
-of a few table rows, with no logarithm or exponential.
+A group of five species shares one byte, its code, as the digits of a ternary number. A state's probability of a
+column is then the product of a few table rows, with no logarithm or exponential.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-GROUP, CODES = 5, 243
+UNALIGNED, MISMATCH, MATCH = range(3)
+GROUP = 5  # species
+CODES = 3**GROUP
 PLACES = 3 ** np.arange(GROUP)
-DIGITS = (np.arange(CODES)[:, None] // PLACES % 3).astype(np.uint8)
-REFERENCE, IGNORED = -1, -2
-UNCOVERED = 255
-# By a species' letter: its outcome against A, C, G and T, a byte each; and its bit.
-AGAINST, BIT = np.full(256, 0x01010101, np.uint32), np.zeros(256, np.uint8)
-AGAINST[0] = 0
-AGAINST[list(b"ACGT")] += 256 ** np.arange(4, dtype=np.uint32)
-BIT[list(b"ACGT")] = 1, 2, 4, 8
+DIGITS = (np.arange(CODES)[:, None] // PLACES % 3).astype(np.uint8)  # codes x the group's species
+# In place of a species' column in the model.
+REFERENCE = -1
+IGNORED = -2
+UNCOVERED = 255  # in place of a reference base, outside every block
+
+# By a species' base in ASCII, or 0 for a gap: its outcome if the reference were A, C, G and T, a byte each.
+OUTCOME_BY_ALLELE = np.full(256, 0x01010101, np.uint32)
+OUTCOME_BY_ALLELE[0] = 0
+OUTCOME_BY_ALLELE[list(b"ACGT")] += 256 ** np.arange(4, dtype=np.uint32)
+BASE_BIT = np.zeros(256, np.uint8)
+BASE_BIT[list(b"ACGT")] = 1, 2, 4, 8
 
 
 class Columns(NamedTuple):
-    """A stretch of the alignment, as it would be observed under each letter of the reference."""
+    """A stretch of the alignment, as it would be observed under each allele of the reference."""
 
-    ref: np.ndarray  # the letter's number, or UNCOVERED
-    own: np.ndarray  # bases x groups, under that letter
-    codes: np.ndarray  # bases x groups x (A, C, G, T)
-    present: np.ndarray  # a bit for each of those letters that some species has
+    ref: np.ndarray  # the reference base's place in ACGTN, or UNCOVERED
+    observed: np.ndarray  # codes under that base: positions x groups
+    by_allele: np.ndarray  # codes: positions x groups x (A, C, G, T)
+    present: np.ndarray  # a bit for each of those four that some species has
 
     def rows(self, which: slice | np.ndarray) -> "Columns":
+        """Only these positions."""
         return Columns(*(array[which] for array in self))
 
 
 def group_count(species: int) -> int:
-    return -(-species // GROUP)
+    """How many codes a column of so many species takes."""
+    return math.ceil(species / GROUP)
 
 
 def pack(outcomes: np.ndarray) -> np.ndarray:
-    """Bases x species to bases x groups."""
+    """From outcomes, as positions x species, to codes, as positions x groups."""
     padded = np.pad(outcomes, ((0, 0), (0, -outcomes.shape[1] % GROUP)))
     return (padded.reshape(len(padded), -1, GROUP) @ PLACES.astype(np.uint8)).astype(np.uint8)
 
@@ -49,70 +58,85 @@ def outcome_counts(by_code: np.ndarray) -> np.ndarray:
     counts = np.zeros((len(by_code) // CODES * GROUP, 3, by_code.shape[1]))
     for row in range(len(by_code)):
         for place in range(GROUP):
-            species, outcome = row // CODES * GROUP + place, DIGITS[row % CODES, place]
+            species = row // CODES * GROUP + place
+            outcome = DIGITS[row % CODES, place]
             for column in range(by_code.shape[1]):
                 counts[species, outcome, column] += by_code[row, column]
     return counts
 
 
+@njit(inline="always")
+def _next_block(rows: np.ndarray, columns: np.ndarray, first: int) -> int:
+    """The row at which the block after this one begins."""
+    row = first + 1
+    while row < len(rows) and columns[rows[row, 0]] != REFERENCE:
+        row += 1
+    return row
+
+
 @njit(cache=True, nogil=True)
 def encode(
     rows: np.ndarray,
-    letters: np.ndarray,
+    bases: np.ndarray,
     columns: np.ndarray,
     reference: np.ndarray,
     codes: np.ndarray,
-    against: np.ndarray,
+    by_allele: np.ndarray,
     present: np.ndarray,
 ) -> None:
-    """Add a piece of a chunk to its `reference` letters and `codes`, both 0 where nothing is known yet.
+    """Add a piece of a chunk to its `reference` bases and `codes`, both 0 where nothing is known yet.
 
-    `rows` holds species, start and length, each block's reference first; `columns` maps a species to its place
-    in the model. An earlier block keeps its positions, and a species' last row in a block counts.
-    Unless they are empty, `against` and `present` are filled for `Columns`.
+    `rows` holds species, start and length, each block's reference first, and `bases` their text end to end.
+    `columns` maps a species to its place in the model. An earlier block keeps its positions, and a species' last row
+    in a block counts. Unless they are empty, `by_allele` and `present` are filled for `Columns`.
+
+    The inner loops multiply by comparisons, where an `if` would keep them from being vectorised.
     """
-    seen = np.full(len(columns), -1)
+    last_seen_in = np.full(len(columns), -1)
     first = offset = 0
     while first < len(rows):
-        start, length, last = rows[first, 1], rows[first, 2], first + 1
-        while last < len(rows) and columns[rows[last, 0]] != REFERENCE:
-            last += 1
-        own, taken = letters[offset : offset + length], reference[start : start + length]
-        for row in range(last - 1, first, -1):
+        start, length = rows[first, 1], rows[first, 2]
+        end = _next_block(rows, columns, first)
+        block_reference = bases[offset : offset + length]
+        taken = reference[start : start + length]
+        for row in range(end - 1, first, -1):
             species = rows[row, 0]
-            if columns[species] == IGNORED or seen[species] == first:
+            if columns[species] == IGNORED or last_seen_in[species] == first:
                 continue
-            seen[species] = first
-            other, place = letters[offset + (row - first) * length :], PLACES[columns[species] % GROUP]
-            target = codes[start:, columns[species] // GROUP]
+            last_seen_in[species] = first
+            other = bases[offset + (row - first) * length :]
+            place = PLACES[columns[species] % GROUP]
+            group_codes = codes[start:, columns[species] // GROUP]
             for at in range(length):
-                target[at] += place * ((other[at] != 0) + (other[at] == own[at])) * (taken[at] == 0)
+                group_codes[at] += place * ((other[at] != 0) + (other[at] == block_reference[at])) * (taken[at] == 0)
             if len(present):
-                four, bits = against[start:, columns[species] // GROUP], present[start:]
+                allele_codes = by_allele[start:, columns[species] // GROUP]
+                bits = present[start:]
                 for at in range(length):
-                    letter = other[at] * (taken[at] == 0)
-                    four[at] += place * AGAINST[letter]
-                    bits[at] |= BIT[letter]
+                    base = other[at] * (taken[at] == 0)
+                    allele_codes[at] += place * OUTCOME_BY_ALLELE[base]
+                    bits[at] |= BASE_BIT[base]
         for at in range(length):
-            taken[at] = taken[at] if taken[at] else own[at]
-        offset += (last - first) * length
-        first = last
+            taken[at] = taken[at] if taken[at] else block_reference[at]
+        offset += (end - first) * length
+        first = end
 
 
 @njit(cache=True, nogil=True)
-def lay_out(rows: np.ndarray, letters: np.ndarray, columns: np.ndarray, laid: np.ndarray) -> None:
-    """As `encode`, but for the letters themselves. The reference's row of `laid` is the first."""
+def lay_out(rows: np.ndarray, bases: np.ndarray, columns: np.ndarray, laid: np.ndarray) -> None:
+    """As `encode`, but for the bases themselves. The reference's row of `laid` is the first."""
     first = offset = 0
     while first < len(rows):
-        start, length, last = rows[first, 1], rows[first, 2], first + 1
-        while last < len(rows) and columns[rows[last, 0]] != REFERENCE:
-            last += 1
-        # The reference comes last, since its letter marks a position as taken.
-        for step in range(1, last - first + 1):
-            place = step % (last - first)
+        start, length = rows[first, 1], rows[first, 2]
+        end = _next_block(rows, columns, first)
+        # The reference comes last, since its base marks a position as taken.
+        for step in range(1, end - first + 1):
+            place = step % (end - first)
             column = columns[rows[first + place, 0]]
-            for at in range(length if column != IGNORED else 0):
+            if column == IGNORED:
+                continue
+            for at in range(length):
                 if not laid[0, start + at]:
-                    laid[column + 1, start + at] = letters[offset + place * length + at]
-        offset += (last - first) * length
-        first = last
+                    laid[column + 1, start + at] = bases[offset + place * length + at]
+        offset += (end - first) * length
+        first = end

@@ -1,12 +1,16 @@
-"""An alignment on disk, indexed by chunk, so that any worker can load any chunk in any order."""
+"""An alignment on disk, indexed by chunk, so that any worker can load any chunk in any order.
+
+Each MAF file is parsed once, into N.pieces (compressed rows of bases) and N.json (what lies where in it).
+"""
 
 import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,147 +36,248 @@ from conatlas.pipeline.io.maf_blocks import CHUNK
 from conatlas.pipeline.io.stream import checksum
 
 CODEC = "zstd"
-NUMBER = np.r_[np.uint8(UNCOVERED), LETTER_NUMBER[1:]]
+REF_NUMBER = np.r_[np.uint8(UNCOVERED), LETTER_NUMBER[1:]]  # by ASCII code, where 0 means no block
+ROW_FIELDS = 3  # species, start and length
+ROW_BYTES = ROW_FIELDS * np.dtype(np.int32).itemsize
+
+
+class SpooledPiece(NamedTuple):
+    """Where some blocks of one chunk lie, in the reference and in a .pieces file."""
+
+    chrom: str
+    start: int
+    end: int
+    offset: int
+    compressed_bytes: int
+    rows: int
+    bases: int  # of all the rows
+
+
+class SpooledFile(NamedTuple):
+    """What was found in one MAF file. This is its N.json."""
+
+    name: str
+    checksum: str
+    species: list[str]  # in the order of their numbers in the rows
+    sizes: dict[str, int]  # of the reference's sequences
+    bases: int  # of the reference
+    without_reference: int  # blocks
+    repeated_reference: int  # rows
+    pieces: list[SpooledPiece]
+
+
+class ChunkPart(NamedTuple):
+    """What one file holds of a chunk."""
+
+    path: Path
+    columns: np.ndarray  # for each of the file's species: its place among those asked for, REFERENCE or IGNORED
+    pieces: list[SpooledPiece]
+
+
+class Observations(NamedTuple):
+    """A chunk, as the HMM sees it."""
+
+    reference: np.ndarray  # its bases in ASCII, and 0 outside any block
+    codes: np.ndarray  # positions x groups of species
 
 
 class Chunk(NamedTuple):
+    """Up to 200 kb of the reference: small enough to send to a worker, which loads it.
+
+    `species` is always the number of those that `Alignment.chunks` was given.
+    """
+
     chrom: str
     start: int
     length: int
-    # For each file with a share in it: the path, each species' column, and its pieces' offset, bytes, rows, letters.
-    parts: list[tuple[Path, np.ndarray, list[list[int]]]]
+    parts: list[ChunkPart]  # empty if nothing aligns
     reference_at: int | None = None  # its place among the species, if it was asked for as one
 
-    def load(self, species: int) -> tuple[np.ndarray, np.ndarray]:
-        """The reference's letters (0 outside any block), and the observations."""
-        return self._encoded(group_count(species), 0)[:2]
+    def load(self, species: int) -> Observations:
+        """Whether each species aligns and matches at each position."""
+        reference, codes, _, _ = self._encoded(group_count(species), allele_positions=0)
+        return Observations(reference, codes)
 
     def load_alleles(self, species: int) -> Columns:
-        reference, own, against, present = self._encoded(group_count(species), self.length)
-        return Columns(NUMBER.take(reference), own, against.view(np.uint8).reshape(*own.shape, 4), present)
+        """As `load`, and also as if the reference base were each of A, C, G and T."""
+        reference, codes, by_allele, present = self._encoded(group_count(species), allele_positions=self.length)
+        return Columns(REF_NUMBER.take(reference), codes, by_allele.view(np.uint8).reshape(*codes.shape, 4), present)
 
     def letters(self, species: int) -> np.ndarray:
-        """The reference and then each species x bases, as places in ACGTN. N also stands for no letter."""
-        letters = np.zeros((species + 1, self.length), np.uint8)
-        for piece in self._pieces():
-            lay_out(*piece, letters)
+        """The bases of the reference and then of each species, as places in ACGTN. N also stands for no base."""
+        laid = np.zeros((species + 1, self.length), np.uint8)
+        for rows, bases, columns in self._pieces():
+            lay_out(rows, bases, columns, laid)
         if self.reference_at is not None:
-            letters[self.reference_at + 1] = letters[0]
-        return LETTER_NUMBER.take(letters)
+            laid[self.reference_at + 1] = laid[0]
+        return LETTER_NUMBER.take(laid)
 
     def _pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        for path, columns, pieces in self.parts:
-            with path.open("rb") as file:
-                for offset, size, rows, letters in pieces:
-                    file.seek(offset)
-                    data = pa.decompress(file.read(size), 12 * rows + letters, CODEC)
-                    table = np.frombuffer(data, np.int32, 3 * rows).reshape(rows, 3)
-                    yield table, np.frombuffer(data, np.uint8, letters, 12 * rows), columns
+        for part in self.parts:
+            with part.path.open("rb") as file:
+                for piece in part.pieces:
+                    file.seek(piece.offset)
+                    rows_bytes = ROW_BYTES * piece.rows
+                    data = pa.decompress(file.read(piece.compressed_bytes), rows_bytes + piece.bases, CODEC)
+                    rows = np.frombuffer(data, np.int32, ROW_FIELDS * piece.rows).reshape(piece.rows, ROW_FIELDS)
+                    bases = np.frombuffer(data, np.uint8, piece.bases, offset=rows_bytes)
+                    yield rows, bases, part.columns
 
-    def _encoded(self, groups: int, by_letter: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        reference, codes = np.zeros(self.length, np.uint8), np.zeros((self.length, groups), np.uint8)
-        arrays = reference, codes, np.zeros((by_letter, groups), "<u4"), np.zeros(by_letter, np.uint8)
-        for piece in self._pieces():
-            encode(*piece, *arrays)
-        return arrays
+    def _encoded(self, groups: int, *, allele_positions: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        reference = np.zeros(self.length, np.uint8)
+        codes = np.zeros((self.length, groups), np.uint8)
+        by_allele = np.zeros((allele_positions, groups), "<u4")
+        present = np.zeros(allele_positions, np.uint8)
+        for rows, bases, columns in self._pieces():
+            encode(rows, bases, columns, reference, codes, by_allele, present)
+        return reference, codes, by_allele, present
 
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
+    """MAF files that have been parsed into a work folder."""
+
     reference: str
     folder: Path
-    files: list[dict[str, Any]]  # what `_spool_file` found in each
+    files: list[SpooledFile]
     sequences: pd.DataFrame  # by chrom: size, and the start and end of what is aligned
 
     @property
     def species(self) -> list[str]:
-        return sorted({name for file in self.files for name in file["species"]} - {self.reference})
+        """All but the reference, sorted."""
+        return sorted({name for file in self.files for name in file.species} - {self.reference})
 
     @property
     def bases(self) -> int:
         """Of the reference in the blocks. Where blocks overlap, no more than the span that they cover."""
         spanned = int((self.sequences["end"] - self.sequences["start"]).sum())
-        return min(spanned, sum(file["bases"] for file in self.files))
+        return min(spanned, sum(file.bases for file in self.files))
 
     @property
     def checksums(self) -> dict[str, str]:
-        return {file["name"]: file["checksum"] for file in self.files}
+        """Each file's SHA-256, by its name."""
+        return {file.name: file.checksum for file in self.files}
 
     def notes(self) -> list[str]:
-        counts = {
-            "Blocks left out because they lack the reference": sum(f["without_reference"] for f in self.files),
-            "Reference rows left out because their block has a later one": sum(
-                f["repeated_reference"] for f in self.files
-            ),
-        }
-        return [f"{what}: {count:,}." for what, count in counts.items() if count]
+        """A sentence for each kind of thing that was left out."""
+        blocks = sum(file.without_reference for file in self.files)
+        rows = sum(file.repeated_reference for file in self.files)
+        notes = []
+        if blocks:
+            notes.append(f"Blocks left out because they lack the reference: {blocks:,}.")
+        if rows:
+            notes.append(f"Reference rows left out because their block has a later one: {rows:,}.")
+        return notes
 
-    def chunks(self, species: Sequence[str], whole: bool) -> list[Chunk]:
-        """Each chromosome's chunks from its first to its last aligned base, or all of them."""
+    def chunks(self, species: Sequence[str], *, whole: bool) -> list[Chunk]:
+        """The chunks of `whole` chromosomes, or else of each from its first to its last aligned base.
+
+        They load these species, in this order.
+        """
+        parts = self._parts_by_chunk(species)
+        reference_at = list(species).index(self.reference) if self.reference in species else None
+        chunks = []
+        for chrom, size, aligned_start, aligned_end in self.sequences.itertuples():
+            starts = range(0, size, CHUNK) if whole else range(_chunk_start(aligned_start), aligned_end, CHUNK)
+            for start in starts:
+                length = min(CHUNK, size - start)
+                chunks.append(Chunk(chrom, start, length, parts.get((chrom, start), []), reference_at))
+        return chunks
+
+    def _parts_by_chunk(self, species: Sequence[str]) -> dict[tuple[str, int], list[ChunkPart]]:
+        column_of = {name: column for column, name in enumerate(species)} | {self.reference: REFERENCE}
         parts = defaultdict(list)
-        place = {name: column for column, name in enumerate(species)} | {self.reference: REFERENCE}
         for number, file in enumerate(self.files):
-            columns, pieces = (
-                np.array([place.get(name, IGNORED) for name in file["species"]], np.int64),
-                defaultdict(list),
-            )
-            for chrom, start, _, *piece in file["pieces"]:
-                pieces[chrom, start // CHUNK * CHUNK].append(piece)
-            for key, own in pieces.items():
-                parts[key].append((self.folder / f"{number}.pieces", columns, own))
-        own_place = list(species).index(self.reference) if self.reference in species else None
-        return [
-            Chunk(chrom, at, min(CHUNK, size - at), parts.get((chrom, at), []), own_place)
-            for chrom, size, start, end in self.sequences.itertuples()
-            for at in (range(0, size, CHUNK) if whole else range(start // CHUNK * CHUNK, end, CHUNK))
-        ]
+            columns = np.array([column_of.get(name, IGNORED) for name in file.species], np.int64)
+            pieces_by_chunk = defaultdict(list)
+            for piece in file.pieces:
+                pieces_by_chunk[piece.chrom, _chunk_start(piece.start)].append(piece)
+            for place, pieces in pieces_by_chunk.items():
+                parts[place].append(ChunkPart(self.folder / f"{number}.pieces", columns, pieces))
+        return parts
+
+
+def _chunk_start(position: int) -> int:
+    return position // CHUNK * CHUNK
 
 
 def spool_key(paths: Sequence[Path], reference: str) -> str:
-    """Changes with any input file, so that stale work is never resumed."""
-    stamps = [(str(path.resolve()), (status := path.stat()).st_size, status.st_mtime_ns) for path in paths]
+    """A name for the work folder. It changes with any input file, so that stale work is never resumed."""
+    stamps = []
+    for path in paths:
+        status = path.stat()
+        stamps.append((str(path.resolve()), status.st_size, status.st_mtime_ns))
     return hashlib.sha256(json.dumps([VERSION, reference, stamps]).encode()).hexdigest()[:16]
 
 
-def _spool_file(path: Path, reference: str, index: Path, ahead: bool) -> None:
+def spool(paths: Sequence[Path], reference: str, folder: Path, workers: Workers, progress: Progress) -> Alignment:
+    """Parse the files that are not yet in the folder, each on a worker of its own."""
+    indexes = [folder / f"{number}.json" for number in range(len(paths))]
+    unread = [(path.resolve(), index) for path, index in zip(paths, indexes, strict=True) if not index.exists()]
+    # A worker that would be idle lends its core to unpacking.
+    spool_file = partial(_spool_file, reference=reference, unpack_ahead=len(unread) < workers.count)
+    finished = workers.map(spool_file, unread)
+    for done, (path, _) in enumerate(unread):
+        progress(done, len(unread), f"reading {path.name}")
+        next(finished)
+    files = [_read_index(index) for index in indexes]
+    return Alignment(reference, folder, files, _sequences(files))
+
+
+def _spool_file(path: Path, index: Path, *, reference: str, unpack_ahead: bool) -> None:
+    """A worker's task. The index is written last, and so says that the file is done."""
     if not index.parent.is_dir():
-        raise InputError(
-            f"cannot be seen by a worker. Put {setting('work')} on a disk that all share.", str(index.parent)
-        )
-    reader, pieces, codec = MafReader(path, reference), [], pa.Codec(CODEC, compression_level=-1)
-    with whole_file(index.with_suffix(".pieces")) as file:
-        for piece in reader.pieces(ahead=ahead):
-            stop_if_asked()
-            data = codec.compress(b"".join([piece.rows.data, piece.letters.data]))
-            pieces.append([*piece[:3], file.tell(), len(data), len(piece.rows), len(piece.letters)])
-            file.write(data)
+        cause = f"cannot be seen by a worker. Put {setting('work')} on a disk that all share."
+        raise InputError(cause, str(index.parent))
+    reader = MafReader(path, reference)
+    pieces = _write_pieces(reader, index.with_suffix(".pieces"), unpack_ahead=unpack_ahead)
     if not pieces and reader.without_reference:
-        raise InputError(
-            f"has no row of “{reference}”. Give {setting('reference')} as the s lines spell it.", path.name
-        )
+        cause = f"has no row of “{reference}”. Give {setting('reference')} as the s lines spell it."
+        raise InputError(cause, path.name)
     if not pieces:
         raise InputError("holds no alignment block. Choose a MAF file whose lines end in LF or CRLF.", path.name)
-    facts = {name: getattr(reader, name) for name in ("sizes", "bases", "without_reference", "repeated_reference")}
-    facts |= {"name": path.name, "checksum": checksum(path), "species": list(reader.species), "pieces": pieces}
+    found = SpooledFile(
+        name=path.name,
+        checksum=checksum(path),
+        species=list(reader.species),
+        sizes=reader.sizes,
+        bases=reader.bases,
+        without_reference=reader.without_reference,
+        repeated_reference=reader.repeated_reference,
+        pieces=pieces,
+    )
     with whole_file(index) as file:
-        file.write(json.dumps(facts).encode())
+        file.write(json.dumps(found._asdict()).encode())
 
 
-def spool(paths: Sequence[Path], reference: str, folder: Path, workers: Workers, progress: Progress) -> Alignment:
-    indexes = [folder / f"{number}.json" for number in range(len(paths))]
-    left = [
-        (path.resolve(), reference, index) for path, index in zip(paths, indexes, strict=True) if not index.exists()
-    ]
-    finished = workers.map(_spool_file, [(*own, len(left) < workers.count) for own in left])
-    for done, (path, _, _) in enumerate(left):
-        progress(done, len(left), f"reading {path.name}")
-        next(finished)
-    files = [json.loads(index.read_bytes()) for index in indexes]
-    sizes = pd.DataFrame(
-        [pair for file in files for pair in file["sizes"].items()], columns=["chrom", "size"]
-    ).drop_duplicates()
-    if len(twice := sizes["chrom"][sizes["chrom"].duplicated()]):
-        raise InputError(f"The files give {some(twice.unique())} different lengths. Do not mix assemblies.")
-    spans = pd.DataFrame([piece[:3] for file in files for piece in file["pieces"]], columns=["chrom", "start", "end"])
-    sequences = sizes.set_index("chrom").join(spans.groupby("chrom").agg({"start": "min", "end": "max"}))
-    return Alignment(reference, folder, files, sequences.sort_index())
+def _write_pieces(reader: MafReader, path: Path, *, unpack_ahead: bool) -> list[SpooledPiece]:
+    codec = pa.Codec(CODEC, compression_level=-1)
+    written = []
+    with whole_file(path) as file:
+        for chrom, start, end, rows, bases in reader.pieces(unpack_ahead=unpack_ahead):
+            stop_if_asked()
+            data = codec.compress(b"".join([rows.data, bases.data]))
+            written.append(
+                SpooledPiece(
+                    chrom, start, end, offset=file.tell(), compressed_bytes=len(data), rows=len(rows), bases=len(bases)
+                )
+            )
+            file.write(data)
+    return written
+
+
+def _read_index(index: Path) -> SpooledFile:
+    fields = json.loads(index.read_bytes())
+    fields["pieces"] = [SpooledPiece(*piece) for piece in fields["pieces"]]
+    return SpooledFile(**fields)
+
+
+def _sequences(files: list[SpooledFile]) -> pd.DataFrame:
+    stated_sizes = [(chrom, size) for file in files for chrom, size in file.sizes.items()]
+    sizes = pd.DataFrame(stated_sizes, columns=["chrom", "size"]).drop_duplicates()
+    disputed = sizes["chrom"][sizes["chrom"].duplicated()]
+    if len(disputed):
+        raise InputError(f"The files give {some(disputed.unique())} different lengths. Do not mix assemblies.")
+    pieces = [(piece.chrom, piece.start, piece.end) for file in files for piece in file.pieces]
+    spans = pd.DataFrame(pieces, columns=["chrom", "start", "end"]).groupby("chrom").agg({"start": "min", "end": "max"})
+    return sizes.set_index("chrom").join(spans).sort_index()

@@ -1,5 +1,6 @@
-"""Giving each aligned base the state of all four letters, a chunk at a time."""
+"""Giving each aligned base its state under each of the four alleles, a chunk at a time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,22 +10,26 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from conatlas.data import queries
-from conatlas.data.alleles import BINS, OTHER, Bases
+from conatlas.data.alleles import BINS, OTHER, STATE_COLUMNS, Bases
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.pipeline.conshmm.alignment.observations import UNCOVERED, Columns, group_count
 from conatlas.pipeline.conshmm.alignment.spool import CODEC, Alignment, Chunk
+from conatlas.pipeline.conshmm.hmm.checkpoints import hmm_at, save_checkpoint
 from conatlas.pipeline.conshmm.hmm.inference import Hmm
-from conatlas.pipeline.conshmm.states.training import hmm_at, save_arrays
+from conatlas.pipeline.conshmm.states.segmentations import bases_by_state
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.core.workers import Workers, whole_file
 from conatlas.pipeline.io.maf_blocks import CHUNK
 from conatlas.pipeline.io.state_model import StateModel
 
+# The agreement of windows with the exact states is sampled for these flanks, at about so many sites and chunks.
 FLANKS = range(11)
-SAMPLED_SITES, SAMPLED_CHUNKS, SEED = 10_000, 20, 2020
+SAMPLED_SITES = 10_000
+SAMPLED_CHUNKS = 20
+SEED = 2020
 BIN = min(BINS)
+SIZE_BYTES = 8  # before a packed result, its unpacked size
 
 
 class Stretch(NamedTuple):
@@ -34,96 +39,164 @@ class Stretch(NamedTuple):
     outcomes: np.ndarray  # its bins that hold a base x groups of species x bases
 
 
-def with_shares_as_initial(model: StateModel, segmentation: Dataset) -> StateModel:
-    """A window can start anywhere, so the paper takes each state's share of the genome as its prior."""
-    bases = queries.table(segmentation, "coverage").set_index("state")["bases"]
+class _Task(NamedTuple):
+    chunk: Chunk
+    before: Chunk | None  # the adjacent chunks, where windows reach into them
+    after: Chunk | None
+    flank: int | None
+    sampled_fraction: float  # of its sites, for the agreement
+    checkpoint: Path
+    result: Path
+
+
+class _Calls(NamedTuple):
+    """A chunk's result, in the order in which it is packed."""
+
+    agreement: np.ndarray  # as `_sampled_agreement` gives it
+    states: np.ndarray  # STATE_COLUMNS x bases
+    ref: np.ndarray
+    outcomes: np.ndarray  # bins x groups of species x bases
+
+
+def with_fractions_as_initial(model: StateModel, segmentation: Dataset) -> StateModel:
+    """A window can start anywhere, so its prior is each state's fraction of the genome (Arneson et al. 2020)."""
+    bases = bases_by_state(segmentation)
     digest = segmentation.manifest.parameters.get("model_digest", model.digest())
     if digest != model.digest() or bases[bases.index > model.states].any():
         raise InputError("was made with another model. Use this model's segmentation.", segmentation.title)
     return replace(model, initial=bases.reindex(range(1, model.states + 1), fill_value=0).to_numpy() / bases.sum())
 
 
-def _flanked(hmm: Hmm, own: Columns, neighbours: tuple[Chunk | None, Chunk | None], flank: int) -> Columns:
-    """Past the alignment's blocks and the chromosome's ends, nothing aligns."""
-    blank = Chunk("", 0, flank, []).load_alleles(hmm.species)
-    before, after = (chunk.load(hmm.species)[1] if chunk else blank.own for chunk in neighbours)
-    sides = before[len(before) - flank :], np.concatenate([after[:flank], blank.own])[:flank]
-    left, right = (blank._replace(own=side) for side in sides)
-    return Columns(*map(np.concatenate, zip(left, own, right, strict=True)))
-
-
-def _agreement(hmm: Hmm, columns: Columns, exact: np.ndarray, share: float, seed: int) -> list[int]:
-    """Of random substitutions: how many were drawn, and then how many each window gives the exact state."""
-    random, edge = np.random.default_rng([SEED, seed]), FLANKS[-1]
-    sites = np.flatnonzero(columns.ref[edge:-edge] < OTHER) + edge
-    sites = sites[random.random(len(sites)) < share]
-    alts, counts = (columns.ref[sites] + random.integers(1, 4, len(sites))) % 4, [len(sites)]
-    for flank in FLANKS if len(sites) else ():
-        windows = columns.rows((sites[:, None] + np.arange(-flank, flank + 1)).ravel())
-        centres = np.arange(len(sites)) * (2 * flank + 1) + flank
-        windows.ref[:], windows.ref[centres] = UNCOVERED, columns.ref[sites]
-        counts.append(int((hmm.alleles(windows, flank)[alts, centres] == exact[alts, sites]).sum()))
-    return counts if len(sites) else []
-
-
-def _call(
-    chunk: Chunk, neighbours: tuple[Chunk | None, Chunk | None], flank: int | None, share: float, result: Path
-) -> bytes:
-    if result.exists():
-        return result.read_bytes()
-    hmm = hmm_at(result.with_name("model.npz"))
-    columns = chunk.load_alleles(hmm.species)
-    exact = hmm.alleles(columns) if flank is None or share else np.empty(0)
-    states = exact
-    if flank is not None:
-        states = hmm.alleles(_flanked(hmm, columns, neighbours, flank), flank)[:, flank : flank + chunk.length]
-    counts = _agreement(hmm, columns, exact, share, chunk.start) if share else []
-    outcomes = np.pad(columns.own, ((0, -chunk.length % BIN), (0, 0))).reshape(-1, BIN, columns.own.shape[1])
-    parts = np.array(counts, np.int64), states, columns.ref, outcomes.transpose(0, 2, 1).copy()
-    packed = pa.Codec(CODEC, compression_level=-1).compress(whole := b"".join(p.tobytes() for p in parts), asbytes=True)
-    with whole_file(result) as file:
-        file.write(packed := len(whole).to_bytes(8) + packed)
-    return packed
-
-
 @dataclass
-class AlleleRun:
-    """`flank` is the paper's W; None takes the whole chunk. `agreement` is known once the stretches are read."""
+class AlleleCaller:
+    """Calls the allele-specific states of one alignment under one model."""
 
     alignment: Alignment
     model: StateModel
-    flank: int | None = None
-    sampled: bool = True
-    _counts: np.ndarray = field(default_factory=lambda: np.zeros(len(FLANKS) + 1, np.int64))
+    flank: int | None = None  # the paper's W, in bases on each side; None takes the whole chunk
+    samples_agreement: bool = True
+    _agreement: np.ndarray = field(default_factory=lambda: np.zeros(len(FLANKS) + 1, np.int64))
 
     def stretches(self, workers: Workers, progress: Progress) -> Iterator[Stretch]:
-        folder = self.alignment.folder / f"alleles-{self.model.digest(dynamics=True)[:16]}-{self.flank}"
-        folder.mkdir(exist_ok=True)
-        save_arrays(folder / "model.npz", self.model)
-        chunks = {(c.chrom, c.start): c for c in self.alignment.chunks(self.model.species, False) if c.parts}
-        step = -(-len(chunks) // SAMPLED_CHUNKS)
-        share = self.sampled * SAMPLED_SITES * step / self.alignment.bases
-
-        def task(number: int, chunk: Chunk) -> tuple[object, ...]:
-            near = tuple(chunks.get((chunk.chrom, chunk.start + by)) if self.flank else None for by in (-CHUNK, CHUNK))
-            return chunk, near, self.flank, share * (number % step == 0), folder / str(number)
-
-        results = workers.map(_call, (task(*pair) for pair in enumerate(chunks.values())))
-        for done, chunk in enumerate(chunks.values()):
-            progress(done, len(chunks), "chunk")
-            yield self._unpacked(chunk, next(results))
-
-    def _unpacked(self, chunk: Chunk, packed: bytes) -> Stretch:
-        data = np.frombuffer(pa.decompress(memoryview(packed)[8:], int.from_bytes(packed[:8]), CODEC), np.uint8)
-        bins, groups = -(-chunk.length // BIN), group_count(len(self.model.species))
-        counts, states, ref, outcomes = np.split(data, -bins * groups * BIN - chunk.length * np.array([11, 1, 0]))
-        if len(counts):
-            self._counts += counts.view(np.int64)
-        covered, five = np.flatnonzero(ref != UNCOVERED), states.view(np.int16).reshape(-1, chunk.length)
-        bases = Bases(chunk.chrom, chunk.start + covered, ref.take(covered), five.take(covered, axis=1))
-        filled = np.diff(np.searchsorted(covered, BIN * np.arange(bins + 1))) > 0
-        return Stretch(bases, outcomes.reshape(bins, groups, BIN)[filled])
+        """Each chunk that has an aligned base, in order. Those that an earlier run finished are only read."""
+        tasks = self._tasks()
+        results = workers.map(_call_chunk, ((task,) for task in tasks))
+        for done, task in enumerate(tasks):
+            progress(done, len(tasks), "chunk")
+            calls = _unpacked(next(results), task.chunk.length, group_count(len(self.model.species)))
+            if len(calls.agreement):
+                self._agreement += calls.agreement
+            yield _covered_stretch(task.chunk, calls)
 
     def agreement(self) -> pd.DataFrame | None:
-        sampled, *agreeing = self._counts
-        return pd.DataFrame({"flank": FLANKS, "sampled": sampled, "agreeing": agreeing}) if sampled else None
+        """Flank, sampled and agreeing, once the stretches are read. None if no substitution was sampled."""
+        sampled, *agreeing = self._agreement
+        if not sampled:
+            return None
+        return pd.DataFrame({"flank": FLANKS, "sampled": sampled, "agreeing": agreeing})
+
+    def _tasks(self) -> list[_Task]:
+        folder = self.alignment.folder / f"alleles-{self.model.digest(dynamics=True)[:16]}-{self.flank}"
+        folder.mkdir(exist_ok=True)
+        checkpoint = folder / "model.npz"
+        save_checkpoint(checkpoint, self.model)
+        chunks = [chunk for chunk in self.alignment.chunks(self.model.species, whole=False) if chunk.parts]
+        neighbours = {(chunk.chrom, chunk.start): chunk for chunk in chunks} if self.flank else {}
+        sampling_step = math.ceil(len(chunks) / SAMPLED_CHUNKS)
+        fraction = SAMPLED_SITES * sampling_step / self.alignment.bases if self.samples_agreement else 0.0
+        return [
+            _Task(
+                chunk=chunk,
+                before=neighbours.get((chunk.chrom, chunk.start - CHUNK)),
+                after=neighbours.get((chunk.chrom, chunk.start + CHUNK)),
+                flank=self.flank,
+                sampled_fraction=fraction if number % sampling_step == 0 else 0.0,
+                checkpoint=checkpoint,
+                result=folder / str(number),
+            )
+            for number, chunk in enumerate(chunks)
+        ]
+
+
+def _call_chunk(task: _Task) -> bytes:
+    """A worker's task. The packed result is also kept in a file, to resume from."""
+    if task.result.exists():
+        return task.result.read_bytes()
+    hmm = hmm_at(task.checkpoint)
+    chunk, flank = task.chunk, task.flank
+    columns = chunk.load_alleles(hmm.species)
+    if flank is None:
+        states = hmm.alleles(columns)
+    else:
+        states = hmm.alleles(_flanked(columns, task, flank, hmm.species), flank)[:, flank : flank + chunk.length]
+    agreement = []
+    if task.sampled_fraction:
+        exact = states if flank is None else hmm.alleles(columns)
+        agreement = _sampled_agreement(hmm, columns, exact, task.sampled_fraction, seed=chunk.start)
+
+    groups = columns.observed.shape[1]
+    by_bin = np.pad(columns.observed, ((0, -chunk.length % BIN), (0, 0))).reshape(-1, BIN, groups)
+    packed = _packed(_Calls(np.array(agreement, np.int64), states, columns.ref, by_bin.transpose(0, 2, 1).copy()))
+    with whole_file(task.result) as file:
+        file.write(packed)
+    return packed
+
+
+def _flanked(columns: Columns, task: _Task, flank: int, species: int) -> Columns:
+    """With `flank` more bases at each end. Past the alignment's blocks and the chromosome's ends, nothing aligns."""
+    blank = Chunk("", start=0, length=flank, parts=[]).load_alleles(species)
+    before = task.before.load(species).codes if task.before else blank.observed
+    after = task.after.load(species).codes if task.after else blank.observed
+    left = blank._replace(observed=before[len(before) - flank :])
+    right = blank._replace(observed=np.concatenate([after[:flank], blank.observed])[:flank])
+    return Columns(*map(np.concatenate, zip(left, columns, right, strict=True)))
+
+
+def _sampled_agreement(hmm: Hmm, columns: Columns, exact: np.ndarray, fraction: float, *, seed: int) -> list[int]:
+    """How many random substitutions were drawn, then how many each flank gives the exact state. Empty if none was."""
+    random = np.random.default_rng([SEED, seed])
+    widest = FLANKS[-1]
+    sites = np.flatnonzero(columns.ref[widest:-widest] < OTHER) + widest
+    sites = sites[random.random(len(sites)) < fraction]
+    if not len(sites):
+        return []
+    alts = (columns.ref[sites] + random.integers(1, 4, len(sites))) % 4
+    counts = [len(sites)]
+    for flank in FLANKS:
+        # The windows are laid end to end, and only their centres are covered, so only those are decoded.
+        windows = columns.rows((sites[:, None] + np.arange(-flank, flank + 1)).ravel())
+        centres = np.arange(len(sites)) * (2 * flank + 1) + flank
+        windows.ref[:] = UNCOVERED
+        windows.ref[centres] = columns.ref[sites]
+        agrees = hmm.alleles(windows, flank)[alts, centres] == exact[alts, sites]
+        counts.append(int(agrees.sum()))
+    return counts
+
+
+def _packed(calls: _Calls) -> bytes:
+    data = b"".join(array.tobytes() for array in calls)
+    return len(data).to_bytes(SIZE_BYTES) + pa.Codec(CODEC, compression_level=-1).compress(data, asbytes=True)
+
+
+def _unpacked(packed: bytes, bases: int, groups: int) -> _Calls:
+    size = int.from_bytes(packed[:SIZE_BYTES])
+    data = np.frombuffer(pa.decompress(memoryview(packed)[SIZE_BYTES:], size, CODEC), np.uint8)
+    # Only the first array's length is not known, so count back from the end.
+    bins = math.ceil(bases / BIN)
+    outcomes_start = size - bins * groups * BIN
+    ref_start = outcomes_start - bases
+    states_start = ref_start - len(STATE_COLUMNS) * bases * np.dtype(np.int16).itemsize
+    return _Calls(
+        agreement=data[:states_start].view(np.int64),
+        states=data[states_start:ref_start].view(np.int16).reshape(-1, bases),
+        ref=data[ref_start:outcomes_start],
+        outcomes=data[outcomes_start:].reshape(bins, groups, BIN),
+    )
+
+
+def _covered_stretch(chunk: Chunk, calls: _Calls) -> Stretch:
+    covered = np.flatnonzero(calls.ref != UNCOVERED)
+    bases = Bases(chunk.chrom, chunk.start + covered, calls.ref.take(covered), calls.states.take(covered, axis=1))
+    bin_edges = BIN * np.arange(len(calls.outcomes) + 1)
+    holds_a_base = np.diff(np.searchsorted(covered, bin_edges)) > 0
+    return Stretch(bases, calls.outcomes[holds_a_base])

@@ -5,12 +5,17 @@ import pandas as pd
 from numba import njit
 
 from conatlas.data.alleles import OTHER, Bases
-from conatlas.pipeline.conshmm.alignment.observations import DIGITS, GROUP
+from conatlas.pipeline.conshmm.alignment.observations import DIGITS, GROUP, MISMATCH, UNALIGNED
 from conatlas.pipeline.genome.trinucleotides import strandless_rates
 
-FIELD = 12  # bits, which hold a count of up to 1,000 bases
-# By code: a field for each of its five species, which holds 1 if that aligns; and if it matches.
-FLAGS = np.stack([(least < DIGITS) @ (1 << FIELD * np.arange(GROUP)) for least in (0, 1)])
+# The sums kept for each pair of states: all substitutions, those with a known trinucleotide, and the latter's rates.
+SUBSTITUTIONS, IN_CONTEXT, RATE = range(3)
+# Five species' counts share one integer, in fields of so many bits. A field holds a count of up to 1,000 bases.
+FIELD = 12
+FIELD_ONES = 1 << FIELD * np.arange(GROUP)
+# By code: 1 in the field of each of its species that aligns; and of each that matches.
+ALIGNS = (DIGITS > UNALIGNED) @ FIELD_ONES
+MATCHES = (DIGITS > MISMATCH) @ FIELD_ONES
 
 
 @njit(cache=True, nogil=True)
@@ -20,39 +25,53 @@ def _count_changes(
     for at in range(len(start)):
         if not counted[at] or ref[at] == OTHER:
             continue
-        known = 0 < at < len(start) - 1 and start[at + 1] - start[at - 1] == 2 and max(ref[at - 1], ref[at + 1]) < OTHER
-        own, kept, kept_rate = states[OTHER, at], 0, 0.0
-        for letter in range(OTHER):
-            rate = rates[ref[at - 1], ref[at], ref[at + 1], letter] if known else 0.0
-            alt = states[letter, at]
-            if alt == own:
-                kept, kept_rate = kept + 1, kept_rate + rate
+        has_context = (
+            0 < at < len(start) - 1 and start[at + 1] - start[at - 1] == 2 and max(ref[at - 1], ref[at + 1]) < OTHER
+        )
+        ref_state = states[OTHER, at]
+        unchanged = 0
+        unchanged_rate = 0.0
+        for allele in range(OTHER):
+            rate = rates[ref[at - 1], ref[at], ref[at + 1], allele] if has_context else 0.0
+            alt_state = states[allele, at]
+            if alt_state == ref_state:
+                unchanged += 1
+                unchanged_rate += rate
             else:
-                sums[own, alt, 0] += 1
-                sums[own, alt, 1] += known
-                sums[own, alt, 2] += rate
-        sums[own, own, 0] += kept - 1
-        sums[own, own, 1] += (kept - 1) * known
-        sums[own, own, 2] += kept_rate
+                sums[ref_state, alt_state, SUBSTITUTIONS] += 1
+                sums[ref_state, alt_state, IN_CONTEXT] += has_context
+                sums[ref_state, alt_state, RATE] += rate
+        # The reference allele is among the unchanged, and is no substitution.
+        sums[ref_state, ref_state, SUBSTITUTIONS] += unchanged - 1
+        sums[ref_state, ref_state, IN_CONTEXT] += (unchanged - 1) * has_context
+        sums[ref_state, ref_state, RATE] += unchanged_rate
 
 
 class ChangeCounter:
-    """Every possible substitution, by the states of the reference letter and of the other."""
+    """Every possible substitution, by the states of the reference allele and of the alternate."""
 
     def __init__(self, states: int) -> None:
-        self._sums, self._rates = np.zeros((states + 1, states + 1, 3)), strandless_rates()
+        self._sums = np.zeros((states + 1, states + 1, 3))
+        self._rates = strandless_rates()
 
     def add(self, bases: Bases, counted: np.ndarray) -> None:
-        """Rows that are not `counted` only lend their letters as context."""
+        """Rows that are not `counted` only lend their reference bases as context."""
         _count_changes(bases.start, bases.ref, np.ascontiguousarray(bases.states), counted, self._rates, self._sums)
 
     def take(self) -> pd.DataFrame:
         """What was added since the last call."""
-        state, alt_state = np.nonzero(self._sums[..., 0])
+        state, alt_state = np.nonzero(self._sums[..., SUBSTITUTIONS])
         sums = self._sums[state, alt_state]
         self._sums[state, alt_state] = 0
-        counts = {"substitutions": sums[:, 0].astype(np.int64), "in_context": sums[:, 1].astype(np.int64)}
-        return pd.DataFrame({"state": state, "alt_state": alt_state, **counts, "rate": sums[:, 2]})
+        return pd.DataFrame(
+            {
+                "state": state,
+                "alt_state": alt_state,
+                "substitutions": sums[:, SUBSTITUTIONS].astype(np.int64),
+                "in_context": sums[:, IN_CONTEXT].astype(np.int64),
+                "rate": sums[:, RATE],
+            }
+        )
 
 
 @njit(cache=True, nogil=True)
@@ -63,8 +82,9 @@ def species_counts(outcomes: np.ndarray) -> np.ndarray:
         for group in range(outcomes.shape[1]):
             aligned = matched = 0
             for code in outcomes[row, group]:
-                aligned, matched = aligned + FLAGS[0, code], matched + FLAGS[1, code]
+                aligned += ALIGNS[code]
+                matched += MATCHES[code]
             for place in range(GROUP):
-                counts[0, row, GROUP * group + place] = aligned >> FIELD * place & 2**FIELD - 1
-                counts[1, row, GROUP * group + place] = matched >> FIELD * place & 2**FIELD - 1
+                counts[0, row, GROUP * group + place] = (aligned >> FIELD * place) & (2**FIELD - 1)
+                counts[1, row, GROUP * group + place] = (matched >> FIELD * place) & (2**FIELD - 1)
     return counts

@@ -1,4 +1,4 @@
-"""The best state at each base under each of the four letters. Only the base's own emission depends on the letter."""
+"""The best state at each base under each of the four alleles. Only the base's own emission depends on the allele."""
 
 from typing import Any
 
@@ -18,11 +18,13 @@ from conatlas.pipeline.conshmm.hmm.kernels import (
     predict,
     repeats,
     within,
+    word_count,
 )
-from conatlas.pipeline.conshmm.hmm.vectors import LANE, largest, load, lowest_bit, mark_at_least, store, total
+from conatlas.pipeline.conshmm.hmm.vectors import largest, load, lowest_bit, mark_at_least, store, total
 
 SAFE = 1e-250  # a product above this has lost no digit that could change the best state
-# Rows of the scratch array. `predict` uses the one after its input.
+# Rows of the scratch array. `predict` uses the one after its input. BEFORE and AFTER are the forward and backward
+# messages, and emissions are kept from RING on.
 FILTERED, _, WEIGHTS, BEFORE, AFTER, RING = range(6)
 # Inlined by LLVM, which takes far less time over it than numba does.
 step = njit(error_model="numpy", _nrt=False, forceinline=True)
@@ -31,7 +33,7 @@ step = njit(error_model="numpy", _nrt=False, forceinline=True)
 @inlined
 def _scaled(lanes: Lanes, tables: Tables, emitted: Any) -> Any:
     peak = largest(emitted)
-    return emitted * (1 / peak) if peak >= FLOOR else load(lanes, tables.single, REAL)
+    return emitted * (1 / peak) if peak >= FLOOR else load(lanes, tables.by_state, REAL)
 
 
 @inlined
@@ -46,14 +48,14 @@ def _emitted(lanes: Lanes, tables: Tables, codes: np.ndarray, at: int) -> Any:
 def _advance(lanes: Lanes, tables: Tables, scratch: np.ndarray, message: int, emitted: int, words: np.ndarray) -> bool:
     """Take a row of `scratch` past one base. Returns whether the chain had to start afresh there."""
     joint = load(lanes, scratch, message) * load(lanes, scratch, emitted)
-    chance = total(joint)
-    fresh = chance < FLOOR
-    if fresh:
+    probability = total(joint)
+    starts_afresh = probability < FLOOR
+    if starts_afresh:
         joint = load(lanes, scratch, emitted)
-        chance = total(joint)
-    store(scratch, FILTERED, joint * (1 / chance))
+        probability = total(joint)
+    store(scratch, FILTERED, joint * (1 / probability))
     store(scratch, message, predict(lanes, tables, scratch, FILTERED, words))
-    return fresh
+    return starts_afresh
 
 
 @step
@@ -63,28 +65,31 @@ def _choose(
     columns: Columns,
     at: int,
     scratch: np.ndarray,
-    own: int,
+    ref_emission: int,
     words: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """argmax of BEFORE x emission x AFTER for each letter. Row `own` holds the reference's emission."""
+    """argmax of BEFORE x emission x AFTER for each allele. Row `ref_emission` holds the reference's emission."""
     store(scratch, WEIGHTS, load(lanes, scratch, BEFORE) * load(lanes, scratch, AFTER))
-    ref, present, unmatched = columns.ref[at], columns.present[at], 0
-    for letter in range(OTHER, -1, -1):
-        # Letters that no species has all give the same observation.
-        meant = ref if letter == OTHER else letter
-        absent = meant < OTHER and not present >> meant & 1
-        if letter == ref and letter < OTHER:
-            best[letter, at] = best[OTHER, at]
+    ref = columns.ref[at]
+    present = columns.present[at]
+    unmatched_state = 0
+    # The last row, OTHER, is for the reference's own base.
+    for allele in range(OTHER, -1, -1):
+        # Alleles that no species has all give the same observation.
+        base = ref if allele == OTHER else allele
+        absent = base < OTHER and not (present >> base) & 1
+        if allele == ref and allele < OTHER:
+            best[allele, at] = best[OTHER, at]
             continue
-        if absent and unmatched:
-            best[letter, at] = unmatched
+        if absent and unmatched_state:
+            best[allele, at] = unmatched_state
             continue
-        emitted = load(lanes, scratch, own)
-        if letter < OTHER:
-            emitted = load(lanes, tables.emissions, columns.codes[at, 0, letter])
-            for group in range(1, columns.codes.shape[1]):
-                emitted = emitted * load(lanes, tables.emissions, CODES * group + columns.codes[at, group, letter])
+        emitted = load(lanes, scratch, ref_emission)
+        if allele < OTHER:
+            emitted = load(lanes, tables.emissions, columns.by_allele[at, 0, allele])
+            for group in range(1, columns.by_allele.shape[1]):
+                emitted = emitted * load(lanes, tables.emissions, CODES * group + columns.by_allele[at, group, allele])
         posterior = load(lanes, scratch, WEIGHTS) * emitted
         peak = largest(posterior)
         if peak < SAFE:
@@ -96,20 +101,20 @@ def _choose(
             posterior = joint if largest(posterior) < FLOOR else posterior
             peak = largest(posterior)
         mark_at_least(words, posterior, peak)
-        for word in range((LANE * len(lanes) + 63) // 64 - 1, -1, -1):
+        for word in range(word_count(lanes) - 1, -1, -1):
             if words[word]:
-                best[letter, at] = 64 * word + lowest_bit(words[word]) + 1
+                best[allele, at] = 64 * word + lowest_bit(words[word]) + 1
         if absent:
-            unmatched = best[letter, at]
+            unmatched_state = best[allele, at]
 
 
 @inlined
 def _copied(columns: Columns, at: int, source: int, best: np.ndarray) -> bool:
-    """Given the same messages and column as `source`: take its states, if no species has a letter at either."""
+    """Given the same messages and column as `source`: take its states, if no species has a base at either."""
     same = columns.ref[at] < OTHER and columns.ref[source] < OTHER and not columns.present[at] | columns.present[source]
     if same:
-        for letter in range(OTHER + 1):
-            best[letter, at] = best[OTHER, source]
+        for allele in range(OTHER + 1):
+            best[allele, at] = best[OTHER, source]
     return same
 
 
@@ -120,44 +125,52 @@ def exact(
     reverse: Tables,
     columns: Columns,
     predictions: np.ndarray,
-    row: np.ndarray,
-    fresh: np.ndarray,
+    prediction_row: np.ndarray,
+    starts_afresh: np.ndarray,
     scratch: np.ndarray,
     words: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """With the messages of the whole chunk. In a run of one column they soon stop changing, and are then reused."""
-    codes, rows, steady = columns.own, 0, False
-    store(scratch, BEFORE, load(lanes, tables.single, INITIAL))
+    """Fill `best` with the messages of the whole chunk: a pass forward, which keeps them, then one backward.
+
+    In a run of one column they soon stop changing, and are then reused: `prediction_row` is each base's row of
+    `predictions`.
+    """
+    codes = columns.observed
+    rows = 0
+    steady = False
+    store(scratch, BEFORE, load(lanes, tables.by_state, INITIAL))
     for at in range(len(codes)):
-        again = at > 0 and repeats(codes, at)
-        if again and steady:
-            row[at], fresh[at] = row[at - 1], fresh[at - 1]
+        is_repeat = at > 0 and repeats(codes, at)
+        if is_repeat and steady:
+            prediction_row[at] = prediction_row[at - 1]
+            starts_afresh[at] = starts_afresh[at - 1]
             continue
-        if not again:
+        if not is_repeat:
             store(scratch, RING, _emitted(lanes, tables, codes, at))
         store(predictions, rows, load(lanes, scratch, BEFORE))
-        row[at], fresh[at] = rows, _advance(lanes, tables, scratch, BEFORE, RING, words)
-        steady = again and within(load(lanes, scratch, BEFORE), load(lanes, predictions, rows), 0.0)
+        prediction_row[at] = rows
+        starts_afresh[at] = _advance(lanes, tables, scratch, BEFORE, RING, words)
+        steady = is_repeat and within(load(lanes, scratch, BEFORE), load(lanes, predictions, rows), 0.0)
         rows += 1
 
-    store(scratch, AFTER, load(lanes, tables.single, REAL))
+    store(scratch, AFTER, load(lanes, tables.by_state, REAL))
     steady = False
     for at in range(len(codes) - 1, -1, -1):
-        again = at < len(codes) - 1 and repeats(codes, at + 1) and fresh[at] == fresh[at + 1]
-        if not again:
+        is_repeat = at < len(codes) - 1 and repeats(codes, at + 1) and starts_afresh[at] == starts_afresh[at + 1]
+        if not is_repeat:
             store(scratch, RING, _emitted(lanes, tables, codes, at))
-        steady = steady and again
-        same = steady and row[at] == row[at + 1]
+        steady = steady and is_repeat
+        same = steady and prediction_row[at] == prediction_row[at + 1]
         if columns.ref[at] != UNCOVERED and not (same and _copied(columns, at, at + 1, best)):
-            store(scratch, BEFORE, load(lanes, predictions, row[at]))
+            store(scratch, BEFORE, load(lanes, predictions, prediction_row[at]))
             _choose(lanes, tables, columns, at, scratch, RING, words, best)
         if not steady:
             store(scratch, BEFORE, load(lanes, scratch, AFTER))
             _advance(lanes, reverse, scratch, AFTER, RING, words)
-            if fresh[at]:
-                store(scratch, AFTER, load(lanes, tables.single, REAL))
-            steady = again and within(load(lanes, scratch, AFTER), load(lanes, scratch, BEFORE), 0.0)
+            if starts_afresh[at]:
+                store(scratch, AFTER, load(lanes, tables.by_state, REAL))
+            steady = is_repeat and within(load(lanes, scratch, AFTER), load(lanes, scratch, BEFORE), 0.0)
 
 
 @kernel
@@ -172,8 +185,10 @@ def windowed(
     words: np.ndarray,
     best: np.ndarray,
 ) -> None:
-    """With the messages of `flank` bases on each side. `held` says whose emission each row of the ring holds."""
-    codes, run, wrap = columns.own, 0, len(held) - 1
+    """Fill `best` with the messages of `flank` bases a side. `held` says whose emission each row of the ring holds."""
+    codes = columns.observed
+    run = 0
+    wrap = len(held) - 1
     for last in range(len(codes)):
         run = run + 1 if last > 0 and repeats(codes, last) else 0
         at = last - flank
@@ -183,8 +198,8 @@ def windowed(
             if held[other & wrap] != other:
                 store(scratch, RING + (other & wrap), _emitted(lanes, tables, codes, other))
                 held[other & wrap] = other
-        store(scratch, BEFORE, load(lanes, tables.single, INITIAL))
-        store(scratch, AFTER, load(lanes, tables.single, REAL))
+        store(scratch, BEFORE, load(lanes, tables.by_state, INITIAL))
+        store(scratch, AFTER, load(lanes, tables.by_state, REAL))
         for distance in range(flank, 0, -1):
             _advance(lanes, tables, scratch, BEFORE, RING + ((at - distance) & wrap), words)
             _advance(lanes, reverse, scratch, AFTER, RING + ((at + distance) & wrap), words)

@@ -1,4 +1,8 @@
-"""Forward filtering and backward smoothing, in doubles, skipping only what provably does not matter."""
+"""Forward filtering and backward smoothing, in doubles, skipping only what provably does not matter.
+
+A row of numbers, one for each state, is a vector of `vectors.py`, and `lanes` carries its length. `words` is scratch
+space with a bit for each state, in which a kernel marks the states that it must visit.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -20,9 +24,11 @@ from conatlas.pipeline.conshmm.hmm.vectors import (
 )
 
 FLOOR = 1e-300  # ChromHMM's: where every state's emission is below it, the base says nothing
-LIGHT, TOLERANCE = 1e-16, 1e-7
+LIGHT = 1e-16  # a state of less weight is light
+TOLERANCE = 1e-7
+LEAST_SCALE = 1e-8  # a running product of probabilities is moved into the logarithm below this
 Lanes = tuple[int, ...]
-# No allocation, hence no reference counting; and no lock, so that threads can share the work.
+# No allocation, hence no reference counting; and no lock, so that threads can weight the work.
 kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inlined = njit(inline="always")
 
@@ -33,14 +39,22 @@ class Tables(NamedTuple):
     emissions: np.ndarray  # a row for each code of each group of species
     leaving: np.ndarray  # row i: P(i to j), with 0 for j = i
     arriving: np.ndarray  # row j: P(i to j)
-    single: np.ndarray  # the rows below
+    by_state: np.ndarray  # the four rows below
 
 
+# P(first state), P(i to i), the greatest P(i to j) from another state, and 1 for each state that is not padding.
 INITIAL, STAY, LIKELIEST_ENTRY, REAL = range(4)
 
 
 @inlined
+def word_count(lanes: Lanes) -> int:
+    """How many 64-bit words have a bit for each state."""
+    return (LANE * len(lanes) + 63) // 64
+
+
+@inlined
 def repeats(codes: np.ndarray, at: int) -> bool:
+    """Whether the column at `at` equals the one before it."""
     differences = 0
     for group in range(codes.shape[1]):
         differences |= codes[at, group] ^ codes[at - 1, group]
@@ -55,18 +69,18 @@ def predict(lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, words: np.
     the element is computed in full. Later steps cannot magnify an error that is relative in every element.
     """
     weights = load(lanes, alpha, at)
-    predicted = weights * load(lanes, tables.single, STAY)
+    predicted = weights * load(lanes, tables.by_state, STAY)
     mark_at_least(words, weights, LIGHT)
-    for word in range((LANE * len(lanes) + 63) // 64):
+    for word in range(word_count(lanes)):
         bits = words[word]
         while bits:
             state = 64 * word + lowest_bit(bits)
             predicted = add_scaled(predicted, load(lanes, tables.leaving, state), alpha[at, state])
             bits &= bits - 1
-    doubt = load(lanes, tables.single, LIKELIEST_ENTRY) * (total(only_below(weights, LIGHT)) / TOLERANCE)
-    mark_at_least(words, add_scaled(doubt, predicted, -1.0), FLOOR)
+    most_skipped = load(lanes, tables.by_state, LIKELIEST_ENTRY) * (total(only_below(weights, LIGHT)) / TOLERANCE)
+    mark_at_least(words, add_scaled(most_skipped, predicted, -1.0), FLOOR)
     store(alpha, at + 1, predicted)
-    for word in range((LANE * len(lanes) + 63) // 64):
+    for word in range(word_count(lanes)):
         bits = words[word]
         while bits:
             state = 64 * word + lowest_bit(bits)
@@ -77,6 +91,7 @@ def predict(lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, words: np.
 
 @inlined
 def within(first: Any, second: Any, limit: float) -> bool:
+    """Whether no element of two vectors differs by more than the limit."""
     return max(largest(add_scaled(first, second, -1.0)), largest(add_scaled(second, first, -1.0))) <= limit
 
 
@@ -88,35 +103,38 @@ def forward(
 
     In a run of one column, alpha soon stops changing, to the last bit. From there it is copied, and `steady` is set.
     """
-    emitted, log_peak = load(lanes, tables.single, REAL), 0.0
-    log_likelihood, scale, chance = 0.0, 1.0, 1.0
+    emitted = load(lanes, tables.by_state, REAL)
+    log_peak = 0.0
+    log_likelihood = 0.0
+    scale = 1.0
+    probability = 1.0
     for at in range(len(codes)):
-        again = at > 0 and repeats(codes, at)
-        if not again:
+        is_repeat = at > 0 and repeats(codes, at)
+        if not is_repeat:
             emitted = load(lanes, tables.emissions, codes[at, 0])
             for group in range(1, codes.shape[1]):
                 emitted = emitted * load(lanes, tables.emissions, CODES * group + codes[at, group])
             peak = largest(emitted)
-            emitted = emitted * (1 / peak) if peak >= FLOOR else load(lanes, tables.single, REAL)
+            emitted = emitted * (1 / peak) if peak >= FLOOR else load(lanes, tables.by_state, REAL)
             log_peak = math.log(max(peak, FLOOR))
-        if again and steady[at - 1]:
+        if is_repeat and steady[at - 1]:
             store(alpha, at, load(lanes, alpha, at - 1))
             steady[at] = True
         else:
-            predicted = predict(lanes, tables, alpha, at - 1, words) if at else load(lanes, tables.single, INITIAL)
+            predicted = predict(lanes, tables, alpha, at - 1, words) if at else load(lanes, tables.by_state, INITIAL)
             joint = predicted * emitted
-            chance = total(joint)
+            probability = total(joint)
             # Where no state that can be reached can emit the base, the chain starts afresh.
-            filtered = emitted * (1 / total(emitted)) if chance < FLOOR else joint * (1 / chance)
-            chance = max(chance, FLOOR)
+            filtered = emitted * (1 / total(emitted)) if probability < FLOOR else joint * (1 / probability)
+            probability = max(probability, FLOOR)
             store(alpha, at, filtered)
-            steady[at] = again and within(filtered, load(lanes, alpha, at - 1), 0.0)
+            steady[at] = is_repeat and within(filtered, load(lanes, alpha, at - 1), 0.0)
         log_likelihood += log_peak
-        if scale * chance < 1e-8:
-            log_likelihood += math.log(scale) + math.log(chance)
+        if scale * probability < LEAST_SCALE:
+            log_likelihood += math.log(scale) + math.log(probability)
             scale = 1.0
         else:
-            scale *= chance
+            scale *= probability
     return log_likelihood + math.log(scale)
 
 
@@ -139,7 +157,7 @@ def _smooth(
     filtered = load(lanes, alpha, at)
     posterior = filtered * 0.0
     mark_at_least(words, load(lanes, alpha, at + 1), least)
-    for word in range((LANE * len(lanes) + 63) // 64):
+    for word in range(word_count(lanes)):
         bits = words[word]
         while bits:
             state = 64 * word + lowest_bit(bits)
@@ -148,10 +166,10 @@ def _smooth(
             if reach < FLOOR:
                 posterior = add_scaled(posterior, filtered, alpha[at + 1, state])
             else:
-                share = alpha[at + 1, state] / reach
-                posterior = add_scaled(posterior, sources, share)
+                weight = alpha[at + 1, state] / reach
+                posterior = add_scaled(posterior, sources, weight)
                 if len(moves):
-                    store(moves, state, add_scaled(load(lanes, moves, state), sources, share * steps))
+                    store(moves, state, add_scaled(load(lanes, moves, state), sources, weight * steps))
             bits &= bits - 1
     store(alpha, at, posterior)
     return posterior
@@ -168,18 +186,20 @@ def best_states(
     best: np.ndarray,
 ) -> None:
     """After `forward`: the state of highest posterior at each base, from 1. Ties go to the lowest."""
-    posterior, settled = load(lanes, alpha, len(best) - 1), False
+    posterior = load(lanes, alpha, len(best) - 1)
+    settled = False
     for at in range(len(best) - 1, -1, -1):
         if settled:
             # The same step again, which last changed the posterior by no more than is dropped anyway.
-            best[at], settled = best[at + 1], steady[at]
+            best[at] = best[at + 1]
+            settled = steady[at]
             store(alpha, at, posterior)
             continue
         if at < len(best) - 1:
             posterior = _smooth(lanes, tables, alpha, at, least, words, alpha[:0], 1)
             settled = steady[at] and within(posterior, load(lanes, alpha, at + 1), least)
         mark_at_least(words, posterior, largest(posterior))
-        for word in range((LANE * len(lanes) + 63) // 64 - 1, -1, -1):
+        for word in range(word_count(lanes) - 1, -1, -1):
             if words[word]:
                 best[at] = 64 * word + lowest_bit(words[word]) + 1
 
@@ -197,14 +217,16 @@ def tally(
     emitted: np.ndarray,
 ) -> None:
     """After `forward`: add the expected moves (a row per destination) and the expected count of each code."""
-    at, settled = len(codes) - 1, False
-    run = posterior = load(lanes, alpha, at)
+    at = len(codes) - 1
+    settled = False
+    # The posteriors of a run of one column are summed, and added to its codes at once.
+    run_total = posterior = load(lanes, alpha, at)
     while True:
         if at == 0 or not repeats(codes, at):
             for group in range(codes.shape[1]):
                 row = CODES * group + codes[at, group]
-                store(emitted, row, load(lanes, emitted, row) + run)
-            run = run * 0.0
+                store(emitted, row, load(lanes, emitted, row) + run_total)
+            run_total = run_total * 0.0
         if at == 0:
             return
         steps = 1
@@ -215,4 +237,4 @@ def tally(
         at -= steps
         posterior = _smooth(lanes, tables, alpha, at, least, words, moves, steps)
         settled = steady[at] and within(posterior, load(lanes, alpha, at + 1), least)
-        run = add_scaled(run, posterior, steps)
+        run_total = add_scaled(run_total, posterior, steps)

@@ -15,10 +15,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANE = 8
-INDEX, WORD, PACK = ir.IntType(32), ir.IntType(64), ir.VectorType(ir.DoubleType(), LANE)
+INDEX = ir.IntType(32)
+WORD = ir.IntType(64)
+PACK = ir.VectorType(ir.DoubleType(), LANE)
+DOUBLE_BYTES = 8
 
 
 class Vector(types.Type):
+    """A row of `count` packs, each of LANE doubles."""
+
     def __init__(self, count: int) -> None:
         self.count = count
         super().__init__(f"Vector{LANE * count}")
@@ -34,10 +39,11 @@ class _Model(models.PrimitiveModel):
 def aligned_rows(rows: int, width: int) -> np.ndarray:
     """Zeros that start on a cache line, so that no load straddles two."""
     flat = np.zeros(rows * width + LANE)
-    return flat[-flat.ctypes.data % (8 * LANE) // 8 :][: rows * width].reshape(rows, width)
+    skipped = -flat.ctypes.data % (DOUBLE_BYTES * LANE) // DOUBLE_BYTES
+    return flat[skipped : skipped + rows * width].reshape(rows, width)
 
 
-def _places(context: Any, builder: Any, kind: Any, array: Any, row: Any, count: int) -> list[Any]:
+def _pack_addresses(context: Any, builder: Any, kind: Any, array: Any, row: Any, count: int) -> list[Any]:
     data = builder.bitcast(context.make_array(kind)(context, builder, array).data, PACK.as_pointer())
     first = builder.gep(data, [builder.mul(row, WORD(count))])
     return [builder.gep(first, [WORD(pack)]) for pack in range(count)]
@@ -56,25 +62,32 @@ def _packs(builder: Any, value: Any, count: int) -> list[Any]:
 
 @intrinsic
 def load(_: Any, lanes: Any, array: Any, row: Any) -> Any:
+    """array[row], as a vector. The array must be C-contiguous, with rows of the vector's length."""
+
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        places = _places(context, builder, array, args[1], args[2], lanes.count)
-        return cgutils.pack_array(builder, [builder.load(place, align=8) for place in places])
+        _, array_value, row_value = args
+        addresses = _pack_addresses(context, builder, array, array_value, row_value, lanes.count)
+        return cgutils.pack_array(builder, [builder.load(address, align=DOUBLE_BYTES) for address in addresses])
 
     return Vector(lanes.count)(lanes, array, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
+    """array[row] = vector, in an array that `load` could read."""
+
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        places = _places(context, builder, array, args[0], args[1], vector.count)
-        for pack, place in zip(_packs(builder, args[2], vector.count), places, strict=True):
-            builder.store(pack, place, align=8)
+        array_value, row_value, vector_value = args
+        addresses = _pack_addresses(context, builder, array, array_value, row_value, vector.count)
+        for pack, address in zip(_packs(builder, vector_value, vector.count), addresses, strict=True):
+            builder.store(pack, address, align=DOUBLE_BYTES)
 
     return types.void(array, types.intp, vector), emit
 
 
-def _each(builder: Any, combine: Callable[..., Any], values: Any, count: int) -> list[Any]:
-    return [combine(builder, *packs) for packs in zip(*(_packs(builder, v, count) for v in values), strict=True)]
+def _pack_by_pack(builder: Any, combine: Callable[..., Any], values: Any, count: int) -> list[Any]:
+    operands = [_packs(builder, value, count) for value in values]
+    return [combine(builder, *packs) for packs in zip(*operands, strict=True)]
 
 
 def _elementwise(combine: Callable[..., Any]) -> Any:
@@ -83,7 +96,7 @@ def _elementwise(combine: Callable[..., Any]) -> Any:
     @intrinsic
     def apply(_: Any, vector: Any, other: Any) -> Any:
         def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-            return cgutils.pack_array(builder, _each(builder, combine, args, vector.count))
+            return cgutils.pack_array(builder, _pack_by_pack(builder, combine, args, vector.count))
 
         return vector(vector, other), emit
 
@@ -96,7 +109,8 @@ def _reduction(combine: Callable[..., Any]) -> Any:
     @intrinsic
     def apply(_: Any, vector: Any) -> Any:
         def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-            packs = _packs(builder, args[0], vector.count)
+            (vector_value,) = args
+            packs = _packs(builder, vector_value, vector.count)
             while len(packs) > 1:
                 packs = [*packs[2:], combine(builder, *packs[:2])]
             (value,) = packs
@@ -111,6 +125,7 @@ def _reduction(combine: Callable[..., Any]) -> Any:
 
 _add = _elementwise(lambda builder, a, b: builder.fadd(a, b))
 _multiply = _elementwise(lambda builder, a, b: builder.fmul(a, b))
+# A vector with 0 in place of each element that is not below a limit.
 only_below = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, a.type(None)))
 total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 largest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
@@ -136,7 +151,7 @@ def add_scaled(_: Any, base: Any, vector: Any, factor: Any) -> Any:
         return builder.call(function, [pack, factor, base])
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return cgutils.pack_array(builder, _each(builder, fused, args, base.count))
+        return cgutils.pack_array(builder, _pack_by_pack(builder, fused, args, base.count))
 
     return base(base, vector, types.float64), emit
 
@@ -146,8 +161,9 @@ def mark_at_least(_: Any, words: Any, vector: Any, limit: Any) -> Any:
     """Set a bit in the array of 64-bit `words` for each element that is at least `limit`."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        data = context.make_array(words)(context, builder, args[0]).data
-        masks = _each(builder, lambda builder, a, b: builder.fcmp_ordered(">=", a, b), args[1:], vector.count)
+        words_value, *compared = args
+        data = context.make_array(words)(context, builder, words_value).data
+        masks = _pack_by_pack(builder, lambda builder, a, b: builder.fcmp_ordered(">=", a, b), compared, vector.count)
         for word, first in enumerate(range(0, vector.count, 64 // LANE)):
             bits = WORD(0)
             for at, mask in enumerate(masks[first : first + 64 // LANE]):
@@ -160,4 +176,11 @@ def mark_at_least(_: Any, words: Any, vector: Any, limit: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_: Any, word: Any) -> Any:
-    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(1))
+    """The place of the lowest bit that is set. The word must not be 0."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        (word_value,) = args
+        zero_is_undefined = ir.IntType(1)(1)
+        return builder.cttz(word_value, zero_is_undefined)
+
+    return types.int64(types.int64), emit

@@ -16,54 +16,86 @@ from conatlas.pipeline.genome.sequence import sequence_sizes
 from conatlas.pipeline.io.chain import Link, Side, read_chain
 from conatlas.pipeline.io.state_model import MAX_STATES
 
-WINDOW = 1_000_000
+BASES_AT_A_TIME = 1_000_000
+STATE_SLOTS = MAX_STATES + 1  # 0 stands for no state
 
 
-def _same_places(reader: SegmentReader) -> Iterator[Link]:
+class _ChainedSegmentation:
+    """A segmentation, read where one side of a chain's blocks points."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.reader = SegmentReader(dataset)
+        self._names = {sequence_key(chrom): chrom for chrom in self.reader.chromosomes}
+        self._sizes = sequence_sizes(dataset)
+
+    def chromosome(self, side: Side) -> str:
+        """Its own name for the side's sequence, or "" if it has no segment there."""
+        return self._names.get(sequence_key(side.chrom), "")
+
+    def check_size(self, chrom: str, side: Side, chain: Path) -> None:
+        size = self._sizes.get(chrom, side.size)
+        if size != side.size:
+            cause = f"gives {chrom} {side.size:,} bases, not {size:,}."
+            raise InputError(f"{cause} It must lead from the first to the second.", chain.name)
+
+    def states(self, chrom: str, side: Side, length: int, offset: int) -> np.ndarray:
+        """Of the next bases of a block of that length, from `offset` along the side's own strand."""
+        count = min(BASES_AT_A_TIME, length - offset)
+        if side.minus:
+            end = side.start + length - offset
+            return self.reader.states(chrom, end - count, end)[::-1]
+        start = side.start + offset
+        return self.reader.states(chrom, start, start + count)
+
+
+def common_bases(first: Dataset, second: Dataset, chain: Path | None) -> np.ndarray:
+    """Bases by state in the first (rows) and state in the second. The chain leads from the first's assembly."""
+    if not chain:
+        _check_same_assembly(first.manifest.assembly, second.manifest.assembly)
+    source = _ChainedSegmentation(first)
+    target = _ChainedSegmentation(second)
+    counts = np.zeros(STATE_SLOTS**2, np.int64)
+    for link in read_chain(chain) if chain else _links_to_itself(source.reader):
+        source_chrom = source.chromosome(link.source)
+        target_chrom = target.chromosome(link.target)
+        if chain:
+            source.check_size(source_chrom, link.source, chain)
+            target.check_size(target_chrom, link.target, chain)
+        if not (source_chrom and target_chrom):
+            continue
+        for offset in range(0, link.length, BASES_AT_A_TIME):
+            states = source.states(source_chrom, link.source, link.length, offset)
+            other_states = target.states(target_chrom, link.target, link.length, offset)
+            np.add.at(counts, states.astype(np.int64) * STATE_SLOTS + other_states, 1)
+    return counts.reshape(STATE_SLOTS, STATE_SLOTS)[1:, 1:]
+
+
+def _check_same_assembly(first: str | None, second: str | None) -> None:
+    if first and second and assembly_key(first) != assembly_key(second):
+        raise InputError(f"These are of {first} and {second}. Give {setting('chain')}, from the first to the second.")
+
+
+def _links_to_itself(reader: SegmentReader) -> Iterator[Link]:
     for chrom in reader.chromosomes:
         start, end = reader.span(chrom)
-        yield Link(side := Side(chrom, 0, False, start), side, end - start)
-
-
-def shared_bases(first: Dataset, second: Dataset, chain: Path | None) -> np.ndarray:
-    """Bases by state in the first and state in the second. The chain leads from the first's assembly."""
-    assemblies = [dataset.manifest.assembly for dataset in (first, second)]
-    if not chain and len({assembly_key(assembly) for assembly in assemblies if assembly}) > 1:
-        raise InputError(
-            f"These are of {assemblies[0]} and {assemblies[1]}. Give {setting('chain')}, from the first to the second."
-        )
-    readers = [SegmentReader(dataset) for dataset in (first, second)]
-    names = [{sequence_key(chrom): chrom for chrom in reader.chromosomes} for reader in readers]
-    sizes = [sequence_sizes(dataset) for dataset in (first, second)]
-    counts = np.zeros((MAX_STATES + 1) ** 2, np.int64)
-    for *sides, length in read_chain(chain) if chain else _same_places(readers[0]):
-        chroms = [known.get(sequence_key(side.chrom), "") for known, side in zip(names, sides, strict=True)]
-        for side, chrom, known in zip(sides, chroms, sizes, strict=True):
-            if chain and known.get(chrom, side.size) != side.size:
-                cause = f"gives {chrom} {side.size:,} bases, not {known[chrom]:,}."
-                raise InputError(f"{cause} It must lead from the first to the second.", chain.name)
-        for done in range(0, length if all(chroms) else 0, WINDOW):
-            step = min(WINDOW, length - done)
-            a, b = (
-                reader.states(chrom, at := side.start + (length - done - step if side.minus else done), at + step)[
-                    :: -1 if side.minus else 1
-                ]
-                for reader, chrom, side in zip(readers, chroms, sides, strict=True)
-            )
-            np.add.at(counts, a.astype(np.int64) * (MAX_STATES + 1) + b, 1)
-    return counts.reshape(MAX_STATES + 1, -1)[1:, 1:]
+        side = Side(chrom, size=0, minus=False, start=start)
+        yield Link(side, side, end - start)
 
 
 def state_pairs(counts: np.ndarray) -> pd.DataFrame:
-    """Each pair that shares a base, with fold = n(i, j) x n / (n(i) x n(j)) over the bases that both cover.
+    """Each pair of states with a base in common, and fold = n(i, j) x n / (n(i) x n(j)) over the bases that both cover.
 
-    `best` marks, for each state of the first, the other's state of highest fold (Arneson et al. 2020).
+    `share` is n(i, j) / n(i). `best` marks, for each state of the first, the other's state of highest fold
+    (Arneson et al. 2020).
     """
     if not counts.any():
         raise InputError("The two segmentations have no base in common. Check their regions, and any chain.")
-    i, j = np.nonzero(counts)
-    share = counts[i, j] / counts.sum(axis=1)[i]
-    fold = share / (counts.sum(axis=0)[j] / counts.sum())
-    table = pd.DataFrame({"state": i + 1, "other_state": j + 1, "fold": fold, "bases": counts[i, j], "share": share})
+    rows, columns = np.nonzero(counts)
+    bases = counts[rows, columns]
+    fraction = bases / counts.sum(axis=1)[rows]
+    fold = fraction / (counts.sum(axis=0)[columns] / counts.sum())
+    table = pd.DataFrame(
+        {"state": rows + 1, "other_state": columns + 1, "fold": fold, "bases": bases, "share": fraction}
+    )
     table = table.sort_values(["state", "fold", "other_state"], ascending=[True, False, True], ignore_index=True)
     return table.assign(best=~table["state"].duplicated())

@@ -4,6 +4,7 @@ import colorsys
 import re
 import shutil
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import IO
@@ -16,62 +17,110 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.intervals import SegmentReader, Segments
 from conatlas.data.store import Store
 from conatlas.data.tsv import joined_rows
-from conatlas.pipeline.conshmm.states.view import model_of
+from conatlas.pipeline.conshmm.states.view import is_of_excerpt, model_of
 from conatlas.pipeline.genome.sequence import sequence_sizes
+
+# The UCSC browser's display modes.
+DENSE_VISIBILITY = 1
+FULL_VISIBILITY = 2
+HUE_RANGE = 0.8  # short of the whole circle, so that the last colour is not the first again
+SATURATION = 0.75
+BRIGHTNESS = 0.85
 
 
 def write_plain(file: IO[bytes], blocks: Iterable[Segments]) -> None:
+    """Chrom, start, end and a label such as E7, as ChromHMM writes them."""
     for chrom, start, end, state in blocks:
         file.write(joined_rows(f"{chrom}\t", start, "\t", end, "\tE", state, "\n"))
 
 
 def state_colours(store: Store, segmentation: Dataset) -> dict[int, str]:
-    """A hue for each inferred group of a stored model, and otherwise for each state."""
+    """As "R,G,B": a hue for each inferred group of a stored model, and otherwise for each state."""
     states = queries.table(segmentation, "coverage").query("bases > 0")["state"]
+    groups = states
     model = model_of(store, segmentation)
-    groups = states.map(queries.table(model, "states").set_index("state")["group"]) if model else states
-    hues = 0.8 * (groups.rank(method="dense") - 1) / groups.nunique()
-    rgb = (",".join(str(round(255 * part)) for part in colorsys.hsv_to_rgb(hue, 0.75, 0.85)) for hue in hues)
-    return dict(zip(states, rgb, strict=True))
+    if model:
+        groups = states.map(queries.table(model, "states").set_index("state")["group"])
+    hues = HUE_RANGE * (groups.rank(method="dense") - 1) / groups.nunique()
+    return dict(zip(states, map(_rgb, hues), strict=True))
+
+
+def _rgb(hue: float) -> str:
+    return ",".join(str(round(255 * part)) for part in colorsys.hsv_to_rgb(hue, SATURATION, BRIGHTNESS))
 
 
 def _track_line(segmentation: Dataset, visibility: int) -> bytes:
     title = re.sub(r"[^\w .,:()-]", " ", segmentation.title)
-    excerpt = " (excerpt)" * bool(segmentation.manifest.parameters.get("excerpt"))
-    return f'track name="{title}" description="{title}{excerpt}" visibility={visibility} itemRgb="On"\n'.encode()
+    description = f"{title} (excerpt)" if is_of_excerpt(segmentation) else title
+    return f'track name="{title}" description="{description}" visibility={visibility} itemRgb="On"\n'.encode()
 
 
 def write_dense(file: IO[bytes], segmentation: Dataset, colours: dict[int, str]) -> None:
-    file.write(_track_line(segmentation, 1))
+    """One browser track, with a coloured BED9 row for each segment."""
+    file.write(_track_line(segmentation, DENSE_VISIBILITY))
     palette = pa.array([colours.get(state) for state in range(max(colours) + 1)])
     for chrom, start, end, state in SegmentReader(segmentation):
         span = ("\t", start, "\t", end, "\t")
         file.write(joined_rows(chrom, *span, "E", state, "\t0\t.", *span, palette.take(state), "\n"))
 
 
+@dataclass
+class _StateRow:
+    """One state's segments on one chromosome. Their lists wait on disk: a human chromosome's would fill the memory."""
+
+    sizes_file: Path
+    starts_file: Path
+    first_start: int
+    last_end: int = 0
+    segments: int = 0
+
+    def add(self, starts: np.ndarray, ends: np.ndarray) -> None:
+        mode = "ab" if self.segments else "wb"
+        for path, values in ((self.sizes_file, ends - starts), (self.starts_file, starts)):
+            with path.open(mode) as listing:
+                listing.write(joined_rows(values, ","))
+        self.last_end = ends[-1]
+        self.segments += len(starts)
+
+
 def write_expanded(file: IO[bytes], segmentation: Dataset, colours: dict[int, str], scratch: Path) -> None:
-    """A BED12 row per chromosome and state. Thin one-base blocks at the ends keep each state on a line of its own."""
-    file.write(_track_line(segmentation, 2))
-    reader, sizes = SegmentReader(segmentation), sequence_sizes(segmentation)
+    """A BED12 row for each chromosome and state, so that a browser shows each state on a line of its own."""
+    file.write(_track_line(segmentation, FULL_VISIBILITY))
+    reader = SegmentReader(segmentation)
+    sizes = sequence_sizes(segmentation)
     for chrom, blocks in groupby(reader, key=lambda block: block.chrom):
-        rows: dict[int, tuple[int, int, int]] = {}  # first start, last end, segments
-        for _, start, end, states in blocks:
-            for state in np.unique(states).tolist():
-                starts, ends = start[states == state], end[states == state]
-                first, _, count = rows.get(state, (starts[0], 0, 0))
-                rows[state] = first, ends[-1], count + len(starts)
-                # A human chromosome's rows would not fit in memory.
-                for name, values in (("sizes", ends - starts), ("starts", starts)):
-                    with (scratch / f"{state}.{name}").open("ab" if count else "wb") as part:
-                        part.write(joined_rows(values, ","))
-        size = sizes.get(chrom) or reader.span(chrom)[1]
-        for state, (first, last, count) in sorted(rows.items(), reverse=True):
-            before, after = int(first > 0), int(last < size)
-            cells = (chrom, 0, size, f"E{state}", 0, ".", first, last, colours[state], count + before + after)
-            file.write("\t".join(map(str, cells)).encode())
-            for name, head, tail in (("sizes", "1,", "1,"), ("starts", "0,", f"{size - 1},")):
-                file.write(f"\t{head * before}".encode())
-                with (scratch / f"{state}.{name}").open("rb") as part:
-                    shutil.copyfileobj(part, file)
-                file.write((tail * after).encode())
-            file.write(b"\n")
+        rows = _state_rows(blocks, scratch)
+        _, segmented_end = reader.span(chrom)
+        size = sizes.get(chrom) or segmented_end
+        for state in sorted(rows, reverse=True):
+            _write_bed12(file, rows[state], chrom=chrom, size=size, label=f"E{state}", colour=colours[state])
+
+
+def _state_rows(blocks: Iterable[Segments], scratch: Path) -> dict[int, _StateRow]:
+    rows: dict[int, _StateRow] = {}
+    for block in blocks:
+        for state in np.unique(block.state).tolist():
+            in_state = block.state == state
+            starts = block.start[in_state]
+            if state not in rows:
+                rows[state] = _StateRow(scratch / f"{state}.sizes", scratch / f"{state}.starts", starts[0])
+            rows[state].add(starts, block.end[in_state])
+    return rows
+
+
+def _write_bed12(file: IO[bytes], row: _StateRow, *, chrom: str, size: int, label: str, colour: str) -> None:
+    """Thin blocks of one base pad the row out to both ends of the chromosome, so that no two rows share a line."""
+    pads_start = row.first_start > 0
+    pads_end = row.last_end < size
+    blocks = row.segments + int(pads_start) + int(pads_end)
+    cells = (chrom, 0, size, label, 0, ".", row.first_start, row.last_end, colour, blocks)
+    file.write("\t".join(map(str, cells)).encode())
+    for path, start_pad, end_pad in ((row.sizes_file, "1,", "1,"), (row.starts_file, "0,", f"{size - 1},")):
+        file.write(b"\t")
+        if pads_start:
+            file.write(start_pad.encode())
+        with path.open("rb") as listing:
+            shutil.copyfileobj(listing, file)
+        if pads_end:
+            file.write(end_pad.encode())
+    file.write(b"\n")

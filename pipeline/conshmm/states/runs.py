@@ -1,4 +1,4 @@
-"""Training and segmenting from start to finish: MAF files in, a data set out."""
+"""What all work on MAF files shares: opening them, and saying in a data set that it was made from them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conatlas.data.dataset import Dataset
-from conatlas.data.errors import InputError, some
+from conatlas.data.errors import some
 from conatlas.data.intervals import Segments
 from conatlas.data.manifest import Manifest
-from conatlas.data.messages import setting
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alignment.spool import Alignment, spool, spool_key
 from conatlas.pipeline.conshmm.states.segmentations import save_segmentation
-from conatlas.pipeline.core.assemblies import assembly_key, is_excerpt
+from conatlas.pipeline.core.assemblies import is_excerpt
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.core.workers import Workers, open_workers, work_folder
 from conatlas.pipeline.io.state_model import StateModel
@@ -21,38 +20,27 @@ from conatlas.pipeline.io.state_model import StateModel
 
 @dataclass(frozen=True)
 class Resources:
-    work: Path
+    """Where and on what the work is done. None of it changes a result."""
+
+    work: Path  # the folder for work in progress
     keep_work: bool = False
-    threads: int | None = None
-    scheduler: str = ""
+    threads: int | None = None  # None: all cores
+    scheduler: str = ""  # a Dask cluster's address
 
 
 @contextmanager
 def open_alignment(
     paths: Sequence[Path], reference: str, resources: Resources, progress: Progress
 ) -> Iterator[tuple[Alignment, Workers]]:
+    """Parse the files into the work folder, unless an earlier run has, and start the workers."""
     folder = resources.work.expanduser().resolve() / spool_key(paths, reference)
     with work_folder(folder, keep=resources.keep_work), open_workers(resources.threads, resources.scheduler) as workers:
         yield spool(paths, reference, folder, workers, progress), workers
 
 
 def listed(paths: Sequence[Path]) -> str:
+    """The files' names, for a credit: "chr1.maf, chr2.maf and 20 more"."""
     return some((path.name for path in paths), 2)
-
-
-def assembly_for(model: Dataset | None, reference: str, given: str) -> str:
-    """A stored model knows its reference, and fits no other."""
-    if model is None:
-        return given or reference
-    own = model.manifest.assembly or ""
-    if reference != model.manifest.parameters.get("reference") and assembly_key(given or reference) != assembly_key(
-        own
-    ):
-        raise InputError(
-            f"“{model.name}” is a model of {own}, not of {given or reference}. "
-            f"If that is the alignment's name for {own}, add {setting('assembly', own)}."
-        )
-    return own
 
 
 def described(manifest: Manifest, alignment: Alignment, assembly: str) -> Manifest:
@@ -77,8 +65,7 @@ def store_segments(
     *,
     overwrite: bool,
 ) -> Dataset:
-    link = {"model_digest": model.digest()}
-    manifest = replace(manifest, parameters=manifest.parameters | link)
-    return save_segmentation(
-        store, name, manifest, blocks, model.states, alignment.sequences["size"], overwrite=overwrite
-    )
+    """Store an alignment's segmentation, with its model's digest and its chromosomes' sizes."""
+    manifest = replace(manifest, parameters=manifest.parameters | {"model_digest": model.digest()})
+    sizes = alignment.sequences["size"]
+    return save_segmentation(store, name, manifest, blocks, states=model.states, sizes=sizes, overwrite=overwrite)

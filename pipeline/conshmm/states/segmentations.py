@@ -22,45 +22,65 @@ def save_segmentation(
     name: str,
     manifest: Manifest,
     blocks: Iterable[Segments],
+    *,
     states: int,
     sizes: pd.Series | None = None,
-    *,
     overwrite: bool = False,
 ) -> Dataset:
-    bases, runs = np.zeros(states + 1, dtype=np.int64), np.zeros(states + 1, dtype=np.int64)
+    """Write sorted segments as they come, and count each state's bases. `sizes` are the chromosomes'."""
+    bases = np.zeros(states + 1, dtype=np.int64)
+    segments = np.zeros(states + 1, dtype=np.int64)
 
-    def tally(block: Segments) -> Segments:
+    def counted(block: Segments) -> Segments:
         bases[:] += np.bincount(block.state, block.end - block.start, states + 1).astype(np.int64)
-        runs[:] += np.bincount(block.state, minlength=states + 1)
+        segments[:] += np.bincount(block.state, minlength=states + 1)
         return block
 
+    first_input = next(iter(manifest.inputs), name)
     with store.draft(name, manifest, replace=overwrite) as draft:
-        write_segments(draft, map(tally, blocks), next(iter(manifest.inputs), name))
-        draft.write("coverage", pd.DataFrame({"state": np.arange(states + 1), "bases": bases, "segments": runs})[1:])
+        write_segments(draft, map(counted, blocks), first_input)
+        coverage = pd.DataFrame({"state": np.arange(states + 1), "bases": bases, "segments": segments})
+        draft.write("coverage", coverage[1:])
         if sizes is not None:
             draft.write("sequences", sizes.rename("size").rename_axis("chrom").reset_index())
     return store.get(name, "segmentation")
 
 
 def import_segmentation(
-    store: Store, name: str, manifest: Manifest, bed: tuple[str, IO[bytes]], states: int, *, overwrite: bool = False
+    store: Store, name: str, manifest: Manifest, file: str, stream: IO[bytes], *, states: int
 ) -> Dataset:
+    """Store a BED file whose rows may be in any order. They are sorted on disk."""
     with store.scratch() as scratch:
-        blocks = in_order(read_segments(bed[1], bed[0], states), scratch)
-        return save_segmentation(store, name, manifest, blocks, states, None, overwrite=overwrite)
+        blocks = in_order(read_segments(stream, file, states), scratch)
+        return save_segmentation(store, name, manifest, blocks, states=states)
+
+
+@contextmanager
+def temporary_segmentation(
+    store: Store, file: str, stream: IO[bytes], assembly: str | None = None
+) -> Iterator[Dataset]:
+    """A BED file as a data set, sorted and checked in a scratch store that goes afterwards."""
+    manifest = Manifest("segmentation", file, Credit(file), assembly=assembly, inputs={file: ""})
+    with store.scratch() as scratch:
+        yield import_segmentation(Store(scratch), "bed", manifest, file, stream, states=MAX_STATES)
 
 
 @contextmanager
 def open_segmentation(store: Store, given: str) -> Iterator[Dataset]:
-    """A stored segmentation by name, or a BED file, which is sorted and checked in a store of its own."""
+    """A stored segmentation by its name, or a BED file by its path."""
     if not store.means_file(given):
         yield store.get(given, "segmentation")
         return
     path = Path(given)
-    manifest = Manifest("segmentation", path.name, Credit(path.name), inputs={path.name: ""})
-    with store.scratch() as scratch, path.open("rb") as file:
-        yield import_segmentation(Store(scratch), "bed", manifest, (path.name, file), MAX_STATES)
+    with path.open("rb") as stream, temporary_segmentation(store, path.name, stream) as segmentation:
+        yield segmentation
+
+
+def bases_by_state(segmentation: Dataset) -> pd.Series:
+    """Indexed by state. A state that is never used has 0."""
+    return queries.table(segmentation, "coverage").set_index("state")["bases"]
 
 
 def segmented_bases(segmentation: Dataset) -> int:
-    return int(queries.table(segmentation, "coverage")["bases"].sum())
+    """How many bases have a state."""
+    return int(bases_by_state(segmentation).sum())

@@ -1,8 +1,10 @@
-"""A stored state model, as the tables that its figures draw."""
+"""Stored state models: their tables in the order of the figures, and the data sets that were made with them."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,14 +13,14 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.states.segmentations import segmented_bases
+from conatlas.pipeline.conshmm.states.segmentations import bases_by_state, segmented_bases
 from conatlas.pipeline.io.source import Source
-from conatlas.pipeline.io.state_model import StateModel, read_model
+from conatlas.pipeline.io.state_model import EMISSIONS, StateModel, read_model
 
 
 @dataclass(frozen=True, eq=False)
 class ModelView:
-    """Everything in display order: one state order drives every panel."""
+    """A stored model with everything in display order: one state order drives every panel."""
 
     dataset: Dataset
     states: pd.DataFrame  # indexed by state
@@ -29,9 +31,55 @@ class ModelView:
     enrichments: pd.DataFrame | None  # states x annotations
 
     def describe_groups(self) -> dict[str, str]:
+        """For each inferred group, its mean emissions in words."""
         group = self.states["group"]
-        aligned, matched = (half.mean(axis=1).groupby(group).mean() for half in (self.aligned, self.matched))
+        aligned = self.aligned.mean(axis=1).groupby(group).mean()
+        matched = self.matched.mean(axis=1).groupby(group).mean()
         return {name: f"{aligned[name]:.0%} of species align, {matched[name]:.0%} match" for name in aligned.index}
+
+
+class Leaving(NamedTuple):
+    """How runs of one state end."""
+
+    mean_run_length: float  # in bases
+    next_states: pd.Series  # P(next state | the state is left), the likeliest first
+
+
+class ModelEnrichments(NamedTuple):
+    """All the folds that are shown beside a model."""
+
+    folds: pd.DataFrame | None  # states x annotations
+    computed: list[Dataset]  # the enrichment data sets among them; the rest came with the model
+
+
+class StateFractions(NamedTuple):
+    """The fraction of bases in each state, and where that was counted."""
+
+    fractions: pd.Series  # by state; missing where nothing tells
+    counted_in: Dataset | None = None  # None: they are from the imported enrichment table
+    bases: int = 0
+
+
+@lru_cache(maxsize=8)
+def model_view(dataset: Dataset) -> ModelView:
+    """Read a stored model. The result is shared between callers, who must not change it."""
+    states = queries.table(dataset, "states").sort_values("rank").set_index("state")
+    species = queries.table(dataset, "species").sort_values("rank").set_index("species")
+
+    def by_state(table: str, columns: str, values: str) -> pd.DataFrame:
+        return _wide(dataset, table, columns, values).reindex(states.index)
+
+    aligned = by_state("emissions", "species", "aligned")[species.index]
+    match = by_state("emissions", "species", "match")[species.index]
+    return ModelView(
+        dataset=dataset,
+        states=states,
+        species=species,
+        aligned=aligned,
+        matched=aligned * match,
+        transitions=by_state("transitions", "next", "p")[states.index] if dataset.has("transitions") else None,
+        enrichments=by_state("enrichments", "annotation", "fold") if dataset.has("enrichments") else None,
+    )
 
 
 def _wide(dataset: Dataset, table: str, columns: str, values: str) -> pd.DataFrame:
@@ -39,27 +87,7 @@ def _wide(dataset: Dataset, table: str, columns: str, values: str) -> pd.DataFra
     return long.pivot(index="state", columns=columns, values=values)[long[columns].unique()]
 
 
-@lru_cache(maxsize=8)
-def model_view(dataset: Dataset) -> ModelView:
-    states = queries.table(dataset, "states").sort_values("rank").set_index("state")
-    species = queries.table(dataset, "species").sort_values("rank").set_index("species")
-
-    def wide(table: str, columns: str, values: str) -> pd.DataFrame:
-        return _wide(dataset, table, columns, values).reindex(states.index)
-
-    aligned = wide("emissions", "species", "aligned")[species.index]
-    return ModelView(
-        dataset,
-        states,
-        species,
-        aligned,
-        aligned * wide("emissions", "species", "match")[species.index],
-        wide("transitions", "next", "p")[states.index] if dataset.has("transitions") else None,
-        wide("enrichments", "annotation", "fold") if dataset.has("enrichments") else None,
-    )
-
-
-def leaving(transitions: pd.DataFrame, state: int) -> tuple[float, pd.Series]:
+def leaving(transitions: pd.DataFrame, state: int) -> Leaving:
     """The mean run length in bases, and where a run goes next.
 
     Runs are geometric, so the mean is 1 / P(leave). That is summed from the other states rather than taken
@@ -67,27 +95,46 @@ def leaving(transitions: pd.DataFrame, state: int) -> tuple[float, pd.Series]:
     """
     others = transitions.loc[state].drop(state)
     others = others[others > 0].sort_values(ascending=False)
-    return (1 / others.sum(), others / others.sum()) if len(others) else (np.inf, others)
+    if others.empty:
+        return Leaving(np.inf, others)
+    return Leaving(1 / others.sum(), others / others.sum())
 
 
-def stored_model(dataset: Dataset) -> StateModel:
-    emissions, states = queries.table(dataset, "emissions"), queries.table(dataset, "states").sort_values("state")
+def stored_tables(dataset: Dataset, names: Iterable[str]) -> dict[str, pd.DataFrame]:
+    """Those of the named tables that the data set has."""
+    return {name: queries.table(dataset, name) for name in names if dataset.has(name)}
+
+
+def model_from_tables(tables: Mapping[str, pd.DataFrame]) -> StateModel:
+    """The probabilities in a model's tables `emissions`, `states` and, if it is there, `transitions`."""
+    emissions = tables["emissions"]
     species = emissions["species"].unique().tolist()
-    names = ("aligned", "unaligned", "match", "mismatch")
-    arrays = [emissions.pivot(index="state", columns="species", values=name)[species].to_numpy() for name in names]
-    if dataset.has("transitions"):
-        moves = queries.table(dataset, "transitions").pivot(index="state", columns="next", values="p")
-        arrays += [states["initial"].to_numpy(), moves.to_numpy()]
-    return StateModel(species, *arrays)
+    arrays = {
+        name: emissions.pivot(index="state", columns="species", values=name)[species].to_numpy() for name in EMISSIONS
+    }
+    if "transitions" in tables:
+        arrays["initial"] = tables["states"].sort_values("state")["initial"].to_numpy()
+        arrays["transitions"] = tables["transitions"].pivot(index="state", columns="next", values="p").to_numpy()
+    return StateModel(species, **arrays)
 
 
 def find_model(store: Store, given: str, *, transitions: bool = True) -> tuple[StateModel, Dataset | None]:
-    """A stored model by name, or a file."""
-    dataset = None if store.means_file(given) else store.get(given, "state_model")
-    model = stored_model(dataset) if dataset else read_model(Source.open(Path(given)))
-    if transitions and model.transitions is None:
-        raise InputError("has emissions only. This needs the full model file, with its transitions.", given)
+    """A stored model by its name, or a model file by its path. With `transitions`, it must have them."""
+    if store.means_file(given):
+        dataset = None
+        model = read_model(Source.open(Path(given)))
+    else:
+        dataset = store.get(given, "state_model")
+        model = model_from_tables(stored_tables(dataset, ("emissions", "states", "transitions")))
+    if transitions:
+        check_has_transitions(model, given)
     return model, dataset
+
+
+def check_has_transitions(model: StateModel, label: str) -> None:
+    """Refuse a model that came from an emissions file."""
+    if model.transitions is None:
+        raise InputError("has emissions only. This needs the full model file, with its transitions.", label)
 
 
 def made_with(store: Store, model: Dataset, kind: str) -> list[Dataset]:
@@ -105,17 +152,47 @@ def _same_states(model: Dataset, dataset: Dataset) -> bool:
 
 
 def segmentation_of(store: Store, model: Dataset) -> Dataset | None:
-    """The largest."""
+    """The largest of those that were made with the model."""
     return max(made_with(store, model, "segmentation"), key=segmented_bases, default=None)
 
 
-def enrichments(store: Store, model: ModelView) -> tuple[pd.DataFrame | None, list[Dataset]]:
-    """States x annotations: those imported with the model, then those computed for it, and the latter's data sets."""
-    tables, datasets = (
-        [] if model.enrichments is None else [model.enrichments],
-        made_with(store, model.dataset, "enrichment"),
-    )
-    for dataset in datasets:
-        own, taken = _wide(dataset, "enrichments", "annotation", "fold"), {name for table in tables for name in table}
-        tables.append(own.rename(columns={name: f"{name} ({dataset.name})" for name in taken}))
-    return pd.concat(tables, axis=1).reindex(model.states.index) if tables else None, datasets
+def model_enrichments(store: Store, model: ModelView) -> ModelEnrichments:
+    """The folds that were imported with the model, then those computed for it.
+
+    An annotation whose name is taken gets its data set's name too.
+    """
+    tables = [] if model.enrichments is None else [model.enrichments]
+    computed = made_with(store, model.dataset, "enrichment")
+    for dataset in computed:
+        taken = {annotation for table in tables for annotation in table.columns}
+        folds = _wide(dataset, "enrichments", "annotation", "fold")
+        tables.append(folds.rename(columns={annotation: f"{annotation} ({dataset.name})" for annotation in taken}))
+    if not tables:
+        return ModelEnrichments(None, computed)
+    return ModelEnrichments(pd.concat(tables, axis=1).reindex(model.states.index), computed)
+
+
+def state_fractions(store: Store, model: ModelView) -> StateFractions:
+    """From the segmentation or computed enrichment that covers the most bases, else from the imported table."""
+    candidates = []
+    segmentation = segmentation_of(store, model.dataset)
+    if segmentation:
+        bases = bases_by_state(segmentation)
+        candidates.append(StateFractions(bases / bases.sum(), segmentation, bases.sum()))
+    for enrichment in made_with(store, model.dataset, "enrichment"):
+        fractions = queries.table(enrichment, "shares").set_index("state")["share"]
+        candidates.append(StateFractions(fractions, enrichment, enrichment.manifest.parameters["bases"]))
+
+    imported = StateFractions(model.states["share"])
+    largest = max(candidates, key=lambda candidate: candidate.bases, default=imported)
+    if largest.counted_in is None:
+        return imported
+    # A few kilobases say nothing of a model that was learned on a genome.
+    if is_of_excerpt(largest.counted_in) and not is_of_excerpt(model.dataset):
+        return imported
+    return largest._replace(fractions=largest.fractions.reindex(model.states.index, fill_value=0))
+
+
+def is_of_excerpt(dataset: Dataset) -> bool:
+    """Whether it was made from under half of a genome."""
+    return bool(dataset.manifest.parameters.get("excerpt"))

@@ -15,14 +15,15 @@ from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.enrich import enrich
 from conatlas.pipeline.conshmm.states.segmentations import open_segmentation
 from conatlas.pipeline.conshmm.states.segmenting import check_species, segment
-from conatlas.pipeline.conshmm.states.training import ARRAYS, Plan, train
+from conatlas.pipeline.conshmm.states.training import TrainingSettings, train
 from conatlas.pipeline.core.workers import open_workers
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.state_model import model_text, read_model
 from tests.conftest import quiet
 from tests.made_up import read_alignment, source, unpack
 
-HG19, HG38 = "models/hg19_multiz100way/raw_order/model_100.txt", "models/hg38_multiz100way_2018/model_100.txt"
+HG19 = "models/hg19_multiz100way/raw_order/model_100.txt"
+HG38 = "models/hg38_multiz100way_2018/model_100.txt"
 MOUSE = "mm10_24way_chrY"
 MODELS = {
     "hg19_100way_chr22": HG19,
@@ -51,33 +52,40 @@ def alignments(folder, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_observations(folder, alignments, name):
+def test_observations_equal_conshmms(folder, alignments, name):
     paths = sorted((folder / "expected" / name).glob("observations/*" if name == MOUSE else "observations.*"))
     assert paths
     for number, path in enumerate(paths):
         text = gzip.decompress(path.read_bytes()).replace(b"\t\n", b"\n")
         theirs = pd.read_csv(io.BytesIO(text), sep="\t", skiprows=1, dtype="int8")
         species = [column.removesuffix("_aligned") for column in theirs.columns if column.endswith("_aligned")]
-        chunk = alignments[name].chunks(species, False)[number]
-        ours = unpack(chunk.load(len(species))[1], len(species))
-        assert (theirs[[f"{s}_aligned" for s in species]].to_numpy(int) == (ours > 0)).all()
-        assert (theirs[[f"{s}_matched" for s in species]].to_numpy(int) == np.array([2, 0, 1])[ours]).all()
+        chunk = alignments[name].chunks(species, whole=False)[number]
+        ours = unpack(chunk.load(len(species)).codes, len(species))
+        their_aligned = theirs[[f"{genome}_aligned" for genome in species]].to_numpy(int)
+        their_matched = theirs[[f"{genome}_matched" for genome in species]].to_numpy(int)
+        assert (their_aligned == (ours > 0)).all()
+        # ConsHMM writes 2 where the species does not align.
+        assert (their_matched == np.array([2, 0, 1])[ours]).all()
 
 
 def test_the_whole_mouse_chromosome_is_counted_once(folder, alignments):
-    species, totals, bases = alignments["all"].species, 0, 0
-    for chunk in alignments["all"].chunks(species, True):
-        letters, codes = chunk.load(len(species))
-        used = codes[codes.any(axis=1)]
-        totals += np.array([(unpack(used, len(species)) > least).sum(axis=0) for least in (0, 1)]).T
-        bases += np.count_nonzero(letters)
+    species = alignments["all"].species
+    totals = 0
+    bases = 0
+    for chunk in alignments["all"].chunks(species, whole=True):
+        reference, codes = chunk.load(len(species))
+        outcomes = unpack(codes[codes.any(axis=1)], len(species))
+        totals += np.column_stack([(outcomes > 0).sum(axis=0), (outcomes == 2).sum(axis=0)])
+        bases += np.count_nonzero(reference)
     theirs = pd.read_csv(folder / f"expected/{MOUSE}/whole_chromosome_counts.tsv", sep="\t", index_col=0)
-    assert bases == theirs.loc["mm10", "aligned"] and totals.tolist() == theirs.loc[species].to_numpy().tolist()
+    assert bases == theirs.loc["mm10", "aligned"]
+    assert totals.tolist() == theirs.loc[species].to_numpy().tolist()
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_segmentation(folder, alignments, tmp_path, name):
-    model, alignment = read_model(Source.open(folder / MODELS[name])), alignments[name]
+def test_the_segmentation_equals_conshmms(folder, alignments, tmp_path, name):
+    model = read_model(Source.open(folder / MODELS[name]))
+    alignment = alignments[name]
     check_species(alignment, model, (), allow_missing=False)
     with open_workers() as workers:
         blocks = list(segment(alignment, model, workers, quiet, whole=False))
@@ -88,7 +96,7 @@ def test_segmentation(folder, alignments, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_enrichment(folder, tmp_path, name):
+def test_enrichments_equal_conshmms(folder, tmp_path, name):
     theirs = pd.read_csv(folder / f"expected/{name}/enrichment.txt", sep="\t", index_col=0)
     with open_segmentation(Store(tmp_path), str(folder / f"expected/{name}/segments.bed.gz")) as segmentation:
         text = enrich(segmentation, [folder / "annotations" / name[:4] / file for file in theirs.columns[1:]]).text()
@@ -99,20 +107,21 @@ def test_enrichment(folder, tmp_path, name):
 @pytest.mark.parametrize(
     ("name", "states", "iterations"), [(MOUSE, 25, 1), (MOUSE, 25, 10), ("hg38_100way_chr21", 100, 3)]
 )
-def test_training(folder, alignments, name, states, iterations):
+def test_training_gives_conshmms_curve_and_model(folder, alignments, name, states, iterations):
     theirs = read_model(Source.open(folder / f"expected/{name}/model_{states}.iter{iterations}.txt.gz"))
     with open_workers() as workers:
-        ours, curve = train(alignments[name], Plan(states, iterations), workers, quiet)
+        ours, curve = train(alignments[name], TrainingSettings(states=states, iterations=iterations), workers, quiet)
     expected = pd.read_csv(folder / f"expected/{name}/log_likelihood.tsv", sep="\t")["log_likelihood"][:iterations]
     # ConsHMM was also given the species that the excerpt lacks. Each starts with P(unaligned) = 0.99, and then 1.
     curve.loc[0, "log_likelihood"] += (len(theirs.species) - len(ours.species)) * curve["bases"][0] * np.log(0.99)
     assert curve["log_likelihood"].tolist() == pytest.approx(expected.tolist(), abs=0.01)
     ours = read_model(source(model_text(ours)))
     seen = [theirs.species.index(species) for species in ours.species]
-    ours = ours.renumbered(linear_sum_assignment(abs(theirs.matched[:, None, seen] - ours.matched).sum(axis=2))[1])
+    _, order = linear_sum_assignment(abs(theirs.matched[:, None, seen] - ours.matched).sum(axis=2))
+    ours = ours.renumbered(order)
     for part in ("aligned", "matched"):
         assert abs(getattr(ours, part) - getattr(theirs, part)[:, seen]).max() < 1e-6
-    for part in ARRAYS[-2:]:
+    for part in ("initial", "transitions"):
         assert abs(getattr(ours, part) - getattr(theirs, part)).max() < 1e-6
 
 
@@ -124,9 +133,12 @@ def test_the_46_way_alignment_does_not_fit_the_100_way_model(folder, tmp_path):
 
 @pytest.mark.parametrize("name", ["sarbecovirus", "vertebrateCoV"])
 def test_the_authors_browser_tracks_read_as_their_plain_files(folder, tmp_path, name):
-    stem, states = f"{folder}/published_segmentations/wuhCor1.{name}ConsHMM", []
+    stem = f"{folder}/published_segmentations/wuhCor1.{name}ConsHMM"
+    states = []
     for suffix in (".bed", ".segments.bed"):
         with open_segmentation(Store(tmp_path), stem + suffix) as dataset:
             reader = SegmentReader(dataset)
             states.append(reader.states(reader.chromosomes[0], 0, 29_903))
-    assert states[0].all() and (states[0] == states[1]).all()
+    of_track, of_plain_file = states
+    assert of_track.all()
+    assert (of_track == of_plain_file).all()

@@ -25,13 +25,20 @@ def empty(tmp_path):
     return Store(tmp_path)
 
 
-def load(store, model, assembly="mm10", bed=None, **files):
-    files = {key: source(text, key) for key, text in files.items()}
+def load(store, model, assembly="mm10", bed=None, **texts):
+    sources = {role: source(text, role) for role, text in texts.items()}
     segmentation = ("s.bed", io.BytesIO(bed)) if bed else None
-    given = ModelFiles(source(model, "model.txt"), segmentation=segmentation, **files)
-    return model_view(
-        import_model(store, "m", given, ModelLabels(assembly), Manifest("state_model", "", Credit("test")))
-    )
+    files = ModelFiles(source(model, "model.txt"), segmentation=segmentation, **sources)
+    manifest = Manifest("state_model", "", Credit("test"))
+    return model_view(import_model(store, "m", files, ModelLabels(assembly), manifest))
+
+
+@pytest.fixture(scope="module")
+def complete(tmp_path_factory):
+    """A model with a tree, enrichments and a segmentation."""
+    store = Store(tmp_path_factory.mktemp("complete"))
+    bed = gzip.compress(made_up.SEGMENTS.encode())
+    return load(store, made_up.model_text(), tree=made_up.TREE, enrichments=made_up.ENRICHMENTS, bed=bed)
 
 
 @pytest.mark.parametrize(
@@ -53,17 +60,32 @@ def test_the_state_column_can_be_anywhere(empty):
     assert model.enrichments["Exon"].tolist() == [8, 3, 1, 0.1]
 
 
-def test_tree_enrichments_and_segmentation_follow_the_states(empty):
-    bed = gzip.compress(made_up.SEGMENTS.encode())
-    model = load(empty, made_up.model_text(), tree=made_up.TREE, enrichments=made_up.ENRICHMENTS, bed=bed)
-    assert model.species["distance"].to_dict() == pytest.approx({"rn6": 0.17, "hg38": 0.49, "galGal6": 1.15})
-    assert model.enrichments["Exon"].tolist() == [8, 3, 1, 0.1]
-    assert model.states["share"].tolist() == pytest.approx([0.05, 0.1, 0.25, 0.6])
-    assert queries.table(segmentation_of(empty, model.dataset), "coverage")["bases"].tolist() == [30, 170, 0, 0]
-    order = model.states.index - 1
-    assert model.transitions.to_numpy() == pytest.approx(made_up.TRANSITIONS[np.ix_(order, order)])
-    run, following = leaving(model.transitions, 1)
-    assert (run, following.to_dict()) == (pytest.approx(10), pytest.approx({3: 0.75, 4: 0.25}))
+def test_a_tree_gives_each_species_its_distance(complete):
+    assert complete.species["distance"].to_dict() == pytest.approx({"rn6": 0.17, "hg38": 0.49, "galGal6": 1.15})
+
+
+def test_enrichments_follow_the_order_of_the_states(complete):
+    assert complete.enrichments["Exon"].tolist() == [8, 3, 1, 0.1]
+
+
+def test_fractions_of_the_genome_come_from_the_enrichment_table(complete):
+    assert complete.states["share"].tolist() == pytest.approx([0.05, 0.1, 0.25, 0.6])
+
+
+def test_the_segmentation_is_stored_beside_its_model(complete):
+    segmentation = segmentation_of(Store(complete.dataset.path.parent), complete.dataset)
+    assert queries.table(segmentation, "coverage")["bases"].tolist() == [30, 170, 0, 0]
+
+
+def test_transitions_follow_the_order_of_the_states(complete):
+    order = complete.states.index - 1
+    assert complete.transitions.to_numpy() == pytest.approx(made_up.TRANSITIONS[np.ix_(order, order)])
+
+
+def test_run_length_and_next_states_come_from_the_transitions(complete):
+    mean_run_length, next_states = leaving(complete.transitions, 1)
+    assert mean_run_length == pytest.approx(10)
+    assert next_states.to_dict() == pytest.approx({3: 0.75, 4: 0.25})
 
 
 @pytest.mark.parametrize(
@@ -88,14 +110,16 @@ def test_a_bad_file_adds_nothing(empty, files, cause):
 @pytest.mark.parametrize("seed", range(5))
 def test_leaf_order_is_the_best_of_all_flips(seed):
     between = distance.pdist(np.random.default_rng(seed).random((8, 3)))
-    tree, square = hierarchy.linkage(between, "complete"), distance.squareform(between)
+    tree = hierarchy.linkage(between, "complete")
+    square = distance.squareform(between)
     orders = [[[leaf]] for leaf in range(8)]
     for left, right in tree[:, :2].astype(int):
         pairs = list(itertools.product(orders[left], orders[right]))
-        orders.append([a + b for a, b in pairs] + [b + a for a, b in pairs])
+        orders.append([first + second for first, second in pairs] + [second + first for first, second in pairs])
     ours = optimal_leaf_order(tree, square)
     assert ours in orders[-1]
-    assert square[ours[:-1], ours[1:]].sum() == pytest.approx(min(square[o[:-1], o[1:]].sum() for o in orders[-1]))
+    least = min(square[order[:-1], order[1:]].sum() for order in orders[-1])
+    assert square[ours[:-1], ours[1:]].sum() == pytest.approx(least)
 
 
 def test_the_raw_hg19_model_comes_out_in_the_published_order(empty, mirror):
@@ -103,11 +127,17 @@ def test_the_raw_hg19_model_comes_out_in_the_published_order(empty, mirror):
     model = load(empty, Source.open(folder / "raw_order/model_100.txt").data, "hg19")
     theirs = pd.read_csv(folder / "state_table.derived.tsv", sep="\t")
     assert model.states.index.tolist() == theirs["raw_state"].tolist()
-    assert (pd.factorize(model.states["group"])[0] == pd.factorize(theirs["inferred_group"])[0]).all()
+    our_groups, _ = pd.factorize(model.states["group"])
+    their_groups, _ = pd.factorize(theirs["inferred_group"])
+    assert (our_groups == their_groups).all()
+
+
+def test_the_published_hg19_model_keeps_its_numbering(published):
+    model = model_view(published.get("hg19-100way", "state_model"))
+    assert model.states.index.tolist() == list(range(1, 101))
 
 
 def test_the_published_hg19_model_has_names_and_clades(published):
     model = model_view(published.get("hg19-100way", "state_model"))
-    assert model.states.index.tolist() == list(range(1, 101))
     assert model.species["name"].iloc[[0, -1]].tolist() == ["Chimp", "Lamprey"]
     assert model.species["clade"].notna().all()

@@ -1,6 +1,7 @@
 import gzip
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
@@ -18,34 +19,52 @@ COMPLEMENT = str.maketrans("ACGTR", "TGCAY")
 SIZE = 400_020
 
 
+class Row(NamedTuple):
+    source: str
+    start: int
+    strand: str
+    source_size: int
+    text: str
+
+
 def columns(alignment, species):
-    """By chromosome and position: the reference's letter, and the species' outcomes."""
+    """By chromosome and position: the reference's base, and the species' outcomes."""
     found = {}
     for chunk in alignment.chunks(species, whole=False):
-        letters, codes = chunk.load(len(species))
-        assert not codes[letters == 0].any()
-        covered = np.flatnonzero(letters)
-        for at, outcomes in zip(covered.tolist(), unpack(codes[covered], len(species)).tolist(), strict=True):
-            found[chunk.chrom, chunk.start + at] = chr(letters[at]), outcomes
+        reference, codes = chunk.load(len(species))
+        assert not codes[reference == 0].any()
+        covered = np.flatnonzero(reference)
+        for offset, outcomes in zip(covered.tolist(), unpack(codes[covered], len(species)).tolist(), strict=True):
+            found[chunk.chrom, chunk.start + offset] = chr(reference[offset]), outcomes
     return found
 
 
+def outcome(base, reference_base):
+    if base == "-":
+        return 0
+    return 2 if base == reference_base else 1
+
+
 def naive_columns(blocks, reference, species):
-    """`blocks` are lists of source, start, strand, source size and text."""
     found = {}
     for block in blocks:
-        rows = {row[0].split(".")[0]: row for row in block}
+        rows = {}
+        for row in block:
+            name, _, _ = row.source.partition(".")
+            rows[name] = row
         if reference not in rows:
             continue
         source, start, strand, size, _ = rows[reference]
-        texts = {name: row[4].upper().replace(".", "-") for name, row in rows.items()}
+        _, _, chrom = source.partition(".")
+        texts = {name: row.text.upper().replace(".", "-") for name, row in rows.items()}
         if strand == "-":
             texts = {name: text.translate(COMPLEMENT)[::-1] for name, text in texts.items()}
             start = size - start - len(texts[reference].replace("-", ""))
-        for offset, column in enumerate(at for at, letter in enumerate(texts[reference]) if letter != "-"):
-            own, others = texts[reference][column], [texts[name][column] if name in texts else "-" for name in species]
-            outcomes = [0 if letter == "-" else 1 + (letter == own) for letter in others]
-            found.setdefault((source.split(".", 1)[1], start + offset), (own, outcomes))
+        kept = [column for column, base in enumerate(texts[reference]) if base != "-"]
+        for offset, column in enumerate(kept):
+            reference_base = texts[reference][column]
+            outcomes = [outcome(texts[name][column], reference_base) if name in texts else 0 for name in species]
+            found.setdefault((chrom, start + offset), (reference_base, outcomes))
     return found
 
 
@@ -56,30 +75,37 @@ def blocks(draw):
         st.lists(st.sampled_from(["ref", "ref", "A", "B", "c", "d", "e", "f", "other"]), min_size=1, max_size=8)
     )
     return [
-        (
-            f"{name}.{draw(st.sampled_from(['chr1', 'scaffold.2']))}",
-            draw(st.sampled_from([0, 199_990, 200_005])) + draw(st.integers(0, 9)),
-            draw(st.sampled_from("+-")),
-            SIZE,
-            draw(st.text("ACGTacgtNR-.", min_size=width, max_size=width)),
+        Row(
+            source=f"{name}.{draw(st.sampled_from(['chr1', 'scaffold.2']))}",
+            start=draw(st.sampled_from([0, 199_990, 200_005])) + draw(st.integers(0, 9)),
+            strand=draw(st.sampled_from("+-")),
+            source_size=SIZE,
+            text=draw(st.text("ACGTacgtNR-.", min_size=width, max_size=width)),
         )
         for name in names
     ]
 
 
-def text_of(own):
-    def line(source, start, strand, size, text):
-        return f"s {source}\t{start}  {sum(map(str.isalpha, text))} {strand} {size} {text} \nq {source} 99\n"
-
-    return "".join("a score=1\n" + "".join(line(*row) for row in block) + "e z.1 0 5 + 9 I\n\n# x\n" for block in own)
+def text_of(blocks):
+    """With uneven blanks, and with the kinds of lines that do not count."""
+    lines = []
+    for block in blocks:
+        lines.append("a score=1")
+        for source, start, strand, source_size, text in block:
+            bases = sum(map(str.isalpha, text))
+            lines += [f"s {source}\t{start}  {bases} {strand} {source_size} {text} ", f"q {source} 99"]
+        lines += ["e z.1 0 5 + 9 I", "", "# x"]
+    return "\n".join(lines) + "\n"
 
 
 @given(st.lists(blocks(), max_size=8), st.lists(blocks(), max_size=3), st.sampled_from([40, 10**6]))
 def test_any_blocks_in_two_files_agree_with_a_naive_reader(first, second, read_bytes):
-    anchor, species = [[("ref.chr1", 3, "+", SIZE, "AC")]], list("ABcdef")
+    anchor = [[Row("ref.chr1", 3, "+", SIZE, "AC")]]  # a file without the reference would be refused
+    species = list("ABcdef")
+    plain = text_of(first + anchor)
+    packed = gzip.compress(text_of(second + anchor).replace("\n", "\r\n").encode())
     with tempfile.TemporaryDirectory() as folder, mock.patch.object(maf, "READ_BYTES", read_bytes):
-        files = text_of(first + anchor), gzip.compress(text_of(second + anchor).replace("\n", "\r\n").encode())
-        ours = columns(read_alignment(Path(folder), *files), species)
+        ours = columns(read_alignment(Path(folder), plain, packed), species)
     assert ours == naive_columns(first + anchor + second, "ref", species)
 
 
@@ -115,7 +141,10 @@ def test_a_bad_file_stops_with_its_name_and_line(tmp_path, monkeypatch, text, ca
 def test_what_is_left_out_is_counted(tmp_path):
     twice = "a\ns ref.22 0 1 + 20 A\ns ref.22 9 1 + 20 A"
     alignment = read_alignment(tmp_path, "\ufefftrack name=x\n" + GOOD + GOOD.replace("ref", "B") + twice)
-    assert [note[-2] for note in alignment.notes()] == ["1", "1"]
+    assert alignment.notes() == [
+        "Blocks left out because they lack the reference: 1.",
+        "Reference rows left out because their block has a later one: 1.",
+    ]
     assert alignment.sequences.loc["chr22"].tolist() == [20, 2, 10]
 
 
@@ -136,19 +165,26 @@ def test_a_block_over_the_limit_is_refused(tmp_path, monkeypatch):
     ],
 )
 def test_columns_equal_conshmms(tmp_path, mirror, file, reference):
-    theirs = pd.concat(map(pd.read_csv, (mirror / "conshmm/expected" / file.split(".")[0]).glob("columns*")))
+    name, _, _ = file.partition(".")
+    theirs = pd.concat(map(pd.read_csv, (mirror / "conshmm/expected" / name).glob("columns*")))
     species = [name for name in theirs.columns[2:] if name != reference]
-    letters, own = theirs[species].to_numpy(str), theirs[reference].to_numpy(str)
-    outcomes = (letters != "-") * (1 + (letters == own[:, None]))
+    species_bases = theirs[species].to_numpy(str)
+    reference_bases = theirs[reference].to_numpy(str)
+    outcomes = np.where(species_bases == "-", 0, 1 + (species_bases == reference_bases[:, None]))
     places = zip(theirs["chr_reference"], theirs["pos_reference"], strict=True)
+    their_columns = zip(reference_bases.tolist(), outcomes.tolist(), strict=True)
     ours = columns(read_alignment(tmp_path, mirror / "conshmm/maf" / file, reference=reference), species)
-    assert ours == dict(zip(places, zip(own.tolist(), outcomes.tolist(), strict=True), strict=True))
+    assert ours == dict(zip(places, their_columns, strict=True))
 
 
 def test_overlapping_blocks_lose_no_base_and_agree_with_bx_python(tmp_path, mirror):
     path = mirror / "conshmm/maf/hg17_5way_overlapping.maf"
     with path.open() as file:
-        theirs = [[(c.src, c.start, c.strand, c.src_size, c.text) for c in b.components] for b in bx_maf.Reader(file)]
+        theirs = [
+            [Row(row.src, row.start, row.strand, row.src_size, row.text) for row in block.components]
+            for block in bx_maf.Reader(file)
+        ]
     alignment = read_alignment(tmp_path, path, reference="hg17")
     ours = columns(alignment, alignment.species)
-    assert len(ours) == 218_573 and ours == naive_columns(theirs, "hg17", alignment.species)
+    assert len(ours) == 218_573
+    assert ours == naive_columns(theirs, "hg17", alignment.species)

@@ -1,0 +1,1 @@
+"""Conservation states: models, segmentations and allele tables."""

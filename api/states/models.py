@@ -1,0 +1,296 @@
+"""Opening and importing conservation state models."""
+
+import io
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+import pandas as pd
+
+from conatlas.api.figures import Figures
+from conatlas.api.inputs import PathLike, TableLike, as_names, as_source, as_stream
+from conatlas.api.states import charts
+from conatlas.api.states.settings import check_choice
+from conatlas.api.store import StoreLike, ready_store
+from conatlas.components.blocks import Block
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError
+from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.store import Store, name_from
+from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, ModelRecord, import_model
+from conatlas.pipeline.conshmm.states.view import model_enrichments, model_view, state_fractions, stored_tables
+from conatlas.pipeline.io.source import Source
+
+BED_COLUMNS = ["chrom", "start", "end", "state"]
+Drawing = Callable[[Store, str], Iterable[Block]]  # from a store and a model's name in it
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConservationStates:
+    """A ConsHMM model. `segment` and `allele_states` take it as their `model`.
+
+    Attributes
+    ----------
+    name : str or None
+        Its name in the store. None if it was not stored.
+    states : DataFrame
+        state, rank (its row in the heatmap), group (inferred by clustering), initial (probability) and share (its
+        fraction of the bases, where that is known).
+    species : DataFrame
+        species, rank (its column in the heatmap), name, clade and distance (branch length to the reference).
+    emissions : DataFrame
+        state, species, aligned, unaligned, match and mismatch (both given aligned), and matched = aligned x match.
+    transitions : DataFrame or None
+        state, next and p. None for a model from an emissions file.
+    enrichments : DataFrame or None
+        state, annotation and fold: those imported with the model, and those stored by `enrich_states`.
+    training : DataFrame or None
+        iteration, log_likelihood and bases, for a model that was learned here.
+    figures : Figures
+        Those of the Conservation states page.
+    record : ModelRecord
+        Its manifest and tables, as a store holds them.
+    """
+
+    name: str | None
+    states: pd.DataFrame
+    species: pd.DataFrame
+    emissions: pd.DataFrame
+    transitions: pd.DataFrame | None
+    enrichments: pd.DataFrame | None
+    training: pd.DataFrame | None
+    figures: Figures
+    record: ModelRecord
+
+    @property
+    def title(self) -> str:
+        """Such as "Mouse mm10, 60-way"."""
+        return self.record.manifest.title
+
+    @property
+    def aligned_bases(self) -> int | None:
+        """The size of the alignment that it was learned from. None for an imported model."""
+        return self.record.manifest.parameters.get("bases")
+
+    def __repr__(self) -> str:
+        return f"ConservationStates({self.title}: {len(self.states)} states, {len(self.species)} species)"
+
+
+def state_model(
+    name: str,
+    *,
+    states: str | Sequence[int | str] = (),
+    species: str | Sequence[str] = (),
+    show: Literal["both", "aligned", "matched"] = "both",
+    scale: Literal["fold", "column", "none"] = "fold",
+    state: int | None = None,
+    store: StoreLike = None,
+) -> ConservationStates:
+    """Open a stored model. The options choose what its figures show; its tables are always whole.
+
+    Parameters
+    ----------
+    name : str
+        A stored model, such as "hg38-8way".
+    states : list of int or str, optional
+        The heatmap's rows: states' numbers, or groups' letters. Default: all.
+    species : list of str, optional
+        The heatmap's columns: species as the alignment names them, or clades. Default: all.
+    show : {"both", "aligned", "matched"}
+        Which halves of the heatmap to draw.
+    scale : {"fold", "column", "none"}
+        Enrichments on one log scale, scaled within each column, or hidden.
+    state : int, optional
+        Also draw this state's emission profile, and the states that follow it.
+    store : Store or path, optional
+        Default: CONATLAS_STORE, else your data directory.
+
+    Returns
+    -------
+    ConservationStates
+    """
+    check_choice("show", show, ("both", "aligned", "matched"))
+    check_choice("scale", scale, ("fold", "column", "none"))
+    chosen_states = as_names(states if isinstance(states, str) else [str(chosen) for chosen in states])
+    chosen_species = as_names(species)
+    opened = ready_store(store)
+    dataset = opened.get(name, "state_model")
+    if state is not None and state not in model_view(dataset).states.index:
+        raise InputError(f"This model has no state {state}.")
+
+    def draw(store: Store, name: str) -> Iterator[Block]:
+        yield from charts.heatmap(store, name, states=chosen_states, species=chosen_species, show=show, scale=scale)
+        yield from charts.overview(store, name)
+        if state is not None:
+            yield from charts.state_detail(store, name, state)
+
+    return stored_result(opened, dataset, draw)
+
+
+def import_states(
+    model: TableLike | Source,
+    *,
+    assembly: str,
+    name: str = "",
+    tree: PathLike | Source | None = None,
+    enrichments: TableLike | Source | None = None,
+    segmentation: TableLike | Source | None = None,
+    species: TableLike | Source | None = None,
+    alignment: str = "",
+    organism: str = "",
+    citation: str = "",
+    licence: str = "not stated",
+    keep_order: bool = False,
+    replace: bool = False,
+    store: StoreLike = None,
+) -> ConservationStates:
+    """Add a ConsHMM model to the store. Each file may also be a `Source`, as the dashboard's uploads are.
+
+    Parameters
+    ----------
+    model : path or DataFrame
+        ChromHMM's model file, or its table of emissions: state, then SPECIES_aligned and SPECIES_matched columns.
+    assembly : str
+        The reference assembly, such as "hg38" or "mm10".
+    name : str, optional
+        The data set's name. Default: the assembly and the file's name.
+    tree : path, optional
+        A Newick tree, to order the species.
+    enrichments : path or DataFrame, optional
+        Fold enrichments: state, optionally "Genome %", then a column for each annotation.
+    segmentation : path or DataFrame, optional
+        A BED file of states, or the columns chrom, start, end and state. It is stored as NAME-segments.
+    species : path or DataFrame, optional
+        The columns species, name and clade.
+    alignment : str, optional
+        The alignment's label, such as "Multiz 60-way". Default: from the number of species.
+    organism : str, optional
+        Default: known from the assembly.
+    citation : str, optional
+        Shown under the model's figures.
+    licence : str
+        Shown on the Data page.
+    keep_order : bool
+        Show the states as numbered, not in optimal leaf order.
+    replace : bool
+        Replace a data set of the same name.
+    store : Store or path, optional
+        Default: CONATLAS_STORE, else your data directory.
+
+    Returns
+    -------
+    ConservationStates
+    """
+    tree_file = _optional_source(tree)
+    enrichments_file = _optional_source(enrichments)
+    species_file = _optional_source(species)
+    with ExitStack() as open_files:
+        bed = None if segmentation is None else open_files.enter_context(bed_stream(segmentation))
+        model_file = _source(model)
+        opened = ready_store(store)
+        dataset = import_model(
+            opened,
+            name or name_from(f"{assembly}-{model_file.name}"),
+            ModelFiles(
+                model_file, tree=tree_file, enrichments=enrichments_file, species=species_file, segmentation=bed
+            ),
+            ModelLabels(assembly, alignment=alignment, organism=organism, keep_order=keep_order),
+            Manifest("state_model", "", Credit(f"Imported from {model_file.name}", licence, citation)),
+            overwrite=replace,
+        )
+    return stored_result(opened, dataset)
+
+
+def _source(given: TableLike | Source) -> Source:
+    return given if isinstance(given, Source) else as_source(given)
+
+
+def _optional_source(given: TableLike | Source | None) -> Source | None:
+    return None if given is None else _source(given)
+
+
+@contextmanager
+def bed_stream(segmentation: TableLike | Source) -> Iterator[tuple[str, IO[bytes]]]:
+    """A segmentation's name, and its contents as BED."""
+    if isinstance(segmentation, Source):
+        yield segmentation.name, io.BytesIO(segmentation.data)
+        return
+    if isinstance(segmentation, pd.DataFrame):
+        segmentation = leading_columns(segmentation, BED_COLUMNS)
+    with as_stream(segmentation) as named_stream:
+        yield named_stream
+
+
+def leading_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """BED's columns: by these names if the frame has them all, else its first ones."""
+    if len(frame.columns) < len(names):
+        raise InputError(f"The data frame needs the columns {', '.join(names)}.")
+    chosen = frame[names] if set(names) <= set(frame.columns) else frame.iloc[:, : len(names)]
+    return chosen.set_axis(names, axis=1).reset_index(drop=True)
+
+
+def _whole_page(store: Store, name: str) -> Iterator[Block]:
+    yield from charts.heatmap(store, name)
+    yield from charts.overview(store, name)
+
+
+def stored_result(store: Store, dataset: Dataset, draw: Drawing = _whole_page) -> ConservationStates:
+    """A stored model, with the enrichments and fractions of the data sets that were made with it."""
+    record = ModelRecord(dataset.manifest, stored_tables(dataset, SCHEMAS["state_model"]))
+    model = model_view(dataset)
+    fractions = state_fractions(store, model).fractions
+    tables = record.tables | {"states": record.tables["states"].assign(share=lambda rows: rows["state"].map(fractions))}
+    folds = model_enrichments(store, model).folds
+    if folds is not None:
+        tables["enrichments"] = folds.sort_index().reset_index().melt("state", var_name="annotation", value_name="fold")
+
+    def blocks() -> Iterable[Block]:
+        # Figures are made when first asked for. By then the name may be another model's.
+        if still_stored(store, dataset.name, record):
+            return draw(store, dataset.name)
+        return _drawn_from_memory(record, draw)
+
+    return _result(dataset.name, record, tables, Figures(blocks))
+
+
+def unstored_result(record: ModelRecord) -> ConservationStates:
+    """A model that exists only in memory."""
+    return _result(None, record, record.tables, Figures(lambda: _drawn_from_memory(record, _whole_page)))
+
+
+def still_stored(store: Store, name: str | None, record: ModelRecord) -> bool:
+    """Whether the store holds this very model under that name."""
+    return any(
+        dataset.name == name and dataset.manifest == record.manifest for dataset in store.datasets("state_model")
+    )
+
+
+def _drawn_from_memory(record: ModelRecord, draw: Drawing) -> list[Block]:
+    """By way of a temporary store, so that the figures are the page's in every detail."""
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store(Path(folder))
+        store.put("model", record.manifest, record.tables)
+        return list(draw(store, "model"))
+
+
+def _result(
+    name: str | None, record: ModelRecord, tables: dict[str, pd.DataFrame], figures: Figures
+) -> ConservationStates:
+    """The frames are copies, so that a user's edits do not reach the record."""
+    frames = {table: frame.reset_index(drop=True) for table, frame in tables.items()}
+    emissions = frames["emissions"]
+    return ConservationStates(
+        name=name,
+        states=frames["states"].astype({"initial": float, "share": float}),
+        species=frames["species"][["species", "rank", "name", "clade", "distance"]].astype({"distance": float}),
+        emissions=emissions.assign(matched=emissions["aligned"] * emissions["match"]),
+        transitions=frames.get("transitions"),
+        enrichments=frames.get("enrichments"),
+        training=frames.get("training"),
+        figures=figures,
+        record=record,
+    )
