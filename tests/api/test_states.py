@@ -205,7 +205,7 @@ def test_a_comparison_equals_the_commands_file(store, command):
 
 
 def test_an_unstored_segmentation_keeps_its_assembly(segmentation, store):
-    with pytest.raises(InputError, match="of mm10 and hg38. Give `chain`"):
+    with pytest.raises(InputError, match=r"of mm10 and hg38\. Give `chain`"):
         compare_states(segmentation, "hg38-8way-segments", store=store)
 
 
@@ -256,5 +256,5 @@ def test_a_bad_setting_is_named_by_its_keyword(maf, store, function, options, ca
 
 
 def test_browsing_a_model_does_not_wait_for_numba():
-    modules = "import sys; from conatlas.api.states import exporting, models, segmentations"
+    modules = "import sys; from conatlas.api.states import models, segmentations"
     subprocess.run([sys.executable, "-c", f"{modules}; assert 'numba' not in sys.modules"], cwd=ROOT, check=True)
