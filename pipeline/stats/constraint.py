@@ -4,12 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from conatlas.pipeline.stats.counts import Floats
+from conatlas.pipeline.stats.counts import TINY, Floats
 
-RATIOS = np.arange(2000) / 1000
-LOG_RATIOS = np.log(np.maximum(RATIOS, 1e-300))
+OE_GRID = np.arange(2000) / 1000
+LOG_OE_GRID = np.log(np.maximum(OE_GRID, TINY))
+GENES_AT_ONCE = 200  # so that genes x grid stays small
+NEGLIGIBLE_LOG_DENSITY = -60  # below the peak; `exp` is slow where it underflows
 EXTREME_Z = 5
-LOF_RATIOS = np.array([1, 0.463, 0.089])
+LOF_CLASS_OE = np.array([1, 0.463, 0.089])  # of tolerant, recessive and haploinsufficient genes
+PLI_TOLERANCE = 0.001
 
 
 def oe_interval(observed: ArrayLike, expected: ArrayLike) -> tuple[Floats, Floats]:
@@ -19,41 +22,52 @@ def oe_interval(observed: ArrayLike, expected: ArrayLike) -> tuple[Floats, Float
     are the last r below 0.05 (0 if nothing was observed) and the first r above 0.95, so neither passes 2.
     Source: `oe_confidence_interval` in gnomad_methods.
     """
-    k, mean = np.asarray(observed, dtype=float), np.asarray(expected, dtype=float)
-    low, high = np.empty(len(k)), np.empty(len(k))
-    for start in range(0, len(k), 200):
-        block = slice(start, start + 200)
-        log_density = k[block, None] * LOG_RATIOS - mean[block, None] * RATIOS
-        cumulative = np.exp(np.maximum(log_density - log_density.max(axis=1, keepdims=True), -60)).cumsum(axis=1)
+    obs = np.asarray(observed, dtype=float)
+    exp = np.asarray(expected, dtype=float)
+    low = np.empty(len(obs))
+    high = np.empty(len(obs))
+    for start in range(0, len(obs), GENES_AT_ONCE):
+        genes = slice(start, start + GENES_AT_ONCE)
+        log_density = obs[genes, None] * LOG_OE_GRID - exp[genes, None] * OE_GRID
+        log_density -= log_density.max(axis=1, keepdims=True)
+        cumulative = np.exp(np.maximum(log_density, NEGLIGIBLE_LOG_DENSITY)).cumsum(axis=1)
         cumulative /= cumulative[:, -1:]
-        low[block] = RATIOS[np.maximum((cumulative < 0.05).sum(axis=1) - 1, 0)]
-        high[block] = RATIOS[(cumulative <= 0.95).sum(axis=1)]
-    return np.where(k > 0, low, 0.0), high
+        low[genes] = OE_GRID[np.maximum((cumulative < 0.05).sum(axis=1) - 1, 0)]
+        high[genes] = OE_GRID[(cumulative <= 0.95).sum(axis=1)]
+    return np.where(obs > 0, low, 0.0), high
 
 
 def raw_z(observed: ArrayLike, expected: ArrayLike) -> Floats:
     """(expected - observed) / sqrt(expected), so that a deficit is positive (Samocha et al. 2014)."""
-    k, mean = np.asarray(observed, dtype=float), np.asarray(expected, dtype=float)
-    return (mean - k) / np.sqrt(mean)
+    obs = np.asarray(observed, dtype=float)
+    exp = np.asarray(expected, dtype=float)
+    return (exp - obs) / np.sqrt(exp)
 
 
 def z_divisor(raw: Floats, *, mirrored: bool) -> float:
-    """The standard deviation of the raw Z scores within (-5, 5).
+    """The standard deviation of the raw Z scores within (-5, 5); NaN if fewer than two count.
 
     Selection makes only positive scores, so for missense and LoF it is of the negative ones and their `mirrored`
     copies. Source: the README of ExAC's constraint table.
     """
-    own = raw[(raw > -EXTREME_Z) & (raw < (0 if mirrored else EXTREME_Z))]
-    return float(np.std(np.r_[own, -own] if mirrored else own, ddof=1)) if len(own) > 1 else np.nan
+    upper_limit = 0 if mirrored else EXTREME_Z
+    scores = raw[(raw > -EXTREME_Z) & (raw < upper_limit)]
+    if len(scores) < 2:
+        return np.nan
+    if mirrored:
+        scores = np.r_[scores, -scores]
+    return float(np.std(scores, ddof=1))
 
 
 def lof_classes(observed: ArrayLike, expected: ArrayLike, weights: Floats) -> Floats:
     """Genes x the posterior of being tolerant, recessive and haploinsufficient; the last is pLI (Lek et al. 2016).
 
-    The count is Poisson with mean 1, 0.463 or 0.089 times the expected one.
+    The count is Poisson with mean 1, 0.463 or 0.089 times the expected one. `weights` are the classes' priors.
     """
-    k, mean = np.asarray(observed, dtype=float)[:, None], np.asarray(expected, dtype=float)[:, None] * LOF_RATIOS
-    return special.softmax(special.xlogy(k, mean) - mean + np.log(np.maximum(weights, 1e-300)), axis=1)
+    obs = np.asarray(observed, dtype=float)[:, None]
+    means = np.asarray(expected, dtype=float)[:, None] * LOF_CLASS_OE
+    log_likelihood = special.xlogy(obs, means) - means
+    return special.softmax(log_likelihood + np.log(np.maximum(weights, TINY)), axis=1)
 
 
 def pli_weights(observed: ArrayLike, expected: ArrayLike) -> Floats:
@@ -61,8 +75,10 @@ def pli_weights(observed: ArrayLike, expected: ArrayLike) -> Floats:
 
     Source: gnomAD's constraint code.
     """
-    weights, moved = np.full(3, 1 / 3), 1.0
-    while moved > 0.001:
-        new = lof_classes(observed, expected, weights).mean(axis=0)
-        weights, moved = new, abs(new[-1] - weights[-1])
+    weights = np.full(3, 1 / 3)
+    moved = np.inf
+    while moved > PLI_TOLERANCE:
+        updated = lof_classes(observed, expected, weights).mean(axis=0)
+        moved = abs(updated[-1] - weights[-1])
+        weights = updated
     return weights

@@ -7,34 +7,44 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-NORMAL = special.ndtri(0.975)
+NORMAL = special.ndtri(0.975)  # standard errors to either end of a 95% interval
+LEAST_PAIRS = 4
+LARGEST_R = 1 - 1e-15  # atanh(1) is infinite
 
 
 class Correlation(NamedTuple):
+    """r and its 95% interval, from n pairs. NaN for fewer than four pairs, or if a variable is constant."""
+
     r: float
     low: float
     high: float
     n: int
 
 
-def _with_interval(x: np.ndarray, y: np.ndarray, *, ranks: bool) -> Correlation:
-    if len(x) < 4 or np.ptp(x) == 0 or np.ptp(y) == 0:
-        return Correlation(np.nan, np.nan, np.nan, len(x))
+def _with_interval(x: np.ndarray, y: np.ndarray, *, of_ranks: bool) -> Correlation:
+    pairs = len(x)
+    if pairs < LEAST_PAIRS or np.ptp(x) == 0 or np.ptp(y) == 0:
+        return Correlation(np.nan, np.nan, np.nan, pairs)
     r = float(np.corrcoef(x, y)[0, 1])
-    reach = NORMAL * np.sqrt((1 + ranks * r**2 / 2) / (len(x) - 3))
-    low, high = np.tanh(np.arctanh(np.clip(r, 1e-15 - 1, 1 - 1e-15)) + np.array([-reach, reach]))
-    return Correlation(r, min(low, r), max(high, r), len(x))
+    inflation = 1 + r**2 / 2 if of_ranks else 1
+    margin = NORMAL * np.sqrt(inflation / (pairs - 3))
+    fisher_z = np.arctanh(np.clip(r, -LARGEST_R, LARGEST_R))
+    low, high = np.tanh(fisher_z + np.array([-margin, margin]))
+    return Correlation(r, min(low, r), max(high, r), pairs)
+
+
+def _ranks(values: ArrayLike) -> np.ndarray:
+    return pd.Series(np.asarray(values, dtype=float)).rank().to_numpy()
 
 
 def pearson(x: ArrayLike, y: ArrayLike) -> Correlation:
     """The 95% interval takes atanh(r) to be normal with variance 1 / (n - 3) (Fisher 1921), as for normal data."""
-    return _with_interval(np.asarray(x, dtype=float), np.asarray(y, dtype=float), ranks=False)
+    return _with_interval(np.asarray(x, dtype=float), np.asarray(y, dtype=float), of_ranks=False)
 
 
 def spearman(x: ArrayLike, y: ArrayLike) -> Correlation:
     """Pearson's r of the ranks. The variance of atanh(r) is (1 + r² / 2) / (n - 3) (Bonett and Wright 2000)."""
-    first, second = (pd.Series(np.asarray(own, dtype=float)).rank().to_numpy() for own in (x, y))
-    return _with_interval(first, second, ranks=True)
+    return _with_interval(_ranks(x), _ranks(y), of_ranks=True)
 
 
 def poisson_ceiling(means: ArrayLike) -> float:
@@ -42,5 +52,5 @@ def poisson_ceiling(means: ArrayLike) -> float:
 
     It follows from the law of total variance.
     """
-    own = np.asarray(means, dtype=float)
-    return float(np.sqrt(own.var() / (own.var() + own.mean())))
+    means = np.asarray(means, dtype=float)
+    return float(np.sqrt(means.var() / (means.var() + means.mean())))

@@ -1,4 +1,7 @@
-"""Exact tests and intervals for counts."""
+"""Exact tests and intervals for counts.
+
+Arguments are broadcast, and results are arrays. scipy.stats has the same tails, but gives 0 below about 1e-308.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -6,11 +9,14 @@ from scipy import special
 
 Floats = NDArray[np.float64]
 LN10 = np.log(10)
-UNDERFLOW = 1e-280
+UNDERFLOW = 1e-280  # a tail below this is computed again, in logs
+TINY = 1e-300  # in place of 0, under a logarithm or a division
+HYPERGEOMETRIC_DEVIATIONS = 40
 
 
-def _arrays(*values: ArrayLike) -> list[Floats]:
-    return [np.array(value, dtype=float) for value in np.broadcast_arrays(*map(np.atleast_1d, values))]
+def _arrays(*arguments: ArrayLike) -> list[Floats]:
+    broadcast = np.broadcast_arrays(*map(np.atleast_1d, arguments))
+    return [np.array(values, dtype=float) for values in broadcast]
 
 
 def _log10(p: Floats) -> Floats:
@@ -23,11 +29,18 @@ def _poisson_log_pmf(k: Floats, mean: Floats) -> Floats:
 
 
 def log_choose(n: Floats | int, k: Floats | int) -> Floats:
+    """ln C(n, k), which is -inf where k > n."""
     return special.gammaln(np.add(n, 1)) - special.gammaln(np.add(k, 1)) - special.gammaln(np.subtract(n, k) + 1)
 
 
 def binomial_log_pmf(k: Floats, n: float, share: float) -> Floats:
+    """ln P(X = k) for X ~ Binomial(n, share)."""
     return log_choose(np.full_like(k, n), k) + special.xlogy(k, share) + special.xlog1py(n - k, -share)
+
+
+def hypergeometric_log_pmf(k: Floats, drawn: int, marked: int, total: int) -> Floats:
+    """ln P(X = k) for X marked items among `drawn` of `total`."""
+    return log_choose(marked, k) + log_choose(total - marked, drawn - k) - log_choose(total, drawn)
 
 
 def poisson_upper(observed: ArrayLike, expected: ArrayLike) -> Floats:
@@ -37,37 +50,40 @@ def poisson_upper(observed: ArrayLike, expected: ArrayLike) -> Floats:
     """
     k, mean = _arrays(observed, expected)
     p = np.where(k > 0, special.gammainc(np.maximum(k, 1), mean), 1.0)
-    result, tiny = _log10(p), p < UNDERFLOW
-    k, mean = k[tiny], mean[tiny]
-    result[tiny] = (_poisson_log_pmf(k, mean) + np.log(special.hyp1f1(1, k + 1, mean))) / LN10
-    return result
+    log10_p = _log10(p)
+    underflows = p < UNDERFLOW
+    k, mean = k[underflows], mean[underflows]
+    log10_p[underflows] = (_poisson_log_pmf(k, mean) + np.log(special.hyp1f1(1, k + 1, mean))) / LN10
+    return log10_p
 
 
 def poisson_lower(observed: ArrayLike, expected: ArrayLike) -> Floats:
     """log10 P(X <= observed) for X ~ Poisson(expected), summed in logs where it underflows."""
     k, mean = _arrays(observed, expected)
     p = special.gammaincc(k + 1, mean)
-    result = _log10(p)
-    for i in np.flatnonzero(p < UNDERFLOW):
-        result[i] = special.logsumexp(_poisson_log_pmf(np.arange(k[i] + 1), mean[i])) / LN10
-    return result
+    log10_p = _log10(p)
+    for test in np.flatnonzero(p < UNDERFLOW):
+        terms = _poisson_log_pmf(np.arange(k[test] + 1), mean[test])
+        log10_p[test] = special.logsumexp(terms) / LN10
+    return log10_p
 
 
 def binomial_upper(observed: ArrayLike, total: ArrayLike, share: ArrayLike) -> Floats:
     """log10 P(X >= observed) for X ~ Binomial(total, share): the gene-set test of Samocha et al. 2014."""
-    k, n, f = _arrays(observed, total, share)
-    f = np.clip(f, 0, 1)  # sums of rates can round past 1
-    p = np.where(k > 0, special.betainc(np.maximum(k, 1), n - k + 1, f), 1.0)
-    result = _log10(p)
-    for i in np.flatnonzero((p < UNDERFLOW) & (f > 0)):
-        result[i] = special.logsumexp(binomial_log_pmf(np.arange(k[i], n[i] + 1), n[i], f[i])) / LN10
-    return result
+    k, n, chance = _arrays(observed, total, share)
+    chance = np.clip(chance, 0, 1)  # sums of rates can round past 1
+    p = np.where(k > 0, special.betainc(np.maximum(k, 1), n - k + 1, chance), 1.0)
+    log10_p = _log10(p)
+    for test in np.flatnonzero((p < UNDERFLOW) & (chance > 0)):
+        terms = binomial_log_pmf(np.arange(k[test], n[test] + 1), n[test], chance[test])
+        log10_p[test] = special.logsumexp(terms) / LN10
+    return log10_p
 
 
 def binomial_lower(observed: ArrayLike, total: ArrayLike, share: ArrayLike) -> Floats:
-    """log10 P(X <= observed) for X ~ Binomial(total, share)."""
-    k, n, f = _arrays(observed, total, share)
-    return binomial_upper(n - k, n, 1 - f)
+    """log10 P(X <= observed) for X ~ Binomial(total, share), as the upper tail of the failures."""
+    k, n, chance = _arrays(observed, total, share)
+    return binomial_upper(n - k, n, 1 - chance)
 
 
 def hypergeometric_upper(observed: ArrayLike, drawn: ArrayLike, marked: ArrayLike, total: ArrayLike) -> Floats:
@@ -76,14 +92,17 @@ def hypergeometric_upper(observed: ArrayLike, drawn: ArrayLike, marked: ArrayLik
     The terms C(marked, x) C(total - marked, drawn - x) / C(total, drawn) are summed in logs, over those within
     40 standard deviations of the tail's largest.
     """
-    k, n, m, whole = _arrays(observed, drawn, marked, total)
-    result, mean = np.zeros(len(k)), n * m / whole
-    reach = 40 * np.sqrt(mean + 1)
-    for i in np.flatnonzero((k > np.maximum(0, n + m - whole)) & (k > mean - reach)):
-        x = np.arange(k[i], min(n[i], m[i], max(k[i], mean[i]) + reach[i]) + 1)
-        terms = log_choose(m[i], x) + log_choose(whole[i] - m[i], n[i] - x) - log_choose(whole[i], n[i])
-        result[i] = min(0.0, np.logaddexp.reduce(terms) / LN10)
-    return result
+    observed, drawn, marked, total = _arrays(observed, drawn, marked, total)
+    mean = drawn * marked / total
+    reach = HYPERGEOMETRIC_DEVIATIONS * np.sqrt(mean + 1)
+    least_possible = np.maximum(0, drawn + marked - total)
+    last_counts = np.minimum(np.minimum(drawn, marked), np.maximum(observed, mean) + reach)
+    log10_p = np.zeros(len(observed))
+    for test in np.flatnonzero((observed > least_possible) & (observed > mean - reach)):
+        counts = np.arange(observed[test], last_counts[test] + 1)
+        terms = hypergeometric_log_pmf(counts, drawn[test], marked[test], total[test])
+        log10_p[test] = min(0.0, np.logaddexp.reduce(terms) / LN10)
+    return log10_p
 
 
 def two_sided(log10_upper: Floats, log10_lower: Floats) -> Floats:
@@ -91,11 +110,18 @@ def two_sided(log10_upper: Floats, log10_lower: Floats) -> Floats:
     return np.minimum(0.0, np.log10(2) + np.minimum(log10_upper, log10_lower))
 
 
+def normal_two_sided(z: float) -> float:
+    """log10 P(|Z| >= |z|) for a standard normal Z, without underflow."""
+    return float((np.log(2) + special.log_ndtr(-abs(z))) / LN10)
+
+
 def poisson_interval(observed: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
     """Exact central interval for a Poisson mean (Garwood 1936): quantiles of Gamma(k) and Gamma(k + 1)."""
     (k,) = _arrays(observed)
     tail = (1 - level) / 2
-    return np.where(k > 0, special.gammaincinv(np.maximum(k, 1), tail), 0.0), special.gammaincinv(k + 1, 1 - tail)
+    low = special.gammaincinv(np.maximum(k, 1), tail)
+    high = special.gammaincinv(k + 1, 1 - tail)
+    return np.where(k > 0, low, 0.0), high
 
 
 def binomial_interval(observed: ArrayLike, total: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
@@ -115,16 +141,17 @@ def rate_ratio(
     Given the sum of the counts, the first is Binomial(sum, exposure / both exposures) under equal rates
     (Przyborowski and Wilenski 1940). The ratio is NaN when both counts are 0.
     """
-    k, t, other_k, other_t = _arrays(count, exposure, other_count, other_exposure)
-    n, share = k + other_k, t / (t + other_t)
-    low, high = binomial_interval(k, n)
+    count, exposure, other_count, other_exposure = _arrays(count, exposure, other_count, other_exposure)
+    total = count + other_count
+    null_fraction = exposure / (exposure + other_exposure)
+    low, high = binomial_interval(count, total)
     with np.errstate(divide="ignore", invalid="ignore"):
         return {
-            "ratio": (k / t) / (other_k / other_t),
-            "low": low / (1 - low) * other_t / t,
-            "high": high / (1 - high) * other_t / t,
-            "upper": binomial_upper(k, n, share),
-            "lower": binomial_lower(k, n, share),
+            "ratio": (count / exposure) / (other_count / other_exposure),
+            "low": low / (1 - low) * other_exposure / exposure,
+            "high": high / (1 - high) * other_exposure / exposure,
+            "upper": binomial_upper(count, total, null_fraction),
+            "lower": binomial_lower(count, total, null_fraction),
         }
 
 
@@ -135,7 +162,9 @@ def benjamini_hochberg(log10_p: ArrayLike, tests: int | None = None) -> Floats:
     """
     values = np.asarray(log10_p, dtype=float)
     order = np.argsort(values)
-    scaled = values[order] + np.log10((tests or len(values)) / np.arange(1, len(values) + 1))
-    result = np.empty_like(values)
-    result[order] = np.minimum(0.0, np.minimum.accumulate(scaled[::-1])[::-1])
-    return result
+    ranks = np.arange(1, len(values) + 1)
+    scaled = values[order] + np.log10((tests or len(values)) / ranks)
+    least_from_here_on = np.minimum.accumulate(scaled[::-1])[::-1]
+    log10_q = np.empty_like(values)
+    log10_q[order] = np.minimum(0.0, least_from_here_on)
+    return log10_q

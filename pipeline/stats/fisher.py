@@ -7,8 +7,15 @@ from scipy import special
 
 from conatlas.pipeline.stats.counts import LN10, log_choose
 
+TAIL = 0.025
+LARGEST_LOG_ODDS = 40.0
+BISECTIONS = 45  # which find the log odds to within 3e-12
+TIE_TOLERANCE = 1e-7  # tables that are equally likely may differ by rounding
+
 
 class Fisher(NamedTuple):
+    """The odds ratio is infinite if only its denominator is 0, and NaN if its numerator is too."""
+
     odds_ratio: float
     low: float
     high: float
@@ -20,23 +27,39 @@ def fisher_exact(a: int, b: int, c: int, d: int) -> Fisher:
 
     p adds up the hypergeometric chance of every table with these margins that is no likelier than this one
     (Fisher 1935). The interval holds the odds ratios under which neither tail is below 2.5% (Cornfield 1956).
+
+    The interval is that of `scipy.stats.contingency.odds_ratio`, which is far slower for counts in the thousands.
     """
-    values = np.arange(max(0, a - d), a + min(b, c) + 1, dtype=float)
-    log_weight = log_choose(a + b, values) + log_choose(c + d, a + c - values)
+    possible_a = np.arange(max(0, a - d), a + min(b, c) + 1, dtype=float)
+    log_weights = log_choose(a + b, possible_a) + log_choose(c + d, a + c - possible_a)
 
-    def log_tail(where: np.ndarray, log_odds: float) -> float:
-        tilted = log_weight + log_odds * values
-        return float(special.logsumexp(tilted[where]) - special.logsumexp(tilted))
+    def log_chance(tables: np.ndarray, log_odds: float) -> float:
+        tilted = log_weights + log_odds * possible_a
+        return float(special.logsumexp(tilted[tables]) - special.logsumexp(tilted))
 
-    def bound(where: np.ndarray, direction: int) -> float:
-        if where.all():
-            return 0.0 if direction > 0 else np.inf
-        low, high = -40.0, 40.0
-        for _ in range(45):
+    def interval_end(tail: np.ndarray, direction: int) -> float:
+        """The odds ratio that gives this tail 2.5%. Its chance grows with `direction` x the log odds."""
+        low, high = -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS
+        for _ in range(BISECTIONS):
             middle = (low + high) / 2
-            low, high = (middle, high) if log_tail(where, direction * middle) < np.log(0.025) else (low, middle)
+            if log_chance(tail, direction * middle) < np.log(TAIL):
+                low = middle
+            else:
+                high = middle
         return float(np.exp(direction * low))
 
-    ratio = a * d / (b * c) if b * c else np.inf if a * d else np.nan
-    log_p = log_tail(log_weight <= log_weight[values == a] + 1e-7, 0.0)
-    return Fisher(ratio, bound(values >= a, 1), bound(values <= a, -1), min(0.0, log_p / LN10))
+    upper_tail = possible_a >= a
+    lower_tail = possible_a <= a
+    no_likelier = log_weights <= log_weights[possible_a == a] + TIE_TOLERANCE
+    return Fisher(
+        odds_ratio=_ratio(a * d, b * c),
+        low=0.0 if upper_tail.all() else interval_end(upper_tail, direction=1),
+        high=np.inf if lower_tail.all() else interval_end(lower_tail, direction=-1),
+        log10_p=min(0.0, log_chance(no_likelier, log_odds=0.0) / LN10),
+    )
+
+
+def _ratio(numerator: int, denominator: int) -> float:
+    if denominator:
+        return numerator / denominator
+    return np.inf if numerator else np.nan

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from conatlas.pipeline.stats.correlation import pearson
-from conatlas.pipeline.stats.counts import LN10, Floats
+from conatlas.pipeline.stats.counts import Floats, hypergeometric_log_pmf, normal_two_sided
 from conatlas.pipeline.stats.ranks import RankSum
 from conatlas.pipeline.stats.sums import sum_upper
 
@@ -18,6 +17,8 @@ SPLITS = 5  # strata of the second covariate within a block of the first
 
 
 class MatchedCount(NamedTuple):
+    """How many members of a matched random set would be marked, and the two-sided test of the real count."""
+
     expected: float
     log10_p: float
 
@@ -29,8 +30,10 @@ def strata_of(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     Ties stay together. A missing value counts as the largest.
     """
     items = len(np.asarray(first))
-    blocks = _cut(first, np.zeros(items, int), max(1, items // (STRATUM_SIZE * SPLITS)))
-    return np.unique(blocks * SPLITS + _cut(second, blocks, SPLITS), return_inverse=True)[1]
+    block_count = max(1, items // (STRATUM_SIZE * SPLITS))
+    blocks = _cut(first, np.zeros(items, int), block_count)
+    _, strata = np.unique(blocks * SPLITS + _cut(second, blocks, SPLITS), return_inverse=True)
+    return strata
 
 
 def _cut(values: ArrayLike, groups: np.ndarray, parts: int) -> np.ndarray:
@@ -69,8 +72,8 @@ def matched_rank_sum(values: ArrayLike, members: np.ndarray, strata: np.ndarray)
     if variance == 0:
         return RankSum(np.nan, np.nan)
     total = scores[members].sum()
-    log_p = np.log(2) + special.log_ndtr(-abs(total) / np.sqrt(variance))
-    return RankSum(float(0.5 + total / chosen.sum()), float(min(0.0, log_p / LN10)))
+    log10_p = min(0.0, normal_two_sided(total / np.sqrt(variance)))
+    return RankSum(auc=float(0.5 + total / chosen.sum()), log10_p=log10_p)
 
 
 def matched_count(marked: np.ndarray, members: np.ndarray, strata: np.ndarray) -> MatchedCount:
@@ -88,21 +91,15 @@ def matched_count(marked: np.ndarray, members: np.ndarray, strata: np.ndarray) -
 
 
 def _upper_tail(marked: np.ndarray, members: np.ndarray, strata: np.ndarray) -> float:
-    margins = np.column_stack([np.bincount(strata), np.bincount(strata, marked), np.bincount(strata, members)])
-    kinds, repeats = np.unique(margins[margins[:, 2] > 0].astype(int), axis=0, return_counts=True)
-    terms = [(_hypergeometric(*kind), int(times)) for kind, times in zip(kinds, repeats, strict=True)]
+    member_counts = np.bincount(strata, members)
+    margins = np.column_stack([np.bincount(strata), np.bincount(strata, marked), member_counts])
+    # Strata with the same margins are draws from one distribution.
+    distinct, repeats = np.unique(margins[member_counts > 0].astype(int), axis=0, return_counts=True)
+    terms = []
+    for (size, marked_items, drawn), draws in zip(distinct, repeats, strict=True):
+        counts = np.arange(min(marked_items, drawn) + 1, dtype=float)
+        terms.append((hypergeometric_log_pmf(counts, drawn=drawn, marked=marked_items, total=size), int(draws)))
     return sum_upper(terms, int((marked & members).sum()))
-
-
-def _hypergeometric(size: int, marked: int, drawn: int) -> Floats:
-    """log P(k marked items are drawn) for k = 0, 1, ..."""
-    k = np.arange(min(marked, drawn) + 1)
-    return _log_choose(marked, k) + _log_choose(size - marked, drawn - k) - _log_choose(size, np.array(drawn))
-
-
-def _log_choose(n: int, k: np.ndarray) -> Floats:
-    """-inf where k > n."""
-    return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
 
 
 def matched_correlation(x: ArrayLike, y: ArrayLike, strata: np.ndarray) -> float:

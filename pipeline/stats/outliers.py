@@ -14,15 +14,18 @@ def high_outliers(counts: ArrayLike, children: int, level: float = 0.05) -> np.n
     outlier if its upper tail is below `level` / n (Bonferroni). Outliers are then left out and the rest tested again,
     so that a gross one cannot hide a lesser. With one rate for all, at most `level` of cohorts have any outlier.
     """
-    values = np.asarray(counts, dtype=float)
-    outlier = np.zeros(len(values), bool)
-    while (left := children - int(outlier.sum())) > 1:
-        log10_p = binomial_upper(values[~outlier], values[~outlier].sum(), 1 / left)
-        found = log10_p < np.log10(level / left)
-        if not found.any():
+    counts = np.asarray(counts, dtype=float)
+    is_outlier = np.zeros(len(counts), bool)
+    children_left = children
+    while children_left > 1:
+        tested = np.flatnonzero(~is_outlier)
+        log10_p = binomial_upper(counts[tested], counts[tested].sum(), 1 / children_left)
+        found = tested[log10_p < np.log10(level / children_left)]
+        if not len(found):
             break
-        outlier[np.flatnonzero(~outlier)[found]] = True
-    return outlier
+        is_outlier[found] = True
+        children_left -= len(found)
+    return is_outlier
 
 
 def expected_children(mean: float, children: int, most: int) -> Floats:

@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
+from conatlas.pipeline.stats.correlation import NORMAL
 from conatlas.pipeline.stats.counts import Floats, binomial_lower, binomial_upper, two_sided
 
 
@@ -14,10 +14,12 @@ def paired_ratio(first: ArrayLike, second: ArrayLike, both: ArrayLike) -> dict[s
     The interval is Fieller's (1954): the ratios r with (first - r x second)^2 no more than z^2 times its
     variance, which at the true r is r x (units of either alone).
     """
-    a, b, shared = (np.asarray(counts, dtype=float) for counts in (first, second, both))
-    alone = a + b - 2 * shared
-    middle = a * b + special.ndtri(0.975) ** 2 * alone / 2
-    outer = middle + np.sqrt(middle**2 - (a * b) ** 2)
-    tails = binomial_upper(a - shared, alone, 0.5), binomial_lower(a - shared, alone, 0.5)
+    first, second, both = (np.asarray(counts, dtype=float) for counts in (first, second, both))
+    first_alone = first - both
+    either_alone = first + second - 2 * both
+    log10_p = two_sided(binomial_upper(first_alone, either_alone, 0.5), binomial_lower(first_alone, either_alone, 0.5))
+    # The ends solve second² r² - 2 x middle x r + first² = 0. Written so, neither loses digits by subtraction.
+    middle = first * second + NORMAL**2 * either_alone / 2
+    outer = middle + np.sqrt(middle**2 - (first * second) ** 2)
     with np.errstate(divide="ignore"):
-        return {"ratio": a / b, "low": a**2 / outer, "high": outer / b**2, "log10_p": two_sided(*tails)}
+        return {"ratio": first / second, "low": first**2 / outer, "high": outer / second**2, "log10_p": log10_p}

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
-from conatlas.pipeline.stats.counts import LN10
+from conatlas.pipeline.stats.counts import normal_two_sided
 
 
 class RankSum(NamedTuple):
+    """The size of a shift between two samples, and its two-sided test."""
+
     auc: float  # the chance that a value of the first sample exceeds one of the second
     log10_p: float
 
@@ -20,12 +21,16 @@ def rank_sum(first: ArrayLike, second: ArrayLike) -> RankSum:
     z = (|U - mn/2| - 1/2) / sd, with sd² = mn/12 x (N + 1 - Σ(t³ - t) / (N(N - 1))) over ties of size t.
     NaN if a sample is empty.
     """
-    x, y = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
-    m, n, total = len(x), len(y), len(x) + len(y)
+    first = np.asarray(first, dtype=float)
+    second = np.asarray(second, dtype=float)
+    m, n = len(first), len(second)
     if not m or not n:
         return RankSum(np.nan, np.nan)
-    _, position, ties = np.unique(np.concatenate([x, y]), return_inverse=True, return_counts=True)
-    u = (np.cumsum(ties) - (ties - 1) / 2)[position[:m]].sum() - m * (m + 1) / 2
-    variance = m * n / 12 * (total + 1 - (ties.astype(float) ** 3 - ties).sum() / (total * (total - 1)))
+    total = m + n
+    _, levels, ties = np.unique(np.concatenate([first, second]), return_inverse=True, return_counts=True)
+    mean_ranks = np.cumsum(ties) - (ties - 1) / 2
+    u = mean_ranks[levels[:m]].sum() - m * (m + 1) / 2
+    tie_correction = (ties.astype(float) ** 3 - ties).sum() / (total * (total - 1))
+    variance = m * n / 12 * (total + 1 - tie_correction)
     z = max(0.0, abs(u - m * n / 2) - 0.5) / np.sqrt(variance) if variance > 0 else 0.0
-    return RankSum(float(u / (m * n)), float(min(0.0, (np.log(2) + special.log_ndtr(-z)) / LN10)))
+    return RankSum(auc=float(u / (m * n)), log10_p=min(0.0, normal_two_sided(z)))

@@ -1,4 +1,4 @@
-"""A category's share of a fixed number of events."""
+"""A category's fraction of a fixed number of events."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,9 @@ def share_test(observed: ArrayLike, total: int, expected: ArrayLike) -> dict[str
     Where the events' chances differ, as between chromosomes, the count varies less than that binomial, so the
     test stays valid (Hoeffding 1956). The interval is Clopper and Pearson's.
     """
-    k, mean = np.asarray(observed, dtype=float), np.asarray(expected, dtype=float)
-    low, high = binomial_interval(k, total)
-    log10_p = two_sided(binomial_upper(k, total, mean / total), binomial_lower(k, total, mean / total))
-    return {"fold": k / mean, "fold_low": low * total / mean, "fold_high": high * total / mean, "log10_p": log10_p}
+    obs = np.asarray(observed, dtype=float)
+    exp = np.asarray(expected, dtype=float)
+    low, high = binomial_interval(obs, total)
+    null_fraction = exp / total
+    log10_p = two_sided(binomial_upper(obs, total, null_fraction), binomial_lower(obs, total, null_fraction))
+    return {"fold": obs / exp, "fold_low": low * total / exp, "fold_high": high * total / exp, "log10_p": log10_p}

@@ -35,23 +35,34 @@ def test_tails_far_below_the_smallest_float():
 
 
 @given(st.integers(0, 40), st.integers(0, 40), st.floats(0.001, 0.999))
-def test_binomial_tails_are_sums_of_the_mass(k, rest, share):
+def test_binomial_tails_are_sums_of_the_mass(k, rest, chance):
     n = k + rest
-    mass = [math.comb(n, i) * share**i * (1 - share) ** (n - i) for i in range(n + 1)]
-    assert 10 ** counts.binomial_upper(k, n, share)[0] == pytest.approx(sum(mass[k:]), rel=1e-8, abs=0)
-    assert 10 ** counts.binomial_lower(k, n, share)[0] == pytest.approx(sum(mass[: k + 1]), rel=1e-8, abs=0)
+    mass = [math.comb(n, i) * chance**i * (1 - chance) ** (n - i) for i in range(n + 1)]
+    assert 10 ** counts.binomial_upper(k, n, chance)[0] == pytest.approx(sum(mass[k:]), rel=1e-8, abs=0)
+    assert 10 ** counts.binomial_lower(k, n, chance)[0] == pytest.approx(sum(mass[: k + 1]), rel=1e-8, abs=0)
+
+
+@given(st.integers(1, 200))
+def test_each_end_of_a_poisson_interval_leaves_a_tail_of_two_and_a_half_percent(k):
+    (low,), (high,) = counts.poisson_interval(k)
+    assert [stats.poisson.sf(k - 1, low), stats.poisson.cdf(k, high)] == pytest.approx([0.025] * 2)
 
 
 @given(st.integers(1, 200), st.integers(1, 200))
-def test_each_end_of_an_interval_leaves_a_tail_of_two_and_a_half_percent(k, rest):
-    low, high = counts.poisson_interval(k)
-    assert [stats.poisson.sf(k - 1, low[0]), stats.poisson.cdf(k, high[0])] == pytest.approx([0.025] * 2)
-    low, high = counts.binomial_interval(k, n := k + rest)
-    assert [stats.binom.sf(k - 1, n, low[0]), stats.binom.cdf(k, n, high[0])] == pytest.approx([0.025] * 2)
+def test_each_end_of_a_binomial_interval_leaves_a_tail_of_two_and_a_half_percent(k, rest):
+    n = k + rest
+    (low,), (high,) = counts.binomial_interval(k, n)
+    assert [stats.binom.sf(k - 1, n, low), stats.binom.cdf(k, n, high)] == pytest.approx([0.025] * 2)
+
+
+@pytest.mark.parametrize("z", [0, -1.96, 50])
+def test_the_two_sided_normal_tail_does_not_underflow(z):
+    assert counts.normal_two_sided(z) == pytest.approx((np.log(2) + stats.norm.logsf(abs(z))) / np.log(10))
 
 
 def test_rate_ratio_is_the_conditional_binomial():
-    test, peer = counts.rate_ratio(30, 100, 20, 200), stats.binomtest(30, 50, 1 / 3, "greater")
+    test = counts.rate_ratio(count=30, exposure=100, other_count=20, other_exposure=200)
+    peer = stats.binomtest(30, 50, 1 / 3, "greater")
     ends = np.array(stats.binomtest(30, 50).proportion_ci())
     assert test["ratio"][0] == pytest.approx(3)
     assert 10 ** test["upper"][0] == pytest.approx(peer.pvalue)
@@ -67,7 +78,8 @@ def test_q_values_count_the_untested_as_ones(p, untested):
 @pytest.mark.parametrize("mean", [0.3, 8, 900])
 def test_null_counts_are_rejected_at_most_at_the_level(mean):
     random = np.random.default_rng(1)
-    k, other = random.poisson(mean, 20_000), random.poisson(3 * mean, 20_000)
+    k = random.poisson(mean, 20_000)
+    other = random.poisson(3 * mean, 20_000)
     ratio = counts.rate_ratio(k, 1, other, 3)
     upper = counts.poisson_upper(k, mean)
     for log10_p in (

@@ -17,7 +17,7 @@ def patterns(mirror):
 
 def sites_of(rows):
     columns = rows["p_major"], rows["p_minor"], rows["theta"] * insight.watterson(108), rows["lambda"], rows["count"]
-    return insight.Sites(rows["site_type"].map("MLH".index).to_numpy(), *(own.to_numpy(float) for own in columns))
+    return insight.Sites(rows["site_type"].map("MLH".index).to_numpy(), *(column.to_numpy(float) for column in columns))
 
 
 @pytest.mark.parametrize("name", ["coding", "promoter", "enhancer", "null", "small", "promoter_weighted"])
@@ -25,9 +25,10 @@ def test_fits_equal_the_reference_on_simulated_classes(mirror, patterns, name):
     saved = pd.read_csv(
         mirror / "scores/expected/insight_sim_fits.tsv", sep="\t", keep_default_na=False, na_values="NA"
     )
-    saved, own = saved.set_index("cls").loc[name], patterns[patterns["cls"] == name]
-    flanks = patterns[(patterns["cls"] == "neutral_flank") & patterns["block_start"].isin(own["block_start"])]
-    found = insight.fit(sites_of(own), insight.estimate_betas(sites_of(flanks)))
+    saved = saved.set_index("cls").loc[name]
+    elements = patterns[patterns["cls"] == name]
+    flanks = patterns[(patterns["cls"] == "neutral_flank") & patterns["block_start"].isin(elements["block_start"])]
+    found = insight.fit(sites_of(elements), insight.estimate_betas(sites_of(flanks)))
     names = {key: key for key in ("rho", "eta", "gamma", "beta1", "beta2", "beta3")}
     names |= {f"{key}_se": f"se_{key}" for key in insight.PARAMETERS}
     names |= {"adaptive_per_kb": "Dp_per_kb", "weak_per_kb": "Pw_per_kb"}
@@ -53,9 +54,9 @@ def test_the_likelihood_is_the_papers_table():
 
 
 def draws(count, *truth):
-    sites, random = outcomes(*truth, 0.005, 0.004, BETAS)[0], np.random.default_rng(3)
-    counts = random.multinomial(10**6, sites.weight, count).astype(float)
-    return pd.DataFrame(insight.fit(sites._replace(weight=own), BETAS) for own in counts)
+    sites, _ = outcomes(*truth, 0.005, 0.004, BETAS)
+    samples = np.random.default_rng(3).multinomial(10**6, sites.weight, count).astype(float)
+    return pd.DataFrame(insight.fit(sites._replace(weight=counts), BETAS) for counts in samples)
 
 
 def test_intervals_cover_planted_values_at_their_rate():
@@ -70,11 +71,16 @@ def test_ratio_tests_hold_their_level(name, truth):
     assert (draws(100, *truth)[f"{name}_log10_p"] < np.log10(0.05)).mean() <= 0.06
 
 
-def test_neighbour_joining_recovers_a_tree_and_pruning_equals_the_sum_over_ancestors():
-    apart = np.array([[0, 3, 6, 8], [3, 0, 7, 9], [6, 7, 0, 8], [8, 9, 8, 0]]) / 100
-    tree = phylogeny.neighbour_joining(apart)
+@pytest.fixture
+def tree():
+    return phylogeny.neighbour_joining(np.array([[0, 3, 6, 8], [3, 0, 7, 9], [6, 7, 0, 8], [8, 9, 8, 0]]) / 100)
+
+
+def test_neighbour_joining_recovers_a_tree(tree):
     assert sorted(length for *_, length in tree.branches) == pytest.approx([0.01, 0.02, 0.02, 0.03, 0.05])
 
+
+def test_pruning_equals_the_sum_over_ancestors(tree):
     def step(length):
         return np.exp(-4 / 3 * length) * np.eye(4) + (1 - np.exp(-4 / 3 * length)) / 4
 
@@ -86,6 +92,6 @@ def test_the_scale_of_two_species_is_their_jukes_cantor_distance():
     tree = phylogeny.neighbour_joining(np.array([[0, 0.1], [0.1, 0]]))
     scale, error = phylogeny.fit_scale(tree, np.array([[0, 0], [0, 1]]), np.array([9500.0, 500]))
     distance = -0.75 * np.log(1 - 0.05 / 0.75)
-    assert (scale, error * distance) == pytest.approx(
-        (10 * distance, (0.05 * 0.95 / 1e4) ** 0.5 / (1 - 0.05 / 0.75)), 1e-3
-    )
+    distance_error = (0.05 * 0.95 / 1e4) ** 0.5 / (1 - 0.05 / 0.75)
+    assert scale == pytest.approx(10 * distance, rel=1e-3)
+    assert error * distance == pytest.approx(distance_error, rel=1e-3)

@@ -20,7 +20,8 @@ MEMBERS = np.isin(np.arange(15), [1, 3, 5, 9, 10, 12, 14])
 
 def naive_null_sets():
     """Every set with as many items of each stratum as MEMBERS has."""
-    choices = [combinations(np.flatnonzero(own == STRATA), MEMBERS[own == STRATA].sum()) for own in range(4)]
+    in_strata = [stratum == STRATA for stratum in range(4)]
+    choices = [combinations(np.flatnonzero(in_stratum), MEMBERS[in_stratum].sum()) for in_stratum in in_strata]
     return [np.concatenate(parts) for parts in product(*choices)]
 
 
@@ -64,7 +65,8 @@ def test_strata_are_alike_in_both_covariates():
     random = np.random.default_rng(1)
     first, second = random.permutation(500), random.permutation(500)
     strata = strata_of(first, second)
-    assert np.bincount(strata).tolist() == [25] * 20 and (strata // 5 == first // 125).all()
+    assert np.bincount(strata).tolist() == [25] * 20
+    assert (strata // 5 == first // 125).all()
     assert second[strata == 0].max() < second[strata == 1].min()
 
 
@@ -83,7 +85,8 @@ def test_sets_that_follow_the_covariate_alone_are_rejected_at_the_level():
         tests = matched_rank_sum(values, members, strata), matched_count(values > 1, members, strata)
         found.append([test.log10_p for test in (*tests, rank_sum(values[members], values[~members]))])
     ranks, counts, unmatched = (np.array(found) < np.log10(0.05)).mean(axis=0)
-    assert 0.023 < ranks < 0.077 and counts < 0.077  # 2.5 standard errors around 5%
+    assert 0.023 < ranks < 0.077  # 2.5 standard errors around 5%
+    assert counts < 0.077
     assert unmatched > 0.8
 
 
@@ -93,5 +96,9 @@ def test_correlation_drops_what_the_covariate_explains_and_keeps_the_rest():
     assert stats.spearmanr(size + first, size + second).statistic > 0.4
     assert abs(matched_correlation(size + first, size + second, strata)) < 0.04
     assert matched_correlation(size + first, size - first, strata) < -0.95
+
+
+def test_one_stratum_gives_the_plain_correlation():
+    size, first = np.random.default_rng(3).normal(size=(2, 5000))
     plain = stats.spearmanr(size + first, size).statistic
     assert matched_correlation(size + first, size, np.zeros(5000, int)) == pytest.approx(plain)
