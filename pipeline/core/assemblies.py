@@ -2,24 +2,37 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 
-# The reference genomes of the ConsHMM Atlas, by the stem of their UCSC name: organism and rough megabases.
+
+class Genome(NamedTuple):
+    """What is known of a species from its assemblies' names alone."""
+
+    organism: str
+    megabases: int  # roughly
+
+
+# The reference genomes of the ConsHMM Atlas, by the stem of their UCSC name.
 GENOMES = {
-    "hg": ("Human", 3100),
-    "mm": ("Mouse", 2700),
-    "rn": ("Rat", 2800),
-    "canfam": ("Dog", 2400),
-    "danrer": ("Zebrafish", 1400),
-    "dm": ("Fruit fly", 140),
-    "ce": ("C. elegans", 100),
-    "saccer": ("Yeast", 12),
+    "hg": Genome("Human", 3100),
+    "mm": Genome("Mouse", 2700),
+    "rn": Genome("Rat", 2800),
+    "canfam": Genome("Dog", 2400),
+    "danrer": Genome("Zebrafish", 1400),
+    "dm": Genome("Fruit fly", 140),
+    "ce": Genome("C. elegans", 100),
+    "saccer": Genome("Yeast", 12),
 }
 RENAMED = {"papanu": "papham", "grch": "hg", "grcm": "mm"}  # the hg38 alignment has another baboon
-UCSC_NAMES = {"grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39"}
-UCSC_NAMES |= {"b37": "hg19", "hg37": "hg19", "b38": "hg38", "hs37d5": "hg19"}
+UCSC_NAMES = {
+    **dict.fromkeys(("grch37", "b37", "hg37", "hs37d5"), "hg19"),
+    **dict.fromkeys(("grch38", "b38"), "hg38"),
+    "grcm38": "mm10",
+    "grcm39": "mm39",
+}
 HUMAN = re.compile(r"(?i)hg ?\d|grch|hs\d|t2t|chm13|human|homo|(b|build|ncbi)? ?3[678]$")
 
 
@@ -30,20 +43,24 @@ def stem(assembly: str) -> str:
 
 
 def organism_of(assembly: str) -> str:
-    return GENOMES.get(stem(assembly), (assembly,))[0]
+    """The species in English, or the assembly's name if it is not among `GENOMES`."""
+    genome = GENOMES.get(stem(assembly))
+    return genome.organism if genome else assembly
 
 
 def assembly_key(assembly: str) -> str:
-    return UCSC_NAMES.get(name := re.sub(r"\.p\d+$", "", assembly.strip().lower()), name)
+    """What all names of an assembly have in common: `GRCh38.p14` and `hg38` give `hg38`."""
+    without_patch = re.sub(r"\.p\d+$", "", assembly.strip().lower())
+    return UCSC_NAMES.get(without_patch, without_patch)
 
 
 def is_human(assembly: str) -> bool:
-    """Also where none is stated."""
+    """Whether the name is that of a human assembly. An empty one is taken to be."""
     return not assembly or bool(HUMAN.match(assembly.strip()))
 
 
 def assemblies_named(file: str) -> set[str]:
-    """As in `RefSeqExon.hg19.bed`."""
+    """The `assembly_key` of each known assembly in a file's name, as in `RefSeqExon.hg19.bed`."""
     words = re.findall(r"[A-Za-z]+\d+", file)
     return {assembly_key(word) for word in words if stem(word) in GENOMES}
 
@@ -55,14 +72,20 @@ def header_assembly(meta: Iterable[str]) -> str:
 
 
 def check_file_name(file: str, assembly: str) -> None:
-    if assembly and (named := assemblies_named(file)) and assembly_key(assembly) not in named:
+    """Refuse a file whose name mentions assemblies, but not this one."""
+    named = assemblies_named(file)
+    if assembly and named and assembly_key(assembly) not in named:
         raise InputError(f"is named for {some(named)}, not {assembly}. Lift it over, or rename it.", file)
 
 
 def on_assembly(datasets: Iterable[Dataset], assembly: str) -> list[Dataset]:
-    return [own for own in datasets if assembly_key(own.manifest.assembly or "") == assembly_key(assembly)]
+    """Those of this assembly, under any of its names. "" picks those that state none."""
+    key = assembly_key(assembly)
+    return [dataset for dataset in datasets if assembly_key(dataset.manifest.assembly or "") == key]
 
 
 def is_excerpt(assembly: str, bases: int, sequence_bases: int) -> bool:
-    """Under half of the genome or, where its size is not known, of the sequences that were seen."""
-    return 2 * bases < max(sequence_bases, 10**6 * GENOMES.get(stem(assembly), ("", 0))[1])
+    """Whether `bases` are under half of the genome or, where its size is not known, of the sequences that were seen."""
+    genome = GENOMES.get(stem(assembly))
+    genome_bases = genome.megabases * 10**6 if genome else 0
+    return 2 * bases < max(sequence_bases, genome_bases)

@@ -1,4 +1,4 @@
-"""Numbers, positions and chromosomes from cells of text."""
+"""Numbers, codes and missing values from cells of text."""
 
 import re
 import unicodedata
@@ -15,6 +15,8 @@ from conatlas.data.errors import InputError, some
 
 MISSING = frozenset({"", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 NUMBER = r"[-+−]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?"
+SAMPLED_CELLS = 5000  # that tell whether a column is numeric
+LEAST_FILLED_CELLS = 100  # among the first; with fewer, the whole column is searched
 
 
 def per_distinct(column: pd.Series, convert: Callable[[Any], Any], dtype: Any = "str") -> pd.Series:
@@ -36,6 +38,7 @@ def capture(cells: pd.Series, pattern: str) -> pd.DataFrame:
 
 
 def blank_missing(column: pd.Series) -> pd.Series:
+    """With "" for NA and the other ways of writing that there is no value."""
     return column.mask(column.str.lower().isin(MISSING), "")
 
 
@@ -51,11 +54,11 @@ def codes(column: pd.Series) -> pd.Series:
 
 def is_numeric(column: pd.Series) -> bool:
     """Whether most of its first filled cells are numbers."""
-    cells = blank_missing(column.head(5000))
-    if (cells != "").sum() < 100:
+    cells = blank_missing(column.head(SAMPLED_CELLS))
+    if (cells != "").sum() < LEAST_FILLED_CELLS:
         cells = blank_missing(column)
-    filled = cells[cells != ""].head(5000)
-    return bool(len(filled)) and bool(filled.str.fullmatch(NUMBER).mean() > 0.5)
+    filled = cells[cells != ""].head(SAMPLED_CELLS)
+    return not filled.empty and bool(filled.str.fullmatch(NUMBER).mean() > 0.5)
 
 
 def numbers(column: pd.Series, label: str, file: str, *, odd_as_missing: bool = False) -> pd.Series:
@@ -68,25 +71,29 @@ def numbers(column: pd.Series, label: str, file: str, *, odd_as_missing: bool = 
         plain = pa.array(text.mask(text == ""), from_pandas=True).cast(pa.float64())
         if not pc.any(pc.invert(pc.is_finite(plain))).as_py():
             return pd.Series(plain.to_numpy(zero_copy_only=False), column.index, name=column.name, copy=True)
-    text = text.str.replace("−", "-")
-    commas = text[text.str.contains(",", regex=False)]
-    if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
-        raise InputError(
-            f"“{commas.iloc[0]}” under {label} could be a decimal or thousands. Save numbers with a decimal point.",
-            file,
-            commas.index[0],
-        )
-    text = text.str.replace(r"^([-+]?\d*),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
+    text = _with_decimal_points(text.str.replace("−", "-"), label, file)
     is_number = text.str.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-    bad = text[(text != "") & ~is_number]
-    if len(bad) and not odd_as_missing:
-        raise InputError(f"“{some(bad.iloc[:1])}” under {label} is not a number. Correct it.", file, bad.index[0])
+    odd = text[(text != "") & ~is_number]
+    if len(odd) and not odd_as_missing:
+        raise InputError(f"“{some(odd.iloc[:1])}” under {label} is not a number. Correct it.", file, odd.index[0])
     return text.where(is_number).astype(np.float64)
 
 
+def _with_decimal_points(text: pd.Series, label: str, file: str) -> pd.Series:
+    """One comma that cannot group thousands shows that all of the column's are decimal."""
+    with_comma = text[text.str.contains(",", regex=False)]
+    if len(with_comma) and with_comma.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        raise InputError(
+            f"“{with_comma.iloc[0]}” under {label} could be a decimal or thousands. Save numbers with a decimal point.",
+            file,
+            with_comma.index[0],
+        )
+    return text.str.replace(r"^([-+]?\d*),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
+
+
 def whole_numbers(column: pd.Series) -> pd.Series:
-    """Integers, with any thousands separator. `2.01E+08` has lost its digits, so it is missing."""
-    grouped = column.str.fullmatch(r"[0-9]{1,3}([,.' ’\x{a0}\x{202f}][0-9]{3})+")
-    text = column.mask(grouped, column[grouped].str.replace(r"[^0-9]", "", regex=True))
+    """Integers from 0, with any thousands separator. Any other cell is missing: `2.01E+08` has lost its digits."""
+    is_grouped = column.str.fullmatch(r"[0-9]{1,3}([,.' ’\x{a0}\x{202f}][0-9]{3})+")
+    text = column.mask(is_grouped, column[is_grouped].str.replace(r"[^0-9]", "", regex=True))
     text = text.str.replace(r"[.,]0{1,2}$", "", regex=True)
     return text.where(text.str.fullmatch(r"[0-9]{1,15}")).astype("int64[pyarrow]").astype("Int64")

@@ -7,22 +7,31 @@ NOWHERE = np.empty((0, 2), np.int64)
 
 
 def merged(intervals: np.ndarray) -> np.ndarray:
-    start, end = intervals[np.argsort(intervals[:, 0], kind="stable")].T
-    reach = np.maximum.accumulate(end)
-    first = np.r_[True, start[1:] > reach[:-1]]
-    return np.column_stack([start[first], reach[np.r_[first[1:], True]]])
+    """Rows of start and end, at least one and in any order, as sorted, disjoint ones. Those that touch are joined."""
+    starts, ends = intervals[np.argsort(intervals[:, 0], kind="stable")].T
+    furthest_ends = np.maximum.accumulate(ends)
+    is_first = np.r_[True, starts[1:] > furthest_ends[:-1]]
+    is_last = np.r_[is_first[1:], True]
+    return np.column_stack([starts[is_first], furthest_ends[is_last]])
 
 
 def inside(positions: np.ndarray, intervals: np.ndarray) -> np.ndarray:
+    """Whether each position lies in an interval: it does if an odd number of edges is at or before it."""
     return np.searchsorted(intervals.ravel(), positions, "right") % 2 == 1
 
 
 def clipped(intervals: np.ndarray, start: int, end: int) -> np.ndarray:
-    first, last = np.searchsorted(intervals[:, 1], start, "right"), np.searchsorted(intervals[:, 0], end)
-    return intervals[first:last].clip(start, end)
+    """The parts of the intervals that lie from `start` to `end`."""
+    starts, ends = intervals.T
+    overlapping = slice(np.searchsorted(ends, start, "right"), np.searchsorted(starts, end))
+    return intervals[overlapping].clip(start, end)
 
 
 def corners(intervals: np.ndarray, per_base: np.ndarray | int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """The intervals' bases before a position are a piecewise linear function of it. These are its corners."""
-    sums = np.cumsum((intervals[:, 1] - intervals[:, 0]) * per_base)
+    """Every start and end, and the intervals' bases before each, weighted by `per_base`.
+
+    That sum is linear between these points, so `np.interp` gives it at any position.
+    """
+    starts, ends = intervals.T
+    sums = np.cumsum((ends - starts) * per_base)
     return intervals.ravel(), np.r_[0, np.repeat(sums, 2)[:-1]]

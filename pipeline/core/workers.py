@@ -8,7 +8,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -17,12 +17,16 @@ from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
 
 CONNECT_SECONDS = 10
+WAITING_PER_WORKER = 3
+LEAST_CLUSTER_TASKS = 100  # workers from a job queue may arrive later, and should find something to do
 T = TypeVar("T")
 _thread = threading.local()
 
 
 @dataclass(frozen=True)
 class Workers:
+    """Threads or a cluster, from `open_workers`."""
+
     executor: Executor
     count: int  # of tasks worth having under way
 
@@ -30,9 +34,9 @@ class Workers:
         """Results in the order of the arguments. Only so many wait at once, which bounds memory."""
         waiting: deque[Future[T]] = deque()
         try:
-            for own in arguments:
-                waiting.append(self.executor.submit(task, *own))
-                if len(waiting) > 3 * self.count:
+            for task_arguments in arguments:
+                waiting.append(self.executor.submit(task, *task_arguments))
+                if len(waiting) > WAITING_PER_WORKER * self.count:
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
@@ -43,22 +47,37 @@ class Workers:
 
 def stop_if_asked() -> None:
     """For a long task to call now and then, so that Ctrl+C or another task's error need not wait for it."""
-    if (stop := getattr(_thread, "stop", None)) and stop.is_set():
+    stop = getattr(_thread, "stop", None)
+    if stop and stop.is_set():
         raise CancelledError
 
 
+def open_workers(threads: int | None = None, scheduler: str = "") -> AbstractContextManager[Workers]:
+    """The Dask cluster at the address `scheduler`, or else threads: by default, one for each core."""
+    if scheduler:
+        return _cluster(scheduler)
+    return _threads(threads or _usable_cores())
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):  # a batch system may allow only some
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 @contextmanager
-def open_workers(threads: int | None = None, scheduler: str = "") -> Iterator[Workers]:
-    if not scheduler:
-        # The kernels release the interpreter's lock, so threads do. A batch system may allow only some cores.
-        count = threads or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
-        stop = threading.Event()
-        with ThreadPoolExecutor(count, initializer=setattr, initargs=(_thread, "stop", stop)) as executor:
-            try:
-                yield Workers(executor, count)
-            finally:
-                stop.set()
-        return
+def _threads(count: int) -> Iterator[Workers]:
+    """The kernels release the interpreter's lock, so there is no need for processes."""
+    stop = threading.Event()
+    with ThreadPoolExecutor(count, initializer=setattr, initargs=(_thread, "stop", stop)) as executor:
+        try:
+            yield Workers(executor, count)
+        finally:
+            stop.set()
+
+
+@contextmanager
+def _cluster(scheduler: str) -> Iterator[Workers]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -70,8 +89,8 @@ def open_workers(threads: int | None = None, scheduler: str = "") -> Iterator[Wo
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address.") from error
     with client:
-        # Workers from a job queue may arrive later, so leave them something to do.
-        yield Workers(client.get_executor(pure=False), max(100, sum(client.nthreads().values())))
+        count = max(LEAST_CLUSTER_TASKS, sum(client.nthreads().values()))
+        yield Workers(client.get_executor(pure=False), count)
 
 
 @contextmanager

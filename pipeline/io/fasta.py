@@ -8,8 +8,8 @@ import numpy as np
 
 from conatlas.data.alleles import LETTER_NUMBER
 from conatlas.data.errors import InputError
-from conatlas.pipeline.io.source import MB
-from conatlas.pipeline.io.stream import DAMAGED, unpacked
+from conatlas.pipeline.core.chromosomes import names_by_key
+from conatlas.pipeline.io.stream import DAMAGED, MB, unpacked
 
 NOT_A_BASE = 255
 IUPAC = b"ACGTNRYKMSWBDHVXacgtnrykmswbdhvx"
@@ -17,44 +17,56 @@ TRANSLATION = bytes(LETTER_NUMBER[code] if code in IUPAC else NOT_A_BASE for cod
 
 
 def _parts(path: Path) -> Iterator[str | bytes]:
-    """Names as text, and between them their letters as bytes."""
+    """Names as text, and between them their bases as bytes."""
     with path.open("rb") as file:
         stream = unpacked(file)
         while text := stream.read(4 * MB):
-            letters, *records = (text + stream.readline(MB)).removeprefix(codecs.BOM_UTF8).split(b">")
-            yield letters
-            heading = b""
+            text += stream.readline(MB)  # so that no heading is cut in two
+            bases, *records = text.removeprefix(codecs.BOM_UTF8).split(b">")
+            yield bases
+            heading_parts = []  # a description may hold > too
             for record in records:
-                line, ended, letters = record.partition(b"\n")
-                heading += line + b">"  # a description may hold that sign too
-                if ended:
-                    yield next(iter(heading[:-1].decode(errors="replace").split()), "")
-                    yield letters
-                    heading = b""
+                heading_part, line_end, bases = record.partition(b"\n")
+                heading_parts.append(heading_part)
+                if line_end:
+                    words = b">".join(heading_parts).decode(errors="replace").split()
+                    yield words[0] if words else ""
+                    yield bases
+                    heading_parts = []
 
 
 def read_fasta(path: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """Each name, up to its first space, and its letters as places in ACGTN."""
-    name, letters, seen = None, bytearray(), set()
+    """Each name, up to its first space, and its bases as places in ACGTN.
+
+    Names that other files could not tell apart, such as `01` and `1`, are refused.
+    """
+    name = None
+    bases = bytearray()
+    names: dict[str, None] = {}
     try:
         for part in _parts(path):
-            if isinstance(part, str):
-                if name is not None:
-                    yield name, np.frombuffer(letters, np.uint8)
-                if not part or part in seen:
-                    raise InputError(
-                        f"has a sequence whose name is empty or repeated (“{part}”). Rename it.", path.name
-                    )
-                seen.add(name := part)
-                letters = bytearray()
-            elif numbers := part.translate(TRANSLATION, b" \t\r\n"):
-                if name is None:
-                    raise InputError("is not FASTA: its first line must begin with >.", path.name)
-                if NOT_A_BASE in numbers:
-                    raise InputError(f"holds a character in {name} that is no DNA letter. Give the genome.", path.name)
-                letters += numbers
+            if isinstance(part, bytes):
+                bases += _base_numbers(part, name, path.name)
+                continue
+            if name is not None:
+                yield name, np.frombuffer(bases, np.uint8)
+            name = part
+            if not name or name in names:
+                raise InputError(f"has a sequence whose name is empty or repeated (“{name}”). Rename it.", path.name)
+            names[name] = None
+            bases = bytearray()
     except DAMAGED as error:
         raise InputError("is damaged or cut short. Copy it again.", path.name) from error
     if name is None:
         raise InputError("holds no sequence. Choose a FASTA file whose lines end in LF or CRLF.", path.name)
-    yield name, np.frombuffer(letters, np.uint8)
+    names_by_key(names, path.name)
+    yield name, np.frombuffer(bases, np.uint8)
+
+
+def _base_numbers(text: bytes, sequence: str | None, file: str) -> bytes:
+    numbers = text.translate(TRANSLATION, delete=b" \t\r\n")
+    if numbers and sequence is None:
+        raise InputError("is not FASTA: its first line must begin with >.", file)
+    if NOT_A_BASE in numbers:
+        raise InputError(f"holds a character in {sequence} that is no DNA letter. Give the genome.", file)
+    return numbers
