@@ -9,49 +9,57 @@ import numpy as np
 from conatlas.data.errors import InputError
 from conatlas.pipeline.core.intervals import Intervals, merged
 from conatlas.pipeline.io import gff
-from conatlas.pipeline.io.gff import Lines
+from conatlas.pipeline.io.bed import CHROM, IntervalFile
 
 TSS_FLANK = 2000
+GENE_PARTS = ("Exons", "CDS", "Genes", "TSS", "TES", "TSS ±2 kb")
+PART_OF_FEATURE = {"exon": "Exons", "cds": "CDS"}
+
+Edges = dict[str, array]  # per sequence: starts and ends in turn
 
 
 def read_annotations(file: IO[bytes], name: str) -> dict[str, Intervals]:
-    """A BED file gives one annotation, under its own name. Gene models give six."""
-    is_gff, lines = gff.data_lines(file, name)
-    flat = _gene_models(lines, name) if is_gff else {name: _bed(lines, name)}
-    return {
-        label: {chrom: merged(np.array(own).reshape(-1, 2)) for chrom, own in found.items()}
-        for label, found in flat.items()
-    }
+    """A BED file gives one annotation, under the file's name. Gene models give the six `GENE_PARTS`."""
+    intervals = IntervalFile(file, name)
+    annotations = _gene_parts(intervals) if intervals.is_gff else {name: _regions(intervals)}
+    return {label: _merged(edges) for label, edges in annotations.items()}
 
 
-def _columns() -> dict[str, array]:
+def _no_edges() -> Edges:
     return defaultdict(lambda: array("q"))
 
 
-def _bed(lines: Lines, file: str) -> dict[str, array]:
-    found = _columns()
-    for number, text in lines:
-        if not (row := gff.bed_interval(text)):
-            raise InputError("needs a sequence, a start and an end that is no less, as whole numbers.", file, number)
-        found[row[0]].extend(row[1:])
-    return found
+def _merged(edges: Edges) -> Intervals:
+    return {chrom: merged(np.array(flat).reshape(-1, 2)) for chrom, flat in edges.items()}
 
 
-def _gene_models(lines: Lines, file: str) -> dict[str, dict[str, array]]:
-    parts = {name: _columns() for name in ("Exons", "CDS", "Genes", "TSS", "TES", "TSS ±2 kb")}
-    spans: dict[tuple[str, str, str], tuple[int, int]] = {}
-    for number, chrom, feature, start, end, strand, _, attributes in gff.features(lines, file):
-        if (kind := {"exon": "Exons", "cds": "CDS"}.get(feature)) is None:
+def _regions(bed: IntervalFile) -> Edges:
+    edges = _no_edges()
+    for rows in bed.bed_rows():
+        spans = np.column_stack([rows.start, rows.end])
+        chroms = rows.column(CHROM)
+        for chrom, places in chroms.groupby(chroms, sort=False).indices.items():
+            edges[chrom].frombytes(spans[places].tobytes())
+    return edges
+
+
+def _gene_parts(models: IntervalFile) -> dict[str, Edges]:
+    parts = {part: _no_edges() for part in GENE_PARTS}
+    transcript_spans: dict[tuple[str, str, str], tuple[int, int]] = {}
+    for line, chrom, kind, start, end, strand, _, attributes in models.gff_features():
+        if kind not in PART_OF_FEATURE:
             continue
-        parts[kind][chrom].extend((start, end))
-        for transcript in gff.transcripts_named(attributes, file, number):
-            first, last = spans.get(key := (chrom, strand, transcript), (start, end))
-            spans[key] = min(first, start), max(last, end)
-    if not spans:
-        raise InputError("has no exon or CDS line. For other features, give them as BED.", file)
-    for (chrom, strand, _), (start, end) in spans.items():
+        parts[PART_OF_FEATURE[kind]][chrom].extend((start, end))
+        for transcript in gff.transcripts_named(attributes, models.name, line):
+            key = (chrom, strand, transcript)
+            least_start, greatest_end = transcript_spans.get(key, (start, end))
+            transcript_spans[key] = min(least_start, start), max(greatest_end, end)
+    if not transcript_spans:
+        raise InputError("has no exon or CDS line. For other features, give them as BED.", models.name)
+
+    for (chrom, strand, _), (start, end) in transcript_spans.items():
         parts["Genes"][chrom].extend((start, end))
-        if strand in "+-":
+        if strand in ("+", "-"):
             tss, tes = (start, end - 1) if strand == "+" else (end - 1, start)
             parts["TSS"][chrom].extend((tss, tss + 1))
             parts["TES"][chrom].extend((tes, tes + 1))

@@ -1,14 +1,20 @@
 """UCSC's chain files, which pair the bases of two assemblies."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from conatlas.data.errors import InputError
 from conatlas.pipeline.io.stream import numbered_lines
 
+SOURCE_CELLS = slice(2, 7)  # of a chain's first line
+TARGET_CELLS = slice(7, 12)
+
 
 class Side(NamedTuple):
+    """Where a block lies in one of the two assemblies."""
+
     chrom: str
     size: int
     minus: bool
@@ -23,28 +29,60 @@ class Link(NamedTuple):
     length: int
 
 
+@dataclass(slots=True)
+class _Cursor:
+    """One side of the chain that is being read. As in the file, positions count along its strand."""
+
+    chrom: str
+    size: int
+    minus: bool
+    position: int
+    end: int
+
+    @classmethod
+    def parse(cls, cells: list[str]) -> "_Cursor":
+        chrom, size, strand, start, end = cells
+        return cls(chrom, int(size), minus=strand == "-", position=int(start), end=int(end))
+
+    def take(self, length: int, gap: int) -> Side:
+        """The next block, after which the cursor passes the gap."""
+        start = self.size - self.position - length if self.minus else self.position
+        self.position += length + gap
+        return Side(self.chrom, self.size, self.minus, start)
+
+    def fits(self, *, is_last: bool) -> bool:
+        if is_last:
+            return self.position == self.end <= self.size
+        return self.position <= self.end <= self.size
+
+
 def read_chain(path: Path) -> Iterator[Link]:
-    sides: list[Side] = []  # of the open chain; here `start` counts along the side's own strand
-    ends, number = [], 0
+    """Every block of every chain, in the file's order. The source is the side that a chain names first."""
+    cursors: list[_Cursor] = []  # empty between chains
+    has_chain = False
+    line = 0
     with path.open("rb") as file:
-        for number, text in numbered_lines(file, path.name):
-            if not (cells := text.split()) or text.startswith("#"):
+        for line, text in numbered_lines(file, path.name):
+            cells = text.split()
+            if not cells or text.startswith("#"):
                 continue
             try:
-                if not sides and cells[0] == "chain":
-                    sides = [Side(cells[i], int(cells[i + 1]), cells[i + 2] == "-", int(cells[i + 3])) for i in (2, 7)]
-                    ends = [int(cells[6]), int(cells[11])]
+                if not cursors and cells[0] == "chain":
+                    cursors = [_Cursor.parse(cells[SOURCE_CELLS]), _Cursor.parse(cells[TARGET_CELLS])]
+                    has_chain = True
                     continue
-                length, *gaps = numbers = [int(cell) for cell in cells]
-                source, target = (s._replace(start=s.size - s.start - length) if s.minus else s for s in sides)
-                sides = [s._replace(start=s.start + length + gap) for s, gap in zip(sides, gaps or (0, 0), strict=True)]
-            except (ValueError, IndexError) as error:
-                raise InputError("is not the next line of a chain file. Copy it again.", path.name, number) from error
-            reached = [side.start for side in sides]
-            inside = all(at <= end <= side.size for at, end, side in zip(reached, ends, sides, strict=True))
-            if min(*numbers, source.start, target.start) < 0 or not inside or (not gaps and reached != ends):
-                raise InputError("has blocks that do not add up to their chain's span.", path.name, number)
-            yield Link(source, target, length)
-            sides = sides if gaps else []
-    if sides or not ends:
-        raise InputError("is cut short, or holds no chain. Copy it again.", path.name, number)
+                source, target = cursors
+                length, *gaps = map(int, cells)
+                is_last = not gaps
+                source_gap, target_gap = (0, 0) if is_last else gaps
+            except ValueError as error:
+                raise InputError("is not the next line of a chain file. Copy it again.", path.name, line) from error
+            link = Link(source.take(length, source_gap), target.take(length, target_gap), length)
+            has_negative = min(length, source_gap, target_gap, link.source.start, link.target.start) < 0
+            if has_negative or not source.fits(is_last=is_last) or not target.fits(is_last=is_last):
+                raise InputError("has blocks that do not add up to their chain's span.", path.name, line)
+            yield link
+            if is_last:
+                cursors = []
+    if cursors or not has_chain:
+        raise InputError("is cut short, or holds no chain. Copy it again.", path.name, line)

@@ -14,6 +14,7 @@ from conatlas.pipeline.io.vcf import PASSING
 
 GT = re.compile(r"[/|]?(\.|[0-9]{1,4})([/|](\.|[0-9]{1,4})){0,99}")
 HOM_REF, NO_CALL = 0, 1  # the first two of a block's distinct genotypes
+FIXED_CALLS = ["0/0", "."]
 
 
 class Evidence(NamedTuple):
@@ -32,7 +33,8 @@ class Genotypes:
         """`cells` is a block from `VcfReader`."""
         self._width = samples + 1  # with FORMAT
         rows = pc.split_pattern(pa.array(cells["samples"]), "\t", max_splits=self._width)
-        if len(ragged := np.flatnonzero(pc.not_equal(pc.list_value_length(rows), self._width))):
+        ragged = np.flatnonzero(pc.not_equal(pc.list_value_length(rows), self._width))
+        if len(ragged):
             cause = f"does not have a cell for each of the {samples:,} samples. The file may be cut short."
             raise InputError(cause, file, cells.index[ragged[0]])
         self._cells = pc.list_flatten(rows)
@@ -45,14 +47,14 @@ class Genotypes:
         """Lines x samples of places in a list of the distinct GT texts."""
         # Most cells of a large cohort are 0/0, and need no splitting.
         to_split = ~np.asarray(pc.starts_with(self._cells, "0/0:")).reshape(lines, self._width)
-        to_split[:, 0] = False
+        to_split[:, 0] = False  # FORMAT
         to_split[~self.present] = False
         first_fields = pc.split_pattern(self._cells.filter(to_split.ravel()), ":", max_splits=1)
         distinct = pc.dictionary_encode(pc.list_element(first_fields, 0))
         codes = np.full((lines, self._width), HOM_REF, np.int32)
-        codes[to_split] = distinct.indices.to_numpy() + 2
+        codes[to_split] = distinct.indices.to_numpy() + len(FIXED_CALLS)
         codes[~self.present] = NO_CALL
-        return codes[:, 1:], ["0/0", ".", *distinct.dictionary.to_pylist()]
+        return codes[:, 1:], [*FIXED_CALLS, *distinct.dictionary.to_pylist()]
 
     def _parse(self, text: str, code: int, lines: pd.Index, file: str) -> list[int | None]:
         text = text.strip() or "."
@@ -77,7 +79,9 @@ class Genotypes:
     def evidence(self, row: int, sample: int, alleles: int) -> Evidence:
         """Of one cell, on a line that has this many alleles with the reference."""
         keys = self._formats[row].as_py().split(":")
-        values = self._cells[row * self._width + 1 + sample].as_py().strip().split(":")
+        cell = self._cells[row * self._width + 1 + sample].as_py()
+        values = cell.strip().split(":")
+        # A cell may leave out its last fields.
         fields = dict.fromkeys(keys, ".") | dict(zip(keys, values, strict=False))
         reads = [_number(count) for count in fields.get("AD", ".").split(",")]
         has_reads = len(reads) == alleles

@@ -31,8 +31,8 @@ class _Output(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         size = self._pipe.readinto1(buffer)
-        if not size and (status := self._process.wait()):
-            raise ConversionError(damaged=status == converters.DAMAGED)
+        if not size and self._process.wait() != 0:
+            raise ConversionError(damaged=self._process.returncode == converters.DAMAGED)
         return size
 
     def close(self) -> None:

@@ -26,6 +26,9 @@ HEADINGS = {
 }
 SEX_CODE = re.compile(r"(?i)-?[0-9](\.0)?|[mfu.?]|(fe)?male|unknown|other|na")
 NOBODY = [*MISSING, "0", "-9"]
+LEAST_COLUMNS = 5  # without a header: the status may be left out
+SEX_COLUMN = 4
+LEAST_FILLED_CELLS = 4
 SEXES = {"1": "male", "m": "male", "male": "male", "2": "female", "f": "female", "female": "female"}
 LAYOUT = "It needs the columns family, individual, father, mother, sex and status, as in a PED file."
 
@@ -55,22 +58,29 @@ class Pedigree:
 
 def read_pedigree(source: Source) -> Pedigree:
     """A PED or FAM file, or a table with those columns under their usual headings."""
-    table, columns = _columns(read_table(source, lambda key: False))
+    table, columns = _columns(read_table(source, is_heading=lambda key: False))
     cells = table.cells[~table.cells[0].str.startswith("#")]
     people = pd.DataFrame({role: cells[column] for role, column in columns.items()})
     people = people.reindex(columns=list(HEADINGS), fill_value="").astype("str")
+    filled_cells = (cells != "").sum(axis=1)
     if table.header:
-        is_note = (cells != "").sum(axis=1) == 1
-        is_note &= cells[0].str.contains(" ")
-        is_note |= cells[columns["father"]] == table.header[columns["father"]]
+        is_sentence = (filled_cells == 1) & cells[0].str.contains(" ")
+        is_header_again = cells[columns["father"]] == table.header[columns["father"]]
+        is_note = is_sentence | is_header_again
     else:
-        # Without tabs, a title's words fall into the columns too. But they give no sex.
-        has_sex = codes(people["sex"]).str.fullmatch(SEX_CODE.pattern)
-        is_note = ~(has_sex.cummax() & has_sex[::-1].cummax()[::-1]) & ~among(people["father"], people["person"])
-        is_note |= (cells != "").sum(axis=1) == 1
-        if len(short := cells[~is_note & ((cells != "").sum(axis=1) < 4)]):
-            raise InputError(f"has too few cells. {LAYOUT}", source.name, short.index[0])
+        is_note = (filled_cells == 1) | _is_title_or_footnote(people)
+        is_short = ~is_note & (filled_cells < LEAST_FILLED_CELLS)
+        if is_short.any():
+            raise InputError(f"has too few cells. {LAYOUT}", source.name, is_short.idxmax())
     return _checked(source.name, people[~is_note])
+
+
+def _is_title_or_footnote(people: pd.DataFrame) -> pd.Series:
+    """Without tabs, a sentence's words fall into the columns too. But they give no sex, and no known father."""
+    has_sex = codes(people["sex"]).str.fullmatch(SEX_CODE.pattern)
+    from_first_person = has_sex.cummax()
+    up_to_last_person = has_sex[::-1].cummax()[::-1]
+    return ~(from_first_person & up_to_last_person) & ~among(people["father"], people["person"])
 
 
 def header_pedigree(vcf: VcfReader) -> Pedigree | None:
@@ -89,13 +99,14 @@ def header_pedigree(vcf: VcfReader) -> Pedigree | None:
 
 def _columns(table: Table) -> tuple[Table, dict[str, int]]:
     """By heading, else by position. A header is told by its contents, since people can be called father and mother."""
-    for at, row in enumerate(table.cells.head(HEADER_SEARCH_ROWS).to_numpy().tolist()):
-        headed = replace(table, header=row, cells=table.cells.iloc[at + 1 :])
-        found = {role: column for role, headings in HEADINGS.items() if (column := headed.find(headings)) is not None}
-        is_person = len(row) > 4 and SEX_CODE.fullmatch(row[4])
+    for place, row in enumerate(table.cells.head(HEADER_SEARCH_ROWS).to_numpy().tolist()):
+        headed = replace(table, header=row, cells=table.cells.iloc[place + 1 :])
+        columns = {role: headed.find(headings) for role, headings in HEADINGS.items()}
+        found = {role: column for role, column in columns.items() if column is not None}
+        is_person = len(row) > SEX_COLUMN and SEX_CODE.fullmatch(row[SEX_COLUMN])
         if {"person", "father", "mother"} <= found.keys() and not is_person:
             return headed, found
-    if table.cells.shape[1] < 5:
+    if table.cells.shape[1] < LEAST_COLUMNS:
         raise InputError(f"is not a pedigree. {LAYOUT}", table.file)
     return table, dict(zip(HEADINGS, range(1, table.cells.shape[1]), strict=False))
 
@@ -106,14 +117,18 @@ def _checked(name: str, people: pd.DataFrame) -> Pedigree:
     people["sex"] = codes(people["sex"]).map(SEXES).fillna("").astype("str")
     people = people.drop_duplicates()
     person, father, mother = people["person"], people["father"], people["mother"]
+    is_parent_of_self = (person == father) | (person == mother)
+    has_one_parent_twice = (father == mother) & (father != "")
+    has_female_father = among(father, person[people["sex"] == "female"])
+    has_male_mother = among(mother, person[people["sex"] == "male"])
     faults = {
         "The individual's ID is missing. Fill it in.": person == "",
         "“{}” has a second, different row. Give each person one row, and an ID of their own.": person.duplicated(),
         "“{}” is their own parent, or has one person as both parents. Correct it.": (
-            (person != "") & ((person == father) | (person == mother) | ((father == mother) & (father != "")))
+            (person != "") & (is_parent_of_self | has_one_parent_twice)
         ),
         "“{}” has a father who is female or a mother who is male. The father's column comes first.": (
-            among(father, person[people["sex"] == "female"]) | among(mother, person[people["sex"] == "male"])
+            has_female_father | has_male_mother
         ),
     }
     for cause, faulty in faults.items():

@@ -16,15 +16,19 @@ from conatlas.pipeline.io.stream import LONGEST_LINE, MB
 MAX_FILE_BYTES = 100 * MB
 MAX_UNPACKED_BYTES = 400 * MB
 MAX_ROWS = 3_000_000
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True)
 class Source:
+    """A file that is small enough to hold, from disk or from an upload. `data` may be packed with gzip."""
+
     name: str
     data: bytes = field(repr=False)
 
     @classmethod
     def open(cls, path: Path) -> "Source":
+        """Read a file from disk. Messages will name it without its folder."""
         try:
             with path.open("rb") as file:
                 return cls.read(file, path.name)
@@ -33,11 +37,14 @@ class Source:
 
     @classmethod
     def read(cls, file: IO[bytes], name: str) -> "Source":
-        if len(data := file.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
+        """Read a stream, but never more of it than the limit allows."""
+        data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
             raise InputError(f"is over the limit of {MAX_FILE_BYTES // MB} MB. Compress it with gzip.", name)
         return cls(name, data)
 
     def checksum(self) -> dict[str, str]:
+        """Its name and SHA-256, as a manifest lists its inputs."""
         return {self.name: hashlib.sha256(self.data).hexdigest()}
 
     def chunks(self) -> Iterator[bytes]:
@@ -62,6 +69,7 @@ class Source:
         return stream.unpacked(io.BytesIO(self.data)).read(self.unpacked_size())
 
     def check_unpacked_size(self, size: int) -> None:
+        """Refuse the file if `size` bytes of contents are over the limit."""
         if size > MAX_UNPACKED_BYTES:
             raise InputError(
                 f"unpacks to more than the limit of {MAX_UNPACKED_BYTES // MB} MB. "
@@ -71,18 +79,24 @@ class Source:
 
     def check_lines(self) -> None:
         """Refuse text with too many bytes or lines, or with too long a line."""
-        size = line_feeds = returns = open_line = 0
+        size = 0
+        line_feeds = returns = 0
+        unfinished = 0  # bytes since the last line ended
         for chunk in self.chunks():
             size += len(chunk)
             self.check_unpacked_size(size)
             line_feeds += chunk.count(b"\n")
             returns += chunk.count(b"\r")
-            if max(line_feeds, returns) > MAX_ROWS + 1:
+            lines = max(line_feeds, returns)
+            if lines > MAX_ROWS + 1:
                 raise InputError(f"has more than the limit of {MAX_ROWS:,} rows. Filter it first.", self.name)
             last_break = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
-            open_line = open_line + len(chunk) if last_break < 0 else len(chunk) - last_break - 1
-            if open_line > LONGEST_LINE:
-                raise stream.line_too_long(self.name, max(line_feeds, returns) + 1)
+            if last_break < 0:
+                unfinished += len(chunk)
+            else:
+                unfinished = len(chunk) - last_break - 1
+            if unfinished > LONGEST_LINE:
+                raise stream.line_too_long(self.name, lines + 1)
 
     def text(self) -> str:
         """The contents as text, in whichever encoding they were saved."""
@@ -91,11 +105,11 @@ class Source:
 
 
 def decode(data: bytes, name: str) -> str:
+    """The text, in the one of `ENCODINGS` that fits best. A binary or blank file is refused."""
     # Tables are mostly punctuation, which the library's default threshold takes for noise.
-    match = charset_normalizer.from_bytes(
-        data, threshold=10, cp_isolation=["ascii", "utf_8", "utf_16", "utf_32", "cp1252"]
-    ).best()
-    if match is None or "\0" in (text := str(match)):
+    match = charset_normalizer.from_bytes(data, threshold=10, cp_isolation=ENCODINGS).best()
+    text = None if match is None else str(match)
+    if text is None or "\0" in text:
         raise InputError("is a binary file, not text. Save it as TSV, CSV or xlsx.", name)
     if not text or text.isspace():
         raise InputError("is empty. Choose a file that holds the data.", name)

@@ -9,26 +9,44 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint
-from conatlas.pipeline.io.grid import MAX_COLUMNS, Row, check_size, grid, plain_blocks, row_blocks
+from conatlas.pipeline.io.grid import MAX_COLUMNS, Block, Row, check_size, grid, plain_blocks, row_blocks
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import LONGEST_LINE, MB, line_too_long
 from conatlas.pipeline.io.workbook import Workbook, is_workbook
 
 HEADER_SEARCH_ROWS = 100
+LEAST_HEADINGS = 2
+LONGEST_HEADING = 200
+SEPARATOR_SEARCH_BYTES = 4 * MB
 SEPARATORS = ("\t", ";", ",", "|")
-VCF_HEADER = re.compile(rb'(?im)^"?#CHROM"? *([\t;,| ]) *"?POS\b')
+VCF_HEADER = re.compile(rb'(?im)^"?#CHROM"? *(?P<separator>[\t;,| ]) *"?POS\b')
 LARGE_FILE = 20 * MB
 _large_file_lock = threading.Lock()
 
 IsHeading = Callable[[str], bool]
 
 csv.field_size_limit(LONGEST_LINE)  # a VCF's CSQ cell can outgrow the default
+
+
+class _Header(NamedTuple):
+    """The row at a table's top that is most like a header."""
+
+    headings: int  # how many of its cells are known ones
+    place: int
+
+
+class _Width(NamedTuple):
+    """The commonest number of cells among the rows that a separator splits."""
+
+    cells: int
+    rows: int
 
 
 class SheetNeededError(InputError):
@@ -41,6 +59,8 @@ class SheetNeededError(InputError):
 
 @dataclass(frozen=True)
 class Table:
+    """A file's cells as text, with what stood above them. `sheet` is the one of a workbook's `sheets` that was read."""
+
     file: str
     header: list[str]  # empty where no row was recognised as a header
     cells: pd.DataFrame  # the rows below the header; the index is the line, columns count from 0
@@ -66,13 +86,15 @@ class Table:
         return replace(self, cells=self.cells[rows])
 
     def label(self, column: int) -> str:
-        named = column < len(self.header) and self.header[column]
-        return named or f"column {column + 1}"
+        """What a message calls the column: its heading, or else its number from 1."""
+        if column < len(self.header) and self.header[column]:
+            return self.header[column]
+        return f"column {column + 1}"
 
 
 def heading_key(text: str) -> str:
     """A heading without case, spaces or punctuation: `Pos (hg19)` is `poshg19`."""
-    return re.sub(r"[^a-z0-9]", "", text[:200].lower())
+    return re.sub(r"[^a-z0-9]", "", text[:LONGEST_HEADING].lower())
 
 
 def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) -> Table:
@@ -88,28 +110,46 @@ def read_table(source: Source, is_heading: IsHeading, sheet: str | None = None) 
 def _read(source: Source, is_heading: IsHeading, sheet: str | None) -> Table:
     meta: list[str] = []
     sheets: list[str] = []
+    data = b""
+    separator = ""
     if is_workbook(source):
-        book, data = Workbook(source), b""
-        sheets, sheet = book.sheets, sheet or _only_sheet(book, is_heading)
-        rows, separator = _without_meta(book.rows(sheet), meta), ""
+        book = Workbook(source)
+        sheets = book.sheets
+        sheet = sheet or _only_sheet(book, is_heading)
+        rows = _without_meta(book.rows(sheet), meta)
     else:
-        data, sheet = source.text().encode(), None
-        rows = _split(data, separator := _separator(data, is_heading, source.name), meta, source.name)
-    top = _top(rows)
-    score, at = _best_header(top, is_heading)
-    if score < 2:
-        header, above, below = [], [], top
-    else:
-        header, above, below = [cell.strip() for cell in top[at][1]], top[:at], top[at + 1 :]
-    # A quoted cell can run over several lines, so only the next row's number shows where the top ends.
-    following = list(islice(rows, 1))
-    rest = plain_blocks(data, separator, following[0][0] - 1) if separator and following else None
-    cells = grid(chain(row_blocks(below), rest or row_blocks(chain(following, rows))), len(header), source.name)
+        sheet = None
+        data = source.text().encode()
+        separator = _separator(data, is_heading, source.name)
+        rows = _split(data, separator, meta, source.name)
+    above, header, below = _around_header(_top(rows), is_heading)
+    blocks = chain(row_blocks(below), _remaining_blocks(rows, data, separator))
+    cells = grid(blocks, len(header), source.name)
     if cells.empty:
         raise InputError("has no rows of data. Choose a file that holds the data.", source.name)
     header, cells = _align_row_names(header, cells)
     titles = grid(row_blocks(above), cells.shape[1], source.name)
     return Table(source.name, header, cells, titles, meta, sheets, sheet)
+
+
+def _around_header(top: list[Row], is_heading: IsHeading) -> tuple[list[Row], list[str], list[Row]]:
+    """The rows above the header, its cells, and the rows below. Without a header, all are below."""
+    headings, place = _best_header(top, is_heading)
+    if headings < LEAST_HEADINGS:
+        return [], [], top
+    _, cells = top[place]
+    return top[:place], [cell.strip() for cell in cells], top[place + 1 :]
+
+
+def _remaining_blocks(rows: Iterator[Row], data: bytes, separator: str) -> Iterator[Block]:
+    """The rows that have not been taken yet; straight from a text's `data`, where they need only splitting."""
+    following = next(rows, None)
+    if following is None:
+        return iter(())
+    # A quoted cell can run over several lines, so only the next row's number shows where the top ends.
+    line, _ = following
+    plain = plain_blocks(data, separator, after=line - 1) if separator else None
+    return plain or row_blocks(chain([following], rows))
 
 
 def _check_cells(source: Source, is_heading: IsHeading) -> None:
@@ -133,10 +173,12 @@ def _top(rows: Iterator[Row]) -> list[Row]:
     return list(islice(filled, HEADER_SEARCH_ROWS))
 
 
-def _best_header(top: list[Row], is_heading: IsHeading) -> tuple[int, int]:
-    """The most headings in a row, and that row. A word that comes again, as in a list of transcripts, counts once."""
-    scores = [len({heading_key(cell) for cell in cells if is_heading(heading_key(cell))}) for _, cells in top]
-    return (max(scores), scores.index(max(scores))) if scores else (0, 0)
+def _best_header(top: list[Row], is_heading: IsHeading) -> _Header:
+    """The first row with the most headings. A word that comes again, as in a list of transcripts, counts once."""
+    if not top:
+        return _Header(headings=0, place=0)
+    headings = [len({key for key in map(heading_key, cells) if is_heading(key)}) for _, cells in top]
+    return _Header(headings=max(headings), place=headings.index(max(headings)))
 
 
 def _only_sheet(book: Workbook, is_heading: IsHeading) -> str:
@@ -147,7 +189,8 @@ def _only_sheet(book: Workbook, is_heading: IsHeading) -> str:
     if not candidates:
         raise InputError("is empty. Choose a file that holds the data.", book.name)
     if len(candidates) > 1:
-        raise SheetNeededError(book.name, sorted(candidates, key=lambda s: -_best_header(tops[s], is_heading)[0]))
+        candidates.sort(key=lambda sheet: -_best_header(tops[sheet], is_heading).headings)
+        raise SheetNeededError(book.name, candidates)
     return candidates[0]
 
 
@@ -160,7 +203,9 @@ def _without_meta(rows: Iterator[Row], meta: list[str]) -> Iterator[Row]:
 
 
 def _split(data: bytes, separator: str, meta: list[str], file: str, *, check: bool = True) -> Iterator[Row]:
-    line, row_size = 1, 0
+    """The rows of a text. Its ## lines are added to `meta`. Without `check`, a fault is not refused."""
+    line = 1
+    row_size = 0
 
     def lines() -> Iterator[str]:
         nonlocal row_size
@@ -171,8 +216,10 @@ def _split(data: bytes, separator: str, meta: list[str], file: str, *, check: bo
             if text.startswith(("##", '"##', "```")):
                 meta.append(text)
                 yield "\n"
+            elif separator == " ":
+                yield text.replace("\t", " ").strip() + "\n"
             else:
-                yield text.replace("\t", " ").strip() + "\n" if separator == " " else text
+                yield text
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
     try:
@@ -180,7 +227,8 @@ def _split(data: bytes, separator: str, meta: list[str], file: str, *, check: bo
             if check and reader.line_num > line and _swallowed_rows(cells, separator):
                 raise InputError('a quotation mark (") opens here and swallows later rows. Remove it.', file, line)
             yield line, cells
-            line, row_size = reader.line_num + 1, 0
+            line = reader.line_num + 1
+            row_size = 0
     except csv.Error as error:
         if check:
             raise InputError(f"cannot be split into cells ({error}). Check its quotation marks.", file, line) from error
@@ -193,30 +241,51 @@ def _swallowed_rows(cells: list[str], separator: str) -> bool:
 
 def _separator(data: bytes, is_heading: IsHeading, file: str) -> str:
     """The separator that gives a recognised header, else the one that splits the most rows alike."""
-    start = data[: 4 * MB].decode(errors="ignore").encode()  # the cut may fall within a character
-    if named := VCF_HEADER.search(start.replace(b"\r", b"\n")):
-        return named[1].decode()
-    tops = {sep: _top(_split(start, sep, [], file, check=False)) for sep in (*SEPARATORS, " ")}
-    headers = {sep: _best_header(top, is_heading) for sep, top in tops.items()}
-    for sep in SEPARATORS[1:]:
-        # Tabs within its cells show that this "header" is an annotation in a tab-separated row.
-        if tops[sep] and any("\t" in cell.strip() for cell in tops[sep][headers[sep][1]][1]):
-            headers[sep] = (0, 0)
-    best = max(SEPARATORS, key=lambda sep: headers[sep][0])
-    if headers[best][0] >= 2:
+    start = data[:SEPARATOR_SEARCH_BYTES].decode(errors="ignore").encode()  # the cut may fall within a character
+    if vcf_header := VCF_HEADER.search(start.replace(b"\r", b"\n")):
+        return vcf_header["separator"].decode()
+    tops = {separator: _top(_split(start, separator, [], file, check=False)) for separator in (*SEPARATORS, " ")}
+    headings = {separator: _headings_with(separator, tops[separator], is_heading) for separator in SEPARATORS}
+    best = max(SEPARATORS, key=lambda separator: headings[separator])
+    if headings[best] >= LEAST_HEADINGS:
         return best
 
-    def usual(sep: str) -> tuple[int, int]:
-        widths = Counter(len(cells) for _, cells in tops[sep] if len(cells) > 1)
-        return widths.most_common(1)[0] if widths else (1, 0)
-
-    score, at = headers[" "]
-    best = max(SEPARATORS, key=lambda sep: usual(sep)[1])
-    spaced_header = score >= 2 and usual(" ")[0] - len(tops[" "][at][1]) in (0, 1)
-    if spaced_header and len(tops[best][min(at, len(tops[best]) - 1)][1]) == 1 and best != "\t":
+    best = max(SEPARATORS, key=lambda separator: _usual_width(tops[separator]).rows)
+    if best != "\t" and _has_spaced_header(tops[" "], tops[best], is_heading):
         return " "
     split_rows = sum(len(cells) > 1 for _, cells in tops[best])
-    return best if 2 * split_rows >= usual(" ")[1] and split_rows else " "
+    if split_rows and 2 * split_rows >= _usual_width(tops[" "]).rows:
+        return best
+    return " "
+
+
+def _headings_with(separator: str, top: list[Row], is_heading: IsHeading) -> int:
+    """How many headings the best header has, when the top is split by this separator."""
+    headings, place = _best_header(top, is_heading)
+    if headings and separator != "\t":
+        _, cells = top[place]
+        # Tabs within its cells show that this "header" is an annotation in a tab-separated row.
+        if any("\t" in cell.strip() for cell in cells):
+            return 0
+    return headings
+
+
+def _usual_width(top: list[Row]) -> _Width:
+    widths = Counter(len(cells) for _, cells in top if len(cells) > 1)
+    if not widths:
+        return _Width(cells=1, rows=0)
+    return _Width(*widths.most_common(1)[0])
+
+
+def _has_spaced_header(by_spaces: list[Row], by_rival: list[Row], is_heading: IsHeading) -> bool:
+    """Whether spaces give a header that fits the rows, on a line that a rival separator does not split."""
+    headings, place = _best_header(by_spaces, is_heading)
+    if headings < LEAST_HEADINGS:
+        return False
+    _, header = by_spaces[place]
+    _, rival_header = by_rival[min(place, len(by_rival) - 1)]
+    unheaded_columns = _usual_width(by_spaces).cells - len(header)  # R's row names have no heading
+    return unheaded_columns in (0, 1) and len(rival_header) == 1
 
 
 def _align_row_names(header: list[str], cells: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:

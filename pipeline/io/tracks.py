@@ -1,27 +1,27 @@
 """A number for each base, from bigWig or bedGraph."""
 
-import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
 from conatlas.pipeline.core.cells import numbers
-from conatlas.pipeline.core.chromosomes import sequence_key
-from conatlas.pipeline.io import gff
+from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
+from conatlas.pipeline.io.bed import NAME, IntervalFile
 
-BIGWIG = b"\x26\xfc\x8f\x88"
-WINDOW, BLOCK_LINES = 1_000_000, 200_000
+BIGWIG_SIGNATURE = b"\x26\xfc\x8f\x88"
+WINDOW = 1_000_000  # the most bases that are read at once
+BLOCK_LINES = 200_000
+BEDGRAPH_WIDTH = 4
 MOST_LABELS = 200
+
+Runs = tuple[np.ndarray, np.ndarray, np.ndarray]  # the starts, ends and values of sorted, disjoint intervals
 
 
 class Track(ABC):
@@ -31,27 +31,36 @@ class Track(ABC):
     ends: dict[str, int]  # of what each sequence holds
 
     @abstractmethod
-    def between(self, key: str, start: int, end: int) -> np.ndarray: ...
+    def between(self, key: str, start: int, end: int) -> np.ndarray:
+        """The value of each base from `start`, counted from 0, up to but not including `end`."""
 
     def at(self, key: str, positions: np.ndarray) -> np.ndarray:
-        values, windows = np.full(len(positions), np.nan), positions // WINDOW
+        """The values at positions in any order, read a window at a time."""
+        values = np.full(len(positions), np.nan)
+        windows = positions // WINDOW
         for window in np.unique(windows):
-            own = positions[rows := windows == window]
-            values[rows] = self.between(key, own.min(), own.max() + 1)[own - own.min()]
+            in_window = windows == window
+            wanted = positions[in_window]
+            first = wanted.min()
+            values[in_window] = self.between(key, first, wanted.max() + 1)[wanted - first]
         return values
 
 
 class BigWig(Track):
+    """Read from disk as it is needed. `names` has each sequence's name as the file spells it."""
+
     def __init__(self, path: Path) -> None:
         import pybigtools
 
         self.name = path.name
         with self._reading():
             self._file = pybigtools.open(path.open("rb"))
-        self.names = {sequence_key(name): name for name in self._file.chroms()}
-        self.ends = {sequence_key(name): size for name, size in self._file.chroms().items()}
+        sizes = self._file.chroms()
+        self.names = names_by_key(sizes, self.name)
+        self.ends = {key: sizes[name] for key, name in self.names.items()}
 
     def between(self, key: str, start: int, end: int) -> np.ndarray:
+        """As `Track.between`. A damaged file may be found out only here."""
         if start >= self.ends.get(key, 0):
             return np.full(end - start, np.nan)
         with self._reading():
@@ -67,92 +76,101 @@ class BigWig(Track):
             raise InputError("is a damaged bigWig file. Copy it again.", self.name) from error
 
 
-def spread_runs(runs: tuple[np.ndarray, np.ndarray, np.ndarray], start: int, end: int) -> np.ndarray:
+def spread_runs(runs: Runs, start: int, end: int) -> np.ndarray:
     """From sorted starts, ends and values to a value or NaN for each base."""
     starts, ends, values = runs
-    own = slice(np.searchsorted(ends, start, "right"), np.searchsorted(starts, end))
-    edges = np.r_[start, np.column_stack([starts[own], ends[own]]).clip(start, end).ravel(), end]
+    overlapping = slice(np.searchsorted(ends, start, "right"), np.searchsorted(starts, end))
+    run_edges = np.column_stack([starts[overlapping], ends[overlapping]]).clip(start, end)
+    edges = np.r_[start, run_edges.ravel(), end]
+    # Gaps and runs take turns, and a gap may be empty.
     steps = np.full(len(edges) - 1, np.nan)
-    steps[1::2] = values[own]
+    steps[1::2] = values[overlapping]
     return np.repeat(steps, np.diff(edges))
-
-
-def _parsed(block: list[tuple[int, str]], file: str, *, labels: bool) -> pd.DataFrame:
-    lines, texts = zip(*block, strict=True)
-    separator = re.escape(gff.bed_separator(texts[0]) or " ").replace("\\ ", r"\s")
-    cell = rf'[ "]*(?P<{{}}>[^"{separator}]+?)[ "]*'
-    pattern = "^" + f"[{separator}]+".join(cell.format(name) for name in ("chrom", "start", "end", "value"))
-    found = pc.extract_regex(pa.array(texts), pattern + (f"(?:[{separator}]|$)" if labels else f"[{separator}]*$"))
-    if found.null_count:
-        cause = f"needs four cells: sequence, start, end and {'label' if labels else 'value'}."
-        raise InputError(cause, file, lines[int(np.argmax(found.is_null()))])
-    cells = pa.Table.from_struct_array(found).to_pandas().set_axis(lines)
-    table = cells.assign(**{name: numbers(cells[name], name, file) for name in ("start", "end", "value")[: 3 - labels]})
-    ends = table[["start", "end"]]
-    if (bad := ~(ends["start"].between(0, ends["end"]) & (ends["end"] < 1e12) & (ends % 1 == 0).all(axis=1))).any():
-        raise InputError("needs a start and an end that is no less, as whole numbers.", file, bad.idxmax())
-    return table[ends["start"] < ends["end"]].astype({"start": np.int64, "end": np.int64})
 
 
 def bedgraph_rows(path: Path, *, labels: bool = False) -> Iterator[pd.DataFrame]:
     """Chrom, start, end and value. With `labels`, that is the fourth cell's text, and more cells may follow."""
     with path.open("rb") as file:
-        is_gff, lines = gff.data_lines(file, path.name)
-        if is_gff:
+        bed = IntervalFile(file, path.name)
+        if bed.is_gff:
             raise InputError("is GTF or GFF. A track must be BED, bedGraph or bigWig.", path.name)
-        while block := list(islice(lines, BLOCK_LINES)):
-            yield _parsed(block, path.name, labels=labels)
+        for rows in bed.bed_rows():
+            rows.refuse_empty()
+            if labels:
+                cause = "needs four cells: sequence, start, end and label."
+                rows.refuse(rows.widths < BEDGRAPH_WIDTH, cause)
+                values = rows.column(NAME)
+                rows.refuse((values == "").to_numpy(), cause)
+            else:
+                rows.refuse(rows.widths != BEDGRAPH_WIDTH, "needs four cells: sequence, start, end and value.")
+                values = numbers(rows.column(NAME), "value", path.name)
+            yield rows.intervals().assign(value=values)
 
 
 class BedGraph(Track):
     """Held in memory, at 20 bytes an interval. Its lines may be in any order."""
 
     def __init__(self, path: Path) -> None:
-        self.name, parts, self._rows = path.name, defaultdict(list), {}
+        self.name = path.name
+        parts = defaultdict(list)
         for block in self._blocks(path):
-            for chrom, own in block.astype({"value": np.float32}).groupby("chrom", sort=False):
-                parts[sequence_key(chrom)].append([own[name].to_numpy() for name in ("start", "end", "value")])
+            for chrom, rows in block.astype({"value": np.float32}).groupby("chrom", sort=False):
+                parts[sequence_key(chrom)].append([rows[column].to_numpy() for column in ("start", "end", "value")])
+        self._runs: dict[str, Runs] = {}
         for key in list(parts):
-            start, end, value = map(np.concatenate, zip(*parts.pop(key), strict=True))
-            order = np.argsort(start, kind="stable")
-            self._rows[key] = start, end, value = start[order], end[order], value[order]
-            if (overlap := start[1:] < end[:-1]).any():
-                at = f"{key}:{start[1:][overlap][0] + 1:,}"
-                raise InputError(f"gives {at} two values. Merge the intervals that overlap.", path.name)
-        self.ends = {key: int(end[-1]) for key, (_, end, _) in self._rows.items()}
+            # Popped, so that only one sequence is ever held twice.
+            starts, ends, values = map(np.concatenate, zip(*parts.pop(key), strict=True))
+            order = np.argsort(starts, kind="stable")
+            starts, ends, values = starts[order], ends[order], values[order]
+            self._check_disjoint(key, starts, ends)
+            self._runs[key] = starts, ends, values
+        self.ends = {key: int(ends[-1]) for key, (_, ends, _) in self._runs.items()}
 
     def _blocks(self, path: Path) -> Iterator[pd.DataFrame]:
         return bedgraph_rows(path)
 
+    def _check_disjoint(self, key: str, starts: np.ndarray, ends: np.ndarray) -> None:
+        overlaps_previous = starts[1:] < ends[:-1]
+        if overlaps_previous.any():
+            position = starts[1:][overlaps_previous][0] + 1
+            raise InputError(f"gives {key}:{position:,} two values. Merge the intervals that overlap.", self.name)
+
     def between(self, key: str, start: int, end: int) -> np.ndarray:
-        return spread_runs(self._rows[key], start, end) if key in self._rows else np.full(end - start, np.nan)
+        """As `Track.between`, with the values in single precision."""
+        if key not in self._runs:
+            return np.full(end - start, np.nan)
+        return spread_runs(self._runs[key], start, end)
 
 
 class Labels(BedGraph):
     """A BED file such as ChromHMM's. A base's value is its label's place in `labels`."""
 
     def _blocks(self, path: Path) -> Iterator[pd.DataFrame]:
-        found: set[str] = set()
+        labels: set[str] = set()
         for block in bedgraph_rows(path, labels=True):
-            if len(found := found | set(block["value"].unique())) > MOST_LABELS:
+            labels.update(block["value"].unique())
+            if len(labels) > MOST_LABELS:
                 raise InputError(
                     f"has over {MOST_LABELS} labels. If they only name the intervals, use {setting('regions')}.",
                     path.name,
                 )
-        self.labels = pd.Index(sorted(found))
+        self.labels = pd.Index(sorted(labels))
         for block in bedgraph_rows(path, labels=True):
             yield block.assign(value=self.labels.get_indexer(block["value"]))
 
 
 def is_bigwig(path: Path) -> bool:
+    """Told by the file's first bytes, whatever its name."""
     with path.open("rb") as file:
-        return file.read(4) == BIGWIG
+        return file.read(len(BIGWIG_SIGNATURE)) == BIGWIG_SIGNATURE
 
 
 def check_track(track: Track, sizes: dict[str, int]) -> Track:
-    """`sizes` are the genome's sequences, which the track must fit."""
-    if not (shared := {name: size for name, size in sizes.items() if sequence_key(name) in track.ends}):
+    """The track, if it fits a genome whose sequences have these `sizes`. A bigWig must declare the very same."""
+    shared = {name: size for name, size in sizes.items() if sequence_key(name) in track.ends}
+    if not shared:
         raise InputError("has none of the genome's sequences. Use a track of the same assembly.", track.name)
+    names_by_key(shared)  # or one of the track's sequences would serve two of the genome's
     for name, size in shared.items():
         end = track.ends[sequence_key(name)]
         if end > size or (end < size and isinstance(track, BigWig)):
@@ -161,4 +179,6 @@ def check_track(track: Track, sizes: dict[str, int]) -> Track:
 
 
 def open_track(path: Path, sizes: dict[str, int]) -> Track:
-    return check_track(BigWig(path) if is_bigwig(path) else BedGraph(path), sizes)
+    """A bigWig or a bedGraph, checked against the `sizes` of the genome's sequences."""
+    track = BigWig(path) if is_bigwig(path) else BedGraph(path)
+    return check_track(track, sizes)

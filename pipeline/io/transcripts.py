@@ -1,108 +1,174 @@
 """Gene models from GTF, GFF3, JGI's GFF2 or BED12, as the `transcripts` table."""
 
-import csv
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from conatlas.data.errors import InputError
 from conatlas.data.schemas import SCHEMAS
-from conatlas.pipeline.io import gff
+from conatlas.pipeline.io import bed, gff
+from conatlas.pipeline.io.bed_text import positions
 
 COLUMNS = [column.name for column in SCHEMAS["gene_models"]["transcripts"].columns]
-PAIR = re.compile(r'(\w+)[ =]+"*([^";]*)')
-PARTS = ("exon", "cds", "stop_codon")
-MANE, CANONICAL = re.compile(r"(?i)MANE[ _]Select"), re.compile(r"(?i)Ensembl_canonical|RefSeq[ _]Select")
+ATTRIBUTE = re.compile(r'(\w+)[ =]+"*([^";]*)')
+PART_TYPES = ("exon", "cds", "stop_codon")
+PARENT_TYPE_ENDINGS = ("gene", "rna", "transcript", "segment")
+MANE_TAG = re.compile(r"(?i)MANE[ _]Select")
+CANONICAL_TAG = re.compile(r"(?i)Ensembl_canonical|RefSeq[ _]Select")
+UNTAGGED, CANONICAL, MANE = range(3)
+NOT_BED12 = "is not BED12: twelve columns, whose blocks run from the start to the end."
+
+
+class _Row(NamedTuple):
+    """The table's `COLUMNS`, in their order."""
+
+    symbol: str
+    gene_id: str
+    transcript: str
+    chrom: str
+    strand: str
+    start: int
+    end: int
+    exons: list[int]
+    cds: list[int]
+    phase: int = 0
+    canonical: int = UNTAGGED
+    biotype: str = ""
 
 
 @dataclass(slots=True)
-class _Transcript:
-    attributes: str  # of its first part
+class _Parts:
+    """What a transcript's exon, CDS and stop codon lines say. Starts and ends come in turn."""
+
+    attributes: str  # of the first line
     exons: array = field(default_factory=lambda: array("q"))
     cds: array = field(default_factory=lambda: array("q"))
-    first_codon: tuple[float, int] = (np.inf, 0)  # how far downstream its part is, and its phase
-
-
-def _joined(parts: array) -> list[int]:
-    """Starts and ends in turn. Parts that touch become one, as a stop codon and its CDS do."""
-    edges: list[int] = []
-    for start, end in sorted(zip(parts[::2], parts[1::2], strict=True)):
-        if edges and start <= edges[-1]:
-            edges[-1] = max(edges[-1], end)
-        else:
-            edges += start, end
-    return edges
-
-
-def _pairs(attributes: str) -> dict[str, str]:
-    return {key.lower(): unquote(value.strip()) for key, value in PAIR.findall(attributes)}
-
-
-def _first(pairs: dict[str, str], *keys: str) -> str:
-    return next((pairs[key] for key in keys if pairs.get(key)), "")
-
-
-def _from_gff(lines: gff.Lines, file: str) -> Iterator[tuple[Any, ...]]:
-    found: dict[tuple[str, str, str], _Transcript] = {}
-    parents: dict[str, str] = {}  # the attributes of genes' and transcripts' own lines
-    for line, chrom, kind, start, end, strand, phase, attributes in gff.features(lines, file):
-        if kind not in PARTS:
-            if kind.endswith(("gene", "rna", "transcript", "segment")):
-                named = gff.TRANSCRIPT[-1].search(attributes) or gff.TRANSCRIPT[0].search(attributes)
-                parents[named[1].strip() if named else ""] = attributes
-            continue
-        for name in gff.transcripts_named(attributes, file, line):
-            if (own := found.get(key := (chrom, strand, name))) is None:
-                own = found[key] = _Transcript(attributes)
-            (own.exons if kind == "exon" else own.cds).extend((start, end))
-            if kind == "cds":
-                place = -end if strand == "-" else start
-                own.first_codon = min(own.first_codon, (place, int(phase) if phase in ("1", "2") else 0))
-    for (chrom, strand, name), own in found.items():
-        text = parents.get(name, "")
-        pairs = _pairs(own.attributes) | {"parent": ""} | _pairs(text)
-        gene = _pairs(parents.get(pairs["parent"], ""))
-        gene_id = _first(pairs, "gene_id", "geneid") or _first(gene, "gene_id") or pairs["parent"]
-        symbol = _first(pairs, "gene_name", "gene") or _first(gene, "gene_name", "name") or gene_id or name
-        # UCSC's tables give the transcript's ID as the gene's too.
-        gene_id = symbol if gene_id in ("", name) else gene_id
-        cds, tags = _joined(own.cds), own.attributes + text
-        exons = _joined(own.exons + own.cds)
-        canonical = 2 if MANE.search(tags) else int(bool(CANONICAL.search(tags)))
-        biotype = _first(pairs, "transcript_type", "transcript_biotype", "biotype")
-        span = chrom, strand.replace("?", "."), exons[0], exons[-1], exons, cds
-        yield symbol, gene_id, _first(pairs, "transcript_id") or name, *span, own.first_codon[1], canonical, biotype
-
-
-def _from_bed(lines: gff.Lines, file: str) -> Iterator[tuple[Any, ...]]:
-    for line, text in lines:
-        separator = gff.bed_separator(text)
-        cells = [cell.strip() for cell in next(csv.reader([text], delimiter=separator))] if separator else text.split()
-        try:
-            chrom, origin, last = gff.bed_interval(text)  # type: ignore[misc]
-            name, _, strand = cells[3:6]
-            thick = [round(float(cell)) for cell in cells[6:8]]
-            sizes, offsets = (np.array(cells[at].rstrip(",").split(","), np.int64) for at in (10, 11))
-            edges = origin + np.column_stack([offsets, offsets + sizes])
-            whole = len(edges) == int(cells[9]) and (edges.min(), edges.max()) == (origin, last) and sizes.min() > 0
-        except (TypeError, ValueError, IndexError, OverflowError):
-            whole = False
-        if not whole or strand not in ("+", "-", "."):
-            raise InputError("is not BED12: twelve columns, whose blocks run from the start to the end.", file, line)
-        coding = edges.clip(thick[0], thick[1])
-        exons, cds = (_joined(array("q", own[own[:, 0] < own[:, 1]].ravel())) for own in (edges, coding))
-        yield name, name, name, chrom, strand, origin, last, exons, cds, 0, 0, ""
+    first_cds: tuple[float, int] = (np.inf, 0)  # how far downstream it begins, and its phase
 
 
 def read_transcripts(file: IO[bytes], name: str) -> pd.DataFrame:
-    is_gff, lines = gff.data_lines(file, name)
-    table = pd.DataFrame((_from_gff if is_gff else _from_bed)(lines, name), columns=COLUMNS)
+    """A row for each transcript, by position. The CDS includes the stop codon."""
+    models = bed.IntervalFile(file, name)
+    rows = _from_gff(models) if models.is_gff else _from_bed(models)
+    table = pd.DataFrame(rows, columns=COLUMNS)
     if table.empty:
         raise InputError("has no exon or CDS line. Choose a file of gene models.", name)
     return table.sort_values(["chrom", "start", "transcript"], ignore_index=True)
+
+
+def _joined(edges: Sequence[int]) -> list[int]:
+    """Starts and ends in turn, sorted. Parts that touch become one, as a stop codon and its CDS do."""
+    joined: list[int] = []
+    for start, end in sorted(zip(edges[::2], edges[1::2], strict=True)):
+        if joined and start <= joined[-1]:
+            joined[-1] = max(joined[-1], end)
+        else:
+            joined += start, end
+    return joined
+
+
+def _from_gff(models: bed.IntervalFile) -> Iterator[_Row]:
+    transcripts: dict[tuple[str, str, str], _Parts] = {}
+    parents: dict[str, str] = {}  # the attributes of the lines of genes and transcripts, by ID
+    for line, chrom, kind, start, end, strand, phase, attributes in models.gff_features():
+        if kind not in PART_TYPES:
+            if kind.endswith(PARENT_TYPE_ENDINGS):
+                parents[gff.feature_id(attributes)] = attributes
+            continue
+        for name in gff.transcripts_named(attributes, models.name, line):
+            key = (chrom, strand, name)
+            if key not in transcripts:
+                transcripts[key] = _Parts(attributes)
+            parts = transcripts[key]
+            edges = parts.exons if kind == "exon" else parts.cds
+            edges.extend((start, end))
+            if kind == "cds":
+                downstream = -end if strand == "-" else start
+                skipped_bases = int(phase) if phase in ("1", "2") else 0
+                parts.first_cds = min(parts.first_cds, (downstream, skipped_bases))
+    for (chrom, strand, name), parts in transcripts.items():
+        yield _gff_row(name, chrom, strand, parts, parents)
+
+
+def _gff_row(name: str, chrom: str, strand: str, parts: _Parts, parents: dict[str, str]) -> _Row:
+    transcript_line = parents.get(name, "")
+    # A part's parent is the transcript. Only the transcript's line can name the gene as its parent.
+    transcript = _attributes(parts.attributes) | {"parent": ""} | _attributes(transcript_line)
+    gene = _attributes(parents.get(transcript["parent"], ""))
+    gene_id = _first_of(transcript, "gene_id", "geneid") or _first_of(gene, "gene_id") or transcript["parent"]
+    symbol = _first_of(transcript, "gene_name", "gene") or _first_of(gene, "gene_name", "name") or gene_id or name
+    if gene_id in ("", name):  # UCSC's tables give the transcript's ID as the gene's too
+        gene_id = symbol
+    exons = _joined(parts.exons + parts.cds)
+    _, phase = parts.first_cds
+    return _Row(
+        symbol=symbol,
+        gene_id=gene_id,
+        transcript=_first_of(transcript, "transcript_id") or name,
+        chrom=chrom,
+        strand=strand.replace("?", "."),
+        start=exons[0],
+        end=exons[-1],
+        exons=exons,
+        cds=_joined(parts.cds),
+        phase=phase,
+        canonical=_rank_of_tags(parts.attributes + transcript_line),
+        biotype=_first_of(transcript, "transcript_type", "transcript_biotype", "biotype"),
+    )
+
+
+def _attributes(text: str) -> dict[str, str]:
+    return {key.lower(): unquote(value.strip()) for key, value in ATTRIBUTE.findall(text)}
+
+
+def _first_of(attributes: dict[str, str], *keys: str) -> str:
+    return next((attributes[key] for key in keys if attributes.get(key)), "")
+
+
+def _rank_of_tags(attributes: str) -> int:
+    if MANE_TAG.search(attributes):
+        return MANE
+    if CANONICAL_TAG.search(attributes):
+        return CANONICAL
+    return UNTAGGED
+
+
+def _from_bed(models: bed.IntervalFile) -> Iterator[_Row]:
+    for rows in models.bed_rows():
+        bed12 = rows.bed12(NOT_BED12)
+        first_blocks = np.cumsum(bed12.block_counts) - bed12.block_counts
+        _check_blocks(rows, bed12, first_blocks)
+        all_exons = np.column_stack([bed12.block_starts, bed12.block_ends])
+        names = rows.column(bed.NAME).tolist()
+        chroms = rows.column(bed.CHROM).tolist()
+        strands = rows.column(bed.STRAND).tolist()
+        for row, exons in enumerate(np.split(all_exons, first_blocks[1:])):
+            coding = exons.clip(bed12.thick_start[row], bed12.thick_end[row])
+            coding = coding[coding[:, 0] < coding[:, 1]]
+            yield _Row(
+                symbol=names[row],
+                gene_id=names[row],
+                transcript=names[row],
+                chrom=chroms[row],
+                strand=strands[row],
+                start=int(rows.start[row]),
+                end=int(rows.end[row]),
+                exons=_joined(exons.ravel().tolist()),
+                cds=_joined(coding.ravel().tolist()),
+            )
+
+
+def _check_blocks(rows: bed.BedRows, bed12: bed.Bed12, first_blocks: np.ndarray) -> None:
+    is_sound = rows.column(bed.STRAND).isin(["+", "-", "."]).to_numpy(copy=True)
+    is_sound &= bed12.block_counts == positions(pa.array(rows.column(bed.BLOCK_COUNT)))
+    is_sound &= np.minimum.reduceat(bed12.block_starts, first_blocks) == rows.start
+    is_sound &= np.maximum.reduceat(bed12.block_ends, first_blocks) == rows.end
+    is_sound &= np.logical_and.reduceat(bed12.block_starts < bed12.block_ends, first_blocks)
+    rows.refuse(~is_sound, NOT_BED12)

@@ -21,19 +21,27 @@ from conatlas.pipeline.io.stream import DAMAGED, MB, line_too_long, unpacked
 from conatlas.pipeline.io.table import Table, heading_key
 
 FIELDS = ("chrom", "pos", "id", "ref", "alt", "qual", "filter", "info")
-BLOCK, LONGEST_LINE, LONGEST_HEADER = 2 * MB, 25 * MB, 25 * MB
-MAX_HEADER_LINES = MAX_SAMPLES = 1_000_000
+BLOCK = 2 * MB
+LONGEST_LINE = 25 * MB
+LONGEST_HEADER = 25 * MB
+MAX_HEADER_LINES = 1_000_000
+MAX_SAMPLES = 1_000_000
 MAX_ALLELES = 1_000
 BCF_MEMORY = 200 * MB
+BCF_SIGNATURE = b"BCF\x02"
 HEADER = re.compile(r"(?i)#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO(\t|$)")
+DECLARED_PAIR = re.compile(r'[<,] *(\w+)=(?:"((?:[^"\\]++|\\.)*+)"|([^,>]*))')
 PASSING = ("PASS", ".", "")
 UNREADABLE: tuple[type[Exception], ...] = (ConversionError, *DAMAGED)
 
 
 def index_of(path: Path) -> Path | None:
-    """One older than the file may be of other contents, and is not used."""
-    indexes = (path.with_name(path.name + ending) for ending in (".tbi", ".csi"))
-    return next((own for own in indexes if own.is_file() and own.stat().st_mtime >= path.stat().st_mtime), None)
+    """The file's tabix or CSI index. One older than the file may be of other contents, and is not used."""
+    for ending in (".tbi", ".csi"):
+        index = path.with_name(path.name + ending)
+        if index.is_file() and index.stat().st_mtime >= path.stat().st_mtime:
+            return index
+    return None
 
 
 class VcfReader:
@@ -49,7 +57,7 @@ class VcfReader:
         self.meta: list[str] = []
         self.columns: list[str] = []
         try:
-            self.is_bcf = unpacked(file).read(4) == b"BCF\x02"
+            self.is_bcf = unpacked(file).read(len(BCF_SIGNATURE)) == BCF_SIGNATURE
             file.seek(0)
             contents = converted(file, "bcf", memory=BCF_MEMORY) if self.is_bcf else unpacked(file)
             # htslib takes any bytes in a description, so one in another encoding must not stop the file.
@@ -60,29 +68,32 @@ class VcfReader:
 
     def _read_header(self) -> None:
         room = LONGEST_HEADER
-        while (line := self._text.readline(room)).startswith(("##", "\n")) and self.line < MAX_HEADER_LINES:
+        line = self._text.readline(room)
+        while line.startswith(("##", "\n")) and self.line < MAX_HEADER_LINES:
             self.line += 1
             room -= len(line)
             if line.strip():
                 self.meta.append(line.rstrip("\n"))
-        if HEADER.match(line) and len(line) < room and line.count("\t") <= len(FIELDS) + MAX_SAMPLES:
+            line = self._text.readline(room)
+
+        is_header = bool(HEADER.match(line))
+        if is_header and len(line) < room and line.count("\t") <= len(FIELDS) + MAX_SAMPLES:
             self.line += 1
             self.columns = [heading.strip() for heading in line.rstrip().split("\t")]
-        elif HEADER.match(line) or not room or (self.meta and self.line == MAX_HEADER_LINES):
+        elif is_header or not room or (self.meta and self.line == MAX_HEADER_LINES):
             limits = f"{LONGEST_HEADER // MB} MB, {MAX_HEADER_LINES:,} lines or {MAX_SAMPLES:,} samples"
             raise InputError(f"has a header over the limit of {limits}. Leave out what you do not need.", self.name)
-        elif self._says_vcf() and line.startswith("#CHROM\t") and line.count("\t") >= len(FIELDS) - 1:
+        elif self.meta and self.meta[0].lower().startswith("##fileformat=vcf"):
+            self._check_spreadsheet_copy(line)
+
+    def _check_spreadsheet_copy(self, line: str) -> None:
+        """The file says that it is a VCF, but `line` is not a VCF's header. Only a spreadsheet's copy may go on."""
+        if line.startswith("#CHROM\t") and line.count("\t") >= len(FIELDS) - 1:
             cause = f"says that it is a VCF, so its first columns must be {', '.join(FIELDS).upper()}. Correct them."
             raise InputError(cause, self.name, self.line + 1)
-        elif self._says_vcf() and not re.match(r'(?i)[\s",;|]*(#|CHROM|$)', line or "the end"):
-            raise InputError(
-                "says that it is a VCF, but its #CHROM line is missing. Keep the whole header.",
-                self.name,
-                self.line + 1,
-            )
-
-    def _says_vcf(self) -> bool:
-        return bool(self.meta) and self.meta[0].lower().startswith("##fileformat=vcf")
+        if not line or not re.match(r'(?i)[\s",;|]*(#|CHROM|$)', line):
+            cause = "says that it is a VCF, but its #CHROM line is missing. Keep the whole header."
+            raise InputError(cause, self.name, self.line + 1)
 
     @property
     def samples(self) -> list[str]:
@@ -91,9 +102,12 @@ class VcfReader:
 
     def declared(self, kind: str) -> list[dict[str, str]]:
         """The keys and values of each header line of a kind, such as INFO. Keys are in lower case."""
-        pair = re.compile(r'[<,] *(\w+)=(?:"((?:[^"\\]++|\\.)*+)"|([^,>]*))')
-        lines = (line for line in self.meta if line[: len(kind) + 4].upper() == f"##{kind}=<")
-        return [{key.lower(): quoted or plain for key, quoted, plain in pair.findall(line)} for line in lines]
+        opening = f"##{kind}=<"
+        return [
+            {key.lower(): quoted or plain for key, quoted, plain in DECLARED_PAIR.findall(line)}
+            for line in self.meta
+            if line[: len(opening)].upper() == opening
+        ]
 
     def release(self) -> None:
         """Leave the file open, for another reader."""
@@ -103,53 +117,66 @@ class VcfReader:
         """The eight fixed fields and `samples`, which is the rest of the line. The index is the line."""
         try:
             while text := self._text.read(BLOCK):
-                if len(rest := self._text.readline(LONGEST_LINE)) == LONGEST_LINE:
+                rest = self._text.readline(LONGEST_LINE)
+                if len(rest) == LONGEST_LINE:
                     raise line_too_long(self.name, self.line + text.count("\n") + 1, LONGEST_LINE)
                 self.size += len(text) + len(rest)
-                if len(block := self._cells((text + rest).removesuffix("\n"))):
+                block = self._cells((text + rest).removesuffix("\n"))
+                if len(block):
                     yield block
         except UNREADABLE as error:
             raise InputError("is damaged or cut short after here. Copy it again.", self.name, self.line) from error
 
     def indexed_blocks(self, path: Path, regions: Callable[[str], np.ndarray]) -> Iterator[pd.DataFrame]:
         """The same for some regions of each sequence, by the file's tabix index. Lines have no numbers."""
+        lines = []
+        size = 0
+        for line in self._indexed_lines(path, regions):
+            lines.append(line)
+            size += len(line)
+            if size > BLOCK:
+                yield self._cells("\n".join(lines), numbered=False)
+                lines = []
+                size = 0
+        if lines:
+            yield self._cells("\n".join(lines), numbered=False)
+
+    def _indexed_lines(self, path: Path, regions: Callable[[str], np.ndarray]) -> Iterator[str]:
         import pysam
 
-        lines, size = [], 0
         try:
             with pysam.TabixFile(str(path), index=str(index_of(path)), encoding="utf-8") as file:
                 for contig in file.contigs:
                     for start, end in regions(contig).tolist():
-                        for line in file.fetch(contig, start, end):
-                            lines.append(line)
-                            if (size := size + len(line)) > BLOCK:
-                                yield self._cells("\n".join(lines), numbered=False)
-                                lines, size = [], 0
+                        yield from file.fetch(contig, start, end)
         except (OSError, ValueError) as error:
             raise InputError("does not fit its index, or is cut short. Index it again.", self.name) from error
-        if lines:
-            yield self._cells("\n".join(lines), numbered=False)
 
     def _cells(self, text: str, *, numbered: bool = True) -> pd.DataFrame:
         if '"' in text:  # a spreadsheet quotes the cells that hold a comma
             text = re.sub(r'\t"([^\t\n"]*)"', r"\t\1", text)
         lines = pc.utf8_rtrim(pa.array(text.split("\n"), pa.large_string()), " \t")
-        comments = pc.starts_with(lines, "#")
-        kept = pc.and_(pc.not_equal(lines, ""), pc.invert(comments))
-        self._check_headers(lines.filter(comments))
-        numbers = self.line + 1 + np.flatnonzero(kept) if numbered else np.zeros(pc.sum(kept).as_py(), np.int64)
+        is_comment = pc.starts_with(lines, "#")
+        self._check_headers(lines.filter(is_comment))
+        is_record = pc.and_(pc.not_equal(lines, ""), pc.invert(is_comment))
+        places = np.flatnonzero(is_record)
+        numbers = self.line + 1 + places if numbered else np.zeros_like(places)
         self.line += len(lines)
-        rows = pc.split_pattern(lines.filter(kept), "\t", max_splits=len(FIELDS))
+
+        rows = pc.split_pattern(lines.filter(is_record), "\t", max_splits=len(FIELDS))
         names = (*FIELDS, "samples")[: len(self.columns)]
-        if len(short := np.flatnonzero(pc.less(pc.list_value_length(rows), len(names)))):
+        short = np.flatnonzero(pc.less(pc.list_value_length(rows), len(names)))
+        if len(short):
             cause = "has fewer cells than the header. The file may be cut short, or not be separated by tabs."
             raise InputError(cause, self.name, numbers[short[0]])
         cells = {name: pc.list_element(rows, column) for column, name in enumerate(names)}
         cells |= {name: pc.utf8_trim_whitespace(cells[name]) for name in FIELDS}
-        if len(crowded := np.flatnonzero(pc.greater_equal(pc.count_substring(cells["alt"], ","), MAX_ALLELES))):
+        crowded = np.flatnonzero(pc.greater_equal(pc.count_substring(cells["alt"], ","), MAX_ALLELES))
+        if len(crowded):
             cause = f"has more than the limit of {MAX_ALLELES:,} alternate alleles. Split it with bcftools norm."
             raise InputError(cause, self.name, numbers[crowded[0]])
-        return pd.DataFrame({name: pd.array(own, "str") for name, own in cells.items()}, pd.Index(numbers, name="line"))
+        columns = {name: pd.array(texts, "str") for name, texts in cells.items()}
+        return pd.DataFrame(columns, pd.Index(numbers, name="line"))
 
     def _check_headers(self, comments: pa.Array) -> None:
         """Below the header of another VCF that was appended, the genotypes are other people's."""
@@ -170,12 +197,11 @@ def from_spreadsheet(table: Table) -> VcfReader:
     """A VCF that was saved as a workbook, as CSV or in UTF-16. Its lines keep their numbers."""
     header = [*map(str.upper, FIELDS), *table.header[len(FIELDS) :]]
     lines = ["#" + "\t".join(header)]
-    rows = pc.binary_join_element_wise(
-        *map(pa.array, (table.cells[c] for c in table.cells)), pa.scalar("\t", "large_string")
-    )
-    gaps = np.diff(table.cells.index, prepend=table.cells.index[0] - 1) - 1
-    for gap, row in zip(gaps, rows.to_pylist(), strict=True):
-        lines.append("\n" * gap + row.replace("\n", " "))
+    columns = [pa.array(table.cells[column]) for column in table.cells]
+    rows = pc.binary_join_element_wise(*columns, pa.scalar("\t", "large_string"))
+    skipped_lines = np.diff(table.cells.index, prepend=table.cells.index[0] - 1) - 1
+    for skipped, row in zip(skipped_lines, rows.to_pylist(), strict=True):
+        lines.append("\n" * skipped + row.replace("\n", " "))
     reader = VcfReader(io.BytesIO("\n".join(lines).encode()), table.file)
     reader.line = table.cells.index[0] - 1
     reader.meta = [line.strip('"\n').replace('""', '"') for line in table.meta]

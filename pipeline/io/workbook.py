@@ -10,9 +10,10 @@ from conatlas.pipeline.io.isolated import ConversionError, converted
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import MB
 
-SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # of xlsx, which is a zip file, and of xls
 # A sheet takes memory for its whole rectangle, and for a shared text once per cell. A tiny file can ask for any amount.
-BASE_MEMORY, MEMORY_PER_BYTE = 200 * MB, 12
+BASE_MEMORY = 200 * MB
+MEMORY_PER_BYTE = 12
 
 
 def is_workbook(source: Source) -> bool:
@@ -48,6 +49,7 @@ class Workbook:
         return size
 
     def _lists(self, *sheet: str) -> Iterator[list[str]]:
+        """The rows of the sheet or, without one, a single list of the sheets' names."""
         if "\0" in "".join(sheet):
             raise self._damaged()
         size = 0

@@ -6,7 +6,8 @@ from conatlas.data.errors import InputError
 from conatlas.pipeline.io.transcripts import read_transcripts
 from tests import made_up
 
-EXONS, CDS = [("exon", 101, 200), ("exon", 301, 400)], [("CDS", 301, 350)]
+EXONS = [("exon", 101, 200), ("exon", 301, 400)]
+CDS = [("CDS", 301, 350)]
 
 
 def gff(rows, attributes):
@@ -30,6 +31,11 @@ def test_every_format_gives_the_same_transcript(kind):
     (row,) = read_transcripts(io.BytesIO(FORMATS[kind].encode()), "genes").itertuples()
     assert (row.symbol, row.transcript, row.strand, row.start, row.end) == ("T", "T", "-", 100, 400)
     assert (row.exons, row.cds) == ([100, 200, 300, 400], [150, 200, 300, 350])
+
+
+def test_the_sequences_that_end_a_gff3_are_not_read():
+    text = FORMATS["gff3"] + "##FASTA\n>chr1\nACGT\n"
+    assert len(read_transcripts(io.BytesIO(text.encode()), "genes")) == 1
 
 
 def test_a_bed_without_blocks_is_refused():
