@@ -5,7 +5,7 @@ anywhere, and titles above the first row. Every other line is a row, or is refus
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from typing import IO, NamedTuple
@@ -28,8 +28,10 @@ THICK_START, THICK_END = 6, 7
 BLOCK_COUNT, BLOCK_SIZES, BLOCK_STARTS = 9, 10, 11
 BED12_WIDTH = 12
 MOST_TITLE_LINES = 10
+FRAME_ROWS = 200_000
 START_HEADINGS = {"start", "chromstart"}
 END_HEADINGS = {"end", "chromend", "stop"}
+NOT_A_SEQUENCE = r"(?i)^$|[\x00-\x20\x{a0}<>]|^(total|sum):?$"  # empty, with spaces or markup, or a spreadsheet's total
 NO_INTERVALS = "holds no intervals. Choose a BED, GTF or GFF file."
 
 
@@ -161,6 +163,18 @@ class IntervalFile:
             raise InputError(cause, self.name, line)
 
 
+def in_large_frames(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """The same rows in fewer frames, since sorting on disk takes a file for each."""
+    gathered = []
+    for frame in frames:
+        gathered.append(frame)
+        if sum(map(len, gathered)) >= FRAME_ROWS:
+            yield pd.concat(gathered)
+            gathered = []
+    if gathered:
+        yield pd.concat(gathered)
+
+
 def _column(cells: pa.ListArray, column: int) -> pa.Array:
     return pc.utf8_trim(pc.list_element(cells, column), PADDING)
 
@@ -181,11 +195,11 @@ def _parsed(block: LineBlock, file: str) -> BedRows:
 
 
 def _sequences(rows: BedRows) -> list[str]:
-    """The distinct names. One that is empty or has a space would match no sequence, and is refused."""
+    """The distinct names. A row whose name cannot be a sequence's would match nothing, and is refused."""
     names = _column(rows.cells, CHROM)
     distinct = pc.unique(names)
-    if matches(distinct, "^$| ").any():
-        rows.refuse(matches(names, "^$| "), "needs a sequence's name, without spaces, in its first cell.")
+    if matches(distinct, NOT_A_SEQUENCE).any():
+        rows.refuse(matches(names, NOT_A_SEQUENCE), "needs a sequence's name, and nothing else, in its first cell.")
     return distinct.to_pylist()
 
 
@@ -196,6 +210,8 @@ def _fault_of(line: str) -> str:
     for cell in bed_text.cells_of(line)[START : END + 1]:
         if positions(pa.array([cell], pa.large_string()))[0] != NOT_A_POSITION:
             continue
+        if not cell:
+            return "has an empty cell where its start or end should be. Fill it in, or delete the empty column."
         if re.search(bed_text.POINT_OR_THOUSANDS, cell):
             return f"“{cell}” could be a decimal or thousands. Write positions as plain whole numbers."
         if re.search(bed_text.WITH_EXPONENT, cell.replace(",", ".")):

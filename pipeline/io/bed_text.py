@@ -23,7 +23,7 @@ HEADER = r'(?i)^[\s"]*[^\s,;]+[\s",;]+(chrom)?start[\s",;]+[^0-9\s",;]'
 # Separators.
 USUAL_ROW = r"^\S+\t[0-9]+\t[0-9]+(\t|$)"
 TAB_SEPARATED = r"^\s*\S+ *\t\s*\S+ *\t\s*\S+ *(\t|$)"
-SPACE_WITHIN_CELL = r"(?i)\t[0-9]{1,3}( [0-9]{3})+(\t|$)|^(chr|chromosome|contig|scaffold) +\S+\t"
+SPACE_WITHIN_CELL = r"(?i)\t[0-9]{1,3}( [0-9]{3})+(\t|$)|^(chr|chromosome|contig|scaffold|lg) +\S+\t"
 EMPTY_CELL = r'^([^\t]*\t){0,2}[ "]*\t|^([^\t]+\t){3}\t+[^\t]+$'  # among the first three, or before a last fourth
 FILLED_CELL = r'[^\t "][^\t]*'
 COMMAS_BOTH_WAYS = r"^[^\s,;]+(,[1-9][0-9]{0,2}(,[0-9]{3})+){2}(,|$)"  # chr1,1,500,3,000

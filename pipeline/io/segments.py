@@ -7,22 +7,25 @@ import numpy as np
 import pandas as pd
 
 from conatlas.pipeline.core.cells import per_distinct
-from conatlas.pipeline.io.bed import BED12_WIDTH, NAME, BedRows, IntervalFile
+from conatlas.pipeline.io.bed import BED12_WIDTH, NAME, BedRows, IntervalFile, in_large_frames
 from conatlas.pipeline.io.state_model import state_numbers
 
 
 def read_segments(stream: IO[bytes], file: str, states: int) -> Iterator[pd.DataFrame]:
     """Blocks of chrom, start, end and state, for a model with that many `states`. The index is the line."""
     bed = IntervalFile(stream, file, if_empty="holds no segments. Choose the segmentation's BED file.")
-    for rows in bed.bed_rows():
-        rows.refuse(rows.widths <= NAME, "needs chrom, start, end and state, separated by tabs or spaces.")
-        rows.refuse_empty()
-        segments = rows.intervals().assign(state=_states(rows, states))
-        is_expanded = rows.widths >= BED12_WIDTH
-        if is_expanded.any():
-            blocks = _blocks_as_segments(rows.only(is_expanded), segments[is_expanded])
-            segments = pd.concat([segments[~is_expanded], blocks])
-        yield segments
+    yield from in_large_frames(_segments(rows, states) for rows in bed.bed_rows())
+
+
+def _segments(rows: BedRows, states: int) -> pd.DataFrame:
+    rows.refuse(rows.widths <= NAME, "needs chrom, start, end and state, separated by tabs or spaces.")
+    rows.refuse_empty()
+    segments = rows.intervals().assign(state=_states(rows, states))
+    is_expanded = rows.widths >= BED12_WIDTH
+    if not is_expanded.any():
+        return segments
+    from_blocks = _blocks_as_segments(rows.only(is_expanded), segments[is_expanded])
+    return pd.concat([segments[~is_expanded], from_blocks])
 
 
 def _states(rows: BedRows, states: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
 from conatlas.pipeline.core.cells import numbers
 from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
-from conatlas.pipeline.io.bed import NAME, IntervalFile
+from conatlas.pipeline.io.bed import NAME, BedRows, IntervalFile, in_large_frames
 
 BIGWIG_SIGNATURE = b"\x26\xfc\x8f\x88"
 WINDOW = 1_000_000  # the most bases that are read at once
@@ -94,17 +94,25 @@ def bedgraph_rows(path: Path, *, labels: bool = False) -> Iterator[pd.DataFrame]
         bed = IntervalFile(file, path.name)
         if bed.is_gff:
             raise InputError("is GTF or GFF. A track must be BED, bedGraph or bigWig.", path.name)
-        for rows in bed.bed_rows():
-            rows.refuse_empty()
-            if labels:
-                cause = "needs four cells: sequence, start, end and label."
-                rows.refuse(rows.widths < BEDGRAPH_WIDTH, cause)
-                values = rows.column(NAME)
-                rows.refuse((values == "").to_numpy(), cause)
-            else:
-                rows.refuse(rows.widths != BEDGRAPH_WIDTH, "needs four cells: sequence, start, end and value.")
-                values = numbers(rows.column(NAME), "value", path.name)
-            yield rows.intervals().assign(value=values)
+        fourth_cell = _label_cells if labels else _value_cells
+        frames = (rows.intervals().assign(value=fourth_cell(rows)) for rows in bed.bed_rows())
+        for frame in in_large_frames(frames):
+            yield frame if labels else frame.assign(value=numbers(frame["value"], "value", path.name))
+
+
+def _value_cells(rows: BedRows) -> pd.Series:
+    rows.refuse_empty()
+    rows.refuse(rows.widths != BEDGRAPH_WIDTH, "needs four cells: sequence, start, end and value.")
+    return rows.column(NAME)
+
+
+def _label_cells(rows: BedRows) -> pd.Series:
+    cause = "needs four cells: sequence, start, end and label."
+    rows.refuse_empty()
+    rows.refuse(rows.widths < BEDGRAPH_WIDTH, cause)
+    labels = rows.column(NAME)
+    rows.refuse((labels == "").to_numpy(), cause)
+    return labels
 
 
 class BedGraph(Track):

@@ -97,6 +97,8 @@ FAULTS = {
     "empty start": "chr1\t\t1\t*",
     "empty sequence": "\t1\t2\t*",
     "space in the sequence": "chr 1\t1500\t100000\t*",
+    "NUL in the sequence": "chr1\0\t1500\t100000\t*",
+    "total": "Total\t1500\t100000\t*",
     "no coordinates": "chr1\tNA\tNA",
     "no coordinates on a scaffold": "scaffold_7 NA NA",
     "half a header": "chr1\tstart\t100000\t*",

@@ -1,6 +1,7 @@
 import itertools
 import math
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pytest
@@ -95,9 +96,13 @@ def test_stratified_tail_keeps_tiny_tails():
     assert stratified_upper(200, [500, 500], [0.01, 0.01]) == pytest.approx(np.log10(stats.binom.sf(199, 1000, 0.01)))
 
 
-def null_fisher(random):
-    first, second = random.binomial([40, 200], 0.3)
+@cache
+def fisher_on_40_and_200(first, second):
     return fisher_exact(first, 40 - first, second, 200 - second).log10_p
+
+
+def null_fisher(random):
+    return fisher_on_40_and_200(*random.binomial([40, 200], 0.3))
 
 
 def null_rank_sum(random):
