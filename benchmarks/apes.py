@@ -26,6 +26,7 @@ def conatlas(*words: object) -> None:
 
 
 def real(mutations: Path, out: Path) -> int:
+    """Print the tests and draw the manual's figure. Returns the number of mutations tested."""
     design = ["--trios", 2 * 1902, "--sequencing", "genomes", "--assembly", "GRCh37", "--alleles", "apes-alleles"]
     conatlas("dnm", mutations, *design, "--keep", f"study={AN_2018}", "--keep", "confidence=high", "--out", out)
     print(pd.read_csv(out / "state_rows.tsv", sep="\t")["fate"].value_counts().to_string())
@@ -43,23 +44,34 @@ def real(mutations: Path, out: Path) -> int:
 
 def simulated(store: Store, count: int) -> None:
     table = store.get("apes-alleles", "alleles")
-    among, groups = background(table, None), model_for(store, table).states["group"]
+    possible = background(table, None)
+    state_groups = model_for(store, table).states["group"]
     sites = simulate_sites(AlleleReader(table).between("chr22", 0, 10**9), COHORTS * count, 0)
     blank = dict.fromkeys(["person", "variant", "symbol", "transcript", "consequence", "skip"], "")
     sites = sites.sample(frac=1, random_state=0, ignore_index=True).assign(line=np.arange(len(sites)) + 1, **blank)
-    cohorts = (Cohort("simulated", own, 1, sequencing="genomes") for _, own in sites.groupby(sites.index // count))
-    tests = pd.concat(state_tests(cohort, None, among, groups).tables["by_state"] for cohort in cohorts)
+    cohorts = (
+        Cohort("simulated", entries, trios=1, sequencing="genomes")
+        for _, entries in sites.groupby(sites.index // count)
+    )
+    tests = pd.concat(state_tests(cohort, None, possible, state_groups).by_state for cohort in cohorts)
     for name in ("plain_log10_p", "log10_p"):
-        print(
-            f"{COHORTS} simulated cohorts, states with {name} under 0.05: {(tests[name] < np.log10(0.05)).mean():.1%}"
-        )
+        rejected = (tests[name] < np.log10(0.05)).mean()
+        print(f"{COHORTS} simulated cohorts, states with {name} under 0.05: {rejected:.1%}")
 
 
-if __name__ == "__main__":
-    mirror, store, maf = configured_mirror(), Store(), next(APES.glob("*.maf.gz"))
+def main() -> None:
+    mirror = configured_mirror()
     assert mirror, "set CONATLAS_MIRROR"
+    store = Store()
+    maf = next(APES.glob("*.maf.gz"))
     if not store.exists("apes"):
         conatlas("states", "train", maf, "--reference", "Hsap", "--assembly", "hg19", "--name", "apes")
     conatlas("states", "alleles", maf, "--reference", "Hsap", "--model", "apes", "--replace")
     with tempfile.TemporaryDirectory() as scratch:
-        simulated(store, real(mirror / AN_FILES[0], Path(scratch)))
+        mutations_file, _ = AN_FILES
+        tested = real(mirror / mutations_file, Path(scratch))
+        simulated(store, tested)
+
+
+if __name__ == "__main__":
+    main()

@@ -16,16 +16,17 @@ from playwright.sync_api import Browser, Request
 
 from conatlas.data.store import Store
 from conatlas.pipeline.datasets.fetch import configured_mirror
-from conatlas.pipeline.denovo.results import Results
-from conatlas.pipeline.denovo.stored import load_cohort
-from conatlas.pipeline.denovo.study import Study
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.stored import load_study
 from tests.dashboard import CONATLAS, ROOT, Visitor, chromium, serving
 
 REPEATS = 3
+CALLBACKS_SHOWN = 6
 
 
 def report(what: str, value: float, unit: str, target: str = "") -> None:
-    print(f"| {what} | {value:,.{0 if unit in ('ms', 'MB') else 2}f} {unit} | {target} |", flush=True)
+    decimals = 0 if unit in ("ms", "MB") else 2
+    print(f"| {what} | {value:,.{decimals}f} {unit} | {target} |", flush=True)
 
 
 def start_up(store: Path, mirror: str = "") -> float:
@@ -51,8 +52,10 @@ def callbacks(browser: Browser, store: Path) -> None:
     def record(request: Request) -> None:
         if "_dash-update-component" in request.url:
             body = request.post_data_json or {}
-            name = "table rows" if "getRows" in body["output"] else body["output"].strip(".").split(".")[0]
-            tab = [i["value"] for i in body["inputs"] if isinstance(i, dict) and i["id"] == "denovo-tab"]
+            first_output, *_ = body["output"].strip(".").split(".")
+            name = "table rows" if "getRows" in body["output"] else first_output
+            controls = [control for control in body["inputs"] if isinstance(control, dict)]
+            tab = [control["value"] for control in controls if control["id"] == "denovo-tab"]
             times[" ".join([name, *tab])].append(request.timing["responseStart"] - request.timing["requestStart"])
 
     with serving(store) as (address, process):
@@ -60,13 +63,15 @@ def callbacks(browser: Browser, store: Path) -> None:
         user.page.on("requestfinished", record)
         for _ in range(REPEATS):
             browse(user)
-        for name, own in sorted(times.items(), key=lambda item: -median(item[1]))[:6]:
-            report(f"Callback {name}, median of {len(own)}", median(own), "ms", "200 ms")
+        slowest_first = sorted(times, key=lambda name: -median(times[name]))
+        for name in slowest_first[:CALLBACKS_SHOWN]:
+            report(f"Callback {name}, median of {len(times[name])}", median(times[name]), "ms", "200 ms")
         report("Server memory after browsing", psutil.Process(process.pid).memory_info().rss / 1e6, "MB", "500 MB")
 
 
 def upload(browser: Browser, store: Path, file: Path) -> None:
-    first, everything = [], []
+    first = []
+    everything = []
     with serving(store) as (address, process):
         user = Visitor(browser, address)
         for _ in range(REPEATS):
@@ -85,23 +90,25 @@ def upload(browser: Browser, store: Path, file: Path) -> None:
         report("Server memory after those uploads", psutil.Process(process.pid).memory_info().rss / 1e6, "MB", "500 MB")
 
 
-def command(store: Path, file: Path, trios: int, target: tuple[str, str], label: str) -> None:
+def command(store: Path, file: Path, label: str, *, trios: int, time_target: str, memory_target: str) -> None:
     arguments = ["dnm", file, "--trios", str(trios), "--out", store.parent / "out", "--store", store]
     began = time.perf_counter()
     process = subprocess.Popen([*CONATLAS, *arguments], cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, f"conatlas dnm failed on {label}"
-    report(f"`conatlas dnm`, {label}", time.perf_counter() - began, "s", target[0])
-    report(f"`conatlas dnm`, {label}, peak memory", usage.ru_maxrss * 1024 / 1e6, "MB", target[1])
+    report(f"`conatlas dnm`, {label}", time.perf_counter() - began, "s", time_target)
+    report(f"`conatlas dnm`, {label}, peak memory", usage.ru_maxrss * 1024 / 1e6, "MB", memory_target)
 
 
 def multi_hit(store: Path, mirror: Path) -> None:
     """The exact method, beside the simulation that it replaces and denovolyzeR's saved time."""
-    results = Results(Store(store), Study(load_cohort(Store(store).get("dd-2020", "cohort"))))
-    expected, began = results.cases.model.expected, time.perf_counter()
-    table = results.multi_hit.table
+    analysis = Analysis(Store(store), load_study(Store(store), "dd-2020"))
+    expected = analysis.cases.model.expected
+    began = time.perf_counter()
+    table = analysis.multi_hit.table
     report("Multi-hit p-values, exact", time.perf_counter() - began, "s")
-    random, began = np.random.default_rng(0), time.perf_counter()
+    random = np.random.default_rng(0)
+    began = time.perf_counter()
     for name, draws in zip(table["class"], table["draws"], strict=True):
         (random.multinomial(draws, expected[name] / expected[name].sum(), 1000) > 1).sum(axis=1)
     report("The same from 1,000 draws in NumPy", time.perf_counter() - began, "s")
@@ -114,7 +121,8 @@ def main() -> None:
     mirror = configured_mirror()
     assert mirror, "set CONATLAS_MIRROR"
     with tempfile.TemporaryDirectory() as scratch:
-        folder, store = Path(scratch), Path(scratch) / "store"
+        folder = Path(scratch)
+        store = folder / "store"
         report("First start, bundled data", start_up(folder / "bundled"), "s", "30 s")
         report("First start, with the published data from a mirror", start_up(store, str(mirror)), "s", "30 s")
         report("Later start", median(start_up(store) for _ in range(REPEATS)), "s", "3 s")
@@ -122,13 +130,20 @@ def main() -> None:
             callbacks(browser, store)
             upload(browser, store, next((mirror / "denovo/dnm/kaplanis2020").glob("DDD_*.gz")))
         file = mirror / "denovo/dnm/dnm_cohorts_2019/de_novos.grch37.txt.gz"
-        command(store, file, 20_000, ("10 s", "1,000 MB"), "271,025 rows")
+        command(store, file, "271,025 rows", trios=20_000, time_target="10 s", memory_target="1,000 MB")
         header, *rows = gzip.decompress(file.read_bytes()).splitlines(keepends=True)
         with gzip.open(folder / "tenfold.gz", "wb", compresslevel=6) as tenfold:
             tenfold.write(header)
             for copy in range(10):
                 tenfold.write(b"".join(b"%d%s" % (copy, row) for row in rows))
-        command(store, folder / "tenfold.gz", 200_000, ("tenfold", "tenfold"), "those rows for ten times the children")
+        command(
+            store,
+            folder / "tenfold.gz",
+            "those rows for ten times the children",
+            trios=200_000,
+            time_target="tenfold",
+            memory_target="tenfold",
+        )
         multi_hit(store, mirror)
 
 

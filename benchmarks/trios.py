@@ -31,7 +31,10 @@ def found(folder: Path, by: str = "person") -> set[tuple[int, str]]:
 
 
 def simulated(folder: Path, dnm: tuple[object, ...]) -> None:
-    vcf, bcf, ped, planted = folder / "joint.vcf.gz", folder / "joint.bcf", folder / "joint.ped", set()
+    vcf = folder / "joint.vcf.gz"
+    bcf = folder / "joint.bcf"
+    ped = folder / "joint.ped"
+    planted: set[tuple[int, str]] = set()
     ped.write_text(COHORT.pedigree)
     with vcf.open("wb") as file, subprocess.Popen(["bgzip", "-l", "3"], stdin=subprocess.PIPE, stdout=file) as bgzip:
         bgzip.stdin.writelines(line.encode() for line in COHORT.text(planted))
@@ -50,7 +53,8 @@ def simulated(folder: Path, dnm: tuple[object, ...]) -> None:
 
 
 def real_trio(folder: Path, dnm: tuple[object, ...], files: Path) -> None:
-    vcf, ped = files / "giab_trio.vcf.gz", files / "giab_trio.ped"
+    vcf = files / "giab_trio.vcf.gz"
+    ped = files / "giab_trio.ped"
     theirs = {
         "naive": trio_dnm2(vcf, ped, "--use-NAIVE"),
         "default, over 0.99": trio_dnm2(vcf, ped, "--with-pAD", "--dnm-tag", "DNM:prob"),
@@ -60,10 +64,8 @@ def real_trio(folder: Path, dnm: tuple[object, ...], files: Path) -> None:
         ours = found(folder / "out", "ref")
         for model, calls in theirs.items():
             print(f"GIAB {options}: ours {len(ours)}, trio-dnm2 {model} {len(calls)}, both {len(ours & calls.keys())}.")
-            print(
-                "  Only theirs:",
-                pd.Series([" ".join(calls[site]) for site in calls.keys() - ours]).value_counts().to_dict(),
-            )
+            genotypes = pd.Series([" ".join(calls[site]) for site in calls.keys() - ours])
+            print("  Only theirs:", genotypes.value_counts().to_dict())
 
 
 def main() -> None:

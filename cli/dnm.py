@@ -1,29 +1,18 @@
 """`conatlas dnm`."""
 
-import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from conatlas.api.notes import say
-from conatlas.api.outputs import write_together
-from conatlas.api.store import ready_store
 from conatlas.cli.common import ReplaceOption, StoreOption, option
 from conatlas.cli.wording import as_options
 from conatlas.data.errors import InputError
 
 if TYPE_CHECKING:
-    from conatlas.pipeline.denovo.results import Results
+    from conatlas.pipeline.denovo.analysis import Analysis
 
 Texts = list[str] | None
-# Files that an analysis does not always write. One left by an earlier run would pass for this run's.
-OPTIONAL = (
-    *("by_class", "by_gene", "gene_sets", "go", "multi_hit", "z_shift", "other_rates", "rows", "case_control"),
-    *("rows_controls", "cohorts", "cohort_ratios", "groups", "group_ratios", "carriers", "power"),
-    *("by_state", "by_state_group", "by_state_change", "state_rows", "per_child", "de_novo_calls"),
-)
 
 
 def dnm(
@@ -78,150 +67,90 @@ def dnm(
     store: StoreOption = None,
 ) -> None:
     """Test de novo mutations against the mutation rates. Without --out, add them to the store as a cohort."""
-    from conatlas.api.denovo.outputs import files
-    from conatlas.api.denovo.sections.children import who_was_counted
-    from conatlas.api.denovo.sections.cohorts import overlap_warnings
-    from conatlas.api.gene_lists import renamed_genes
-    from conatlas.data.store import name_from
-    from conatlas.pipeline.denovo import rate_tables
-    from conatlas.pipeline.denovo.analysis import Settings
-    from conatlas.pipeline.denovo.annotation import why_bare
-    from conatlas.pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
-    from conatlas.pipeline.denovo.calling import Calling
-    from conatlas.pipeline.denovo.children import read_children
-    from conatlas.pipeline.denovo.design import Design
-    from conatlas.pipeline.denovo.intake import read_mutations
-    from conatlas.pipeline.denovo.results import Results
-    from conatlas.pipeline.denovo.stored import save_study
-    from conatlas.pipeline.denovo.study import build_study
-    from conatlas.pipeline.denovo.trios import Limits
-    from conatlas.pipeline.denovo.typed import trio_counts
-    from conatlas.pipeline.genome.genes.resolve import gene_index
-    from conatlas.pipeline.genome.genes.sets import read_sets
-    from conatlas.pipeline.io.pedigree import read_pedigree
-    from conatlas.pipeline.io.source import Source
+    from conatlas.api.denovo import workflow
+    from conatlas.pipeline.denovo.cohort import trio_counts
+    from conatlas.pipeline.denovo.power import DEFAULT_RISK
 
-    source = file if file.is_file() else Source.open(file)  # a pipe can be read only once
-    given_limits = {
-        "min_gq": min_gq,
-        "min_depth": min_depth,
-        "min_allele_balance": min_allele_balance,
-        "max_parent_reads": max_parent_reads,
-        "max_frequency": max_frequency,
-    }
-    if no_limits and any(value is not None for value in given_limits.values()):
-        raise InputError("Give genotype limits or --no-limits, not both.")
-    calling = Calling(
-        pedigree=read_pedigree(Source.open(ped)) if ped else None,
-        limits=None if no_limits else Limits.given(given_limits),
-        tag=tag,
-        assembly=assembly,
-    )
-    design = Design(
-        trios,
-        males,
-        females,
+    if out is None:  # no further test is run, so their inputs are not read
+        gene_set = group_trios = regions = None
+    result = workflow.dnm(
+        file,
+        trios=trios,
+        ped=ped,
+        males=males,
+        females=females,
         sequencing=sequencing,
-        control_trios=control_trios,
-        controls=controls,
+        assembly=assembly,
+        rates=rates,
+        as_published=as_published,
+        calibrate=calibrate,
+        gene_trios=trio_counts(gene_trios or [], "GENE"),
+        sheet=sheet,
+        column=_headings_by_role(column or []),
+        keep=keep or (),
+        tag=tag,
+        min_gq=min_gq,
+        min_depth=min_depth,
+        min_allele_balance=min_allele_balance,
+        max_parent_reads=max_parent_reads,
+        max_frequency=max_frequency,
+        no_limits=no_limits,
         cases=cases,
-        keep=tuple(keep or ()),
-        assembly=assembly or None,
-    )
-    opened = ready_store(store)
-    index = gene_index(opened)
-    intake = read_mutations(
-        source, index, sheet, _roles(column or []), calling=calling, fields=[*design.columns, split]
-    )
-    study = build_study(intake, design, read_children(Source.open(children)) if children else None)
-    table = None
-    if _is_file(rates) and not opened.exists(rates):
-        table = rate_tables.read_rates(Source.open(Path(rates)), index)
-    elif rates:
-        table = rate_tables.stored_rates(opened, rates)
-    results = Results(opened, study, Settings(as_published, calibrate, trio_counts(gene_trios or [], "GENE")), table)
-    for note in who_was_counted(results):
-        say(f"{note.title}: {note.text}")
-    if not results.bare:
-        _summarise(results)
-    if out is None:
-        saved = save_study(opened, name or name_from(file.name), study, source, overwrite=replace)
-        print(f"Added to the store: {', '.join(d.name for d in saved)}. For tables and a report, use --out DIR.")
-        return
-
-    questions = Questions(
-        focus=focus,
-        sets=tuple(given for given in gene_set or [] if not _is_file(given)),
-        own_sets=tuple(s for f in gene_set or [] if _is_file(f) for s in read_sets(Source.open(Path(f)), index)),
+        controls=controls,
+        control_trios=control_trios,
+        children=children,
+        gene_set=gene_set or (),
         intersect=intersect,
         constraint=constraint,
         other_rates=other_rates,
-        compare=tuple(compare or ()),
+        compare=compare or (),
         split=split,
         cut=cut,
         group_trios=trio_counts(group_trios or [], "GROUP"),
         trait=trait,
         trait_cut=trait_cut,
         trait_set=trait_set,
+        focus=focus,
         power_gene=power_gene,
         relative_risk=DEFAULT_RISK if relative_risk is None else relative_risk,
         alleles=alleles,
-        callable=Source.open(regions) if regions else None,
+        callable_regions=regions,
+        store=store,
     )
-    say(*(note.text for note in renamed_genes(questions.own_sets)))
-    inputs = [
-        file,
-        *filter(None, [ped, children, regions]),
-        *(Path(given) for given in (rates, *(gene_set or [])) if _is_file(given)),
-    ]
-    _write(out, dict(files(answers := Answers(results, questions), as_options)), inputs)
-    if results.bare:
-        say(f"Note: {file.name} {why_bare(study.cases)}")
-    else:
-        say(*overlap_warnings(answers))
-    if answers.state_tables():
-        print(f"Tested {answers.states.tested:,} mutations by the states of {answers.states.background.dataset.name}.")
+    # The totals are printed first, so that they are seen even if saving or a further test fails.
+    if not result.analysis.bare:
+        _print_totals(result.analysis)
+    if out is None:
+        saved = result.save(name, replace=replace)
+        print(f"Added to the store: {', '.join(saved)}. For tables and a report, use --out DIR.")
+        return
+    result.write(out, wording=as_options)
+    states = result.analysis.states_if_possible
+    if states:
+        print(f"Tested {states.tested:,} mutations by the states of {states.background.dataset.name}.")
     print(f"Wrote {out / 'report.html'} and the tables beside it.")
 
 
-def _is_file(given: str) -> bool:
-    return "/" in given or Path(given).is_file()
+def _headings_by_role(pairs: list[str]) -> dict[str, str]:
+    headings = {}
+    for pair in pairs:
+        if "=" not in pair:
+            raise InputError(f"“{pair}” is not of the form ROLE=HEADING, such as gene=Symbol.")
+        role, heading = pair.split("=", 1)
+        headings[role.strip().lower()] = heading.strip()
+    return headings
 
 
-def _roles(pairs: list[str]) -> dict[str, str]:
-    if bad := [pair for pair in pairs if "=" not in pair]:
-        raise InputError(f"“{bad[0]}” is not of the form ROLE=HEADING, such as gene=Symbol.")
-    return {role.strip().lower(): heading.strip() for role, _, heading in (pair.partition("=") for pair in pairs)}
-
-
-def _summarise(results: "Results") -> None:
-    from conatlas.api.denovo.sections import ledger
+def _print_totals(analysis: "Analysis") -> None:
     from conatlas.components import text
 
-    print(ledger.fates(results).note, ledger.headline(results), sep="\n", file=sys.stderr)
-    for note in ledger.checks(results):
-        say(f"{note.title or 'Note'}: {note.text}")
-    if results.case_control is not None:
+    if analysis.case_control is not None:
         print("Cases against controls:")
-        for row in results.case_control.to_dict("records"):
+        for row in analysis.case_control.to_dict("records"):
             counts = f"{row['observed']:>8,} vs {row['other_observed']:>9,}"
             print(f"  {row['class']:5}{counts}  {text.fixed(row['ratio'])}-fold  p = {text.p_value(row['log10_p'])}")
-    print(f"Against the {results.cases.rates.name} rates:")
-    for row in results.by_class.to_dict("records"):
+    print(f"Against the {analysis.cases.rates.name} rates:")
+    for row in analysis.by_class.to_dict("records"):
         verdict = "calibration" if row["class"] == "syn" else f"p = {text.p_value(row['log10_p'])}"
         counts = f"{row['observed']:>8,} vs {text.amount(row['expected']):>9}"
         print(f"  {row['class']:5}{counts}  {row['fold']:.2f}-fold  {verdict}")
-
-
-def _write(folder: Path, contents: dict[str, Iterable[str]], inputs: list[Path]) -> None:
-    stale = [folder / f"{name}.tsv" for name in OPTIONAL if f"{name}.tsv" not in contents]
-    for path in (*stale, *(folder / name for name in contents)):
-        if path.exists() and any(path.samefile(given) for given in inputs):
-            raise InputError("is an input, and has the name of an output. Choose another --out folder.", str(path))
-    earlier_run = (folder / "report.html").exists() and any(
-        (folder / f"{name}.tsv").exists() for name in ("by_class", "by_state")
-    )
-    folder.mkdir(parents=True, exist_ok=True)
-    write_together({folder / name: content for name, content in contents.items()}, inputs)
-    for path in stale if earlier_run else ():
-        path.unlink(missing_ok=True)

@@ -1,35 +1,139 @@
-"""The files of an analysis: the same from `conatlas dnm --out` and from the page's downloads."""
+"""The files of an analysis: the same from Python, from the command and from the page's downloads."""
 
-from collections.abc import Iterable, Iterator
+import io
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import pandas as pd
 
 from conatlas.api.denovo.sections import SECTIONS, ledger
+from conatlas.api.outputs import write_together
 from conatlas.components.blocks import Block, Note
-from conatlas.components.pages.denovo import TABS
 from conatlas.components.report import report_html
-from conatlas.data.messages import Wording
+from conatlas.data.errors import InputError
+from conatlas.data.messages import Wording, setting
 from conatlas.data.tsv import tsv_parts
+from conatlas.pipeline.denovo import comparison
+from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.annotation import why_bare
-from conatlas.pipeline.denovo.answers import Answers
+from conatlas.pipeline.denovo.by_state import StateTests
 from conatlas.pipeline.denovo.methods import methods
 
+REPORT = "report.html"
 
-def report(answers: Answers, wording: Wording) -> str:
-    own = answers.results
-    sections: dict[str, list[Block]] = {
-        "Checks": [Note(why_bare(own.study.cases), "warning", own.study.cases.title)]
-        if own.bare
-        else [*ledger.checks(own), ledger.fates(own)]
+
+def _power(analysis: Analysis) -> pd.DataFrame | None:
+    if not analysis.power:
+        return None
+    return analysis.power.by_risk.assign(**{"gene": analysis.power.gene, "class": analysis.focus})
+
+
+# By the name of the file. These need consequences; None is for a table that does not apply.
+CODING_TABLES: dict[str, Callable[[Analysis], pd.DataFrame | None]] = {
+    "by_class": lambda analysis: analysis.by_class,
+    "by_gene": lambda analysis: analysis.by_gene,
+    "gene_sets": lambda analysis: analysis.gene_sets,
+    "go": lambda analysis: analysis.go,
+    "multi_hit": lambda analysis: analysis.multi_hit.table,
+    "z_shift": lambda analysis: analysis.z_shift,
+    "other_rates": lambda analysis: analysis.under_other_rates,
+    "rows": lambda analysis: analysis.cases.rows,
+    "case_control": lambda analysis: analysis.case_control,
+    "rows_controls": lambda analysis: analysis.controls.rows if analysis.controls else None,
+    "per_child": lambda analysis: analysis.children,
+    "de_novo_calls": lambda analysis: analysis.calls,
+    "cohorts": lambda analysis: comparison.folds(analysis.cohorts) if len(analysis.cohorts) > 1 else None,
+    "cohort_ratios": lambda analysis: analysis.cohort_ratios if len(analysis.cohorts) > 1 else None,
+    "groups": lambda analysis: comparison.folds(analysis.groups) if analysis.split else None,
+    "group_ratios": lambda analysis: analysis.group_ratios if analysis.split else None,
+    "carriers": lambda analysis: analysis.carriers if analysis.trait else None,
+    "power": _power,
+}
+STATE_TABLES: dict[str, Callable[[StateTests], pd.DataFrame]] = {
+    "by_state": lambda tests: tests.by_state,
+    "by_state_group": lambda tests: tests.by_group,
+    "by_state_change": lambda tests: tests.by_change,
+    "state_rows": lambda tests: tests.rows,
+}
+TABLES = (*CODING_TABLES, *STATE_TABLES)
+
+
+def table(analysis: Analysis, name: str) -> pd.DataFrame | None:
+    """One of `TABLES`, with its p-values still in logs. None if it does not apply to this analysis."""
+    if name in STATE_TABLES:
+        tests = analysis.states_if_possible
+        return STATE_TABLES[name](tests) if tests else None
+    if analysis.bare:
+        return None
+    return CODING_TABLES[name](analysis)
+
+
+def result_blocks(analysis: Analysis) -> dict[str, list[Block]]:
+    """The blocks of each section of the report, by its heading."""
+    return {
+        section.heading: section.blocks(analysis) for key, section in SECTIONS.items() if _is_reported(analysis, key)
     }
-    # The report is for passing on, so it leaves out the children's own rows.
-    for key, parts in SECTIONS.items():
-        wanted = bool(answers.state_tables()) if key == "states" else key != "rows" and not own.bare
-        sections[TABS[key]] = [block for part in parts for block in part(answers)] if wanted else []
-    sections["Methods"] = [Note(methods(answers))]
-    return report_html(f"De novo analysis of {own.study.cases.title}", sections, wording)
 
 
-def files(answers: Answers, wording: Wording) -> Iterator[tuple[str, Iterable[str]]]:
-    """Names, and contents in parts. Any input error comes before the first."""
-    tables, page = answers.tables(), report(answers, wording)
-    yield from ((f"{name}.tsv", tsv_parts(table)) for name, table in tables.items())
-    yield "report.html", [page]
+def _is_reported(analysis: Analysis, section: str) -> bool:
+    if section == "rows":
+        return False  # a report is for passing on, and these name children
+    if section == "states":
+        return analysis.states_if_possible is not None
+    return not analysis.bare
+
+
+def report(analysis: Analysis, wording: Wording) -> str:
+    """The checks, every figure and the methods, as one HTML page."""
+    cases = analysis.study.cases
+    checks: list[Block]
+    if analysis.bare:
+        checks = [Note(why_bare(cases), "warning", title=cases.title)]
+    else:
+        checks = [*ledger.checks(analysis), ledger.fates(analysis)]
+    sections = {"Checks": checks, **result_blocks(analysis)}
+    sections["Methods"] = [Note(methods(analysis))]
+    return report_html(f"De novo analysis of {cases.title}", sections, wording)
+
+
+def _files(analysis: Analysis, wording: Wording) -> dict[str, Iterable[str]]:
+    """Each file's text, in parts that are made as they are read. Any input error comes before the first."""
+    files: dict[str, Iterable[str]] = {}
+    for name in TABLES:
+        frame = table(analysis, name)
+        if frame is not None:
+            files[f"{name}.tsv"] = tsv_parts(frame)
+    files[REPORT] = [report(analysis, wording)]
+    return files
+
+
+def zipped(analysis: Analysis, wording: Wording) -> bytes:
+    """Every table and the report, as a zip file."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, parts in _files(analysis, wording).items():
+            archive.writestr(name, "".join(parts))
+    return packed.getvalue()
+
+
+def write_folder(analysis: Analysis, folder: Path, wording: Wording, inputs: Sequence[Path]) -> None:
+    """Write every table and the report. An earlier run's other tables are removed: they would pass for this run's."""
+    files = {folder / name: parts for name, parts in _files(analysis, wording).items()}
+    table_paths = [folder / f"{name}.tsv" for name in TABLES]
+    unwritten = [path for path in table_paths if path not in files]
+    for path in (*unwritten, *files):
+        if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
+            raise InputError(
+                f"is an input, and has the name of an output. Choose another {setting('out')} folder.", str(path)
+            )
+    stale = unwritten if _holds_a_run(folder) else []
+    folder.mkdir(parents=True, exist_ok=True)
+    write_together(files, inputs)
+    for path in stale:
+        path.unlink(missing_ok=True)
+
+
+def _holds_a_run(folder: Path) -> bool:
+    has_tables = (folder / "by_class.tsv").exists() or (folder / "by_state.tsv").exists()
+    return has_tables and (folder / REPORT).exists()

@@ -9,7 +9,7 @@ from dash.development.base_component import Component
 
 from conatlas.api.denovo.sections import SECTIONS, children, ledger
 from conatlas.callbacks import allele_tables, choices, uploads, views
-from conatlas.callbacks.denovo import reading, saving, sidebar
+from conatlas.callbacks.denovo import buttons, reading, sidebar
 from conatlas.callbacks.site import Site, guarded, problem
 from conatlas.components.blocks import Block
 from conatlas.components.pages import denovo as layout
@@ -17,29 +17,37 @@ from conatlas.components.pages.controls import Form, View, options
 from conatlas.components.panels import listing
 from conatlas.components.theme import class_name
 from conatlas.data.errors import InputError
+from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.annotation import why_bare
-from conatlas.pipeline.denovo.answers import DEFAULT_RISK
+from conatlas.pipeline.denovo.power import DEFAULT_RISK
 from conatlas.pipeline.denovo.trios import Limits
 from conatlas.pipeline.genome.variants.headings import HEADINGS
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
-# A fault in one tab's controls must not show in the others.
-OWN_CONTROLS: dict[str, View] = {
+# A fault in one tab's controls must not show in the others, so there they count as blank.
+BLANK_OUTSIDE_TAB: dict[str, View] = {
     "sets": {"list": "", "sets_file": None},
     "compare": {"group_trios": "", "cut": "", "trait_cut": ""},
     "power": {"risk": ""},
     "states": {"callable": None},
 }
-KEPT = [*(key for own in OWN_CONTROLS.values() for key in own if key not in layout.VIEW), "split", "trait", "trait_set"]
+# These may hold something of an upload, so the browser keeps them and no link does.
+KEPT_OUT_OF_LINKS = ["list", "sets_file", "group_trios", "cut", "trait_cut", "callable", "split", "trait", "trait_set"]
+# What these offer depends on the analysis.
+COLUMN_PICKERS = ("split", "trait")
+PICKERS = ("class", *COLUMN_PICKERS)
 
 
 def page(site: Site, visit: views.Visit) -> list[Component]:
-    linked, analysed = visit.view(layout.VIEW), visit.analysed or {}
+    """The layout, with its controls as a link sets them, or else as they were when last analysed."""
+    linked = visit.view(layout.VIEW)
+    analysed = visit.analysed or {}
     view = {**analysed, **linked} if visit.search else {**linked, **analysed}
-    view["tab"] = view["tab"] if view["tab"] in SECTIONS else "summary"
+    if view["tab"] not in SECTIONS:
+        view["tab"] = "summary"
     offered = {
         "cohorts": choices.datasets(site.store, "cohort"),
-        "rates": options({d.name: f"{d.name}: {d.title}" for d in site.store.datasets("rates")}),
+        "rates": options({rates.name: f"{rates.name}: {rates.title}" for rates in site.store.datasets("rates")}),
         "releases": choices.datasets(site.store, "constraint"),
         "sets": choices.gene_sets(site.store, view["sets"]),
         "assemblies": choices.assemblies(site.store),
@@ -48,74 +56,95 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
     return layout.layout(Form("denovo", view, MAX_FILE_BYTES), offered, HEADINGS, DEFAULT_RISK, asdict(Limits()))
 
 
-def section(site: Site, form: View, asked: View, tab: str) -> Iterator[Block]:
-    for other, blank in OWN_CONTROLS.items():
-        asked = asked if other == tab else {**asked, **blank}
-    answers = reading.answers(site, form, asked, every_class=False)
-    if answers.results.bare and tab != "states":
-        yield problem(
-            InputError(why_bare(answers.results.study.cases), answers.results.study.cases.title), "See the States tab."
-        )._replace(tone="warning")
+def section(site: Site, form: View, tab_controls: View, tab: str) -> Iterator[Block]:
+    """One tab's blocks, for the class that is chosen."""
+    for other_tab, blanks in BLANK_OUTSIDE_TAB.items():
+        if other_tab != tab:
+            tab_controls = {**tab_controls, **blanks}
+    analysis = reading.with_further_tests(site, form, tab_controls, every_class=False)
+    if analysis.bare and tab != "states":
+        cases = analysis.study.cases
+        error = InputError(why_bare(cases), cases.title)
+        yield problem(error, "See the States tab.")._replace(tone="warning")
         return
-    for part in SECTIONS[tab]:
-        yield from guarded(part(answers))
+    for part in SECTIONS[tab].parts:
+        yield from guarded(part(analysis))
 
 
 def register(app: Dash, site: Site) -> None:
-    views.remember(app, "denovo", layout.VIEW, KEPT)
+    """Connect every control of the page."""
+    views.remember(app, "denovo", layout.VIEW, KEPT_OUT_OF_LINKS)
     choices.register_set_search(app, site.store, "denovo-sets")
     for key in ("sets_file", "callable"):
         uploads.register_zone(app, site, f"denovo-{key}")
     sidebar.register(app, site)
-    saving.register(app, site)
-    pickers = ("class", "split", "trait")
+    buttons.register(app, site)
+    _register_header(app, site)
+    _register_tabs(app, site)
 
+
+def _register_header(app: Dash, site: Site) -> None:
     @app.callback(
         output={
             "header": Output("denovo-header", "children"),
-            "shown": (Output("denovo-results", "hidden"), Output("denovo-welcome", "hidden")),
-            "unused": [Output(f"denovo-ask-{key}", "hidden") for key in ("split", "trait")],
-            "pickers": {key: (Output(f"denovo-{key}", "data"), Output(f"denovo-{key}", "value")) for key in pickers},
+            "hide_results": Output("denovo-results", "hidden"),
+            "hide_welcome": Output("denovo-welcome", "hidden"),
+            "hide_pickers": {key: Output(f"denovo-ask-{key}", "hidden") for key in COLUMN_PICKERS},
+            "pickers": {key: (Output(f"denovo-{key}", "data"), Output(f"denovo-{key}", "value")) for key in PICKERS},
         },
-        inputs={"form": Input("denovo-analysed", "data"), "chosen": views.wires(State, "denovo", pickers)},
+        inputs={"form": Input("denovo-analysed", "data"), "chosen": views.wires(State, "denovo", PICKERS)},
     )
     def header(form: View | None, chosen: View) -> dict[str, Any]:
         blank: dict[str, Any] = {
             "header": None,
-            "shown": (not form, bool(form)),
-            "pickers": dict.fromkeys(pickers, (no_update,) * 2),
+            "hide_results": not form,
+            "hide_welcome": bool(form),
+            "hide_pickers": dict.fromkeys(COLUMN_PICKERS, True),
+            "pickers": dict.fromkeys(PICKERS, (no_update, no_update)),
         }
-        blank["unused"] = [True, True]
         if not form:
             return blank
         try:
-            results = reading.results(site, form)
+            analysis = reading.results(site, form)
         except InputError:
             return blank  # the section says why
-        study, cohort = results.study, results.study.cases
-        actions = layout.actions(
-            f"{cohort.title}: {cohort.trios:,} trios", can_save=site.writable and bool(study.intake)
-        )
-        if results.bare:
-            return blank | {"header": [actions, site.render(children.who_was_counted(results))]}
-        traits = choices.column_options(study.children) if study.children else {}
-        offered = {
-            "class": {name: class_name(name) for name in results.cases.classes},
-            "split": traits | (choices.column_options(study.intake.table) if study.intake else {}),
-            "trait": traits,
-        }
-        values = {key: chosen[key] if chosen[key] in offered[key] else layout.VIEW.get(key) for key in pickers}
-        parts = [
-            actions,
-            site.render([*children.who_was_counted(results), *ledger.checks(results)]),
-            layout.ledger(ledger.headline(results), listing(ledger.fates(results))),
-        ]
+        if analysis.bare:
+            return blank | {"header": _header(site, analysis)}
+        offered = _offered(analysis)
+        values = {key: chosen[key] if chosen[key] in offered[key] else layout.VIEW.get(key) for key in PICKERS}
         return blank | {
-            "header": parts,
-            "unused": [not offered["split"], not traits],
-            "pickers": {key: (options(offered[key]), values[key]) for key in pickers},
+            "header": _header(site, analysis),
+            "hide_pickers": {key: not offered[key] for key in COLUMN_PICKERS},
+            "pickers": {key: (options(offered[key]), values[key]) for key in PICKERS},
         }
 
+
+def _header(site: Site, analysis: Analysis) -> list[Component]:
+    cases = analysis.study.cases
+    can_save = site.writable and analysis.study.mutation_file is not None
+    actions = layout.actions(f"{cases.title}: {cases.trios:,} trios", can_save=can_save)
+    if analysis.bare:
+        return [actions, site.render(children.who_was_counted(analysis))]
+    return [
+        actions,
+        site.render([*children.who_was_counted(analysis), *ledger.checks(analysis)]),
+        layout.ledger(ledger.headline(analysis), listing(ledger.fates(analysis))),
+    ]
+
+
+def _offered(analysis: Analysis) -> dict[str, dict[str, str]]:
+    """The labels of each picker's choices, by their values."""
+    study = analysis.study
+    child_columns = choices.column_options(study.children) if study.children else {}
+    file_columns = choices.column_options(study.mutation_file.table) if study.mutation_file else {}
+    return {
+        "class": {name: class_name(name) for name in analysis.cases.classes},
+        "split": child_columns | file_columns,
+        "trait": child_columns,
+    }
+
+
+def _register_tabs(app: Dash, site: Site) -> None:
     app.clientside_callback(
         "(tab) => ['z', 'states', 'recurrence', 'rows'].includes(tab)",  # these show every class
         Output("denovo-class", "disabled"),
@@ -127,9 +156,12 @@ def register(app: Dash, site: Site) -> None:
         inputs={
             "form": Input("denovo-analysed", "data"),
             "tab": Input("denovo-tab", "value"),
-            "asked": views.wires(Input, "denovo", reading.QUESTIONS),
+            "tab_controls": views.wires(Input, "denovo", reading.TAB_CONTROLS),
         },
     )
-    def show(form: View | None, tab: str, asked: View) -> list[Any]:
-        upload = ((form or {}).get("file") or {}).get("token", "")
-        return [form and site.render(section(site, form, asked, tab), upload=upload), [key != tab for key in SECTIONS]]
+    def show(form: View | None, tab: str, tab_controls: View) -> list[Any]:
+        hide_controls = [key != tab for key in SECTIONS]
+        if not form:
+            return [None, hide_controls]
+        receipt = form.get("file") or {}
+        return [site.render(section(site, form, tab_controls, tab), upload=receipt.get("token", "")), hide_controls]

@@ -1,6 +1,11 @@
-"""From the values of the page's controls to an analysis, remembered so that a change of tab does not repeat it."""
+"""From the values of the page's controls to an analysis.
+
+Two steps are remembered: the file as read, so that a change of trios does not read it again, and the base analysis,
+so that a change of tab or of a tab's control does not count again.
+"""
 
 from dataclasses import fields, replace
+from typing import Any
 
 from conatlas.callbacks.memory import frame_bytes
 from conatlas.callbacks.site import Site
@@ -8,141 +13,195 @@ from conatlas.callbacks.uploads import held
 from conatlas.callbacks.views import number
 from conatlas.components.pages.controls import View
 from conatlas.data.errors import InputError
-from conatlas.pipeline.denovo.analysis import Settings
-from conatlas.pipeline.denovo.answers import DEFAULT_RISK, Answers, Questions
+from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.calling import Calling
 from conatlas.pipeline.denovo.children import read_children
-from conatlas.pipeline.denovo.design import Design
-from conatlas.pipeline.denovo.intake import Intake, read_mutations
+from conatlas.pipeline.denovo.cohort import trio_counts
+from conatlas.pipeline.denovo.intake import MutationFile, read_mutations
+from conatlas.pipeline.denovo.power import DEFAULT_RISK
 from conatlas.pipeline.denovo.rate_tables import read_rates, stored_rates
-from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.selection import rule_columns
 from conatlas.pipeline.denovo.stored import load_study
 from conatlas.pipeline.denovo.study import Study, build_study
 from conatlas.pipeline.denovo.trios import Limits
-from conatlas.pipeline.denovo.typed import trio_counts
 from conatlas.pipeline.genome.genes.resolve import gene_index
-from conatlas.pipeline.genome.genes.sets import from_text, read_sets
+from conatlas.pipeline.genome.genes.sets import GeneSet, from_text, read_sets
 from conatlas.pipeline.genome.variants.headings import HEADINGS
 from conatlas.pipeline.io.pedigree import read_pedigree
 from conatlas.pipeline.io.source import MB
 
+# The sidebar's controls, whose values are the `form`.
 ROLES = [f"role_{role}" for role in HEADINGS]
 COUNTS = ("trios", "males", "females", "control_trios")
 LIMITS = tuple(limit.name for limit in fields(Limits))
 CALLING = ("pedigree", *LIMITS, "no_limits", "tag")
 UPLOAD = ("file", "sheet", *ROLES, *COUNTS, *CALLING, "sequencing", "cases", "controls", "keep", "children")
 SIDEBAR = (*UPLOAD, "assembly", "cohort", "rates", "own_rates", "published", "calibrate", "gene_trios")
-QUESTIONS = (
-    *("class", "sets", "list", "sets_file", "intersect", "release", "other_rates", "compare"),
-    *("split", "cut", "group_trios", "trait", "trait_cut", "trait_set", "gene", "risk", "alleles", "callable"),
+
+SET_CONTROLS = ("sets", "list", "sets_file", "intersect")
+COMPARISON_CONTROLS = ("compare", "split", "cut", "group_trios", "trait", "trait_cut", "trait_set")
+POWER_CONTROLS = ("gene", "risk")
+STATE_CONTROLS = ("alleles", "callable")
+TAB_CONTROLS = (
+    "class",
+    *SET_CONTROLS,
+    "release",
+    "other_rates",
+    *COMPARISON_CONTROLS,
+    *POWER_CONTROLS,
+    *STATE_CONTROLS,
 )
 UNUSED = "-"  # a role that the user has switched off
+PER_GENE_TABLE_BYTES = 5 * MB  # of each cohort
 
 
-def intake(site: Site, form: View) -> Intake:
+def mutation_file(site: Site, form: View) -> MutationFile:
     """The upload as read with the form's pedigree, limits and columns."""
     source = held(site, form["file"])
     pedigree = held(site, form["pedigree"]) if form["pedigree"] else None
-    chosen = {key.removeprefix("role_"): "" if form[key] == UNUSED else form[key] for key in ROLES if form[key]}
-    named = _design(form).columns
+    chosen = _chosen_columns(form)
+    _counts(form)  # a mistyped count is reported before a long read
+    named_by_rules = rule_columns(**_rules(form))
 
-    def read() -> Intake:
+    def read() -> MutationFile:
         calling = Calling(
             pedigree=read_pedigree(pedigree) if pedigree else None,
             limits=None if form["no_limits"] else Limits.given({key: number(form[key]) for key in LIMITS}),
             tag=form["tag"].strip(),
             assembly=form["assembly"] or "",
         )
-        index = gene_index(site.store)
-        return read_mutations(source, index, form["sheet"] or None, chosen, calling=calling, fields=named)
+        sheet = form["sheet"] or None
+        return read_mutations(source, gene_index(site.store), sheet, chosen, calling=calling, fields=named_by_rules)
 
-    key = [form["file"]["token"], form["sheet"], chosen, named, form["assembly"], [form[name] for name in CALLING]]
-    return site.remembered(key, read, _intake_size)
-
-
-def _intake_size(read: Intake) -> int:
-    uncalled = [read.vcf.uncalled.lines] if read.vcf else []
-    return frame_bytes(read.table.cells, read.entries, *uncalled)
+    calling_values = [form[key] for key in CALLING]
+    key = [form["file"]["token"], form["sheet"], chosen, named_by_rules, form["assembly"], calling_values]
+    return site.remembered(key, read, _file_bytes)
 
 
-def _design(form: View) -> Design:
-    trios, males, females, control_trios = (number(form[key]) for key in COUNTS)
-    if any(isinstance(count, float) for count in (trios, males, females, control_trios)):
+def _chosen_columns(form: View) -> dict[str, str]:
+    chosen = {}
+    for role in HEADINGS:
+        heading = form[f"role_{role}"]
+        if heading:
+            chosen[role] = "" if heading == UNUSED else heading
+    return chosen
+
+
+def _counts(form: View) -> dict[str, Any]:
+    counts = {key: number(form[key]) for key in COUNTS}
+    if any(isinstance(count, float) for count in counts.values()):
         raise InputError("Trios, sons and daughters are whole numbers. Leave out the decimal point.")
-    return Design(
-        trios,
-        males,
-        females,
-        sequencing=form["sequencing"],
-        control_trios=control_trios,
-        controls=form["controls"].strip(),
-        cases=form["cases"].strip(),
-        keep=tuple(rule.strip() for rule in form["keep"].split(";") if rule.strip()),
-        assembly=form["assembly"],
+    return counts
+
+
+def _rules(form: View) -> dict[str, Any]:
+    return {
+        "keep": [rule.strip() for rule in form["keep"].split(";") if rule.strip()],
+        "cases": form["cases"].strip(),
+        "controls": form["controls"].strip(),
+    }
+
+
+def _file_bytes(file: MutationFile) -> int:
+    size = frame_bytes(file.table.cells, file.entries)
+    if file.vcf:
+        size += frame_bytes(file.vcf.uncalled.lines)
+    return size
+
+
+def results(site: Site, form: View) -> Analysis:
+    """The base analysis that the sidebar describes."""
+    if form["file"] and not form["cohort"]:
+        # Looking an upload up marks it as in use, so that it is not dropped as idle.
+        held(site, form["file"])
+        if form["pedigree"]:
+            held(site, form["pedigree"])
+    return site.remembered([form, site.versions()], lambda: _analyse(site, form), _analysis_bytes)
+
+
+def _analyse(site: Site, form: View) -> Analysis:
+    gene_trios = trio_counts([form["gene_trios"]], "GENE")
+    rates = None
+    if form["own_rates"]:
+        rates = read_rates(held(site, form["own_rates"]), gene_index(site.store))
+    elif form["rates"]:
+        rates = stored_rates(site.store, form["rates"])
+    return Analysis(
+        site.store,
+        _study(site, form),
+        rates=rates,
+        as_published=form["published"],
+        calibrate=form["calibrate"],
+        gene_trios=gene_trios,
     )
 
 
 def _study(site: Site, form: View) -> Study:
     if form["cohort"]:
-        study = load_study(site.store, form["cohort"])
-        assembly = study.cases.assembly or form["assembly"]
-        controls = replace(study.controls, assembly=assembly) if study.controls else None
-        return replace(study, cases=replace(study.cases, assembly=assembly), controls=controls)
+        return load_study(site.store, form["cohort"]).with_default_assembly(form["assembly"])
     children = read_children(held(site, form["children"])) if form["children"] else None
-    return build_study(intake(site, form), _design(form), children)
-
-
-def _analyse(site: Site, form: View) -> Results:
-    settings = Settings(form["published"], form["calibrate"], trio_counts([form["gene_trios"]], "GENE"))
-    if form["own_rates"]:
-        rates = read_rates(held(site, form["own_rates"]), gene_index(site.store))
-    else:
-        rates = form["rates"] and stored_rates(site.store, form["rates"])
-    return Results(site.store, _study(site, form), settings, rates or None)
-
-
-def _size(results: Results) -> int:
-    """This also runs the analyses, so that their input errors come before anything is remembered."""
-    analyses = [] if results.bare else list(filter(None, (results.cases, results.controls)))
-    cells = [results.study.intake.table.cells] if results.study.intake else []
-    return frame_bytes(*cells) + sum(5 * MB + frame_bytes(a.rows, a.mutations, a.cohort.entries) for a in analyses)
-
-
-def results(site: Site, form: View) -> Results:
-    if form["file"] and not form["cohort"]:
-        for receipt in filter(None, (form["file"], form["pedigree"])):
-            held(site, receipt)  # in use, so not idle
-    return site.remembered([form, site.versions()], lambda: _analyse(site, form), _size)
-
-
-def answers(site: Site, form: View, asked: View, *, every_class: bool) -> Answers:
-    index = gene_index(site.store)
-    own_sets = read_sets(held(site, asked["sets_file"]), index) if asked["sets_file"] else []
-    if asked["list"].strip():
-        own_sets.append(from_text("pasted", "Pasted list", asked["list"], index))
-    risk = number(asked["risk"])
-    questions = Questions(
-        focus=asked["class"],
-        every_class=every_class,
-        sets=tuple(asked["sets"]),
-        own_sets=tuple(own_sets),
-        intersect=asked["intersect"],
-        constraint=asked["release"],
-        other_rates=asked["other_rates"] or "",
-        compare=tuple(asked["compare"]),
-        power_gene=asked["gene"].strip(),
-        relative_risk=DEFAULT_RISK if risk is None else risk,
-        alleles=asked["alleles"] or "",
-        callable=held(site, asked["callable"]) if asked["callable"] else None,
+    return build_study(
+        mutation_file(site, form),
+        **_counts(form),
+        **_rules(form),
+        sequencing=form["sequencing"],
+        assembly=form["assembly"],
+        children=children,
     )
-    if not form["cohort"]:
-        questions = replace(
-            questions,
-            split=asked["split"] or "",
-            cut=number(asked["cut"]),
-            group_trios=trio_counts([asked["group_trios"]], "GROUP"),
-            trait=asked["trait"] or "",
-            trait_cut=number(asked["trait_cut"]),
-            trait_set=asked["trait_set"] or "",
-        )
-    return Answers(results(site, form), questions)
+
+
+def _analysis_bytes(analysis: Analysis) -> int:
+    """This also counts the mutations, so that any input error comes before the analysis is remembered."""
+    size = 0
+    if analysis.study.mutation_file:
+        size += frame_bytes(analysis.study.mutation_file.table.cells)
+    if not analysis.bare:
+        for burden in analysis.burdens.values():
+            size += PER_GENE_TABLE_BYTES + frame_bytes(burden.rows, burden.mutations, burden.cohort.entries)
+    return size
+
+
+def with_further_tests(site: Site, form: View, tab_controls: View, *, every_class: bool) -> Analysis:
+    """The remembered base analysis, with the options of the tabs' controls."""
+    user_sets = _user_sets(site, tab_controls)
+    risk = number(tab_controls["risk"])
+    regions = held(site, tab_controls["callable"]) if tab_controls["callable"] else None
+    by_column = {} if form["cohort"] else _options_by_column(tab_controls)
+    return replace(
+        results(site, form),
+        focus=tab_controls["class"],
+        every_class=every_class,
+        set_names=tuple(tab_controls["sets"]),
+        user_sets=user_sets,
+        intersect=tab_controls["intersect"],
+        constraint=tab_controls["release"],
+        other_rates=tab_controls["other_rates"] or "",
+        compare=tuple(tab_controls["compare"]),
+        power_gene=tab_controls["gene"].strip(),
+        relative_risk=DEFAULT_RISK if risk is None else risk,
+        alleles=tab_controls["alleles"] or "",
+        callable_regions=regions,
+        **by_column,
+    )
+
+
+def _user_sets(site: Site, tab_controls: View) -> tuple[GeneSet, ...]:
+    index = gene_index(site.store)
+    gene_sets = []
+    if tab_controls["sets_file"]:
+        gene_sets += read_sets(held(site, tab_controls["sets_file"]), index)
+    if tab_controls["list"].strip():
+        gene_sets.append(from_text("pasted", "Pasted list", tab_controls["list"], index))
+    return tuple(gene_sets)
+
+
+def _options_by_column(tab_controls: View) -> dict[str, Any]:
+    """Those that need an upload's other columns, which a stored cohort does not keep."""
+    return {
+        "split": tab_controls["split"] or "",
+        "cut": number(tab_controls["cut"]),
+        "group_trios": trio_counts([tab_controls["group_trios"]], "GROUP"),
+        "trait": tab_controls["trait"] or "",
+        "trait_cut": number(tab_controls["trait_cut"]),
+        "trait_set": tab_controls["trait_set"] or "",
+    }

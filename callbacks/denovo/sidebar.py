@@ -22,111 +22,70 @@ from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.table import SheetNeededError, Table
 
 PER_FILE = ("sheet", *ROLES)
-EXAMPLE = dict.fromkeys(COUNTS, "") | {"trios": EXAMPLE_TRIOS, "sequencing": "exomes", "controls": "", "keep": ""}
-EXAMPLE |= {"assembly": None, "cases": "", "pedigree": None}
+NO_COUNTS = dict.fromkeys(COUNTS, "")
+EXAMPLE: dict[str, Any] = {
+    **NO_COUNTS,
+    "trios": EXAMPLE_TRIOS,
+    "sequencing": "exomes",
+    "controls": "",
+    "keep": "",
+    "assembly": None,
+    "cases": "",
+    "pedigree": None,
+}
 STATES_EXAMPLE = EXAMPLE | {"trios": 600_000, "sequencing": "genomes", "assembly": "GRCh38"}
-KEPT = "The results below are still the previous ones."
+SETTABLE = ("file", "cohort", *PER_FILE, *EXAMPLE)
+ANALYSE_BUTTONS = ("analyse", "example", "example-states")
+STILL_PREVIOUS = "The results below are still the previous ones."
 RECOUNT = (
     "This is another file than the last. Check the numbers of trios, the pedigree and the assembly, then press Analyse."
 )
-
-
-def _pickers(table: Table | None, columns: Columns, sheets: list[str]) -> dict[str, Any]:
-    data = options({UNUSED: "(none)"} | choices.column_options(table)) if table else []
-    found = {f"role_{role}": table.label(column) for role, column in columns.items()} if table else {}
-    pickers = {key: (data, found.get(key, "(none)")) for key in ROLES}
-    return pickers | {"sheet": (sheets, (table and table.sheet) or "")}
-
-
-def _read(site: Site, form: View) -> tuple[dict[str, Any], InputError | None]:
-    """What the column pickers offer, and why the file cannot be analysed, if it cannot."""
-    if not form["file"]:
-        return _pickers(None, {}, []), None
-    try:
-        intake = reading.intake(site, form)
-    except ColumnsNeededError as error:
-        return _pickers(error.table, error.columns, error.table.sheets), error
-    except SheetNeededError as error:
-        return _pickers(None, {}, error.sheets), error
-    except InputError as error:
-        return dict.fromkeys(PER_FILE, (no_update, no_update)), error
-    return _pickers(intake.table, intake.columns, intake.table.sheets), None
-
-
-def _inherits_counts(form: View, analysed: View | None) -> bool:
-    """Whether the trio count in the box, or the pedigree, was given for a different file."""
-    if not analysed or not analysed["file"] or form["cohort"] or "digest" not in form["file"]:
-        return False
-    same_rows = (form["file"]["digest"], form["sheet"]) == (analysed["file"].get("digest"), analysed["sheet"])
-    counted_by = "trios" if form["trios"] not in (None, "") else "pedigree"
-    return not same_rows and bool(form[counted_by]) and form[counted_by] == analysed[counted_by]
+Pickers = dict[str, tuple[Any, Any]]  # each one's choices, and its placeholder
 
 
 def register(app: Dash, site: Site) -> None:
+    """Connect the upload zones, the dialog for pasting, and the callback that analyses at every change."""
     for key in ("file", "pedigree", "children", "own_rates"):
         uploads.register_zone(app, site, f"denovo-{key}")
-    settable = ("file", "cohort", *PER_FILE, *EXAMPLE)
 
     @app.callback(
         output={
             "analysed": Output("denovo-analysed", "data"),
             "message": Output("denovo-message", "children"),
-            "values": views.wires(Output, "denovo", settable),
+            "values": views.wires(Output, "denovo", SETTABLE),
             "pickers": {
                 key: (Output(f"denovo-{key}", "data"), Output(f"denovo-{key}", "placeholder")) for key in PER_FILE
             },
-            "folds": {key: Output(f"denovo-{key}-fold", "open") for key in ("columns", "controls")},
-            "stored": Output("denovo-design", "hidden"),
-            "placed": Output("denovo-ask-assembly", "hidden"),
+            "open_columns": Output("denovo-columns-fold", "open"),
+            "open_controls": Output("denovo-controls-fold", "open"),
+            "hide_design": Output("denovo-design", "hidden"),
+            "hide_assembly": Output("denovo-ask-assembly", "hidden"),
         },
         inputs={
             "form": views.wires(Input, "denovo", SIDEBAR),
-            "_": [Input(f"denovo-{key}", "n_clicks") for key in ("analyse", "example", "example-states", "paste-use")],
+            "_": [Input(f"denovo-{key}", "n_clicks") for key in (*ANALYSE_BUTTONS, "paste-use")],
             "pasted": State("denovo-pasted", "value"),
             "analysed": State("denovo-analysed", "data"),
         },
     )
     def analyse(form: View, _: list[int], pasted: str, analysed: View | None) -> dict[str, Any]:
-        pressed = {str(control).removeprefix("denovo-") for control in ctx.triggered_prop_ids.values()}
-        changes: dict[str, Any] = {}
-        if "example" in pressed:
-            changes = EXAMPLE | {"file": uploads.hold(site, example_file(site.store))}
-        elif "example-states" in pressed:
-            variants = example_variants(site.store.get(HUMAN_ALLELES, "alleles"))
-            changes = STATES_EXAMPLE | {"file": uploads.hold(site, variants)}
-            set_props("denovo-tab", {"value": "states"})
-            set_props("denovo-alleles", {"value": HUMAN_ALLELES})
-        elif "paste-use" in pressed:
-            changes = {"file": uploads.hold(site, Source("Pasted rows", pasted.encode(errors="replace")))}
-        if changes or ("file" in pressed and form["file"]):
-            changes |= dict.fromkeys(("cohort", *PER_FILE))
-        if "pedigree" in pressed and form["pedigree"]:  # counts left in the boxes would overrule it
-            changes |= dict.fromkeys(COUNTS, "")
+        touched = {str(control).removeprefix("denovo-") for control in ctx.triggered_prop_ids.values()}
+        changes = _changes(site, form, touched, pasted)
         form = {**form, **changes}
         pickers, unreadable = _read(site, form)
-        out: dict[str, Any] = {
+        sidebar = {
             "analysed": no_update,
             "message": None,
-            "values": {key: changes.get(key, no_update) for key in settable},
+            "values": {key: changes.get(key, no_update) for key in SETTABLE},
             "pickers": pickers,
-            "folds": {"columns": no_update, "controls": no_update},
-            "stored": bool(form["cohort"]),
-            "placed": any(d.name == form["cohort"] and d.manifest.assembly for d in site.store.datasets("cohort")),
+            "open_columns": no_update,
+            "open_controls": no_update,
+            "hide_design": bool(form["cohort"]),
+            "hide_assembly": _has_stored_assembly(site, form["cohort"]),
         }
-        if not (form["cohort"] or form["file"]):
-            asked = note(Note("Choose a file or a stored cohort first.", "error")) if "analyse" in pressed else None
-            return out | {"analysed": None, "message": asked}
-        try:
-            if unreadable and not form["cohort"]:
-                raise unreadable
-            if not pressed & {"analyse", "example", "example-states"} and _inherits_counts(form, analysed):
-                return out | {"message": note(Note(f"{RECOUNT} {KEPT}", "warning"))}
-            reading.results(site, form)
-        except InputError as error:
-            if isinstance(error, ColumnsNeededError | SheetNeededError | ControlTriosNeededError):
-                out["folds"]["controls" if isinstance(error, ControlTriosNeededError) else "columns"] = True
-            return out | {"message": note(problem(error, KEPT if analysed else ""))}
-        return out | {"analysed": form}
+        if unreadable and not form["cohort"]:
+            return sidebar | _refusal(unreadable, analysed)
+        return sidebar | _outcome(site, form, touched, analysed)
 
     app.clientside_callback(
         "() => dash_clientside.callback_context.triggered_id === 'denovo-paste'",
@@ -135,3 +94,90 @@ def register(app: Dash, site: Site) -> None:
         Input("denovo-paste-use", "n_clicks"),
         prevent_initial_call=True,
     )
+
+
+def _changes(site: Site, form: View, touched: set[str], pasted: str) -> dict[str, Any]:
+    """The controls that a button or a new file fills in or clears."""
+    changes: dict[str, Any] = {}
+    if "example" in touched:
+        changes = EXAMPLE | {"file": uploads.hold(site, example_file(site.store))}
+    elif "example-states" in touched:
+        variants = example_variants(site.store.get(HUMAN_ALLELES, "alleles"))
+        changes = STATES_EXAMPLE | {"file": uploads.hold(site, variants)}
+        set_props("denovo-tab", {"value": "states"})
+        set_props("denovo-alleles", {"value": HUMAN_ALLELES})
+    elif "paste-use" in touched:
+        changes = {"file": uploads.hold(site, Source("Pasted rows", pasted.encode(errors="replace")))}
+
+    has_new_file = "file" in changes or ("file" in touched and form["file"])
+    if has_new_file:
+        changes |= dict.fromkeys(("cohort", *PER_FILE), None)
+    if "pedigree" in touched and form["pedigree"]:  # counts left in the boxes would overrule it
+        changes |= NO_COUNTS
+    return changes
+
+
+def _read(site: Site, form: View) -> tuple[Pickers, InputError | None]:
+    """What the column pickers offer, and why the file cannot be analysed, if it cannot."""
+    if not form["file"]:
+        return _pickers_without_table(sheets=[]), None
+    try:
+        file = reading.mutation_file(site, form)
+    except ColumnsNeededError as error:
+        return _pickers(error.table, error.columns), error
+    except SheetNeededError as error:
+        return _pickers_without_table(error.sheets), error
+    except InputError as error:
+        return dict.fromkeys(PER_FILE, (no_update, no_update)), error
+    return _pickers(file.table, file.columns), None
+
+
+def _pickers(table: Table, columns: Columns) -> Pickers:
+    offered = options({UNUSED: "(none)"} | choices.column_options(table))
+    detected = {f"role_{role}": table.label(column) for role, column in columns.items()}
+    roles: Pickers = {key: (offered, detected.get(key, "(none)")) for key in ROLES}
+    return roles | {"sheet": (table.sheets, table.sheet or "")}
+
+
+def _pickers_without_table(sheets: list[str]) -> Pickers:
+    roles: Pickers = {key: ([], "(none)") for key in ROLES}
+    return roles | {"sheet": (sheets, "")}
+
+
+def _has_stored_assembly(site: Site, cohort: str | None) -> bool:
+    return any(dataset.name == cohort and dataset.manifest.assembly for dataset in site.store.datasets("cohort"))
+
+
+def _outcome(site: Site, form: View, touched: set[str], analysed: View | None) -> dict[str, Any]:
+    """The form if it can be analysed, or else a message."""
+    if not (form["cohort"] or form["file"]):
+        if "analyse" in touched:
+            return {"analysed": None, "message": note(Note("Choose a file or a stored cohort first.", "error"))}
+        return {"analysed": None}
+    if touched.isdisjoint(ANALYSE_BUTTONS) and _inherits_counts(form, analysed):
+        return {"message": note(Note(f"{RECOUNT} {STILL_PREVIOUS}", "warning"))}
+    try:
+        reading.results(site, form)
+    except InputError as error:
+        return _refusal(error, analysed)
+    return {"analysed": form}
+
+
+def _refusal(error: InputError, analysed: View | None) -> dict[str, Any]:
+    """The message, with the fold open that holds its remedy."""
+    outputs: dict[str, Any] = {"message": note(problem(error, STILL_PREVIOUS if analysed else ""))}
+    if isinstance(error, ColumnsNeededError | SheetNeededError):
+        outputs["open_columns"] = True
+    elif isinstance(error, ControlTriosNeededError):
+        outputs["open_controls"] = True
+    return outputs
+
+
+def _inherits_counts(form: View, analysed: View | None) -> bool:
+    """Whether the trio count in the box, or the pedigree, was given for a different file."""
+    if not analysed or not analysed["file"] or form["cohort"] or "digest" not in form["file"]:
+        return False
+    if form["file"]["digest"] == analysed["file"].get("digest") and form["sheet"] == analysed["sheet"]:
+        return False
+    counted_by = "pedigree" if form["trios"] in (None, "") else "trios"
+    return bool(form[counted_by]) and form[counted_by] == analysed[counted_by]

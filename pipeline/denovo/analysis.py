@@ -1,131 +1,382 @@
-"""A cohort set against a rate table: the counts that every test starts from."""
+"""The de novo analysis of a study: its options, and every test's result."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
+from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
-from conatlas.data.errors import InputError
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.alleles.lookup import choose_table
+from conatlas.pipeline.conshmm.alleles.tables import model_for
+from conatlas.pipeline.constraint.releases import EXAC
+from conatlas.pipeline.denovo import comparison, enrichment, gene_tests, set_tests
+from conatlas.pipeline.denovo.annotation import annotated, catalogue_for, why_bare
+from conatlas.pipeline.denovo.burden import Burden, count_burden
+from conatlas.pipeline.denovo.by_state import StateTests, background, state_tests
 from conatlas.pipeline.denovo.cohort import Cohort
-from conatlas.pipeline.denovo.fates import TESTED, WITH_CLASS
-from conatlas.pipeline.denovo.ledger import classify, ledger_summary, row_ledger, with_uncalled
-from conatlas.pipeline.denovo.model import Model, build_model
-from conatlas.pipeline.denovo.rate_tables import RateTable
-from conatlas.pipeline.genome.genes.resolve import GeneIndex
-from conatlas.pipeline.genome.variants.terms import term_key, terms
+from conatlas.pipeline.denovo.default_rates import GENOME_RATES
+from conatlas.pipeline.denovo.groups import split_cases
+from conatlas.pipeline.denovo.multi_hit import MultiHit, multi_hit
+from conatlas.pipeline.denovo.overlap import Overlap, overlap
+from conatlas.pipeline.denovo.per_child import PerChild, per_child
+from conatlas.pipeline.denovo.power import DEFAULT_RISK, PowerCurves, power_curves
+from conatlas.pipeline.denovo.rate_tables import PAPER_RATES, RateTable, rates_for, stored_rates
+from conatlas.pipeline.denovo.status import CASE, CONTROL
+from conatlas.pipeline.denovo.stored import load_cohort
+from conatlas.pipeline.denovo.study import Study
+from conatlas.pipeline.denovo.traits import carrier_test
+from conatlas.pipeline.denovo.z_shift import ZShift, z_shift, z_table
+from conatlas.pipeline.genome.genes.resolve import gene_index
+from conatlas.pipeline.genome.genes.sets import GO, GeneSet, catalogue, intersection, stored_sets
+from conatlas.pipeline.genome.variants.sites import holds_variants
+from conatlas.pipeline.io.source import Source
 
-
-@dataclass(frozen=True)
-class Settings:
-    as_published: bool = False
-    calibrate: bool = False  # scale expectations to the synonymous count
-    gene_trios: Mapping[str, int] = field(default_factory=dict)
+MAX_COMPARED = 8
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    cohort: Cohort
-    rates: RateTable
-    settings: Settings
-    model: Model
-    mutations: pd.DataFrame  # those in any test: key, class, extra, person, fate
-    rows: pd.DataFrame  # the ledger
-    kept: pd.DataFrame  # key, gene, class, extra and fate of each mutation, by its place in the entries
+    """A study under one choice of options, which `conatlas.dnm` describes. Each result is made when first read.
+
+    The base results depend only on the study and on the options of the mutation model. A copy from
+    `dataclasses.replace` that leaves those alone shares them, so that asking for another test counts nothing again.
+    """
+
+    store: Store
+    study: Study
+    _: KW_ONLY
+
+    # The mutation model.
+    rates: RateTable | None = None  # if none is chosen, each cohort gets the default for its sequencing
+    as_published: bool = False
+    calibrate: bool = False
+    gene_trios: Mapping[str, int] = field(default_factory=dict)
+
+    # The further tests.
+    focus: str = "lof"  # the class of the power and carrier analyses
+    every_class: bool = True  # else the other tables cover the focus alone
+    set_names: tuple[str, ...] = ()  # of stored gene sets
+    user_sets: tuple[GeneSet, ...] = ()
+    intersect: bool = False
+    constraint: str = EXAC
+    other_rates: str = ""
+    compare: tuple[str, ...] = ()
+    split: str = ""
+    cut: float | None = None
+    group_trios: Mapping[str, int] = field(default_factory=dict)
+    trait: str = ""
+    trait_cut: float | None = None
+    trait_set: str = ""
+    power_gene: str = ""
+    relative_risk: float = DEFAULT_RISK
+    alleles: str = ""  # else the table of their assembly that covers most mutations
+    callable_regions: Source | None = None
+
+    _base_results: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        made_from = (self.store, self.study, self.rates, self.as_published, self.calibrate, self.gene_trios)
+        if self._base_results.get("made from") != made_from:
+            object.__setattr__(self, "_base_results", {"made from": made_from})
+
+    def _base(self, key: Hashable, make: Callable[[], T]) -> T:
+        """A base result, made once for this analysis and the copies that share it."""
+        if key not in self._base_results:
+            self._base_results[key] = make()
+        return self._base_results[key]
+
+    def _burden_of(self, cohort: Cohort) -> Burden:
+        if cohort.bare:
+            gene_models = catalogue_for(self.store, cohort)
+            if not gene_models:
+                raise InputError(why_bare(cohort), cohort.title)
+            cohort = annotated(cohort, gene_models)
+        return count_burden(
+            cohort,
+            self.rates or rates_for(self.store, cohort, as_published=self.as_published),
+            gene_index(self.store),
+            as_published=self.as_published,
+            calibrate=self.calibrate,
+            gene_trios=self.gene_trios,
+        )
+
+    # The base results.
 
     @property
+    def bare(self) -> bool:
+        """Whether the mutations have no consequences and can get none, so that only states can be tested."""
+        cases = self.study.cases
+        return self._base("bare", lambda: cases.bare and not catalogue_for(self.store, cases))
+
+    @property
+    def cases(self) -> Burden:
+        """The cases' observed and expected mutations, and the ledger of every input row."""
+        return self._base("cases", lambda: self._burden_of(self.study.cases))
+
+    @property
+    def controls(self) -> Burden | None:
+        """The same for the study's own controls."""
+        controls = self.study.controls
+        if not controls:
+            return None
+        return self._base("controls", lambda: self._burden_of(controls))
+
+    @property
+    def burdens(self) -> dict[str, Burden]:
+        """`cases` and any `controls`, by their status."""
+        burdens = {CASE: self.cases}
+        if self.controls:
+            burdens[CONTROL] = self.controls
+        return burdens
+
+    @property
+    def by_class(self) -> pd.DataFrame:
+        """The cases' total of each class against its expectation."""
+        return self._base("by_class", lambda: enrichment.by_class(self.cases))
+
+    @property
+    def by_gene(self) -> pd.DataFrame:
+        """The test of each gene and class that was hit in the cases, the best first."""
+        return self._base("by_gene", lambda: gene_tests.by_gene(self.cases))
+
+    @property
+    def genome_order(self) -> pd.DataFrame:
+        """Where each modelled gene goes in a Manhattan plot."""
+        return self._base("genome_order", lambda: gene_tests.genome_order(self.cases, gene_index(self.store)))
+
+    @property
+    def multi_hit(self) -> MultiHit:
+        """The number of genes hit more than once in the cases, against chance."""
+        return self._base("multi_hit", lambda: multi_hit(self.cases))
+
+    @property
+    def case_control(self) -> pd.DataFrame | None:
+        """The cases' mutations per trio over their controls'."""
+        controls = self.controls
+        if not controls:
+            return None
+        return self._base("case_control", lambda: comparison.rate_ratios(self.cases, controls))
+
+    @property
+    def per_child(self) -> dict[str, PerChild]:
+        """Mutations per child, by status, for each group whose mutations name their children."""
+        return self._base("per_child", self._count_per_child)
+
+    def _count_per_child(self) -> dict[str, PerChild]:
+        counted = {}
+        for status, burden in self.burdens.items():
+            counts = per_child(burden, self.study.known_children(status))
+            if counts:
+                counted[status] = counts
+        return counted
+
+    @property
+    def children(self) -> pd.DataFrame | None:
+        """Each child's person, group, mutations and outlier. Only a file's are named, to the user who brought it."""
+        if not self.study.mutation_file or not self.per_child:
+            return None
+        return self._base("children", self._list_children)
+
+    def _list_children(self) -> pd.DataFrame:
+        tables = [counts.children.assign(group=status) for status, counts in self.per_child.items()]
+        return pd.concat(tables, ignore_index=True)[["person", "group", "mutations", "outlier"]]
+
+    @property
+    def calls(self) -> pd.DataFrame | None:
+        """The mutations that were found in a VCF that names its children."""
+        if not self.study.vcf_children:
+            return None
+        return self._base("calls", self._list_calls)
+
+    def _list_calls(self) -> pd.DataFrame:
+        tables = [burden.mutation_list().assign(group=status) for status, burden in self.burdens.items()]
+        return pd.concat(tables).sort_values("line", kind="stable", ignore_index=True)
+
+    # Gene sets, constraint and single genes.
+
+    @cached_property
     def classes(self) -> list[str]:
-        return list(self.model.expected.columns)
+        """The classes that the further tests cover: the focus first, and the synonymous control last."""
+        known = self.cases.classes
+        if self.focus not in known:
+            raise InputError(f"“{self.focus}” is not a class of this analysis. Use one of: {some(known)}.")
+        if not self.every_class:
+            return [self.focus]
+        synonymous, *others = known
+        return [self.focus, *(name for name in (*others, synonymous) if name != self.focus)]
 
-    def _is_class(self, name: str) -> np.ndarray:
-        return _in_class(self.mutations, name)
+    @cached_property
+    def chosen_sets(self) -> list[GeneSet]:
+        """The gene sets to test. If none is asked for, every stored one but GO's."""
+        chosen = [*stored_sets(self.store, self.set_names), *self.user_sets]
+        if self.intersect:
+            if len(chosen) < 2:
+                raise InputError("An intersection needs two or more gene sets. Choose another.")
+            return [*chosen, intersection(chosen)]
+        return chosen or stored_sets(self.store, catalogue(self.store)["gene_set"].tolist())
+
+    @cached_property
+    def gene_sets(self) -> pd.DataFrame:
+        """The test of each chosen set, in each class."""
+        return set_tests.by_gene_set(self.cases, self.chosen_sets, self.classes)
+
+    @cached_property
+    def go(self) -> pd.DataFrame:
+        """The test of each Gene Ontology term, in each class."""
+        ontology = self.store.get(GO, "gene_sets")
+        tables = [set_tests.by_go_term(self.cases, ontology, name) for name in self.classes]
+        return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def release(self) -> Dataset:
+        """The constraint release whose Z scores are used."""
+        return self.store.get(self.constraint, "constraint")
+
+    @cached_property
+    def constraint_scores(self) -> pd.DataFrame:
+        """That release's table, with a row for each gene."""
+        return queries.table(self.release, "constraint")
+
+    @cached_property
+    def z_shifts(self) -> dict[str, ZShift]:
+        """The missense Z of the genes hit against its null, by class."""
+        return {name: z_shift(self.cases, self.constraint_scores, name) for name in self.cases.classes}
+
+    @cached_property
+    def z_shift(self) -> pd.DataFrame:
+        """`z_shifts`, as a row for each class."""
+        return z_table(self.z_shifts)
+
+    @cached_property
+    def other_rate_table(self) -> RateTable:
+        """The table under which the top genes are tested again. By default, the first at hand that is not in use."""
+        candidates = (name for name in (PAPER_RATES, "exac", GENOME_RATES) if name != self.cases.rates.name)
+        default = next(name for name in candidates if self.store.exists(name))
+        return stored_rates(self.store, self.other_rates or default)
 
     @property
-    def coding(self) -> pd.DataFrame:
-        """The rows of `kept` that have a class, whether or not their gene has a rate."""
-        return self.kept[self.kept["fate"].isin(WITH_CLASS)]
+    def under_other_rates(self) -> pd.DataFrame:
+        """The top genes under `other_rate_table`. That takes a second count, so it is kept with the base results."""
+        rates = self.other_rate_table
+        return self._base(rates, lambda: gene_tests.top_genes_again(self.by_gene, replace(self, rates=rates).by_gene))
 
     @cached_property
-    def all_counts(self) -> pd.Series:
-        """Their number in each class, but for genes that were followed up in more trios."""
-        followed_up = self.model.genes.index[self.model.genes["trios"] != self.cohort.trios]
-        coding = self.coding[~self.coding["key"].isin(followed_up)]
-        return pd.Series({name: int(_in_class(coding, name).sum()) for name in self.classes})
+    def power(self) -> PowerCurves | None:
+        """For the gene asked for, else for the best gene of the focus class. None if that class hit no gene."""
+        class_name = self.classes[0]
+        genes_hit = self.by_gene["gene"][self.by_gene["class"] == class_name]
+        gene = self.power_gene or next(iter(genes_hit), "")
+        if not gene:
+            return None
+        return power_curves(
+            self.cases, gene_index(self.store), symbol=gene, class_name=class_name, relative_risk=self.relative_risk
+        )
 
-    def mutation_list(self) -> pd.DataFrame:
-        """The cohort's own mutations: line, person, chrom, pos (from 1), ref, alt, gene, class, fate."""
-        kept = self.kept.loc[self.kept["fate"] != "control", ["gene", "class", "fate"]]
-        sites = self.cohort.entries.iloc[kept.index].set_axis(kept.index)
-        sites = sites.assign(pos=sites["start"] + 1)[["line", "person", "chrom", "pos", "ref", "alt"]]
-        table = sites.join(kept).sort_values("fate", kind="stable")
-        # A filter on annotations leaves a mutation both kept and filtered.
-        return table.drop_duplicates(["line", "person", "alt"]).sort_index()
-
-    def of_class(self, name: str) -> pd.DataFrame:
-        return self.mutations[self._is_class(name)]
+    # Comparisons.
 
     @cached_property
-    def observed(self) -> pd.DataFrame:
-        """Mutations per modelled gene and class."""
-        return self._per_gene(once_per_child=False)
+    def cohorts(self) -> list[Burden]:
+        """The cases, their controls, and the stored cohorts to compare them with."""
+        names = dict.fromkeys(self.compare)
+        if len(names) > MAX_COMPARED:
+            raise InputError(f"Compare with at most {MAX_COMPARED} cohorts at once.")
+        stored = [load_cohort(self.store.get(name, "cohort")) for name in names]
+        controls = self.study.controls
+        if controls and not self.study.mutation_file:  # a stored cohort brings its controls along
+            stored = [cohort for cohort in stored if cohort.title != controls.title]
+        others = [self._burden_of(cohort) for cohort in stored]
+        burdens = [*self.burdens.values(), *others]
+        titles = pd.Index([burden.cohort.title for burden in burdens])
+        if titles.has_duplicates:
+            raise InputError(f"“{titles[titles.duplicated()][0]}” is in the comparison twice. Leave one out.")
+        return burdens
 
     @cached_property
-    def independent(self) -> pd.DataFrame:
-        """The same with each child counted once per gene: two changes there are usually one event."""
-        return self.observed if self.settings.as_published else self._per_gene(once_per_child=True)
+    def overlaps(self) -> dict[tuple[str, str], Overlap]:
+        """By the titles of each pair of `cohorts`. A study's own cases and controls are known to be apart."""
+        return {
+            (first.cohort.title, second.cohort.title): overlap(first, second)
+            for first, second in combinations(self.cohorts, 2)
+            if second is not self.controls
+        }
 
     @cached_property
-    def _numbered(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each mutation's row in the model (-1 for none), and its child's number. A nameless child is a new one."""
-        person = self.mutations["person"]
-        child = np.where(person == "", len(person) + np.arange(len(person)), pd.factorize(person)[0])
-        return self.model.genes.index.get_indexer(self.mutations["key"]), child
-
-    def _per_gene(self, *, once_per_child: bool) -> pd.DataFrame:
-        (row, child), genes, counts = self._numbered, self.model.genes.index, {}
-        for name in self.classes:
-            own = self._is_class(name) & (row >= 0)
-            rows = np.unique(child[own] * len(genes) + row[own]) % len(genes) if once_per_child else row[own]
-            counts[name] = np.bincount(rows, minlength=len(genes))
-        return pd.DataFrame(counts, genes)
+    def cohort_ratios(self) -> pd.DataFrame:
+        """The cases' mutations per trio over those of each other cohort."""
+        cases, *others = self.cohorts
+        ratios = pd.concat([comparison.rate_ratios(cases, other) for other in others], ignore_index=True)
+        return comparison.without_shared(ratios, self.overlaps)
 
     @cached_property
-    def totals(self) -> pd.DataFrame:
-        """Per class, before any calibration. As published, `observed` includes genes that have no rate."""
-        observed = [int((self._is_class(name) & (self.mutations["fate"] == "counted")).sum()) for name in self.classes]
-        expected = self.model.expected[self.model.genes["in_totals"]].sum()
-        return pd.DataFrame({"observed": observed, "expected": expected})
+    def groups(self) -> list[Burden]:
+        """The cases, divided by the column `split`."""
+        groups = split_cases(self.study, self.split, cut=self.cut, group_trios=self.group_trios)
+        return [self._burden_of(group) for group in groups]
 
     @cached_property
-    def scale(self) -> float:
-        """What calibration multiplies expected counts by."""
-        syn = self.totals.loc["syn"]
-        return float(syn["observed"] / syn["expected"]) if self.settings.calibrate else 1.0
+    def group_ratios(self) -> pd.DataFrame:
+        """The ratio of mutations per trio, for every pair of `groups`."""
+        ratios = [comparison.rate_ratios(first, second) for first, second in combinations(self.groups, 2)]
+        return pd.concat(ratios, ignore_index=True)
 
     @cached_property
-    def summary(self) -> pd.DataFrame:
-        return ledger_summary(self.rows)
+    def carriers(self) -> pd.DataFrame:
+        """The test of `trait` in the children who have a mutation of the focus class, against the others."""
+        if self.study.children is None:
+            raise InputError(
+                f"Carriers are tested on a per-child table. Add one that lists every child{hint('children')}."
+            )
+        gene_set = None
+        if self.trait_set:
+            (gene_set,) = stored_sets(self.store, [self.trait_set])
+        return carrier_test(
+            self.cases,
+            self.study.children,
+            self.trait,
+            cut=self.trait_cut,
+            class_name=self.classes[0],
+            gene_set=gene_set,
+        )
 
+    # Conservation states.
 
-def _in_class(mutations: pd.DataFrame, name: str) -> np.ndarray:
-    basic = mutations["class"].isin(["mis", "lof"] if name == "prot" else [name])
-    return (basic | (mutations["extra"] == name)).to_numpy()
+    @cached_property
+    def states(self) -> StateTests:
+        """The tests by conservation state, or an InputError that says why there can be none."""
+        cases = self.study.cases if self.bare else self.cases.cohort
+        if not holds_variants(cases.entries):
+            raise InputError("It needs each mutation's chromosome, position, and reference and alternate allele.")
+        if not cases.assembly:
+            raise InputError(f"Give the assembly of the mutations' positions{hint('assembly')}.")
+        allele_table = choose_table(self.store, self.alleles, cases.assembly, cases.entries)
 
+        # The last tests stay with the base results: a BED file's background takes a pass over the allele table.
+        regions = self.callable_regions
+        inputs = (allele_table, regions.checksum() if regions else None)
+        last_inputs, tests = self._base_results.get("states", (None, None))
+        if inputs != last_inputs:
+            state_groups = model_for(self.store, allele_table).states["group"]
+            tests = state_tests(cases, self.study.controls, background(allele_table, regions), state_groups)
+            self._base_results["states"] = (inputs, tests)
+        return tests
 
-def analyse(cohort: Cohort, rates: RateTable, settings: Settings, index: GeneIndex) -> Analysis:
-    used = {term for cell in cohort.entries["consequence"].unique() for term in terms(cell)} if rates.extras else ()
-    extras = [name for name in rates.extras if term_key(name) in used]
-    model = build_model(cohort, rates, extras, index, settings.gene_trios, as_published=settings.as_published)
-    classified = classify(cohort.entries, model, extras, index, as_published=settings.as_published)
-    mutations = classified.loc[classified["fate"].isin(TESTED), ["key", "class", "extra", "person", "fate"]]
-    rows = row_ledger(classified, model)
-    if cohort.uncalled:
-        rows = with_uncalled(rows, cohort.uncalled, index)
-    kept = classified.loc[classified["fate"] != "merged", ["key", "gene", "class", "extra", "fate"]]
-    analysis = Analysis(cohort, rates, settings, model, mutations, rows, kept)
-    if (empty := analysis.totals["expected"] <= 0).any():
-        raise InputError(f"has no {empty.idxmax()} rate above zero. Fill that column.", rates.name)
-    if settings.calibrate and not analysis.totals.loc["syn", "observed"]:
-        raise InputError(f"“{cohort.title}” has no synonymous mutation to calibrate on. Switch calibration off.")
-    return analysis
+    @cached_property
+    def states_if_possible(self) -> StateTests | None:
+        """`states`, or None if there can be none. That stays an error if they were asked for, or are all there is."""
+        try:
+            return self.states
+        except InputError as error:
+            cases = self.study.cases
+            if self.bare:
+                raise InputError(f"{cases.title}: {why_bare(cases)} As to states: {error.message}") from error
+            if self.alleles or self.callable_regions:
+                raise
+            return None

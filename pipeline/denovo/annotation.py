@@ -10,15 +10,22 @@ from conatlas.pipeline.genome.transcripts import Catalogue, how_to_add, stored_c
 from conatlas.pipeline.genome.variants.consequences import consequences
 from conatlas.pipeline.genome.variants.sites import check_letters
 
-CHECKED, MOST_UNCOVERED = 300, 0.1
+REFERENCE_BASES_CHECKED = 300
+MAX_UNCOVERED_FRACTION = 0.1
 
 
 def catalogue_for(store: Store, cohort: Cohort) -> Catalogue | None:
-    """The bundled excerpt would pass every other gene's mutations for non-coding."""
-    return stored_catalogue(store, cohort.assembly, excerpts=False) if cohort.assembly else None
+    """The stored genome and gene models of the cohort's assembly.
+
+    The bundled excerpt does not count: with it, every other gene's mutations would pass for non-coding.
+    """
+    if not cohort.assembly:
+        return None
+    return stored_catalogue(store, cohort.assembly, excerpts=False)
 
 
 def why_bare(cohort: Cohort) -> str:
+    """What can be done for a cohort without consequences, in words that follow its title."""
     ask = "" if cohort.assembly else f"give their assembly{hint('assembly')}, and "
     return (
         f"has variants but no consequences, so only conservation states can be tested. To have them annotated, {ask}"
@@ -28,18 +35,24 @@ def why_bare(cohort: Cohort) -> str:
 
 
 def annotated(cohort: Cohort, catalogue: Catalogue) -> Cohort:
-    """An entry for each gene that a variant lies in."""
-    found, letters = consequences(catalogue, cohort.entries, CHECKED)
-    check_letters(letters, catalogue.genome.dataset, cohort.title)
-    entries = cohort.entries.iloc[found["site"]]
-    uncovered = entries["chrom"][(found["consequence"] == "uncovered").to_numpy() & (entries["skip"] == "")]
-    if len(uncovered) > MOST_UNCOVERED * len(cohort.entries):
+    """The cohort with an entry for each gene that a variant lies in."""
+    called, reference_check = consequences(catalogue, cohort.entries, REFERENCE_BASES_CHECKED)
+    check_letters(reference_check, catalogue.genome.dataset, cohort.title)
+    entries = cohort.entries.iloc[called["site"]]
+    is_uncovered = (called["consequence"] == "uncovered").to_numpy() & (entries["skip"] == "")
+    uncovered = entries["chrom"][is_uncovered]
+    if len(uncovered) > MAX_UNCOVERED_FRACTION * len(cohort.entries):
         raise InputError(
             f"has {len(uncovered):,} variants where “{catalogue.genome.dataset.name}” has no sequence or "
             f"“{catalogue.models.name}” no genes (on {some(uncovered.unique())}). Import the whole genome's.",
             cohort.title,
         )
-    columns = {name: found[name].array for name in ("transcript", "consequence")}
-    gene_id = found["gene_id"].where(found["gene_id"].str.startswith("ENSG"), "")
-    entries = entries.assign(symbol=found["gene"].array, gene_id=gene_id.array, canonical=0, **columns)
+    ensembl_ids = called["gene_id"].where(called["gene_id"].str.startswith("ENSG"), "")
+    entries = entries.assign(
+        symbol=called["gene"].array,
+        gene_id=ensembl_ids.array,
+        canonical=0,
+        transcript=called["transcript"].array,
+        consequence=called["consequence"].array,
+    )
     return replace(cohort, entries=entries, annotation=catalogue.models.title)

@@ -25,47 +25,86 @@ from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.stats.counts import benjamini_hochberg, rate_ratio, two_sided
 from conatlas.pipeline.stats.shares import share_test
 
-CLUSTER = 20  # bases
-MOST_CODING = 0.25  # of a genome's mutations, about 0.015 are coding
+CLUSTER_BASES = 20
+MAX_CODING_FRACTION = 0.25  # of a genome's mutations, about 0.015 are coding
+CODING_BY_CHANCE = 2  # so few coding mutations pass in a cohort of any size
+SUBSTITUTIONS_PER_BASE = 3
 FATES = {
     "tested": "a single-base change at a covered, callable base",
-    "clustered": f"within {CLUSTER} bases after another of the same child, so probably the same event",
+    "clustered": f"within {CLUSTER_BASES} bases after another of the same child, so probably the same event",
     "not callable": "outside the callable regions",
     "no context": "a letter beside it is not known, so it has no mutation rate",
     **{status: meaning for status, meaning in STATUSES.items() if status not in ("ok", "unchecked")},
     **{fate: LEDGER_FATES[fate] for fate in ("merged", *SET_ASIDE)},
 }
-LEVELS = {"by_state": ["state"], "by_state_group": ["group"], "by_state_change": PAIR}
 
 
 @dataclass(frozen=True, eq=False)
 class Background:
     """The substitutions that could have been found."""
 
-    dataset: Dataset
+    dataset: Dataset  # the allele table
     changes: pd.DataFrame
-    callable: Intervals | None = None
-    file: str = ""
+    callable_regions: Intervals | None = None
+    file: str = ""  # of the callable regions
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class StateTests:
+    """Observed against expected mutations, at three levels of detail."""
+
     background: Background
-    tables: dict[str, pd.DataFrame]  # by the names in LEVELS
+    by_state: pd.DataFrame
+    by_group: pd.DataFrame  # by group of states
+    by_change: pd.DataFrame  # by the states of the reference and the alternate allele
     rows: pd.DataFrame  # line, fate, state and alt_state
     tested: int
-    bases: int  # of the background, on the chromosomes that have a mutation
     controls_tested: int
+    bases: int  # of the background, on the chromosomes that have a mutation
 
 
 def background(dataset: Dataset, bed: Source | None) -> Background:
+    """Every substitution of an allele table, or those within a BED file's regions."""
     if bed is None:
         return Background(dataset, changes_by_chromosome(dataset))
     regions = regions_for(dataset, bed.name, io.BytesIO(bed.unpacked()))
     return Background(dataset, changes_within(dataset, {bed.name: regions}), regions, bed.name)
 
 
-def check_whole_genomes(cohort: Cohort) -> None:
+def state_tests(cases: Cohort, controls: Cohort | None, possible: Background, state_groups: pd.Series) -> StateTests:
+    """Test the fraction of the mutations in each state, group of states and change of state.
+
+    Each is a two-sided exact binomial test against the fraction of the trinucleotide mutation rate and, in the columns
+    `plain_*`, against the fraction of the bases. With controls, `controls_*` is the exact test of two fractions' ratio.
+    """
+    if possible.callable_regions is None:
+        _check_whole_genomes(cases)
+    placed = _place_mutations(cases, possible)
+    tested = _with_groups(placed[placed["fate"] == "tested"], state_groups)
+    if tested.empty:
+        fates = ", ".join(f"{count:,} {fate}" for fate, count in placed["fate"].value_counts().items())
+        raise InputError(f"No mutation can be tested by state ({fates}). {coverage_text(possible.dataset)}")
+    in_controls = None
+    if controls:
+        in_controls = _with_groups(_place_mutations(controls, possible).query("fate == 'tested'"), state_groups)
+    expected = _with_groups(_expected(possible.changes, tested["chrom"]), state_groups)
+
+    by_state = _tests(["state"], expected, tested, in_controls)
+    by_state.insert(1, "group", by_state["state"].map(state_groups))
+    substitutions = possible.changes["in_context"][possible.changes["chrom"].isin(tested["chrom"])].sum()
+    return StateTests(
+        background=possible,
+        by_state=by_state,
+        by_group=_tests(["group"], expected, tested, in_controls),
+        by_change=_tests(PAIR, expected, tested, in_controls),
+        rows=_ledger(placed, cases),
+        tested=len(tested),
+        controls_tested=0 if in_controls is None else len(in_controls),
+        bases=int(substitutions // SUBSTITUTIONS_PER_BASE),
+    )
+
+
+def _check_whole_genomes(cohort: Cohort) -> None:
     """Exons are conserved, so any cohort that was called only there would look enriched."""
     remedy = f"a BED file of the regions in which mutations could be called{hint('callable_regions')}."
     if cohort.sequencing == "exomes":
@@ -73,81 +112,92 @@ def check_whole_genomes(cohort: Cohort) -> None:
     if cohort.sequencing is None:
         raise InputError(f"Say whether these are exomes or genomes{hint('sequencing')}. For exomes: give {remedy}")
     effects = per_distinct(cohort.entries["consequence"], effect)
-    coding = (~effects.isin([NON_CODING, UNKNOWN])).groupby(mutation_numbers(cohort.entries)).any()
-    if coding.sum() > max(2, MOST_CODING * len(coding)):
+    is_coding = (~effects.isin([NON_CODING, UNKNOWN])).groupby(mutation_numbers(cohort.entries)).any()
+    if is_coding.sum() > max(CODING_BY_CHANCE, MAX_CODING_FRACTION * len(is_coding)):
         raise InputError(
-            f"{coding.mean():.0%} of these mutations are coding, unlike those of whole genomes. Give {remedy}"
+            f"{is_coding.mean():.0%} of these mutations are coding, unlike those of whole genomes. Give {remedy}"
         )
 
 
-def place_mutations(cohort: Cohort, among: Background) -> pd.DataFrame:
+def _place_mutations(cohort: Cohort, possible: Background) -> pd.DataFrame:
     """For each entry: line, chrom, start, fate, state and alt_state."""
     entries = cohort.entries.reset_index(drop=True)
-    again = pd.Series(mutation_numbers(entries)).duplicated()
-    own = entries[(entries["skip"] == "") & ~again]
-    table = checked_states(among.dataset, own, cohort.title, context=True).rename(columns={"ref_state": "state"})
-    fate = table["status"].astype("str").replace({"ok": "tested", "unchecked": "no context"})
-    fate = fate.mask((fate == "tested") & ~table["in_context"], "no context")
-    if among.callable is not None:
-        for chrom, starts in table["start"][fate == "tested"].groupby(table["chrom"]):
-            regions = among.callable.get(sequence_key(chrom), NOWHERE)
+    is_repeat = pd.Series(mutation_numbers(entries)).duplicated()
+    mutations = entries[(entries["skip"] == "") & ~is_repeat]
+    sites = checked_states(possible.dataset, mutations, cohort.title, context=True)
+    sites = sites.rename(columns={"ref_state": "state"})
+
+    fate = sites["status"].astype("str").replace({"ok": "tested", "unchecked": "no context"})
+    fate = fate.mask((fate == "tested") & ~sites["in_context"], "no context")
+    if possible.callable_regions is not None:
+        for chrom, starts in sites["start"][fate == "tested"].groupby(sites["chrom"]):
+            regions = possible.callable_regions.get(sequence_key(chrom), NOWHERE)
             fate[starts.index[~inside(starts.to_numpy(), regions)]] = "not callable"
-    named = table.assign(person=own["person"])[(fate == "tested") & (own["person"] != "")].sort_values("start")
-    fate[named.index[named.groupby(["person", "chrom"])["start"].diff() <= CLUSTER]] = "clustered"
+
+    names_child = (fate == "tested") & (mutations["person"] != "")
+    in_order = sites.assign(person=mutations["person"])[names_child].sort_values("start")
+    distance_to_previous = in_order.groupby(["person", "chrom"])["start"].diff()
+    fate[in_order.index[distance_to_previous <= CLUSTER_BASES]] = "clustered"
+
     fate = fate.reindex(entries.index).fillna(entries["skip"].replace("", "merged"))
-    return table[["chrom", "start", *PAIR]].reindex(entries.index).assign(line=entries["line"], fate=fate)
+    return sites[["chrom", "start", *PAIR]].reindex(entries.index).assign(line=entries["line"], fate=fate)
+
+
+def _with_groups(table: pd.DataFrame, state_groups: pd.Series) -> pd.DataFrame:
+    table = table.astype(dict.fromkeys(PAIR, np.int64))
+    return table.assign(group=table["state"].map(state_groups))
 
 
 def _expected(changes: pd.DataFrame, chromosomes: pd.Series) -> pd.DataFrame:
-    """Each chromosome's mutations are shared out within it: chrX has fewer per base, and some are not called."""
-    counts = changes["chrom"].map(chromosomes.value_counts()).fillna(0)
-    weights = {"expected": changes["rate"], "plain_expected": changes["in_context"]}
-    shares = {name: counts * own / own.groupby(changes["chrom"]).transform("sum") for name, own in weights.items()}
-    return changes[PAIR].assign(**shares)[(counts > 0) & (changes["in_context"] > 0)]
+    """Each chromosome's mutations are spread within it: chrX has fewer per base, and some are not called."""
+    on_chromosome = changes["chrom"].map(chromosomes.value_counts()).fillna(0)
+
+    def spread_by(weights: pd.Series) -> pd.Series:
+        return on_chromosome * weights / weights.groupby(changes["chrom"]).transform("sum")
+
+    table = changes[PAIR].assign(expected=spread_by(changes["rate"]), plain_expected=spread_by(changes["in_context"]))
+    return table[(on_chromosome > 0) & (changes["in_context"] > 0)]
 
 
 def _tests(keys: list[str], expected: pd.DataFrame, cases: pd.DataFrame, controls: pd.DataFrame | None) -> pd.DataFrame:
-    table = expected.groupby(keys)[["expected", "plain_expected"]].sum()
+    sums = expected.groupby(keys)[["expected", "plain_expected"]].sum()
 
     def count(mutations: pd.DataFrame) -> np.ndarray:
-        return mutations.groupby(keys).size().reindex(table.index, fill_value=0).to_numpy()
+        return mutations.groupby(keys).size().reindex(sums.index, fill_value=0).to_numpy()
 
     observed = count(cases)
-    weighted, plain = (share_test(observed, len(cases), table[name]) for name in table.columns)
-    columns = {"observed": observed, "expected": table["expected"], **weighted}
-    columns["log10_q"] = benjamini_hochberg(weighted["log10_p"])
-    columns |= {"plain_expected": table["plain_expected"]} | {f"plain_{name}": own for name, own in plain.items()}
+    against_rate = share_test(observed, len(cases), sums["expected"])
+    against_bases = share_test(observed, len(cases), sums["plain_expected"])
+    columns = {
+        "observed": observed,
+        "expected": sums["expected"],
+        **against_rate,
+        "log10_q": benjamini_hochberg(against_rate["log10_p"]),
+        "plain_expected": sums["plain_expected"],
+        **{f"plain_{name}": values for name, values in against_bases.items()},
+    }
     if controls is not None and len(controls):
-        direct = rate_ratio(observed, len(cases), count(controls), len(controls))
+        in_controls = count(controls)
+        direct = rate_ratio(observed, len(cases), in_controls, len(controls))
         log10_p = two_sided(direct["upper"], direct["lower"])
-        columns |= {"controls_observed": count(controls)}
-        columns |= {f"controls_{name}": direct[name] for name in ("ratio", "low", "high")}
-        columns |= {"controls_log10_p": log10_p, "controls_log10_q": benjamini_hochberg(log10_p)}
-    return pd.DataFrame(columns, table.index).reset_index()
+        columns |= {
+            "controls_observed": in_controls,
+            "controls_ratio": direct["ratio"],
+            "controls_low": direct["low"],
+            "controls_high": direct["high"],
+            "controls_log10_p": log10_p,
+            "controls_log10_q": benjamini_hochberg(log10_p),
+        }
+    return pd.DataFrame(columns, index=sums.index).reset_index()
 
 
-def state_tests(cases: Cohort, controls: Cohort | None, among: Background, groups: pd.Series) -> StateTests:
-    """Each state's, group's and change's share of the mutations, against its share of the rate and of the bases."""
-    if among.callable is None:
-        check_whole_genomes(cases)
-    rows = place_mutations(cases, among)
-
-    def grouped(table: pd.DataFrame) -> pd.DataFrame:
-        table = table.astype(dict.fromkeys(PAIR, np.int64))
-        return table.assign(group=table["state"].map(groups))
-
-    if (tested := grouped(rows[rows["fate"] == "tested"])).empty:
-        why = ", ".join(f"{count:,} {fate}" for fate, count in rows["fate"].value_counts().items())
-        raise InputError(f"No mutation can be tested by state ({why}). {coverage_text(among.dataset)}")
-    others = grouped(place_mutations(controls, among).query("fate == 'tested'")) if controls else None
-    expected = grouped(_expected(among.changes, tested["chrom"]))
-    tables = {name: _tests(keys, expected, tested, others) for name, keys in LEVELS.items()}
-    tables["by_state"].insert(1, "group", tables["by_state"]["state"].map(groups))
-    rows["fate"] = pd.Categorical(rows["fate"], list(FATES), ordered=True)
-    rows = rows[(rows["fate"] == "tested") | ~rows.sort_values("fate", kind="stable")["line"].duplicated().sort_index()]
-    bases = among.changes["in_context"][among.changes["chrom"].isin(tested["chrom"])].sum() // 3
+def _ledger(placed: pd.DataFrame, cases: Cohort) -> pd.DataFrame:
+    """A row for each mutation that is tested, and one for each input line that has none."""
+    rows = placed.assign(fate=pd.Categorical(placed["fate"], list(FATES), ordered=True))
+    is_best_of_line = ~rows.sort_values("fate", kind="stable")["line"].duplicated().sort_index()
+    rows = rows[(rows["fate"] == "tested") | is_best_of_line]
     ledger = rows[["line", "fate", *PAIR]].reset_index(drop=True)
-    if cases.uncalled:
-        others = cases.uncalled.lines[["line", "fate"]].astype({"fate": ledger["fate"].dtype})
-        ledger = pd.concat([ledger, others]).sort_values("line", kind="stable", ignore_index=True)
-    return StateTests(among, tables, ledger, len(tested), int(bases), 0 if others is None else len(others))
+    if not cases.uncalled:
+        return ledger
+    uncalled = cases.uncalled.lines[["line", "fate"]].astype({"fate": ledger["fate"].dtype})
+    return pd.concat([ledger, uncalled]).sort_values("line", kind="stable", ignore_index=True)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.enrichment import by_class
 from conatlas.pipeline.denovo.overlap import Overlap
 from conatlas.pipeline.denovo.z_shift import z_shift
@@ -15,25 +16,41 @@ from conatlas.pipeline.stats.fisher import fisher_exact
 from conatlas.pipeline.stats.ranks import rank_sum
 
 
-def folds(analyses: Sequence[Analysis]) -> pd.DataFrame:
+class ZComparison(NamedTuple):
+    """The missense Z of the genes hit, in several cohorts."""
+
+    by_cohort: pd.DataFrame  # each against its own null
+    by_pair: pd.DataFrame  # cohort, against, class, auc, log10_p
+
+
+def folds(burdens: Sequence[Burden]) -> pd.DataFrame:
     """Each cohort's class totals against its own expectation."""
-    frames = [by_class(a).assign(cohort=a.cohort.title, trios=a.cohort.trios, rates=a.rates.name) for a in analyses]
-    return pd.concat(frames, ignore_index=True)
+    tables = [
+        by_class(burden).assign(cohort=burden.cohort.title, trios=burden.cohort.trios, rates=burden.rates.name)
+        for burden in burdens
+    ]
+    return pd.concat(tables, ignore_index=True)
 
 
-def rate_ratios(first: Analysis, second: Analysis) -> pd.DataFrame:
-    """Mutations per trio in one cohort over the other's, two-sided. Genes without a rate count too.
+def rate_ratios(first: Burden, second: Burden) -> pd.DataFrame:
+    """Mutations per trio in one cohort over the other's, by the exact two-sided test of two Poisson rates.
 
-    With calibration, the synonymous counts stand in for the trios, which cancels a difference in calling.
+    Genes without a rate count too. With calibration, the synonymous counts stand in for the trios, which cancels a
+    difference in calling, and the test is Fisher's.
     """
     classes = [name for name in first.classes if name in second.classes]
-    mine, theirs = (analysis.all_counts[classes] for analysis in (first, second))
-    if first.settings.calibrate:
-        tests = [fisher_exact(mine[name], mine["syn"], theirs[name], theirs["syn"]) for name in classes]
+    observed = first.coding_counts[classes]
+    other_observed = second.coding_counts[classes]
+    if first.calibrate:
+        tests = [
+            fisher_exact(observed[name], observed["syn"], other_observed[name], other_observed["syn"])
+            for name in classes
+        ]
         ratio, low, high, log10_p = np.array(tests).T
-        low[0] = high[0] = log10_p[0] = np.nan  # synonymous against itself
+        for values in (low, high, log10_p):
+            values[classes.index("syn")] = np.nan  # synonymous against itself
     else:
-        test = counts.rate_ratio(mine, first.cohort.trios, theirs, second.cohort.trios)
+        test = counts.rate_ratio(observed, first.cohort.trios, other_observed, second.cohort.trios)
         ratio, low, high = test["ratio"], test["low"], test["high"]
         log10_p = counts.two_sided(test["upper"], test["lower"])
     return pd.DataFrame(
@@ -41,9 +58,9 @@ def rate_ratios(first: Analysis, second: Analysis) -> pd.DataFrame:
             "cohort": first.cohort.title,
             "against": second.cohort.title,
             "class": classes,
-            "observed": mine.to_numpy(),
+            "observed": observed.to_numpy(),
             "trios": first.cohort.trios,
-            "other_observed": theirs.to_numpy(),
+            "other_observed": other_observed.to_numpy(),
             "other_trios": second.cohort.trios,
             "ratio": ratio,
             "ratio_low": low,
@@ -55,20 +72,24 @@ def rate_ratios(first: Analysis, second: Analysis) -> pd.DataFrame:
 
 def without_shared(tests: pd.DataFrame, overlaps: Mapping[tuple[str, str], Overlap]) -> pd.DataFrame:
     """Tests of `cohort` and `against`, with no p-value or interval for a pair that has children in common."""
-    dependent = {pair for pair, found in overlaps.items() if found.same_children}
-    shared = [pair in dependent for pair in zip(tests["cohort"], tests["against"], strict=True)]
-    tests = tests.assign(shares_children=np.array(shared, bool))
-    tests.loc[tests["shares_children"], tests.columns.intersection(["log10_p", "ratio_low", "ratio_high"])] = np.nan
+    dependent_pairs = {titles for titles, overlap in overlaps.items() if overlap.same_children}
+    shares_children = [titles in dependent_pairs for titles in zip(tests["cohort"], tests["against"], strict=True)]
+    tests = tests.assign(shares_children=np.array(shares_children, bool))
+    withheld = tests.columns.intersection(["log10_p", "ratio_low", "ratio_high"])
+    tests.loc[tests["shares_children"], withheld] = np.nan
     return tests
 
 
-def z_comparison(
-    analyses: Sequence[Analysis], constraint: pd.DataFrame, name: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Figure 2 of Samocha et al. 2014: each cohort's Z against its null, and rank-sum tests of every pair."""
-    shifts = {a.cohort.title: z_shift(a, constraint, name) for a in analyses}
-    each = [
-        {"cohort": title, "class": name, **shift.summary(), "log10_p": shift.log10_p} for title, shift in shifts.items()
+def z_comparison(burdens: Sequence[Burden], constraint: pd.DataFrame, class_name: str) -> ZComparison:
+    """Figure 2 of Samocha et al. 2014: each cohort's Z against its null, and a two-sided rank-sum test of each pair."""
+    shifts = {burden.cohort.title: z_shift(burden, constraint, class_name) for burden in burdens}
+    by_cohort = [
+        {"cohort": title, "class": class_name, **shift.summary(), "log10_p": shift.log10_p}
+        for title, shift in shifts.items()
     ]
-    pairs = [(a, b, name, *rank_sum(shifts[a].hit, shifts[b].hit)) for a, b in combinations(shifts, 2)]
-    return pd.DataFrame(each), pd.DataFrame(pairs, columns=["cohort", "against", "class", "auc", "log10_p"])
+    by_pair = []
+    for first, second in combinations(shifts, 2):
+        auc, log10_p = rank_sum(shifts[first].hit, shifts[second].hit)
+        by_pair.append((first, second, class_name, auc, log10_p))
+    pair_columns = ["cohort", "against", "class", "auc", "log10_p"]
+    return ZComparison(pd.DataFrame(by_cohort), pd.DataFrame(by_pair, columns=pair_columns))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
@@ -14,60 +15,88 @@ from conatlas.pipeline.denovo.study import Study
 MAX_GROUPS = 8
 
 
-def split(study: Study, name: str, cut: float | None, trios: Mapping[str, int]) -> list[Cohort]:
-    """A per-child table's column brings its own trio counts. A column of the upload needs them in `trios`."""
-    if study.intake is None:
+def split_cases(study: Study, heading: str, *, cut: float | None, group_trios: Mapping[str, int]) -> list[Cohort]:
+    """A cohort for each group. A per-child table's column counts their trios; any other needs `group_trios`."""
+    if study.mutation_file is None:
         raise InputError("Only an upload can be split: a stored cohort keeps no other columns.")
-    table, column = study.intake.find_column(name, [study.children], prefer_children=True)
-    label, entries = table.label(column), study.cases.entries
-    values = categories(table.cells[column], label, table.file, cut)
-    group = study.intake.per_entry(table, values, absent="")
-    usable = is_mutation(entries)
+    cases = study.cases
+    table, column = study.mutation_file.find_column(heading, [study.children], prefer_children=True)
+    label = table.label(column)
+    group_of_row = categories(table.cells[column], label, table.file, cut)
+    group_of_entry = study.mutation_file.per_entry(table, group_of_row, absent="")
+    usable = is_mutation(cases.entries)
+
     if table is study.children:
-        check_complete(table, study.cases.trios, entries["person"][usable])
-        sizes = values[values != ""].value_counts().to_dict()
+        check_complete(table, cases.trios, cases.entries["person"][usable])
+        trios = group_of_row[group_of_row != ""].value_counts().to_dict()
+        _check_group_count(len(trios), label, table.file)
     else:
-        given = {_group_key(key, label, cut): count for key, count in trios.items()}
-        names = sorted(set(group[usable]) - {""})
-        sizes = {value: given.pop(_group_key(value, label, cut), None) for value in names}
-        sizes |= {key: count for key, count in trios.items() if _group_key(key, label, cut) in given}
-    if not 2 <= len(sizes) <= MAX_GROUPS:
-        raise InputError(
-            f"“{label}” gives {len(sizes):,} groups; a split needs 2 to {MAX_GROUPS}. For numbers, give a cut.",
-            table.file,
-        )
-    if None in sizes.values():
-        example = "; ".join(f"{_group_key(value, label, cut)}=N" for value in sorted(sizes))
-        raise InputError(f"Give each group's number of trios{hint('group_trios')}, as: {example}")
-    if strangers := [value for value in sizes if value not in set(group) and table is not study.children]:
-        raise InputError(f"No row has {some(strangers)} under “{label}”. Check its spelling.", table.file)
-    if sum(sizes.values()) > study.cases.trios:
-        raise InputError(
-            f"The groups add up to {sum(sizes.values()):,} trios, more than the {study.cases.trios:,} in all."
-        )
+        trios = _given_trios(group_of_entry, usable, group_trios, label=label, cut=cut, file=table.file)
+    if sum(trios.values()) > cases.trios:
+        raise InputError(f"The groups add up to {sum(trios.values()):,} trios, more than the {cases.trios:,} in all.")
+
     groups = [
         replace(
-            study.cases,
-            title=value if cut is not None else f"{label}: {value}",
-            entries=entries[usable & (group == value)],
-            trios=int(size),
+            cases,
+            title=f"{label}: {value}" if cut is None else value,
+            entries=cases.entries[usable & (group_of_entry == value)],
+            trios=int(count),
             males=None,
             females=None,
             uncalled=None,
         )
-        for value, size in sorted(sizes.items())
+        for value, count in sorted(trios.items())
     ]
-    for own in groups:
-        if len(own.children) > own.trios:
+    for group in groups:
+        if len(group.children) > group.trios:
             raise InputError(
-                f"The group “{own.title}” names {len(own.children):,} children, more than its {own.trios:,} trios. "
-                f"Check that the groups' counts are not swapped{hint('group_trios')}."
+                f"The group “{group.title}” names {len(group.children):,} children, more than its {group.trios:,} "
+                f"trios. Check that the groups' counts are not swapped{hint('group_trios')}."
             )
     return groups
 
 
+def _given_trios(
+    group_of_entry: np.ndarray,
+    usable: np.ndarray,
+    group_trios: Mapping[str, int],
+    *,
+    label: str,
+    cut: float | None,
+    file: str,
+) -> dict[str, int]:
+    """The user's count for each group. One may be for a group whose rows are all left out."""
+
+    def key(text: str) -> str:
+        return _group_key(text, label, cut)
+
+    unmatched = {key(typed): count for typed, count in group_trios.items()}
+    with_mutations = sorted(set(group_of_entry[usable]) - {""})
+    trios = {value: unmatched.pop(key(value)) for value in with_mutations if key(value) in unmatched}
+    trios |= {typed: count for typed, count in group_trios.items() if key(typed) in unmatched}
+
+    values = sorted({*with_mutations, *trios})
+    _check_group_count(len(values), label, file)
+    if len(trios) < len(values):
+        example = "; ".join(f"{key(value)}=N" for value in values)
+        raise InputError(f"Give each group's number of trios{hint('group_trios')}, as: {example}")
+    written = set(group_of_entry)
+    unwritten = [value for value in trios if value not in written]
+    if unwritten:
+        raise InputError(f"No row has {some(unwritten)} under “{label}”. Check its spelling.", file)
+    return trios
+
+
+def _check_group_count(count: int, label: str, file: str) -> None:
+    if not 2 <= count <= MAX_GROUPS:
+        raise InputError(
+            f"“{label}” gives {count:,} groups; a split needs 2 to {MAX_GROUPS}. For numbers, give a cut.", file
+        )
+
+
 def _group_key(text: str, label: str, cut: float | None) -> str:
-    """The sides of a cut are typed as `below` and `above`."""
+    """One spelling for a group as typed and as written. The sides of a cut are typed as `below` and `above`."""
     if cut is not None and text.startswith(f"{label} "):
         return "below" if text.startswith(f"{label} <") else "above"
-    return str(categories(pd.Series([text.strip()]), label, "", None).iloc[0])
+    (value,) = categories(pd.Series([text.strip()]), label, "", None)
+    return str(value)

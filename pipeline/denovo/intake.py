@@ -30,10 +30,16 @@ from conatlas.pipeline.io.vcf import VcfReader, from_spreadsheet, holds_vcf
 
 EXTRA_KEYS = ("SYMBOL", "HGNC_ID", "CANONICAL", "MANE_SELECT", "MANE", "BIOTYPE", "IND")
 PER_TRANSCRIPT_HEADINGS = ("uploadedvariation", "anneffect", "effeffect")
+UNNAMED_TRANSCRIPT = "*"
+# In the entries' column `canonical`. Other transcripts have 0.
+CANONICAL_MARK = 1
+MANE_MARK = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Intake:
+class MutationFile:
+    """A lab's table or VCF as read, before any filter, status or number of trios is applied."""
+
     table: Table
     columns: Columns
     entries: pd.DataFrame  # the index is the position of the entry's row in `table.cells`
@@ -51,23 +57,23 @@ class Intake:
         return per_distinct(blank_missing(self.cells(self.columns["chrom"])), sequence_key)
 
     def roles(self) -> dict[str, str]:
+        """The heading of the column that was read for each role, such as gene or consequence."""
         return {role: self.table.label(column) for role, column in self.columns.items()}
 
     def find_column(
         self, name: str, per_child: Sequence[Table | None], *, prefer_children: bool = False
     ) -> tuple[Table, int]:
-        """The table that has a column: the upload, or one of those with a row for each child."""
-        key = [heading_key(name)]
-        if prefer_children or self.table.find(key) is None:
-            for table in filter(None, per_child):
-                if table.find(key) is not None:
+        """A column, and the table that has it: this file's, or one of those with a row for each child."""
+        if prefer_children or not _has_column(self.table, name):
+            for table in per_child:
+                if table and _has_column(table, name):
                     return table, locate(table, name)
         if self.vcf:
             _check_field(self.vcf, name)
         return self.table, locate(self.table, name)
 
     def per_entry(self, table: Table, values: pd.Series, *, absent: object = False) -> np.ndarray:
-        """Spread values given per row of the upload, or per row of a per-child table, over the entries."""
+        """Spread values given per row of this file, or per row of a per-child table, over the entries."""
         if table is self.table:
             return values.to_numpy()[self.entries.index]
         return values.set_axis(child_ids(table)).reindex(self.entries["person"], fill_value=absent).to_numpy()
@@ -81,42 +87,53 @@ def read_mutations(
     *,
     calling: Calling | None = None,
     fields: Sequence[str] = (),
-) -> Intake:
+) -> MutationFile:
     """Read an upload, or a path. A VCF or BCF at a path is streamed, and has no size limit.
 
     `chosen` names the column of a role, or switches it off with "". `fields` are further INFO or annotation fields to
     make columns of.
     """
-    chosen, calling = chosen or {}, calling or Calling()
-    is_upload = isinstance(file, Source)
-
-    def from_vcf(reader: VcfReader) -> Intake:
-        asked = [*fields, *chosen.values()]
-        called = vcf.read_vcf(reader, calling, asked, uploaded=is_upload, use_samples=chosen.get("person") != "")
-        for name in filter(None, chosen.values()):
-            _check_field(called, name)
-        columns = vcf_columns(called.table, chosen)
-        return Intake(called.table, columns, _entries(called.table, columns), called.pedigree, called)
-
+    chosen = chosen or {}
+    calling = calling or Calling()
+    uploaded = isinstance(file, Source)
     with io.BytesIO(file.data) if isinstance(file, Source) else file.open("rb") as stream:
         reader = VcfReader(stream, file.name)
         if holds_vcf(reader.columns):
             if isinstance(file, Source):
                 vcf.check_upload(file)
-            return from_vcf(reader)
+            return _from_vcf(reader, calling, chosen, fields, uploaded=uploaded)
+
     table = read_table(file if isinstance(file, Source) else Source.open(file), ALL_HEADINGS.__contains__, sheet)
     if holds_vcf(table.header):
-        return from_vcf(from_spreadsheet(table))
+        return _from_vcf(from_spreadsheet(table), calling, chosen, fields, uploaded=uploaded)
     table, columns = detect(_unpack_extra(table, fields), index, chosen)
     table = _with_rows_above_header(table, columns)
     _check_row_lengths(table, columns)
     entries = _entries(table, columns)
-    pedigree = calling.pedigree and calling.pedigree.spelled_as(entries["person"].unique())
-    return Intake(table, columns, entries, pedigree)
+    pedigree = None
+    if calling.pedigree:
+        pedigree = calling.pedigree.spelled_as(entries["person"].unique())
+    return MutationFile(table, columns, entries, pedigree)
+
+
+def _from_vcf(
+    reader: VcfReader, calling: Calling, chosen: Mapping[str, str], fields: Sequence[str], *, uploaded: bool
+) -> MutationFile:
+    wanted_fields = [*fields, *chosen.values()]
+    called = vcf.read_vcf(reader, calling, wanted_fields, uploaded=uploaded, use_samples=chosen.get("person") != "")
+    for name in chosen.values():
+        if name:
+            _check_field(called, name)
+    columns = vcf_columns(called.table, chosen)
+    return MutationFile(called.table, columns, _entries(called.table, columns), called.pedigree, called)
+
+
+def _has_column(table: Table, name: str) -> bool:
+    return table.find([heading_key(name)]) is not None
 
 
 def _check_field(called: CalledVcf, name: str) -> None:
-    if called.table.find([heading_key(name)]) is None and not name.isdecimal():
+    if not _has_column(called.table, name) and not name.isdecimal():
         raise InputError(f"has no field “{name}”. Use one of: {some(called.fields, 60)}.", called.table.file)
 
 
@@ -127,9 +144,9 @@ def _unpack_extra(table: Table, fields: Sequence[str]) -> Table:
         return table
     cells = table.cells.copy(deep=False)
     header = table.header + [""] * (cells.shape[1] - len(table.header))
-    headings = [(key, f"Extra {key}") for key in EXTRA_KEYS]
-    asked = [(name, name) for name in fields if name and table.find([heading_key(name)]) is None]
-    for key, heading in [*headings, *asked]:
+    keys_and_headings = [(key, f"Extra {key}") for key in EXTRA_KEYS]
+    keys_and_headings += [(name, name) for name in fields if name and not _has_column(table, name)]
+    for key, heading in keys_and_headings:
         values = capture(cells[extra], f"(?i)(?:^|;) *{re.escape(key)}=(?P<value>[^;]*)")["value"]
         if (values != "").any():
             cells[len(header)] = values
@@ -143,91 +160,127 @@ def _with_rows_above_header(table: Table, columns: Columns) -> Table:
     if "consequence" in columns:
         is_data = known_terms(above[columns["consequence"]])
     else:
-        is_data = above[columns.get("pos", columns.get("variant"))].str.fullmatch(rf"[0-9,]+|{LOCUS}")
+        positions = above[columns.get("pos", columns.get("variant"))]
+        is_data = positions.str.fullmatch(rf"[0-9,]+|{LOCUS}")
     mutations = above[is_data & ~above[0].str.startswith("#")]
-    return replace(table, cells=pd.concat([mutations, table.cells])) if len(mutations) else table
+    if not len(mutations):
+        return table
+    return replace(table, cells=pd.concat([mutations, table.cells]))
 
 
 def _check_row_lengths(table: Table, columns: Columns) -> None:
     """An unquoted separator inside a cell shifts the rest of its row, which would misread it."""
-    cells, width = table.cells, len(table.header)
-    if not width or cells.shape[1] == width or heading_key(table.header[-1]).startswith("otherinfo"):
+    width = len(table.header)
+    if not width or table.cells.shape[1] == width:
         return
+    if heading_key(table.header[-1]).startswith("otherinfo"):
+        return  # ANNOVAR's one heading for all further columns
     if "consequence" not in columns:
         return  # a shifted variant has no position or no alleles, and is listed so
-    long = cells[(cells.iloc[:, width:] != "").any(axis=1)]
-    is_term = pd.concat([known_terms(long[column]) for column in long], axis=1)
-    at = columns["consequence"]
-    spilled = is_term.iloc[:, width:].any(axis=1) | is_term.get(at + 1, False)
-    shifted = spilled | (is_term.any(axis=1) & ~is_term[at])
-    if shifted.any():
+    long_rows = table.cells[(table.cells.iloc[:, width:] != "").any(axis=1)]
+    is_term = pd.concat([known_terms(long_rows[column]) for column in long_rows], axis=1)
+    consequence = columns["consequence"]
+    has_spilled = is_term.iloc[:, width:].any(axis=1) | is_term.get(consequence + 1, False)
+    has_moved = is_term.any(axis=1) & ~is_term[consequence]
+    is_shifted = has_spilled | has_moved
+    if is_shifted.any():
         raise InputError(
             "has more cells than the header, so a cell must hold the separator. Put such cells in quotes "
             '(from SnpSift, extract with -s ",").',
             table.file,
-            shifted.idxmax(),
+            is_shifted.idxmax(),
         )
 
 
 def _entries(table: Table, columns: Columns) -> pd.DataFrame:
     cells = table.cells.reset_index(drop=True)
-    empty = pd.Series("", index=cells.index, dtype="str")
+    blanks = pd.Series("", index=cells.index, dtype="str")
 
     def text(role: str) -> pd.Series:
-        return blank_missing(cells[columns[role]]) if role in columns else empty
+        return blank_missing(cells[columns[role]]) if role in columns else blanks
 
     annotations = pd.DataFrame({name: text("gene" if name == "symbol" else name) for name in Annotation._fields})
-    annotations = _split_rows(annotations, text("region"), text("aa_change"))
+    annotations = _one_gene_per_row(annotations, text("region"), text("aa_change"))
     sites = read_sites(text("chrom"), text("pos"), text("ref"), text("alt"), text("variant"))
-    sites = sites.assign(chrom=per_distinct(sites["chrom"], chromosome), variant=text("variant"))
-    sites = sites.assign(line=table.cells.index, person=text("person"), skip=_skips(table).array)
-    entries = sites if len(sites) == len(annotations) else sites.loc[annotations.index]
-
-    id_heading = heading_key(table.label(columns["gene_id"])) if "gene_id" in columns else ""
-    prefix = "HGNC:" if "hgnc" in id_heading else "ENTREZ:" if "entrez" in id_heading else ""
-    canonical = annotations["canonical"].str.lower().isin(CANONICAL)
-    mane = per_distinct(annotations["mane"], lambda cell: bool(MANE.match(cell)), bool)
-    transcript = annotations["transcript"]
-    if "transcript" not in columns and table.find(PER_TRANSCRIPT_HEADINGS) is not None:
-        transcript = transcript.mask(transcript == "", "*")
-    return entries.assign(
-        symbol=annotations["symbol"].array,
-        gene_id=annotations["gene_id"].str.replace(r"^(\d+)(?:[.,]0+)?$", prefix + r"\1", regex=True).array,
-        transcript=transcript.array,
-        consequence=_consequences(annotations).array,
-        canonical=np.where(mane, 2, canonical).astype(np.int8),
+    sites = sites.assign(
+        chrom=per_distinct(sites["chrom"], chromosome),
+        variant=text("variant"),
+        line=table.cells.index,
+        person=text("person"),
+        skip=_skips(table).array,
     )
+    if len(sites) != len(annotations):
+        sites = sites.loc[annotations.index]
+
+    transcripts = annotations["transcript"]
+    if "transcript" not in columns and table.find(PER_TRANSCRIPT_HEADINGS) is not None:
+        transcripts = transcripts.mask(transcripts == "", UNNAMED_TRANSCRIPT)
+    id_heading = table.label(columns["gene_id"]) if "gene_id" in columns else ""
+    return sites.assign(
+        symbol=annotations["symbol"].array,
+        gene_id=_gene_ids(annotations["gene_id"], id_heading).array,
+        transcript=transcripts.array,
+        consequence=_consequences(annotations).array,
+        canonical=_transcript_marks(annotations),
+    )
+
+
+def _gene_ids(cells: pd.Series, heading: str) -> pd.Series:
+    """A bare number gets the prefix of the database that its heading names, and loses a spreadsheet's `.0`."""
+    prefix = ""
+    if "hgnc" in heading_key(heading):
+        prefix = "HGNC:"
+    elif "entrez" in heading_key(heading):
+        prefix = "ENTREZ:"
+    return cells.str.replace(r"^(\d+)(?:[.,]0+)?$", prefix + r"\1", regex=True)
+
+
+def _transcript_marks(annotations: pd.DataFrame) -> np.ndarray:
+    is_canonical = annotations["canonical"].str.lower().isin(CANONICAL)
+    is_mane = per_distinct(annotations["mane"], lambda cell: bool(MANE.match(cell)), bool)
+    marks = np.zeros(len(annotations), np.int8)
+    marks[is_canonical] = CANONICAL_MARK
+    marks[is_mane] = MANE_MARK
+    return marks
 
 
 def _consequences(annotations: pd.DataFrame) -> pd.Series:
     """As written, except on a transcript that makes no protein."""
-    consequence, biotype = annotations["consequence"], annotations["biotype"]
-    if (biotype == "").all():
-        return consequence
-    return per_distinct(consequence + "\n" + biotype, lambda pair: in_biotype(*pair.rsplit("\n", 1)))
+    if (annotations["biotype"] == "").all():
+        return annotations["consequence"]
+    pairs = annotations["consequence"] + "\n" + annotations["biotype"]
+    return per_distinct(pairs, lambda pair: in_biotype(*pair.rsplit("\n", 1)))
 
 
-def _split_rows(annotations: pd.DataFrame, region: pd.Series, aa_change: pd.Series) -> pd.DataFrame:
+def _one_gene_per_row(annotations: pd.DataFrame, region: pd.Series, aa_change: pd.Series) -> pd.DataFrame:
+    """A row that lists several genes becomes several rows with the same index."""
     genes = annotations["symbol"].mask(annotations["symbol"] == "", annotations["gene_id"])
-    several = genes.str.contains(SEVERAL) | region.str.contains(SEVERAL)
+    lists_several = genes.str.contains(SEVERAL) | region.str.contains(SEVERAL)
     consequence = annotations["consequence"]
-    simple = annotations.assign(consequence=consequence.mask(consequence == "", region))[~several]
-    if not several.any():
-        return simple
-    rows, index = [], []
-    complex_rows = annotations.assign(region=region, aa_change=aa_change)[several]
-    for at, (*fields, place, change) in zip(complex_rows.index, complex_rows.to_numpy(object), strict=True):
+    single = annotations.assign(consequence=consequence.mask(consequence == "", region))[~lists_several]
+    if not lists_several.any():
+        return single
+
+    listed = annotations.assign(region=region, aa_change=aa_change)[lists_several]
+    split_rows = []
+    row_numbers = []
+    for row_number, (*fields, row_region, row_aa_change) in zip(listed.index, listed.to_numpy(object), strict=True):
         row = Annotation(*fields)
-        parts = split_annovar(row, place, change) if place else split_lists(row)
-        rows += parts
-        index += [at] * len(parts)
-    return pd.concat([simple, pd.DataFrame(rows, index=index, dtype="str")]).sort_index(kind="stable")
+        parts = split_annovar(row, row_region, row_aa_change) if row_region else split_lists(row)
+        split_rows += parts
+        row_numbers += [row_number] * len(parts)
+    return pd.concat([single, pd.DataFrame(split_rows, index=row_numbers, dtype="str")]).sort_index(kind="stable")
 
 
 def _skips(table: Table) -> pd.Series:
-    cells = table.cells
-    skip = cells[table.header.index(vcf.SKIP)] if vcf.SKIP in table.header else cells[0].str[:0]
-    noise = cells[0].str.startswith("#") & ~cells[0].str.match(r"(?i)#(?:N/A|\d)")
-    if len(table.header) > 1:
-        noise |= (cells[0] == table.header[0]) & (cells[1] == table.header[1]) & (table.header[1] != "")
-    return skip.mask(noise, NOT_A_MUTATION)
+    """Each row's fate if it is known to give no mutation, else ""."""
+    first_cells = table.cells[0]
+    if vcf.SKIP in table.header:
+        fates = table.cells[table.header.index(vcf.SKIP)]
+    else:
+        fates = pd.Series("", index=table.cells.index, dtype="str")
+    is_noise = first_cells.str.startswith("#") & ~first_cells.str.match(r"(?i)#(?:N/A|\d)")
+    if len(table.header) > 1 and table.header[1]:
+        repeats_header = (first_cells == table.header[0]) & (table.cells[1] == table.header[1])
+        is_noise |= repeats_header
+    return fates.mask(is_noise, NOT_A_MUTATION)

@@ -5,34 +5,50 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.stats.recurrence import SMALLEST_P, multi_hit_mean, multi_hit_pmf, multi_hit_upper
+
+LEAST_PROBABILITY_DRAWN = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class MultiHit:
+    """The number of genes hit more than once, and its distribution under the null."""
+
     table: pd.DataFrame  # a row per class
     null: pd.DataFrame  # class, genes, probability
 
 
-def multi_hit(analysis: Analysis) -> MultiHit:
-    """The null draws as many mutations as were observed, so that an overall excess alone is no signal.
+def multi_hit(burden: Burden) -> MultiHit:
+    """The upper tail of that number, when mutations pick genes in proportion to their rate (Samocha et al. 2014).
 
-    As published, it draws as many as were expected, and genes without a rate count among those observed.
+    The null draws as many mutations as were observed, so that an overall excess alone is no signal. As published, it
+    draws as many as were expected, and genes without a rate count among those observed.
     """
-    in_totals, rows, nulls = analysis.model.genes["in_totals"], [], []
-    for name in analysis.classes:
-        rates = analysis.model.expected[name][in_totals].to_numpy()
-        if analysis.settings.as_published:
-            hits = analysis.of_class(name).query("fate == 'counted' and key != ''")["key"].value_counts()
-            draws = round(rates.sum() * analysis.scale)
+    in_totals = burden.model.genes["in_totals"]
+    rows = []
+    nulls = []
+    for class_name in burden.classes:
+        expected = burden.model.expected[class_name][in_totals].to_numpy()
+        if burden.as_published:
+            hits = burden.of_class(class_name).query("fate == 'counted' and key != ''")["key"].value_counts()
+            draws = round(expected.sum() * burden.scale)
         else:
-            hits = analysis.independent[name][in_totals]
+            hits = burden.independent[class_name][in_totals]
             draws = int(hits.sum())
         observed = int((hits > 1).sum())
-        values, pmf = multi_hit_pmf(rates, draws)
-        log10_p = multi_hit_upper(values, pmf, observed)
-        rows.append((name, observed, multi_hit_mean(rates, draws), log10_p, log10_p <= np.log10(SMALLEST_P), draws))
-        nulls.append(pd.DataFrame({"class": name, "genes": values, "probability": pmf})[pmf > 1e-6])
-    columns = ["class", "observed", "expected", "log10_p", "p_is_bound", "draws"]
-    return MultiHit(pd.DataFrame(rows, columns=columns), pd.concat(nulls, ignore_index=True))
+        gene_counts, probabilities = multi_hit_pmf(expected, draws)
+        log10_p = multi_hit_upper(gene_counts, probabilities, observed)
+        rows.append(
+            {
+                "class": class_name,
+                "observed": observed,
+                "expected": multi_hit_mean(expected, draws),
+                "log10_p": log10_p,
+                "p_is_bound": log10_p <= np.log10(SMALLEST_P),
+                "draws": draws,
+            }
+        )
+        null = pd.DataFrame({"class": class_name, "genes": gene_counts, "probability": probabilities})
+        nulls.append(null[probabilities > LEAST_PROBABILITY_DRAWN])
+    return MultiHit(pd.DataFrame(rows), pd.concat(nulls, ignore_index=True))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.pipeline.core.assemblies import assembly_key
-from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.stats.counts import poisson_upper
 
 # How often a coding mutation is at the position of another without being the same child's.
@@ -14,6 +14,7 @@ RECURRENCE = 1.1e-6  # for each mutation of the other cohort, as among the 31,05
 IN_A_SIBLING = 0.03  # as between the probands and siblings of Samocha et al. 2014
 LEVEL = 0.001
 LEAST_BY_NAME = 3
+SITE = ["gene", "start"]
 
 
 class Overlap(NamedTuple):
@@ -25,37 +26,49 @@ class Overlap(NamedTuple):
     by_position: bool  # whether positions could be compared
 
 
-def overlap(first: Analysis, second: Analysis) -> Overlap:
+def overlap(first: Burden, second: Burden) -> Overlap:
     """Children are shared if an ID has the same site in both, three IDs the same gene, or too many sites are the same.
 
     Too many is an upper Poisson tail below 0.001, for the smaller cohort's mutations that the larger has too.
     Its mean allows for recurrence, and for the two cohorts being each other's siblings.
     """
-    ours, theirs = (_mutations(analysis) for analysis in (first, second))
-    named = _in_both(ours[ours["person"] != ""], theirs, ["person", "gene", "class"])
-    assemblies = {assembly_key(own.cohort.assembly) for own in (first, second) if own.cohort.assembly}
-    placed, other_placed = (own[own["start"].notna()] for own in (ours, theirs))
-    sites = _in_both(placed, other_placed, ["gene", "start"])
-    smaller, larger = sorted((placed, other_placed), key=len)
-    by_chance = len(smaller) * (IN_A_SIBLING + RECURRENCE * len(larger))
-    repeated = len(_in_both(smaller, larger, ["gene", "start"]))
+    mutations = _coding_mutations(first)
+    others = _coding_mutations(second)
+    placed = mutations[mutations["start"].notna()]
+    others_placed = others[others["start"].notna()]
+
+    same_child_and_gene = _in_both(mutations[mutations["person"] != ""], others, ["person", "gene", "class"])
+    same_site = _in_both(placed, others_placed, SITE)
+    same_child_and_site = _in_both(same_site[same_site["person"] != ""], others_placed, ["person", *SITE])
     same_children = (
-        named["person"].nunique() >= LEAST_BY_NAME
-        or len(_in_both(sites[sites["person"] != ""], other_placed, ["person", "gene", "start"])) > 0
-        or (repeated > 0 and poisson_upper(repeated, by_chance)[0] < np.log10(LEVEL))
+        same_child_and_gene["person"].nunique() >= LEAST_BY_NAME
+        or len(same_child_and_site) > 0
+        or _has_too_many_sites_in_common(placed, others_placed)
     )
-    by_position = len(assemblies) < 2 and len(placed) > 0 and len(other_placed) > 0
-    return Overlap(len(named.index.union(sites.index)), len(ours), bool(same_children), by_position)
-
-
-def _mutations(analysis: Analysis) -> pd.DataFrame:
-    coding = analysis.coding
-    return (
-        analysis.cohort.entries.iloc[coding.index][["person", "start"]]
-        .set_axis(coding.index)
-        .join(coding[["gene", "class"]])
+    assemblies = {assembly_key(cohort.assembly) for cohort in (first.cohort, second.cohort) if cohort.assembly}
+    return Overlap(
+        shared=len(same_child_and_gene.index.union(same_site.index)),
+        total=len(mutations),
+        same_children=same_children,
+        by_position=len(assemblies) < 2 and len(placed) > 0 and len(others_placed) > 0,
     )
 
 
-def _in_both(ours: pd.DataFrame, theirs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    return ours[pd.MultiIndex.from_frame(ours[keys]).isin(pd.MultiIndex.from_frame(theirs[keys]))]
+def _coding_mutations(burden: Burden) -> pd.DataFrame:
+    coding = burden.coding
+    entries = burden.cohort.entries.iloc[coding.index].set_axis(coding.index)
+    return entries[["person", "start"]].join(coding[["gene", "class"]])
+
+
+def _has_too_many_sites_in_common(mutations: pd.DataFrame, others: pd.DataFrame) -> bool:
+    smaller, larger = sorted((mutations, others), key=len)
+    in_common = len(_in_both(smaller, larger, SITE))
+    if not in_common:
+        return False
+    by_chance = len(smaller) * (IN_A_SIBLING + RECURRENCE * len(larger))
+    (log10_p,) = poisson_upper(in_common, by_chance)
+    return bool(log10_p < np.log10(LEVEL))
+
+
+def _in_both(mutations: pd.DataFrame, others: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    return mutations[pd.MultiIndex.from_frame(mutations[keys]).isin(pd.MultiIndex.from_frame(others[keys]))]

@@ -1,5 +1,10 @@
-"""Which rows and children are used, and which of them are cases and controls."""
+"""Which rows and children are used, and which of them are cases and controls.
 
+A rule is a text such as `confidence=high`. The rule for controls may also be "none", which pools all rows. Where the
+rules for cases and controls are empty, the status is looked for.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +16,8 @@ from conatlas.pipeline.core.assemblies import is_human
 from conatlas.pipeline.core.cells import among
 from conatlas.pipeline.denovo.children import check_complete, child_ids
 from conatlas.pipeline.denovo.cohort import is_mutation
-from conatlas.pipeline.denovo.design import Design
 from conatlas.pipeline.denovo.filters import Rule, parse_rule
-from conatlas.pipeline.denovo.intake import Intake
+from conatlas.pipeline.denovo.intake import MutationFile
 from conatlas.pipeline.denovo.status import (
     BOTH,
     CASE,
@@ -27,12 +31,13 @@ from conatlas.pipeline.io.pedigree import Pedigree
 from conatlas.pipeline.io.table import Table
 
 PEDIGREE_COLUMNS = ["person", "sex", "status"]
+NO_CONTROLS = "none"
 
 
 class Status(NamedTuple):
     """Where cases are told from controls."""
 
-    table: Table  # the upload, or a table with a row for each child
+    table: Table  # the mutation file's, or one with a row for each child
     column: int
     groups: pd.Series  # for each of its rows
 
@@ -40,12 +45,12 @@ class Status(NamedTuple):
 class Group(NamedTuple):
     """The cases, or the controls."""
 
-    entries: np.ndarray  # whether each entry is the group's. A mutation of two siblings can be both groups'
+    has_entry: np.ndarray  # for each entry. A mutation of two siblings can be both groups'
     trios: Table | None  # its rows of the pedigree, where they can be told
 
 
 class Selection(NamedTuple):
-    """An upload after the user's filters, divided into groups."""
+    """A mutation file after the user's filters, divided into groups."""
 
     entries: pd.DataFrame
     status: Status | None
@@ -53,124 +58,165 @@ class Selection(NamedTuple):
     controls: Group | None
 
 
-def select(intake: Intake, design: Design, children: Table | None) -> Selection:
+class _Match(NamedTuple):
+    table: Table
+    column: int
+    rows: pd.Series  # whether each meets the rule
+
+
+def rule_columns(*, keep: Sequence[str] = (), cases: str = "", controls: str = "") -> list[str]:
+    """The columns that these rules name, which must be read from a VCF."""
+    rules = [*keep, cases]
+    if controls.lower() != NO_CONTROLS:
+        rules.append(controls)
+    return [parse_rule(rule).column for rule in rules if rule]
+
+
+def select(
+    file: MutationFile, children: Table | None, *, keep: Sequence[str], cases: str, controls: str, assembly: str | None
+) -> Selection:
     """Apply the filters, and tell cases from controls. A file of controls alone gives them as the cases."""
-    entries = intake.entries if is_human(design.assembly or "") else intake.entries.assign(chrom=intake.sequences())
-    entries, trios = _filtered(intake, entries, design.keep, children, _trio_table(intake))
+    entries = file.entries
+    if not is_human(assembly or ""):
+        entries = entries.assign(chrom=file.sequences())
+    entries, trios = _filtered(file, entries, keep, children)
     usable = is_mutation(entries)
-    if intake.pedigree:
-        _check_in_pedigree(entries["person"][usable], intake.pedigree, intake.table.file)
-    status = _status(intake, design, children, trios)
+    if file.pedigree:
+        _check_in_pedigree(entries["person"][usable], file.pedigree, file.table.file)
+
+    status = _status(file, children, trios, cases=cases, controls=controls)
     if not status:
-        return Selection(entries, None, Group(np.ones(len(entries), bool), trios), None)
-    if status.table is not intake.table:
+        everyone = Group(np.ones(len(entries), bool), trios)
+        return Selection(entries, status=None, cases=everyone, controls=None)
+    if status.table is not file.table:
         check_complete(status.table, len(status.table.cells), entries["person"][usable])
 
-    cases, controls = (_group(name, intake, status, trios) for name in (CASE, CONTROL))
-    if not _is_empty(cases, usable):
-        return Selection(entries, status, cases, None if _is_empty(controls, usable) else controls)
-    if (usable & ~controls.entries).any():
-        values = some(f"“{value}”" for value in status.table.cells[status.column][status.groups == NEITHER].unique())
-        raise InputError(
-            f"“{status.table.label(status.column)}” marks no case, and has values that are not recognised: {values}. "
-            f"Say which are cases{hint('cases', value='COLUMN=VALUE')}, or pool all rows{hint('controls', value='none')}.",
-            status.table.file,
-        )
-    return Selection(entries, status, controls, None)
+    case_group = _group(CASE, file, status, trios)
+    control_group = _group(CONTROL, file, status, trios)
+    if _is_empty(case_group, usable):
+        if (usable & ~control_group.has_entry).any():
+            raise _no_case_error(status)
+        return Selection(entries, status, cases=control_group, controls=None)
+    if _is_empty(control_group, usable):
+        return Selection(entries, status, cases=case_group, controls=None)
+    return Selection(entries, status, cases=case_group, controls=control_group)
 
 
 def set_aside(entries: pd.DataFrame, where: np.ndarray, fate: str) -> pd.DataFrame:
     """With this fate for those of the entries that have none yet."""
-    return entries.assign(skip=entries["skip"].mask(where & (entries["skip"] == "").to_numpy(), fate))
+    has_no_fate = (entries["skip"] == "").to_numpy()
+    return entries.assign(skip=entries["skip"].mask(where & has_no_fate, fate))
 
 
-def _group(name: str, intake: Intake, status: Status, trios: Table | None) -> Group:
+def _no_case_error(status: Status) -> InputError:
+    unrecognised = status.table.cells[status.column][status.groups == NEITHER].unique()
+    values = some(f"“{value}”" for value in unrecognised)
+    return InputError(
+        f"“{status.table.label(status.column)}” marks no case, and has values that are not recognised: {values}. "
+        f"Say which are cases{hint('cases', value='COLUMN=VALUE')}, or pool all rows{hint('controls', value='none')}.",
+        status.table.file,
+    )
+
+
+def _group(name: str, file: MutationFile, status: Status, trios: Table | None) -> Group:
     """A status by row says nothing of children without a mutation, so it cannot divide the pedigree."""
-    members = status.groups.isin([name, BOTH])
-    entries = intake.per_entry(status.table, members)
-    if not trios or status.table is intake.table:
-        return Group(entries, None)
-    return Group(entries, trios.only(among(child_ids(trios), child_ids(status.table)[members])))
+    is_member = status.groups.isin([name, BOTH])
+    has_entry = file.per_entry(status.table, is_member)
+    if not trios or status.table is file.table:
+        return Group(has_entry, trios=None)
+    return Group(has_entry, trios.only(among(child_ids(trios), child_ids(status.table)[is_member])))
 
 
 def _is_empty(group: Group, usable: np.ndarray) -> bool:
-    return group.trios.cells.empty if group.trios else not (group.entries & usable).any()
+    if group.trios:
+        return group.trios.cells.empty
+    return not (group.has_entry & usable).any()
 
 
-def _check_in_pedigree(people: pd.Series, pedigree: Pedigree, file: str) -> None:
-    if len(strangers := people[(people != "") & ~among(people, pedigree.trios["person"])].unique()):
+def _check_in_pedigree(people: pd.Series, pedigree: Pedigree, file_name: str) -> None:
+    strangers = people[(people != "") & ~among(people, pedigree.trios["person"])].unique()
+    if len(strangers):
         raise InputError(
             f"has mutations of people who are not children of a trio in {pedigree.name} ({some(strangers, 3)}). "
             "Add them to the pedigree, or leave their rows out. Parents' variants can be used only in a joint VCF.",
-            file,
+            file_name,
         )
 
 
-def _trio_table(intake: Intake) -> Table | None:
+def _trio_table(pedigree: Pedigree) -> Table:
     """The pedigree's children, as a per-child table."""
-    if not intake.pedigree:
-        return None
-    cells = intake.pedigree.trios[PEDIGREE_COLUMNS].set_axis(range(len(PEDIGREE_COLUMNS)), axis=1)
-    return Table(intake.pedigree.name, PEDIGREE_COLUMNS, cells, cells.iloc[:0])
+    cells = pedigree.trios[PEDIGREE_COLUMNS].set_axis(range(len(PEDIGREE_COLUMNS)), axis=1)
+    return Table(pedigree.name, PEDIGREE_COLUMNS, cells, above=cells.iloc[:0])
 
 
 def _filtered(
-    intake: Intake, entries: pd.DataFrame, keep: tuple[str, ...], children: Table | None, trios: Table | None
+    file: MutationFile, entries: pd.DataFrame, keep: Sequence[str], children: Table | None
 ) -> tuple[pd.DataFrame, Table | None]:
-    """A rule that leaves out whole children takes their trios out of the pedigree too."""
-    all_trios = trios
+    """The entries and the pedigree's trios. A rule that leaves out whole children takes their trios out too."""
+    all_trios = _trio_table(file.pedigree) if file.pedigree else None
+    trios = all_trios
     for rule in map(parse_rule, keep):
-        table, column, kept = _matching(rule, intake, [children, all_trios])
-        entries = set_aside(entries, ~intake.per_entry(table, kept), "filtered")
-        if trios and table is not intake.table:
-            trios = trios.only(among(child_ids(trios), child_ids(table)[kept]))
-        elif trios and column == intake.columns.get("person"):
+        kept = _match(rule, file, [children, all_trios])
+        entries = set_aside(entries, ~file.per_entry(kept.table, kept.rows), "filtered")
+        if trios and kept.table is not file.table:
+            trios = trios.only(among(child_ids(trios), child_ids(kept.table)[kept.rows]))
+        elif trios and kept.column == file.columns.get("person"):
             trios = trios.only(rule.matches(child_ids(trios), trios.file).to_numpy())
     return entries, trios
 
 
-def _matching(rule: Rule, intake: Intake, per_child: list[Table | None]) -> tuple[Table, int, pd.Series]:
-    table, column = intake.find_column(rule.column, per_child)
+def _match(rule: Rule, file: MutationFile, per_child: Sequence[Table | None]) -> _Match:
+    table, column = file.find_column(rule.column, per_child)
     cells = table.cells[column]
-    matches = rule.matches(cells, table.file)
-    if rule.sign == "=" and len(cells) and not matches.any():
-        holds = some(cells.str.lower().unique())
-        raise InputError(f"no row has “{rule.value}” under “{rule.column}”. It holds: {holds}.", table.file)
-    return table, column, matches
+    rows = rule.matches(cells, table.file)
+    if rule.sign == "=" and len(cells) and not rows.any():
+        values = some(cells.str.lower().unique())
+        raise InputError(f"no row has “{rule.value}” under “{rule.column}”. It holds: {values}.", table.file)
+    return _Match(table, column, rows)
 
 
-def _status(intake: Intake, design: Design, children: Table | None, trios: Table | None) -> Status | None:
-    """As the user says; else from the pedigree, the per-child table or the upload, whichever first has a status."""
-    if design.controls.lower() == "none" and not design.cases:
+def _status(
+    file: MutationFile, children: Table | None, trios: Table | None, *, cases: str, controls: str
+) -> Status | None:
+    """As the user says; else from the pedigree, the per-child table or the mutation file, whichever first has one."""
+    if controls.lower() == NO_CONTROLS and not cases:
         return None
-    if design.controls or design.cases:
-        return _named_status(intake, design, [children, trios])
+    if controls or cases:
+        return _status_by_rules(file, [children, trios], cases=cases, controls=controls)
     if trios:
         column = PEDIGREE_COLUMNS.index("status")
         groups = pedigree_groups(trios.cells[column])
         if (groups != CASE).any():
             return Status(trios, column, groups)
-    if children and (found := find_status(children, {child_ids(children).name})):
-        return Status(children, *found)
-    if found := find_status(intake.table, set(intake.columns.values())):
-        return Status(intake.table, *found)
-    return None
+    if children:
+        status = _recognised_status(children, taken={child_ids(children).name})
+        if status:
+            return status
+    return _recognised_status(file.table, taken=set(file.columns.values()))
 
 
-def _named_status(intake: Intake, design: Design, per_child: list[Table | None]) -> Status:
-    has_controls = design.controls.lower() not in ("", "none")
-    rule = parse_rule(design.controls if has_controls else design.cases)
-    table, column, matches = _matching(rule, intake, per_child)
+def _recognised_status(table: Table, taken: set[int]) -> Status | None:
+    found = find_status(table, taken)
+    if not found:
+        return None
+    column, groups = found
+    return Status(table, column, groups)
+
+
+def _status_by_rules(file: MutationFile, per_child: Sequence[Table | None], *, cases: str, controls: str) -> Status:
+    names_controls = controls.lower() not in ("", NO_CONTROLS)
+    table, column, meets_rule = _match(parse_rule(controls if names_controls else cases), file, per_child)
     cells = table.cells[column]
-    if has_controls:
-        groups = groups_given_controls(cells, table.label(column), matches)
-    elif not design.controls and (found := find_status(table, set(table.cells.columns) - {column})):
-        groups = found[1]
-    else:
-        groups = pd.Series(NEITHER, cells.index, "str")
-    if design.cases:
-        case_table, _, is_case = _matching(parse_rule(design.cases), intake, per_child)
-        if case_table is not table or (has_controls and (is_case & matches).any()):
+    groups = pd.Series(NEITHER, index=cells.index, dtype="str")
+    if names_controls:
+        groups = groups_given_controls(cells, table.label(column), meets_rule)
+    elif not controls:  # the cases' column may mark controls too
+        recognised = _recognised_status(table, taken=set(table.cells.columns) - {column})
+        if recognised:
+            groups = recognised.groups
+    if cases:
+        case_table, _, is_case = _match(parse_rule(cases), file, per_child)
+        if case_table is not table or (names_controls and (is_case & meets_rule).any()):
             raise InputError("The rules for cases and for controls must be on one table, and share no row.")
         groups = groups.mask(groups == CASE, NEITHER).mask(is_case, CASE)
     return Status(table, column, groups)

@@ -1,4 +1,4 @@
-"""Do a class's mutations fall in a gene set more often than the set's share of the rate?"""
+"""Do a class's mutations fall in a gene set more often than the set's fraction of the rate?"""
 
 from collections.abc import Sequence
 
@@ -7,132 +7,162 @@ import pandas as pd
 
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
-from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.enrichment import count_test
 from conatlas.pipeline.genome.genes.sets import GeneSet
 from conatlas.pipeline.stats import counts
 from conatlas.pipeline.stats.sums import stratified_upper
 
-GO_SIZES = (10, 2000)
+MIN_GO_GENES = 10
+MAX_GO_GENES = 2000
 LENGTH_STRATA = 20
 MAX_LENGTH_MATCHED = 40
 LOG10_LEVEL = np.log10(0.05)
 
 
-def _weights(analysis: Analysis, name: str) -> pd.DataFrame:
-    weights = pd.DataFrame({"observed": analysis.observed[name], "expected": analysis.model.expected[name]})
-    return weights[analysis.model.genes["in_totals"]]
+def by_gene_set(burden: Burden, gene_sets: Sequence[GeneSet], classes: Sequence[str]) -> pd.DataFrame:
+    """The upper-tailed binomial test of each set in each class (Samocha et al. 2014), as `_binomial_tests` defines it.
 
-
-def _binomial(analysis: Analysis, name: str, sums: pd.DataFrame) -> pd.DataFrame:
-    """Two measures of a set with k of the n mutations and a share f of the rate.
-
-    `fold` is the ratio of shares, (k / n) / f, and p = P(Binomial(n, f) >= k) (Samocha et al. 2014). It is blind to an
-    excess in all genes. `rate_fold` is k over the count that the rates predict, as for the class totals.
+    q is within a class, over the sets given. Each class's best sets are tested again within bands of gene length.
     """
-    total, expected = analysis.totals.loc[name, ["observed", "expected"]]
-    share = (sums["expected"] / expected).where(sums["expected"] > 0)
-    low, high = counts.binomial_interval(sums["observed"], total)
-    log10_p = pd.Series(counts.binomial_upper(sums["observed"], total, share), index=sums.index).where(share.notna())
-    rated = sums["expected"].where(share.notna())
-    against_rates = count_test(analysis, sums["observed"], rated, variance=analysis.rates.variance(name))
+    members = _member_rows(burden, gene_sets)
+    tables = []
+    for class_name in classes:
+        genes = _gene_counts(burden, class_name)
+        sums = [_set_sums(gene_set, genes.iloc[rows]) for gene_set, rows in zip(gene_sets, members, strict=True)]
+        tests = _binomial_tests(burden, class_name, pd.DataFrame(sums))
+
+        observed = genes["observed"].to_numpy()
+        expected = genes["expected"].to_numpy()
+        strata = _length_strata(burden, expected)
+        best_sets = tests.index[tests["log10_p"].notna()][:MAX_LENGTH_MATCHED]
+        matched = pd.DataFrame(
+            [_length_matched(observed, expected, strata, members[number]) for number in best_sets],
+            index=best_sets,
+            columns=["matched_fold", "matched_log10_p"],
+            dtype=float,
+        )
+        tables.append(tests.join(matched))
+    return pd.concat(tables, ignore_index=True)
+
+
+def by_go_term(burden: Burden, go: Dataset, class_name: str) -> pd.DataFrame:
+    """The same binomial test of every GO term of a testable size, with q over all of them."""
+    sums = queries.set_sums(go, _gene_counts(burden, class_name).reset_index(), as_written=burden.as_published)
+    sums = sums[sums["genes"].between(MIN_GO_GENES, MAX_GO_GENES)]
+    sums = sums.merge(queries.table(go, "sets")[["gene_set", "title"]])
+    return _binomial_tests(burden, class_name, sums).reset_index(drop=True)
+
+
+def _gene_counts(burden: Burden, class_name: str) -> pd.DataFrame:
+    """Observed and expected, for each gene that is in the totals."""
+    genes = pd.DataFrame({"observed": burden.observed[class_name], "expected": burden.model.expected[class_name]})
+    return genes[burden.model.genes["in_totals"]]
+
+
+def _member_rows(burden: Burden, gene_sets: Sequence[GeneSet]) -> list[np.ndarray]:
+    """Each set's rows in `_gene_counts`. All sets are looked up at once, since a GMT file can hold thousands."""
+    keys = burden.model.genes.index[burden.model.genes["in_totals"]]
+    members = [gene_set.keys(as_written=burden.as_published) for gene_set in gene_sets]
+    set_ends = np.cumsum([len(genes) for genes in members])
+    rows_by_set = np.split(keys.get_indexer(pd.concat(members)), set_ends[:-1])
+    return [np.unique(rows[rows >= 0]) for rows in rows_by_set]
+
+
+def _set_sums(gene_set: GeneSet, genes: pd.DataFrame) -> dict[str, object]:
+    """As `queries.set_sums` gives them. The top gene has the most mutations and, among equals, expects the fewest."""
+    sums = {
+        "gene_set": gene_set.name,
+        "title": gene_set.title,
+        "genes": len(genes),
+        "genes_hit": int((genes["observed"] > 0).sum()),
+        "observed": genes["observed"].sum(),
+        "expected": genes["expected"].sum(),
+    }
+    if genes.empty:
+        return sums | {"top_gene": "", "top_observed": 0, "top_expected": 0.0}
+    most_hit = genes[genes["observed"] == genes["observed"].max()]
+    top = most_hit["expected"].idxmin()
+    return sums | {
+        "top_gene": top,
+        "top_observed": most_hit["observed"][top],
+        "top_expected": most_hit["expected"][top],
+    }
+
+
+def _binomial_tests(burden: Burden, class_name: str, sums: pd.DataFrame) -> pd.DataFrame:
+    """Two measures of a set with k of the n mutations and a fraction f of the rate.
+
+    `fold` is the ratio of fractions, (k / n) / f, and p = P(Binomial(n, f) >= k) (Samocha et al. 2014). It is blind to
+    an excess in all genes. `rate_fold` is k over the count that the rates predict, as for the class totals.
+    """
+    total, total_expected = burden.totals.loc[class_name, ["observed", "expected"]]
+    observed = sums["observed"]
+    fraction = (sums["expected"] / total_expected).where(sums["expected"] > 0)
+    has_rate = fraction.notna()
+    low, high = counts.binomial_interval(observed, total)
+    log10_p = pd.Series(counts.binomial_upper(observed, total, fraction), index=sums.index).where(has_rate)
+    tested = log10_p.dropna()
+    expected_by_rates = sums["expected"].where(has_rate)
+    against_rates = count_test(burden, observed, expected_by_rates, variance=burden.rates.variance(class_name))
     table = pd.DataFrame(
         {
             "gene_set": sums["gene_set"],
-            "class": name,
-            "observed": sums["observed"],
+            "class": class_name,
+            "observed": observed,
             "total": int(total),
-            "fold": sums["observed"] / (total * share),
+            "fold": observed / (total * fraction),
             "log10_p": log10_p,
-            "log10_q": pd.Series(counts.benjamini_hochberg(log10_p.dropna()), index=log10_p.dropna().index),
-            "fold_low": low / share,
-            "fold_high": high / share,
-            "expected": total * share,
+            "log10_q": pd.Series(counts.benjamini_hochberg(tested), index=tested.index),
+            "fold_low": low / fraction,
+            "fold_high": high / fraction,
+            "expected": total * fraction,
             "genes": sums["genes"],
             "genes_hit": sums["genes_hit"],
             "title": sums["title"],
-            "rate_expected": rated * analysis.scale,
+            "rate_expected": expected_by_rates * burden.scale,
             "rate_fold": against_rates["ratio"],
             "rate_fold_low": against_rates["low"],
             "rate_fold_high": against_rates["high"],
-            "carried_by": _carrier(sums, log10_p, total, expected),
+            "carried_by": _carrying_gene(sums, log10_p, total, total_expected),
         }
     )
     return table.sort_values(["log10_p", "gene_set"])
 
 
-def _carrier(sums: pd.DataFrame, log10_p: pd.Series, total: float, expected: float) -> pd.Series:
+def _carrying_gene(sums: pd.DataFrame, log10_p: pd.Series, total: float, total_expected: float) -> pd.Series:
     """For a set with p < 0.05, its most hit gene, if that has most of its mutations or p is 0.05 or more without it."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        share = (sums["expected"] - sums["top_expected"]) / (expected - sums["top_expected"])
-    without = counts.binomial_upper(
-        sums["observed"] - sums["top_observed"], total - sums["top_observed"], share.fillna(0)
-    )
-    carries = (without >= LOG10_LEVEL) | (2 * sums["top_observed"] > sums["observed"])
+        fraction_without = (sums["expected"] - sums["top_expected"]) / (total_expected - sums["top_expected"])
+    observed_without = sums["observed"] - sums["top_observed"]
+    log10_p_without = counts.binomial_upper(observed_without, total - sums["top_observed"], fraction_without.fillna(0))
+    carries = (log10_p_without >= LOG10_LEVEL) | (2 * sums["top_observed"] > sums["observed"])
     return sums["top_gene"].where((log10_p < LOG10_LEVEL) & carries, "").astype("str")
 
 
-def _sums(gene_set: GeneSet, weights: pd.DataFrame) -> dict[str, object]:
-    """As `queries.set_sums` gives them, from the weights of the set's genes."""
-    row: dict[str, object] = {"gene_set": gene_set.name, "title": gene_set.title, "genes": len(weights)}
-    row |= {
-        "genes_hit": int((weights["observed"] > 0).sum()),
-        "observed": weights["observed"].sum(),
-        "expected": weights["expected"].sum(),
-    }
-    if weights.empty:
-        return row | {"top_gene": "", "top_observed": 0, "top_expected": 0.0}
-    most = weights[weights["observed"] == weights["observed"].max()]
-    top = most["expected"].idxmin()
-    return row | {"top_gene": top, "top_observed": most["observed"][top], "top_expected": most["expected"][top]}
-
-
-def by_gene_set(analysis: Analysis, gene_sets: Sequence[GeneSet], classes: Sequence[str]) -> pd.DataFrame:
-    """q is within a class, over the sets given. Length matching covers each class's best sets only."""
-    keys = analysis.model.genes.index[analysis.model.genes["in_totals"]]
-    members = [gene_set.keys(as_written=analysis.settings.as_published) for gene_set in gene_sets]
-    found = np.split(keys.get_indexer(pd.concat(members)), np.cumsum([len(m) for m in members])[:-1])
-    rows = [np.unique(positions[positions >= 0]) for positions in found]
-    frames = []
-    for name in classes:
-        weights = _weights(analysis, name)
-        observed, expected = weights["observed"].to_numpy(), weights["expected"].to_numpy()
-        sums = pd.DataFrame([_sums(own, weights.iloc[at]) for own, at in zip(gene_sets, rows, strict=True)])
-        table = _binomial(analysis, name, sums)
-        strata = _length_strata(analysis, expected)
-        best = table.index[table["log10_p"].notna()][:MAX_LENGTH_MATCHED]
-        matched = [_length_matched(observed, expected, strata, rows[i]) for i in best]
-        frames.append(
-            table.join(pd.DataFrame(matched, index=best, columns=["matched_fold", "matched_log10_p"], dtype=float))
-        )
-    return pd.concat(frames, ignore_index=True)
-
-
-def _length_strata(analysis: Analysis, expected: np.ndarray) -> np.ndarray:
+def _length_strata(burden: Burden, expected: np.ndarray) -> np.ndarray:
     """Bands of coding length that each expect as many mutations. A table without lengths gives its rate instead."""
-    in_totals = analysis.model.genes["in_totals"]
-    length = analysis.model.genes["bp"][in_totals]
+    in_totals = burden.model.genes["in_totals"]
+    length = burden.model.genes["bp"][in_totals]
     if length.isna().any():
-        length = analysis.model.expected[["syn", "mis"]][in_totals].sum(axis=1)
+        length = burden.model.expected[["syn", "mis"]][in_totals].sum(axis=1)
     order = np.argsort(length.to_numpy(), kind="stable")
+    expected_in_shorter_genes = np.cumsum(expected[order]) - expected[order]
     strata = np.empty(len(order), dtype=int)
-    before = np.cumsum(expected[order]) - expected[order]
-    strata[order] = np.minimum(LENGTH_STRATA * before / expected.sum(), LENGTH_STRATA - 1)
+    strata[order] = np.minimum(LENGTH_STRATA * expected_in_shorter_genes / expected.sum(), LENGTH_STRATA - 1)
     return strata
 
 
 def _length_matched(
     observed: np.ndarray, expected: np.ndarray, strata: np.ndarray, members: np.ndarray
 ) -> tuple[float, float]:
-    totals = np.bincount(strata, observed, LENGTH_STRATA).astype(int)
-    rate = np.bincount(strata, expected, LENGTH_STRATA)
-    shares = np.bincount(strata[members], expected[members], LENGTH_STRATA) / np.where(rate > 0, rate, 1)
-    k, mean = int(observed[members].sum()), totals @ shares
-    return (k / mean, stratified_upper(k, totals, shares)) if mean else (np.nan, np.nan)
-
-
-def by_go_term(analysis: Analysis, go: Dataset, name: str) -> pd.DataFrame:
-    """Every GO term of a testable size, with q over all of them."""
-    sums = queries.set_sums(go, _weights(analysis, name).reset_index(), as_written=analysis.settings.as_published)
-    sums = sums[sums["genes"].between(*GO_SIZES)].merge(queries.table(go, "sets")[["gene_set", "title"]])
-    return _binomial(analysis, name, sums).reset_index(drop=True)
+    """The set's fold and upper-tail log10 p, with the number of mutations in each band held fixed."""
+    band_observed = np.bincount(strata, weights=observed, minlength=LENGTH_STRATA).astype(int)
+    band_expected = np.bincount(strata, weights=expected, minlength=LENGTH_STRATA)
+    set_expected = np.bincount(strata[members], weights=expected[members], minlength=LENGTH_STRATA)
+    fractions = set_expected / np.where(band_expected > 0, band_expected, 1)
+    mean = band_observed @ fractions
+    if not mean:
+        return np.nan, np.nan
+    in_set = int(observed[members].sum())
+    return in_set / mean, stratified_upper(in_set, band_observed, fractions)

@@ -22,7 +22,8 @@ from conatlas.pipeline.genome.variants.terms import NON_CODING, UNKNOWN
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import checksum
 
-DESIGN = ("trios", "males", "females", "sequencing", "simulated")
+# The fields of a cohort that are parameters of its manifest.
+PARAMETERS = ("trios", "males", "females", "sequencing", "simulated")
 
 
 def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, *, overwrite: bool = False) -> Dataset:
@@ -30,46 +31,52 @@ def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, *, 
     return store.put(name, _described(manifest, cohort), _tables(store, cohort), replace=overwrite)
 
 
-def _described(manifest: Manifest, cohort: Cohort) -> Manifest:
-    design = {field: getattr(cohort, field) for field in DESIGN}
-    if cohort.provenance:
-        design["provenance"] = cohort.provenance
-    return replace(manifest, parameters=manifest.parameters | design)
-
-
-def _tables(store: Store, cohort: Cohort) -> dict[str, pd.DataFrame]:
-    index = gene_index(store)
-    model = build_model(cohort, stored_rates(store, "exac"), (), index, {}, as_published=False)
-    catalogue = catalogue_for(store, cohort) if cohort.bare else None
-    table = classify(
-        (annotated(cohort, catalogue) if catalogue else cohort).entries, model, (), index, as_published=False
-    )
-    coding = ~table["effect"].isin([NON_CODING, UNKNOWN]) & (table["gene"] != "")
-    mutations = table[coding & (table["fate"] != "merged") & (table["skip"] == "")].sort_values(["gene", "line"])
-    return {
-        "entries": cohort.entries,
-        "mutations": mutations[["line", "gene", "effect", "chrom", "start", "ref", "alt"]].astype({"effect": "str"}),
-    }
-
-
 def save_study(store: Store, name: str, study: Study, source: Source | Path, *, overwrite: bool) -> list[Dataset]:
-    """A user's upload. Its controls become a cohort of their own, NAME-controls, which is a part of NAME."""
+    """Store a user's file. Its controls become a cohort of their own, NAME-controls, which is a part of NAME."""
     inputs = source.checksum() if isinstance(source, Source) else {source.name: checksum(source)}
     manifest = Manifest("cohort", name, Credit(f"Saved from {source.name}"), "user", study.cases.assembly, inputs)
-    cohorts = {name: (study.cases, replace(manifest, parameters={"has_controls": bool(study.controls)}))}
+    cohorts = {name: study.cases}
+    manifests = {name: replace(manifest, parameters={"has_controls": bool(study.controls)})}
     if study.controls:
         part = _controls_name(name)
-        cohorts[part] = (study.controls, replace(manifest, title=part, links=Links(part_of=name)))
-    for own in cohorts:
-        store.check_free(own, "cohort", replace=overwrite)
+        cohorts[part] = study.controls
+        manifests[part] = replace(manifest, title=part, links=Links(part_of=name))
+
+    for cohort_name in cohorts:
+        store.check_free(cohort_name, "cohort", replace=overwrite)
     with store.together(replace=overwrite) as staged:
-        for own, (cohort, own_manifest) in cohorts.items():
-            staged.put(own, _described(own_manifest, cohort), _tables(store, cohort))
-    return [store.get(own, "cohort") for own in cohorts]
+        for cohort_name, cohort in cohorts.items():
+            staged.put(cohort_name, _described(manifests[cohort_name], cohort), _tables(store, cohort))
+    return [store.get(cohort_name, "cohort") for cohort_name in cohorts]
 
 
 def _controls_name(name: str) -> str:
     return f"{name}-controls"
+
+
+def _described(manifest: Manifest, cohort: Cohort) -> Manifest:
+    parameters = {name: getattr(cohort, name) for name in PARAMETERS}
+    if cohort.provenance:
+        parameters["provenance"] = cohort.provenance
+    return replace(manifest, parameters=manifest.parameters | parameters)
+
+
+def _tables(store: Store, cohort: Cohort) -> dict[str, pd.DataFrame]:
+    return {"entries": cohort.entries, "mutations": _coding_mutations(store, cohort)}
+
+
+def _coding_mutations(store: Store, cohort: Cohort) -> pd.DataFrame:
+    """Sorted by gene, so that a gene's page can show them without an analysis."""
+    index = gene_index(store)
+    model = build_model(cohort, stored_rates(store, "exac"), index)
+    catalogue = catalogue_for(store, cohort) if cohort.bare else None
+    if catalogue:
+        cohort = annotated(cohort, catalogue)
+    entries = classify(cohort.entries, model, (), index, as_published=False)
+    is_coding = ~entries["effect"].isin([NON_CODING, UNKNOWN]) & (entries["gene"] != "")
+    is_used = (entries["fate"] != "merged") & (entries["skip"] == "")
+    mutations = entries[is_coding & is_used].sort_values(["gene", "line"])
+    return mutations[["line", "gene", "effect", "chrom", "start", "ref", "alt"]].astype({"effect": "str"})
 
 
 def load_study(store: Store, name: str) -> Study:
@@ -80,33 +87,37 @@ def load_study(store: Store, name: str) -> Study:
     sets_controls_aside = bool((cases.entries["skip"] == "control").any())
     if not dataset.manifest.parameters.get("has_controls", sets_controls_aside):
         return Study(cases)
-    if cause := store.scan()[1].get(_controls_name(name)):
-        raise InputError(cause)
+
+    _, problems = store.scan()
+    if _controls_name(name) in problems:
+        raise InputError(problems[_controls_name(name)])
     parts = store.dependents(dataset, "cohort")
     if not parts:
         gone = f"{name} was saved with controls, which have since been removed or replaced. Only its cases are shown."
         return Study(cases, warnings=(gone,))
     controls = load_cohort(parts[0])
-    dataset.check_current()  # both are of one saving
+    dataset.check_current()  # so that both were saved together
     return Study(cases, controls)
 
 
 @lru_cache(maxsize=8)
 def load_cohort(dataset: Dataset) -> Cohort:
     """One data set alone. `load_study` brings its controls too."""
-    design = {field: dataset.manifest.parameters[field] for field in DESIGN}
-    design |= {"assembly": dataset.manifest.assembly, "citation": dataset.manifest.credit.citation}
-    design["provenance"] = dataset.manifest.parameters.get("provenance", "")
-    return Cohort(dataset.title, queries.table(dataset, "entries").astype({"start": "Int64"}), **design)
+    manifest = dataset.manifest
+    return Cohort(
+        dataset.title,
+        queries.table(dataset, "entries").astype({"start": "Int64"}),
+        assembly=manifest.assembly,
+        citation=manifest.credit.citation,
+        provenance=manifest.parameters.get("provenance", ""),
+        **{name: manifest.parameters[name] for name in PARAMETERS},
+    )
 
 
 def gene_mutations(store: Store, gene: str) -> pd.DataFrame:
     """The gene's coding mutations in every stored cohort."""
-    frames = [
-        queries.gene_rows(dataset, "mutations", gene).assign(
-            cohort=dataset.title,
-            assembly=dataset.manifest.assembly,
-        )
+    tables = [
+        queries.gene_rows(dataset, "mutations", gene).assign(cohort=dataset.title, assembly=dataset.manifest.assembly)
         for dataset in store.datasets("cohort")
     ]
-    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

@@ -4,7 +4,7 @@ import pandas as pd
 
 from conatlas.data.errors import InputError, some
 from conatlas.pipeline.core.cells import among
-from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.children import categories, check_complete, child_ids
 from conatlas.pipeline.genome.genes.sets import GeneSet
 from conatlas.pipeline.genome.variants.headings import locate
@@ -14,39 +14,54 @@ from conatlas.pipeline.stats.fisher import fisher_exact
 
 
 def carrier_test(
-    analysis: Analysis, children: Table, trait: str, cut: float | None, name: str, gene_set: GeneSet | None
+    burden: Burden, children: Table, trait: str, *, cut: float | None, class_name: str, gene_set: GeneSet | None
 ) -> pd.DataFrame:
-    """Fisher's test of a two-valued trait in carriers against all other children, as one row."""
-    check_complete(children, analysis.cohort.trios, analysis.mutations["person"])
+    """Fisher's two-sided exact test of a two-valued trait, in carriers against all other children, as one row.
+
+    A carrier has a mutation of the class, in the gene set if one is given. Children without a value are left out.
+    """
+    check_complete(children, burden.cohort.trios, burden.mutations["person"])
     column = locate(children, trait)
     label = children.label(column)
-    value = categories(children.cells[column], label, children.file, cut)
-    levels = sorted(set(value) - {""})
+    values = categories(children.cells[column], label, children.file, cut)
+    levels = sorted(set(values) - {""})
     if len(levels) != 2:
         raise InputError(
             f"“{label}” has {len(levels):,} values ({some(levels)}), not two. For numbers, give a cut between them.",
             children.file,
         )
-    mutations = analysis.of_class(name)
+    value, other_value = levels
+
+    mutations = burden.of_class(class_name)
     if gene_set:
-        mutations = mutations[among(mutations["key"], gene_set.keys(as_written=analysis.settings.as_published))]
-    carrier = among(child_ids(children), mutations["person"])
-    a, b, c, d = (int(((value == level) & group).sum()) for group in (carrier, ~carrier) for level in levels)
+        mutations = mutations[among(mutations["key"], gene_set.keys(as_written=burden.as_published))]
+    is_carrier = among(child_ids(children), mutations["person"])
+    carriers_with = int((is_carrier & (values == value)).sum())
+    carriers_without = int((is_carrier & (values == other_value)).sum())
+    others_with = int((~is_carrier & (values == value)).sum())
+    others_without = int((~is_carrier & (values == other_value)).sum())
+
     row = {
         "trait": label,
-        "value": levels[0],
-        "other_value": levels[1],
-        "class": name,
+        "value": value,
+        "other_value": other_value,
+        "class": class_name,
         "genes": gene_set.title if gene_set else "all genes",
-        "carriers_with": a,
-        "carriers": a + b,
-        "others_with": c,
-        "others": c + d,
-        "unknown": int((value == "").sum()),
+        "carriers_with": carriers_with,
+        "carriers": carriers_with + carriers_without,
+        "others_with": others_with,
+        "others": others_with + others_without,
+        "unknown": int((values == "").sum()),
+        **_fraction_with_trait("carriers", carriers_with, carriers_without, label),
+        **_fraction_with_trait("others", others_with, others_without, label),
+        **fisher_exact(carriers_with, carriers_without, others_with, others_without)._asdict(),
     }
-    for group, having, size in (("carriers", a, a + b), ("others", c, c + d)):
-        if not size:
-            raise InputError(f"There are no {group} with a value under “{label}”, so there is nothing to compare.")
-        low, high = binomial_interval(having, size)
-        row |= {f"{group}_share": having / size, f"{group}_share_low": low[0], f"{group}_share_high": high[0]}
-    return pd.DataFrame([row | fisher_exact(a, b, c, d)._asdict()])
+    return pd.DataFrame([row])
+
+
+def _fraction_with_trait(group: str, with_trait: int, without_trait: int, label: str) -> dict[str, float]:
+    size = with_trait + without_trait
+    if not size:
+        raise InputError(f"There are no {group} with a value under “{label}”, so there is nothing to compare.")
+    (low,), (high,) = binomial_interval(with_trait, size)
+    return {f"{group}_share": with_trait / size, f"{group}_share_low": low, f"{group}_share_high": high}

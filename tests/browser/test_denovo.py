@@ -28,10 +28,12 @@ def test_upload_every_tab_and_a_slide(visit, address):
     user = visit(address, "denovo").upload("denovo-file", "calls.tsv", CALLS)
     assert "Enter the number of trios" in user.text("#denovo-message")
     user.type("denovo-trios", 10)
-    assert "5 rows: 4 counted, 1 unknown gene." in user.text() and "calls" not in user.page.url
+    assert "5 rows: 4 counted, 1 unknown gene." in user.text()
+    assert "calls" not in user.page.url
     card = user.chart("enrichment-by-class")
     png = user.download(card.get_by_text("PNG", exact=True))
-    assert struct.unpack(">II", png[16:24]) == (3840, 2160) and len(png) > 100_000
+    assert struct.unpack(">II", png[16:24]) == (3840, 2160)
+    assert len(png) > 100_000
     assert b"calls.tsv: 10 trios" in user.download(card.get_by_text("SVG", exact=True))
     assert b"\nlof\t2\t" in user.download(card.get_by_text("TSV", exact=True))
     user.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
@@ -56,16 +58,19 @@ def test_the_same_file_twice_and_then_another(user, tmp_path):
     for _ in range(2):
         with user.page.expect_request("**/upload"):
             user.page.set_input_files('[data-store="denovo-file"] input', path)
-        assert "5 rows" in user.settle().text() and not user.text("#denovo-message")
+        assert "5 rows" in user.settle().text()
+        assert not user.text("#denovo-message")
     user.upload("denovo-file", "other.tsv", table(ROWS[:3]).encode())
-    assert "Check the numbers of trios" in user.text() and "5 rows" in user.text()
+    assert "Check the numbers of trios" in user.text()
+    assert "5 rows" in user.text()
     assert "other.tsv: 10 trios" in user.press("Analyse").text()
 
 
 def test_bad_input_names_the_cause_and_keeps_the_result(user, tmp_path):
     for data, cause in ((b"", "is empty"), (bytes(range(256)) * 9, "binary"), (b"a,b\n1,2\n", "column was found")):
         user.upload("denovo-file", "bad.tsv", data)
-        assert cause in user.text("#denovo-message") and "previous" in user.text("#denovo-message")
+        assert cause in user.text("#denovo-message")
+        assert "previous" in user.text("#denovo-message")
     with (tmp_path / "huge.tsv").open("wb") as huge:
         huge.truncate(MAX_FILE_BYTES + 1)
     user.page.set_input_files('[data-store="denovo-file"] input', tmp_path / "huge.tsv")
@@ -76,31 +81,21 @@ def test_bad_input_names_the_cause_and_keeps_the_result(user, tmp_path):
 def test_the_page_and_the_command_write_the_same_files(user, store, tmp_path):
     packed = zipfile.ZipFile(io.BytesIO(user.download(user.page.locator("#denovo-get-all"))))
     (tmp_path / "calls.tsv").write_bytes(CALLS)
+    arguments = ["dnm", tmp_path / "calls.tsv", "--trios", 10, "--out", tmp_path / "out", "--store", store.root]
     with pytest.raises(SystemExit):
-        main(
-            [
-                "dnm",
-                str(tmp_path / "calls.tsv"),
-                "--trios",
-                "10",
-                "--out",
-                str(tmp_path / "out"),
-                "--store",
-                str(store.root),
-            ]
-        )
+        main([str(argument) for argument in arguments])
     assert sorted(packed.namelist()) == sorted(file.name for file in (tmp_path / "out").iterdir())
     for name in packed.namelist():
         assert packed.read(name) == (tmp_path / "out" / name).read_bytes(), name
     user.page.goto((tmp_path / "out/report.html").as_uri())
-    assert user.settle().page.locator(".chart.drawn").count() > 20 and "Bonferroni" in user.text("body")
+    assert user.settle().page.locator(".chart.drawn").count() > 20
+    assert "Bonferroni" in user.text("body")
 
 
 def test_sheets_columns_and_a_split(visit, address):
     revised = [[*row, cell] for row, cell in zip(ROWS, ["revised", *["lof"] * 5], strict=True)]
-    user = (
-        visit(address, "denovo").type("denovo-trios", 10).upload("denovo-file", "s.xlsx", xlsx(A=ROWS[:2], B=revised))
-    )
+    user = visit(address, "denovo").type("denovo-trios", 10)
+    user.upload("denovo-file", "s.xlsx", xlsx(A=ROWS[:2], B=revised))
     assert "several sheets" in user.text("#denovo-message")
     user.choose("denovo-sheet", "B")
     assert user.page.get_attribute("#denovo-role_consequence", "placeholder") == "class"
@@ -139,7 +134,8 @@ def test_removing_the_file_takes_it_out_of_the_servers_memory(user):
 
     assert "SCN2A" in rows()
     user.page.click("#denovo-file-remove")
-    assert "calls.tsv" not in user.settle().text() and "SCN2A" not in rows()
+    assert "calls.tsv" not in user.settle().text()
+    assert "SCN2A" not in rows()
 
 
 def test_the_example_says_it_is_simulated_and_a_link_restores_the_view(visit, address):
@@ -148,5 +144,6 @@ def test_the_example_says_it_is_simulated_and_a_link_restores_the_view(visit, ad
     user.choose("denovo-cohort", "Simulated example").press("Gene sets", "tab").choose("denovo-class", "Missense")
     user.type("denovo-sets", "synaptic vesicle cycle").press("synaptic vesicle cycle (GO:0099504)", "option")
     shown = user.text("#denovo-section")
-    assert "missense mutations in gene sets" in shown and "GO:0099504" in shown
+    assert "missense mutations in gene sets" in shown
+    assert "GO:0099504" in shown
     assert visit(address, user.page.url.removeprefix(user.address)).text("#denovo-section") == shown

@@ -5,6 +5,7 @@ COHORT = JointCohort(trios=12, lines=300)
 
 
 def class_totals(user):
+    """The observed synonymous, missense and LoF counts that the page shows."""
     rows = user.page.locator("#denovo-section .listing", has_text="Class totals").locator("tbody tr").all_inner_texts()
     return tuple(int(row.split("\t")[1]) for row in rows[:3])
 
@@ -14,10 +15,14 @@ def test_a_joint_vcf_and_its_pedigree_need_nothing_typed(visit, address, home):
     assert "Add the pedigree" in user.text("#denovo-message")
     user.type("denovo-trios", 500).upload("denovo-pedigree", "joint.ped", COHORT.pedigree.encode())
     header = user.text("#denovo-header")
-    assert "joint.vcf: 12 trios" in header and "from joint.ped: simulated-0c" in header and "6 male, 6 female" in header
-    assert sum(class_totals(user)) > 20 and user.chart("per-child").is_visible()
+    assert "joint.vcf: 12 trios" in header
+    assert "from joint.ped: simulated-0c" in header
+    assert "6 male, 6 female" in header
+    assert sum(class_totals(user)) > 20
+    assert user.chart("per-child").is_visible()
     user.page.get_by_text("Genotype limits").click()
-    assert sum(class_totals(user.type("denovo-min_depth", 90))) == 0 and "low depth" in user.text("#denovo-header")
+    assert sum(class_totals(user.type("denovo-min_depth", 90))) == 0
+    assert "low depth" in user.text("#denovo-header")
     assert "simulated-11c" in user.type("denovo-min_depth", "").press("Rows", "tab").text("#denovo-section")
     assert not any(b"simulated-11c" in file.read_bytes() for file in home.rglob("*") if file.is_file())
     user.page.click("#denovo-pedigree-remove")
@@ -33,11 +38,11 @@ def test_an_outlier_is_named_on_the_page_and_not_in_the_report(visit, address):
         for number, carrier in enumerate(carriers)
     ]
     user = visit(address, "denovo").type("denovo-trios", 20)
-    assert (
-        "allows: patient7x (16)" in user.upload("denovo-file", "calls.vcf", joint_vcf(samples, lines).encode()).text()
-    )
+    user.upload("denovo-file", "calls.vcf", joint_vcf(samples, lines).encode())
+    assert "allows: patient7x (16)" in user.text()
     report = user.download(user.page.locator("#denovo-get-report"))
-    assert b"Mutations per child" in report and not any(name.encode() in report for name in samples)
+    assert b"Mutations per child" in report
+    assert not any(name.encode() in report for name in samples)
 
 
 def test_labs_files_give_the_commands_counts_and_a_bomb_leaves_the_server_up(visit, address):
@@ -54,4 +59,5 @@ def test_labs_files_give_the_commands_counts_and_a_bomb_leaves_the_server_up(vis
 def test_a_pasted_list_shows_its_aliases(visit, address):
     user = visit(address, "denovo?cohort=example-simulated&tab=sets")
     shown = user.type("denovo-list", table([["MLL", "mis"], ["CHD8", "NA"]])).text("#denovo-section")
-    assert "were read: MLL as KMT2A." in shown and "fit no single gene: NA, mis." in shown
+    assert "were read: MLL as KMT2A." in shown
+    assert "fit no single gene: NA, mis." in shown

@@ -1,52 +1,115 @@
 import logging
+from dataclasses import replace
+from unittest.mock import Mock
 
 import dash
 import pandas as pd
 import pytest
 
 from conatlas.api.denovo.sections import SECTIONS
-from conatlas.callbacks import server as app
-from conatlas.callbacks import uploads
+from conatlas.callbacks import server, uploads
 from conatlas.callbacks.access import Access
 from conatlas.callbacks.constraint.gene import gene_view
+from conatlas.callbacks.denovo import page, reading
 from conatlas.callbacks.memory import Memory
 from conatlas.callbacks.paging import page_of
 from conatlas.callbacks.site import Site, guarded
 from conatlas.components import text
 from conatlas.components.blocks import Chart, Column, Listing, Note
+from conatlas.components.pages import denovo as layout
 from conatlas.data import queries
-from conatlas.pipeline.denovo.analysis import Settings
-from conatlas.pipeline.denovo.answers import Answers, Questions
-from tests.made_up import run
+from conatlas.pipeline.denovo import analysis as analysis_module
+from tests.made_up import run, source
 
 
-def test_memory_forgets_the_idle_and_the_least_used():
-    now = [0]
-    memory = Memory(10, 60, lambda: now[0])
-    first, second = memory.put("a", 4), memory.put("b", 4)
+def test_memory_forgets_the_least_used():
+    memory = Memory(10, 60)
+    first = memory.put("a", 4)
+    second = memory.put("b", 4)
     memory.get(first)
     third = memory.put("c", 4)
     assert [memory.get(key) for key in (first, second, third)] == ["a", None, "c"]
-    now[0] = 50
-    memory.get(first)
-    now[0] = 100
-    assert [memory.get(key) for key in (first, third)] == ["a", None]
 
 
-def test_the_upload_route_needs_a_name_and_keeps_its_limit(store, monkeypatch):
-    client = app.create_app(site := Site(store), Access()).server.test_client()
+def test_memory_forgets_the_idle():
+    clock = Mock(return_value=0)
+    memory = Memory(10, 60, clock)
+    used = memory.put("a", 4)
+    idle = memory.put("c", 4)
+    clock.return_value = 50
+    memory.get(used)
+    clock.return_value = 100
+    assert [memory.get(key) for key in (used, idle)] == ["a", None]
+
+
+@pytest.fixture(scope="module")
+def site(store):
+    return Site(store)
+
+
+@pytest.fixture(scope="module")
+def client(site):
+    return server.create_app(site, Access()).server.test_client()
+
+
+def test_an_upload_is_held_under_its_name(site, client):
     receipt = client.post("/upload", data=b"rows", headers={"X-File-Name": "a%C3%A9.tsv"}).json
-    assert (receipt["name"], uploads.held(site, receipt).data) == ("aé.tsv", b"rows")
+    assert receipt["name"] == "aé.tsv"
+    assert uploads.held(site, receipt).data == b"rows"
+
+
+def test_an_upload_needs_a_name(client):
     assert client.post("/upload", data=b"rows").status_code == 400
+
+
+def test_an_upload_over_the_limit_is_refused(client, monkeypatch):
     monkeypatch.setattr(uploads, "MAX_FILE_BYTES", 3)
     assert client.post("/upload", data=b"rows", headers={"X-File-Name": "a"}).status_code == 413
+
+
+@pytest.fixture
+def form(site):
+    receipt = uploads.hold(site, source("gene\tclass\nSCN2A\tlof\n"))
+    blank = dict.fromkeys(reading.SIDEBAR, "") | {"sequencing": None, "assembly": None}
+    return blank | {"file": receipt, "trios": 10, "published": False, "calibrate": False}
+
+
+def spy_on(monkeypatch, module, name):
+    spy = Mock(wraps=getattr(module, name))
+    monkeypatch.setattr(module, name, spy)
+    return spy
+
+
+def test_a_change_of_tab_or_of_its_controls_counts_nothing_again(site, form, monkeypatch):
+    count_burden = spy_on(monkeypatch, analysis_module, "count_burden")
+    controls = dict.fromkeys(reading.TAB_CONTROLS, "") | layout.VIEW
+    for tab, changes in [
+        ("summary", {}),
+        ("power", {"risk": 9}),
+        ("sets", {"list": "SCN2A"}),
+        ("summary", {"class": "prot"}),
+    ]:
+        assert any(isinstance(block, Chart) for block in page.section(site, form, controls | changes, tab))
+    assert count_burden.call_count == 1
+
+
+def test_a_change_of_trios_does_not_read_the_file_again(site, form, monkeypatch):
+    read_mutations = spy_on(monkeypatch, reading, "read_mutations")
+    for trios in (10, 20):
+        assert reading.results(site, form | {"trios": trios}).cases.cohort.trios == trios
+    assert read_mutations.call_count == 1
+
+
+def test_the_reports_headings_are_the_pages_tabs():
+    assert {key: section.heading for key, section in SECTIONS.items()} == layout.TABS
 
 
 def test_a_faults_message_stays_out_of_the_log(caplog, monkeypatch):
     monkeypatch.setattr(dash, "set_props", lambda *_: None)
     with caplog.at_level(logging.ERROR):
-        app._on_error(KeyError("patient-17"))
-    assert "KeyError" in caplog.text and "patient-17" not in caplog.text
+        server._on_error(KeyError("patient-17"))
+    assert "KeyError" in caplog.text
+    assert "patient-17" not in caplog.text
 
 
 def test_paging_sorts_numbers_and_searches_plain_text():
@@ -63,13 +126,15 @@ def test_paging_sorts_numbers_and_searches_plain_text():
 
 @pytest.mark.parametrize("calls", ["SCN2A\tintron_variant", "SCN2A\tlof", "SCN2A\tsyn", "FOXG1\tlof"])
 def test_every_section_copes_with_a_single_row(store, calls):
-    results = run(store, f"gene\tclass\n{calls}\n", 1, settings=Settings(calibrate=calls.endswith("syn")))
-    answers = Answers(results, Questions(compare=("example-simulated",)))
-    for name, parts in SECTIONS.items():
-        blocks = [block for part in parts for block in part(answers)]
+    analysis = run(store, f"gene\tclass\n{calls}\n", 1, calibrate=calls.endswith("syn"))
+    analysis = replace(analysis, compare=("example-simulated",))
+    for name, section in SECTIONS.items():
+        blocks = section.blocks(analysis)
         assert blocks, name
         for chart in (block for block in blocks if isinstance(block, Chart)):
-            assert "nan" not in chart.footnote and "NaN" not in chart.json.partition('"tsv"')[0], chart.name
+            figure, _, _ = chart.json.partition('"tsv"')
+            assert "nan" not in chart.footnote, chart.name
+            assert "NaN" not in figure, chart.name
 
 
 def test_a_gene_view_says_why_a_score_is_missing(store):

@@ -15,7 +15,8 @@ def calls(tmp_path):
 
 
 def test_dnm_writes_the_documented_files_and_stores_nothing(conatlas, own_store, tmp_path):
-    (tmp_path / "example.tsv").write_bytes(data := example_file(own_store).data)
+    data = example_file(own_store).data
+    (tmp_path / "example.tsv").write_bytes(data)
     before = own_store.scan()
     assert "Wrote" in conatlas("dnm example.tsv --trios 2000 --sequencing exomes --out out")
     columns = {
@@ -33,12 +34,21 @@ def test_dnm_writes_the_documented_files_and_stores_nothing(conatlas, own_store,
     assert own_store.scan() == before
 
 
-def test_cells_stay_text_and_an_earlier_runs_extra_files_go(conatlas, tmp_path):
-    printed = conatlas("dnm calls.tsv --trios 10 --control-trios 5 --out out")
+def test_the_controls_lead_the_printed_totals(conatlas):
+    printed = conatlas("dnm calls.tsv --trios 10 --control-trios 5")
     assert printed.index("Cases against controls") < printed.index("Against the calibrated rates")
+
+
+def test_cells_stay_text(conatlas, tmp_path):
+    conatlas("dnm calls.tsv --trios 10 --control-trios 5 --out out")
     assert "\t'=1+A1\t" in (tmp_path / "out/rows.tsv").read_text()
     report = (tmp_path / "out/report.html").read_text()
-    assert "&lt;b&gt;mis&lt;/b&gt;" in report and "<b>mis" not in report
+    assert "&lt;b&gt;mis&lt;/b&gt;" in report
+    assert "<b>mis" not in report
+
+
+def test_an_earlier_runs_extra_files_go(conatlas, tmp_path):
+    conatlas("dnm calls.tsv --trios 10 --control-trios 5 --out out")
     assert (tmp_path / "out/case_control.tsv").exists()
     conatlas("dnm calls.tsv --trios 15 --controls none --out out")
     assert not (tmp_path / "out/case_control.tsv").exists()
@@ -55,11 +65,10 @@ def test_a_cohort_is_added_listed_and_removed(conatlas):
     assert "calls, calls-controls" in conatlas(add)
     assert "already has" in conatlas(add)
     assert "Added" in conatlas(add + " --replace")
-    assert [line.split()[0] for line in conatlas("list").splitlines() if " user " in line] == [
-        "calls",
-        "calls-controls",
-    ]
-    assert "Removed" in conatlas("remove calls") and " user " not in conatlas("list")
+    listed = [line.split()[0] for line in conatlas("list").splitlines() if " user " in line]
+    assert listed == ["calls", "calls-controls"]
+    assert "Removed" in conatlas("remove calls")
+    assert " user " not in conatlas("list")
 
 
 def test_states_import(conatlas, tmp_path):
@@ -74,6 +83,7 @@ def test_states_import(conatlas, tmp_path):
     ("line", "cause"),
     [
         ("dnm calls.tsv --out out", "number of trios"),
+        ("dnm example-simulated --out out", "example-simulated: cannot be read"),
         ("dnm missing.tsv --trios 5", "missing.tsv: cannot be read"),
         ("dnm calls.tsv --trios 5 --controls none --as-published", "conatlas fetch"),
         ("dnm calls.tsv --trios 5 --controls none --males 1 --females 1", "do not add up"),
@@ -85,7 +95,9 @@ def test_states_import(conatlas, tmp_path):
 )
 def test_bad_input_ends_with_one_message(conatlas, tmp_path, line, cause):
     message = conatlas(line)
-    assert message.startswith("Error: ") and cause in message and "\n" not in message
+    assert message.startswith("Error: ")
+    assert cause in message
+    assert "\n" not in message
     assert not (tmp_path / "out").exists()
 
 

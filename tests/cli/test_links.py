@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from conatlas.pipeline.conshmm.states.view import model_of, segmentation_of
-from conatlas.pipeline.denovo.answers import Answers, Questions
+from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.methods import methods
-from conatlas.pipeline.denovo.results import Results
 from conatlas.pipeline.denovo.stored import load_study
 from tests import made_up
 from tests.faults.test_stores import FORMAT_1
@@ -36,8 +35,10 @@ def test_removing_takes_the_parts_along_and_says_what_stays(conatlas, own_store)
     conatlas(f"{IMPORT} toy --segmentation segments.bed")
     conatlas("states enrich toy-segments peaks.bed --name peaks")
     said = conatlas("remove toy")
-    assert "Removed with it: toy-segments" in said and "made with the former toy: peaks" in said
-    assert not own_store.exists("toy-segments") and own_store.exists("peaks")
+    assert "Removed with it: toy-segments" in said
+    assert "made with the former toy: peaks" in said
+    assert not own_store.exists("toy-segments")
+    assert own_store.exists("peaks")
 
 
 def test_replacing_a_model_takes_its_old_segmentation(conatlas, own_store):
@@ -48,16 +49,18 @@ def test_replacing_a_model_takes_its_old_segmentation(conatlas, own_store):
 
 def test_a_saved_cohort_reopens_with_its_controls_and_its_methods(conatlas, own_store):
     conatlas(f"{SAVE} --control-trios 4 --keep gene!=CHD8")
-    results = Results(own_store, load_study(own_store, "lab"))
-    assert results.controls.cohort.trios == 4 and results.controls.totals.loc["mis", "observed"] == 1
-    answers = Answers(results, Questions(compare=("lab-controls",)))
-    assert len(answers.cohorts) == 2 and "“gene!=CHD8”" in methods(answers)
+    analysis = Analysis(own_store, load_study(own_store, "lab"), compare=("lab-controls",))
+    assert analysis.controls.cohort.trios == 4
+    assert analysis.controls.totals.loc["mis", "observed"] == 1
+    assert len(analysis.cohorts) == 2
+    assert "“gene!=CHD8”" in methods(analysis)
 
 
 def test_a_cohort_saved_again_without_controls_loses_the_old_ones(conatlas, own_store):
     conatlas(f"{SAVE} --control-trios 4")
     conatlas(f"{SAVE} --controls none --replace")
-    assert not own_store.exists("lab-controls") and load_study(own_store, "lab").controls is None
+    assert not own_store.exists("lab-controls")
+    assert load_study(own_store, "lab").controls is None
 
 
 def test_a_cohort_whose_controls_were_removed_says_so(conatlas, own_store):

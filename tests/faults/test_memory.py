@@ -20,7 +20,7 @@ UPLOAD = """import pathlib, sys
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
 from conatlas.pipeline.denovo.intake import read_mutations
-from conatlas.pipeline.genes.resolve import gene_index
+from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.io.source import Source
 try:
     read_mutations(Source.open(pathlib.Path(sys.argv[1])), gene_index(Store(pathlib.Path(sys.argv[-1]))))
@@ -35,8 +35,10 @@ def packed(start, repeated, megabytes):
 
 
 def far_cell():
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    book.active["A1"], book.active["XFD1000000"] = "gene", "stray"
+    book = openpyxl.Workbook()
+    book.active["A1"] = "gene"
+    book.active["XFD1000000"] = "stray"
+    file = io.BytesIO()
     book.save(file)
     return file.getvalue()
 
@@ -63,8 +65,10 @@ FILES = {
 @pytest.mark.parametrize("kind", FILES)
 def test_a_file_past_a_limit_is_refused_within_500_mb(store, tmp_path, kind):
     command, make = FILES[kind]
-    (file := tmp_path / "file").write_bytes(make())
+    file = tmp_path / "file"
+    file.write_bytes(make())
     measured = [sys.executable, "-c", MEASURE, *command, file, "--store", store.root]
     done = subprocess.run(measured, cwd=ROOT, capture_output=True, text=True, check=True)
-    assert "the limit of" in done.stderr and "Traceback" not in done.stderr
+    assert "the limit of" in done.stderr
+    assert "Traceback" not in done.stderr
     assert int(done.stdout) < 500e6

@@ -23,7 +23,8 @@ from conatlas.pipeline.io.source import Source
 from tests import made_up
 from tests.workshop import GENES, WRITERS, write_inputs
 
-EXAMPLES, SECONDS = int(os.environ.get("CONATLAS_FUZZ", 15)), 60
+EXAMPLES = int(os.environ.get("CONATLAS_FUZZ", 15))
+SECONDS = 60
 MODEL = "--assembly mm10 --name fuzzed --replace"
 TRACK = "scores import {} --assembly other --name fuzzed-scores --replace"
 COMMANDS = {
@@ -54,31 +55,16 @@ COMMANDS = {
 }
 UPLOADS = {
     **dict.fromkeys(
-        ("calls.tsv", "calls.xlsx", "calls.vcf"), lambda own, store, _: made_up.run(store, own.data).by_gene
+        ("calls.tsv", "calls.xlsx", "calls.vcf"), lambda source, store, _: made_up.run(store, source.data).by_gene
     ),
-    "children.tsv": lambda own, *_: read_children(own),
-    "rates.tsv": lambda own, _, index: read_rates(own, index),
-    "sets.gmt": lambda own, _, index: read_sets(own, index),
-    "gene_scores.tsv": lambda own, _, index: read_gene_scores(own, index),
+    "children.tsv": lambda source, *_: read_children(source),
+    "rates.tsv": lambda source, _, index: read_rates(source, index),
+    "sets.gmt": lambda source, _, index: read_sets(source, index),
+    "gene_scores.tsv": lambda source, _, index: read_gene_scores(source, index),
 }
-ODD = [
-    b"",
-    b"-1",
-    b"0",
-    b"2147483648",
-    b"9" * 20,
-    b"1e999",
-    b"nan",
-    b"0.5",
-    b".",
-    b"x",
-    b'"',
-    b"\t",
-    b"\n",
-    b"\0",
-    b"\xff",
-]
-ODD += ["²".encode(), "٣".encode(), b"(" * 2000, b"#", b"N"]
+ODD_NUMBERS = [b"-1", b"0", b"2147483648", b"9" * 20, b"1e999", b"nan", b"0.5"]
+ODD_BYTES = [b".", b"x", b'"', b"\t", b"\n", b"\0", b"\xff"]
+ODD = [b"", *ODD_NUMBERS, *ODD_BYTES, "²".encode(), "٣".encode(), b"(" * 2000, b"#", b"N"]
 edits = st.lists(
     st.tuples(
         st.sampled_from(["word"] * 4 + ["cut", "drop", "repeat", "insert", "gzip"]),
@@ -92,16 +78,19 @@ edits = st.lists(
 
 def damaged(data, changes):
     for how, number, odd in changes:
-        lines, words = data.splitlines(True) or [b""], list(re.finditer(rb"[\w.+-]+|\Z", data))
+        lines = data.splitlines(keepends=True) or [b""]
+        words = list(re.finditer(rb"[\w.+-]+|\Z", data))
         number = number * 2654435761 % 2**31  # Hypothesis favours small numbers
-        at, line, word = number % (len(data) + 1), number % len(lines), words[number % len(words)]
+        offset = number % (len(data) + 1)
+        line = number % len(lines)
+        word = words[number % len(words)]
         data = {
             "word": data[: word.start()] + odd + data[word.end() :],
-            "cut": data[:at],
+            "cut": data[:offset],
             "drop": b"".join(lines[:line] + lines[line + 1 :]),
             "repeat": b"".join(lines[: line + 1] + lines[line:]),
-            "insert": data[:at] + odd + data[at:],
-            "gzip": gzip.compress(data, mtime=0)[: at or None],
+            "insert": data[:offset] + odd + data[offset:],
+            "gzip": gzip.compress(data, mtime=0)[: offset or None],
         }[how]
     return data
 
@@ -114,11 +103,12 @@ def run(line):
 
 @pytest.fixture(scope="module")
 def folder(store, tmp_path_factory):
-    write_inputs(folder := tmp_path_factory.mktemp("readers"))
+    folder = tmp_path_factory.mktemp("readers")
+    write_inputs(folder)
     shutil.copytree(store.root, folder / "store")
     signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"no answer in {SECONDS} s"))
     with chdir(folder):
-        assert not any(run(WRITERS[at]) for at in (0, 1, 6, 7))
+        assert not any(run(WRITERS[number]) for number in (0, 1, 6, 7))
         yield folder
 
 
@@ -139,7 +129,11 @@ def test_damaged_input(folder, index, file):
         signal.alarm(SECONDS)
         try:
             with suppress(InputError):
-                assert not (said := read()) or (said.startswith("Error: ") and len(said) < 1000 and "None" not in said)
+                message = read()
+                if message:
+                    assert message.startswith("Error: ")
+                    assert len(message) < 1000
+                    assert "None" not in message
         finally:
             signal.alarm(0)
             Path(file).write_bytes(whole)

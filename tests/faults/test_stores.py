@@ -1,6 +1,7 @@
 """Stores that are damaged, newer or older."""
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from conatlas.components.blocks import Chart
 from conatlas.data import queries
 from conatlas.data.errors import InputError
 from conatlas.data.schemas import SCHEMAS
-from conatlas.pipeline.denovo.results import Results
+from conatlas.data.store import Store
+from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.stored import load_cohort
 from conatlas.pipeline.denovo.study import Study
 
@@ -27,6 +29,11 @@ FORMAT_1 = Path(__file__).with_name("format-1.tar.xz")
 def newer(folder):
     path = folder / "manifest.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99, "novelty": 1}))
+
+
+def problems_of(store):
+    _, problems = store.scan()
+    return problems
 
 
 def cut(path):
@@ -44,22 +51,27 @@ def cut(path):
     ],
 )
 def test_it_is_named_and_skipped_while_the_rest_works(store, own_store, name, harm, cause):
-    count = len(store.scan()[0])
+    undamaged, _ = store.scan()
     harm(own_store.root / name)
     datasets, problems = own_store.scan()
-    assert len(datasets) == count - 1 and name in problems[name] and cause in problems[name]
+    assert len(datasets) == len(undamaged) - 1
+    assert name in problems[name]
+    assert cause in problems[name]
     assert len(list(gene_view(own_store, own_store.get("exac-constraint", "constraint"), "AXIN1"))) > 4
-    assert find(own_store, "chr16:290000-300000").links and drawn(region_view(own_store, "hg38-8way-alleles"))
+    assert find(own_store, "chr16:290000-300000").links
+    assert drawn(region_view(own_store, "hg38-8way-alleles"))
     own_store.remove(name)
-    assert not own_store.scan()[1]
+    assert not problems_of(own_store)
 
 
 def test_damage_inside_a_table_is_named_when_read_and_skipped_after(own_store):
-    path, release = own_store.root / "calibrated-exomes/rates.parquet", own_store.get("exac-constraint", "constraint")
+    path = own_store.root / "calibrated-exomes/rates.parquet"
+    release = own_store.get("exac-constraint", "constraint")
     path.write_bytes(b"PAR1" + b"\xff" * 5000 + path.read_bytes()[5004:])
     with pytest.raises(InputError, match="“calibrated-exomes” is damaged"):
         list(gene_view(own_store, release, "SCN2A"))
-    assert list(own_store.scan()[1]) == ["calibrated-exomes"] and drawn(gene_view(own_store, release, "SCN2A"))
+    assert list(problems_of(own_store)) == ["calibrated-exomes"]
+    assert drawn(gene_view(own_store, release, "SCN2A"))
 
 
 def drawn(blocks):
@@ -70,25 +82,46 @@ def region_view(store, name):
     return region.blocks(Site(store), {"table": name, "at": "", "file": None, "analysed": None})
 
 
-def test_a_store_of_format_1_opens_whole(own_store):
+@pytest.fixture(scope="module")
+def old_store(store, tmp_path_factory):
+    root = shutil.copytree(store.root, tmp_path_factory.mktemp("format-1") / "store")
     with tarfile.open(FORMAT_1) as packed:
-        packed.extractall(own_store.root, filter="data")
-    (datasets, problems), site = own_store.scan(), Site(own_store)
-    rows = {
-        f"{own.name}/{table}": len(queries.table(own, table))
-        for own in datasets
-        for table in SCHEMAS[own.manifest.kind]
-        if own.name.startswith("toy") and own.has(table)
-    }
-    assert not problems and rows == json.loads((own_store.root / "rows.json").read_text())
+        packed.extractall(root, filter="data")
+    opened = Store(root)
+    opened.scan()  # which upgrades it
+    return opened
 
-    cohort = Results(own_store, Study(load_cohort(own_store.get("toy-cohort", "cohort"))))
-    assert cohort.cases.cohort.trios == 9 and len(cohort.cases.mutations) == 4
-    assert drawn(gene_view(own_store, own_store.get("toy-counts", "constraint"), "SCN2A"))
-    assert "training" in drawn(states.more(own_store, "toy")) and "region" in drawn(
-        region_view(own_store, "toy-alleles")
-    )
-    assert drawn(changes.pairs(site, {"table": "toy-alleles", "from": "1", "to": "1", "annotation": None}))
+
+def test_a_store_of_format_1_opens_whole(old_store):
+    datasets, problems = old_store.scan()
+    rows = {
+        f"{dataset.name}/{table}": len(queries.table(dataset, table))
+        for dataset in datasets
+        for table in SCHEMAS[dataset.manifest.kind]
+        if dataset.name.startswith("toy") and dataset.has(table)
+    }
+    assert not problems
+    assert rows == json.loads((old_store.root / "rows.json").read_text())
+
+
+def test_a_cohort_of_format_1_is_analysed(old_store):
+    cases = Analysis(old_store, Study(load_cohort(old_store.get("toy-cohort", "cohort")))).cases
+    assert cases.cohort.trios == 9
+    assert len(cases.mutations) == 4
+
+
+def test_constraint_of_format_1_is_drawn(old_store):
+    assert drawn(gene_view(old_store, old_store.get("toy-counts", "constraint"), "SCN2A"))
+
+
+def test_states_of_format_1_are_drawn(old_store):
+    assert "training" in drawn(states.more(old_store, "toy"))
+    assert "region" in drawn(region_view(old_store, "toy-alleles"))
+    assert drawn(changes.pairs(Site(old_store), {"table": "toy-alleles", "from": "1", "to": "1", "annotation": None}))
+
+
+def test_scores_of_format_1_are_drawn(old_store):
+    site = Site(old_store)
     assert "divergence" in drawn(stored.selection(site, {"fit": "toy-fitcons", "cell": ""}))
     blank = dict.fromkeys(variants.CONTROLS, "") | {"stored": []}
     assert "auroc" in drawn(variants.classification(site, blank | {"set": "toy-labelled"}))

@@ -3,49 +3,58 @@
 from conatlas.components import text
 from conatlas.components.blocks import About, Column, Note
 from conatlas.components.theme import class_name, class_phrase
-from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.burden import Burden
 
 CLASS = Column("class", "Class", class_name)
-COUNTS = [Column("observed", "Observed", text.count), Column("expected", "Expected", text.amount)]
-FOLD = [
-    Column("fold", "Fold", text.fixed),
-    Column("fold_low", "95% from", text.fixed),
-    Column("fold_high", "95% to", text.fixed),
-]
+OBSERVED = Column("observed", "Observed", text.count)
+EXPECTED = Column("expected", "Expected", text.amount)
+FOLD = Column("fold", "Fold", text.fixed)
+FOLD_INTERVAL = [Column("fold_low", "95% from", text.fixed), Column("fold_high", "95% to", text.fixed)]
 P = Column("log10_p", "p", text.p_value)
-Q = Column("log10_q", "q", text.p_value, "False discovery rate, within the class")
+Q = Column("log10_q", "q", text.p_value, tip="False discovery rate, within the class")
+SIMULATED = "Simulated data"
 
 
-def about(*analyses: Analysis) -> About:
-    settings = analyses[0].settings
+def about(*burdens: Burden) -> About:
+    """The cohorts, their rates and the model's options, for a figure's footnote."""
+    cohorts = [burden.cohort for burden in burdens]
+    rate_tables = [burden.rates for burden in burdens]
     parts = [
-        "; ".join(f"{a.cohort.title}: {a.cohort.trios:,} trios" for a in analyses),
-        "Rates: " + ", ".join(dict.fromkeys(a.rates.name for a in analyses)),
+        "; ".join(f"{cohort.title}: {cohort.trios:,} trios" for cohort in cohorts),
+        "Rates: " + ", ".join(dict.fromkeys(rates.name for rates in rate_tables)),
     ]
-    if settings.as_published:
+    first = burdens[0]  # all were counted under the same options
+    if first.as_published:
         parts.append("Methods as published in 2014")
-    if settings.calibrate:
+    if first.calibrate:
         parts.append("Calibrated on synonymous mutations")
-    if corrected := sum(a.model.x_factor is not None for a in analyses):
-        parts.append("chrX corrected" + " where sexes are known" * (corrected < len(analyses)))
-    if settings.gene_trios:
-        parts.append("Own trio counts: " + ", ".join(f"{gene} {n:,}" for gene, n in settings.gene_trios.items()))
-    citations = [f"{a.cohort.title}: {a.cohort.citation}" for a in analyses if a.cohort.citation]
-    citations += dict.fromkeys(f"Rates {a.rates.name}: {a.rates.citation}" for a in analyses if a.rates.citation)
-    return About(". ".join(parts), "Simulated data" * any(a.cohort.simulated for a in analyses), tuple(citations))
+    is_x_corrected = [burden.model.x_factor is not None for burden in burdens]
+    if all(is_x_corrected):
+        parts.append("chrX corrected")
+    elif any(is_x_corrected):
+        parts.append("chrX corrected where sexes are known")
+    if first.gene_trios:
+        parts.append("Own trio counts: " + ", ".join(f"{gene} {trios:,}" for gene, trios in first.gene_trios.items()))
+
+    citations = [f"{cohort.title}: {cohort.citation}" for cohort in cohorts if cohort.citation]
+    citations += dict.fromkeys(f"Rates {rates.name}: {rates.citation}" for rates in rate_tables if rates.citation)
+    flag = SIMULATED if any(cohort.simulated for cohort in cohorts) else ""
+    return About(". ".join(parts), flag, tuple(citations))
 
 
-def count_test(analysis: Analysis) -> str:
-    return "Exact test against the synonymous count" if analysis.settings.calibrate else "Exact Poisson test"
+def count_test_name(burden: Burden) -> str:
+    """What the test of a single gene is called."""
+    return "Exact test against the synonymous count" if burden.calibrate else "Exact Poisson test"
 
 
-def total_test(analysis: Analysis) -> str:
-    """The test of the class totals, which alone allows for the error in the rates' calibration."""
-    if analysis.rates.variance("lof"):
-        test = count_test(analysis) if analysis.settings.calibrate else "Exact test"
-        return f"{test}, allowing for the error in the rates' calibration"
-    return count_test(analysis)
+def total_test_name(burden: Burden) -> str:
+    """What the test of the class totals is called. It alone allows for the error in the rates' calibration."""
+    if not burden.rates.variance("lof"):
+        return count_test_name(burden)
+    test = count_test_name(burden) if burden.calibrate else "Exact test"
+    return f"{test}, allowing for the error in the rates' calibration"
 
 
 def no_mutations(name: str) -> Note:
+    """What stands in the place of a class's figure that would be empty."""
     return Note(f"No {class_phrase(name)} mutation could be tested here. The ledger says what became of each row.")

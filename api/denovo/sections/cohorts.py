@@ -1,6 +1,6 @@
 """Cohorts, groups and carriers against each other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
@@ -12,69 +12,79 @@ from conatlas.components.figures import totals
 from conatlas.components.figures.z_scores import cohort_means
 from conatlas.pipeline.denovo import comparison
 from conatlas.pipeline.denovo.analysis import Analysis
-from conatlas.pipeline.denovo.answers import Answers
+from conatlas.pipeline.denovo.burden import Burden
+from conatlas.pipeline.denovo.overlap import Overlap
 
 PAIRS = [
     Column("cohort", "Cohort"),
     Column("against", "Against"),
     CLASS,
-    Column("auc", "Chance of the higher Z", text.fixed, "That a gene hit in the cohort outranks one hit in the other"),
+    Column(
+        "auc", "Chance of the higher Z", text.fixed, tip="That a gene hit in the cohort outranks one hit in the other"
+    ),
     P,
 ]
 
 
-def _side_by_side(answers: Answers, analyses: Sequence[Analysis], ratios: pd.DataFrame) -> Iterator[Block]:
-    caption, name = about(*analyses), answers.classes[0]
-    yield totals.cohort_folds(comparison.folds(analyses), caption)
-    yield totals.rate_ratios(ratios, caption, calibrated=answers.results.settings.calibrate)
-    each, pairs = comparison.z_comparison(analyses, answers.constraint, name)
-    if len(scored := each[each["n"] > 0]):
-        yield cohort_means(scored, name, with_release(answers, caption), z_method(answers))
-        pairs = comparison.without_shared(pairs, answers.overlaps if analyses is answers.cohorts else {})
-        yield Listing("Missense Z of the genes hit, pair by pair", pairs, PAIRS, "Rank-sum test, two-sided.")
+def compared(analysis: Analysis) -> Iterator[Block]:
+    """The cases beside their controls and the stored cohorts that were chosen."""
+    if len(analysis.cohorts) == 1:
+        # On the page, which shows one class, the tab would otherwise be empty.
+        if not (analysis.every_class or analysis.split or analysis.trait):
+            yield Note("Choose cohorts to compare with. An upload can also be split, or given a per-child table.")
+        return
+    for message in overlap_warnings(analysis):
+        yield Note(message, "warning")
+    if analysis.compare and not analysis.calibrate:
+        yield Note(
+            "The direct tests assume like sequencing and calling: if the synonymous ratio is not near 1, "
+            "calibrate on synonymous mutations."
+        )
+    yield from _side_by_side(analysis, analysis.cohorts, analysis.cohort_ratios, overlaps=analysis.overlaps)
 
 
-def overlap_warnings(answers: Answers) -> Iterator[str]:
+def overlap_warnings(analysis: Analysis) -> Iterator[str]:
     """For each pair of cohorts that share children, or that could not be checked for it."""
-    for (first, second), found in answers.overlaps.items():
-        if found.same_children:
+    for (first, second), overlap in analysis.overlaps.items():
+        if overlap.same_children:
             yield (
-                f"{found.shared:,} of the {found.total:,} coding mutations of {first} are in {second} too. "
+                f"{overlap.shared:,} of the {overlap.total:,} coding mutations of {first} are in {second} too. "
                 "They share children, so no p-value is given for this pair."
             )
-        elif not found.by_position:
+        elif not overlap.by_position:
             yield (
                 f"{first} and {second} have no positions on one assembly, so only their children's IDs were compared. "
                 "Make sure that no child is in both."
             )
 
 
-def compared(answers: Answers) -> Iterator[Block]:
-    asked = answers.questions
-    if len(answers.cohorts) == 1:
-        if not (asked.every_class or asked.split or asked.trait):
-            yield Note("Choose cohorts to compare with. An upload can also be split, or given a per-child table.")
+def groups(analysis: Analysis) -> Iterator[Block]:
+    """The groups of a split beside each other, if one was asked for."""
+    if not analysis.split:
         return
-    yield from (Note(message, "warning") for message in overlap_warnings(answers))
-    if asked.compare and not answers.results.settings.calibrate:
-        yield Note(
-            "The direct tests assume like sequencing and calling: if the synonymous ratio is not near 1, "
-            "calibrate on synonymous mutations."
-        )
-    yield from _side_by_side(answers, answers.cohorts, answers.cohort_ratios)
+    in_groups = sum(len(group.mutations) for group in analysis.groups)
+    in_none = len(analysis.cases.mutations) - in_groups
+    if in_none:
+        yield Note(f"Mutations in no group, for lack of a value under “{analysis.split}”: {in_none:,}.", "warning")
+    yield from _side_by_side(analysis, analysis.groups, analysis.group_ratios, overlaps={})
 
 
-def groups(answers: Answers) -> Iterator[Block]:
-    if not answers.questions.split:
-        return
-    grouped = sum(len(group.mutations) for group in answers.groups)
-    if left := len(answers.results.cases.mutations) - grouped:
-        yield Note(
-            f"Mutations in no group, for lack of a value under “{answers.questions.split}”: {left:,}.", "warning"
-        )
-    yield from _side_by_side(answers, answers.groups, answers.group_ratios)
+def carriers(analysis: Analysis) -> Iterator[Block]:
+    """A trait in carriers and in the other children, if one was asked for."""
+    if analysis.trait:
+        yield totals.carrier_bars(analysis.carriers, about(analysis.cases))
 
 
-def carriers(answers: Answers) -> Iterator[Block]:
-    if answers.questions.trait:
-        yield totals.carrier_bars(answers.carriers, about(answers.results.cases))
+def _side_by_side(
+    analysis: Analysis, burdens: Sequence[Burden], ratios: pd.DataFrame, *, overlaps: Mapping[tuple[str, str], Overlap]
+) -> Iterator[Block]:
+    caption = about(*burdens)
+    focus = analysis.classes[0]
+    yield totals.cohort_folds(comparison.folds(burdens), caption)
+    yield totals.rate_ratios(ratios, caption, calibrated=analysis.calibrate)
+    by_cohort, by_pair = comparison.z_comparison(burdens, analysis.constraint_scores, focus)
+    scored = by_cohort[by_cohort["n"] > 0]
+    if len(scored):
+        yield cohort_means(scored, focus, with_release(analysis, caption), z_method(analysis))
+        by_pair = comparison.without_shared(by_pair, overlaps)
+        yield Listing("Missense Z of the genes hit, pair by pair", by_pair, PAIRS, note="Rank-sum test, two-sided.")

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from conatlas.api.denovo.sections.captions import CLASS, COUNTS, P, Q, about, no_mutations
+from conatlas.api.denovo.sections.captions import CLASS, OBSERVED, P, Q, about, no_mutations
 from conatlas.api.gene_lists import renamed_genes
 from conatlas.components import text
 from conatlas.components.blocks import About, Block, Column, Listing, Note
 from conatlas.components.figures.gene_sets import set_bars
 from conatlas.components.figures.z_scores import hit_genes
 from conatlas.data.errors import some
-from conatlas.pipeline.denovo.answers import Answers
+from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.set_tests import MAX_LENGTH_MATCHED
 
 COLUMNS = [
@@ -19,67 +19,85 @@ COLUMNS = [
     CLASS,
     Column("genes", "Genes with a rate", text.count),
     Column("genes_hit", "Genes hit", text.count),
-    COUNTS[0],
+    OBSERVED,
     Column("rate_expected", "Expected by the rates", text.amount),
-    Column("rate_fold", "Fold", text.fixed, "Observed over what the rates predict, as on the Summary"),
+    Column("rate_fold", "Fold", text.fixed, tip="Observed over what the rates predict, as on the Summary"),
     Column(
-        "fold", "Share ratio", text.fixed, "The set's share of the mutations over its share of the rate; p tests this"
+        "fold",
+        "Share ratio",
+        text.fixed,
+        tip="The set's share of the mutations over its share of the rate; p tests this",
     ),
     P,
     Q,
     Column("carried_by", "Carried by", tip="One gene has most of the mutations, or p is 0.05 or more without it"),
 ]
-MATCHED = [
+LENGTH_MATCHED = [
     Column("matched_fold", "Share ratio, length matched", text.fixed),
     Column("matched_log10_p", "p, length matched", text.p_value),
 ]
+Z_COLUMNS = [
+    CLASS,
+    Column("n", "n", text.count),
+    Column("mean_z", "Mean Z", text.fixed),
+    Column("mean_low", "95% from", text.fixed),
+    Column("mean_high", "95% to", text.fixed),
+    Column("null_mean", "Mean under the null", text.fixed),
+    P,
+]
 
 
-def _bars(answers: Answers, table: pd.DataFrame, *, go: bool) -> Iterator[Block]:
-    for name in answers.classes:
-        tested = table[(table["class"] == name) & table["log10_p"].notna() & (table["total"] > 0)]
-        if len(tested):
-            yield set_bars(tested, name, about(answers.results.cases), go=go)
-        else:
-            yield no_mutations(name)
-
-
-def chosen(answers: Answers) -> Iterator[Block]:
-    if unknown := sorted({symbol for own in answers.questions.own_sets for symbol in own.unresolved}):
-        yield Note(f"Names in your sets that fit no single gene: {some(unknown, 12)}.", "warning")
-    yield from renamed_genes(answers.questions.own_sets)
-    table = answers.gene_sets
-    if len(empty := table["title"][table["genes"] == 0].unique()):
-        yield Note(f"Not tested, since none of their genes has a rate: {some(empty)}.", "warning")
-    yield from _bars(answers, table, go=False)
+def chosen(analysis: Analysis) -> Iterator[Block]:
+    """The tests of the chosen gene sets, after what the user should know of how they were read."""
+    unresolved = sorted({symbol for gene_set in analysis.user_sets for symbol in gene_set.unresolved})
+    if unresolved:
+        yield Note(f"Names in your sets that fit no single gene: {some(unresolved, 12)}.", "warning")
+    yield from renamed_genes(analysis.user_sets)
+    tests = analysis.gene_sets
+    untested = tests["title"][tests["genes"] == 0].unique()
+    if len(untested):
+        yield Note(f"Not tested, since none of their genes has a rate: {some(untested)}.", "warning")
+    yield from _bars(analysis, tests, go=False)
     note = f"Length matching covers each class's best {MAX_LENGTH_MATCHED} sets."
-    yield Listing("Gene sets", table, [*COLUMNS, *MATCHED], note, "gene_sets")
+    yield Listing("Gene sets", tests, [*COLUMNS, *LENGTH_MATCHED], note=note, paged="gene_sets")
 
 
-def ontology(answers: Answers) -> Iterator[Block]:
-    yield from _bars(answers, answers.go, go=True)
-    yield Listing("GO terms", answers.go, [Column("gene_set", "ID"), *COLUMNS], paged="go")
+def ontology(analysis: Analysis) -> Iterator[Block]:
+    """The best GO terms as bars, and all of them in a table."""
+    yield from _bars(analysis, analysis.go, go=True)
+    yield Listing("GO terms", analysis.go, [Column("gene_set", "ID"), *COLUMNS], paged="go")
 
 
-def z_method(answers: Answers) -> str:
-    if answers.results.settings.as_published:
+def _bars(analysis: Analysis, tests: pd.DataFrame, *, go: bool) -> Iterator[Block]:
+    for class_name in analysis.classes:
+        tested = tests[(tests["class"] == class_name) & tests["log10_p"].notna() & (tests["total"] > 0)]
+        if len(tested):
+            yield set_bars(tested, class_name, about(analysis.cases), go=go)
+        else:
+            yield no_mutations(class_name)
+
+
+def z_scores(analysis: Analysis) -> Iterator[Block]:
+    """The missense Z of the genes hit against its null, for every class."""
+    for class_name, shift in analysis.z_shifts.items():
+        if not len(shift.hit):
+            yield no_mutations(class_name)
+            continue
+        method = z_method(analysis)
+        if shift.unscored:
+            method += f" Without a Z: {shift.unscored:,} mutations."
+        caption = with_release(analysis, about(analysis.cases))
+        yield hit_genes(shift.hit, shift.null, shift.weights, shift.log10_p, class_name, about=caption, method=method)
+    yield Listing("Missense Z of the genes hit", analysis.z_shift, Z_COLUMNS)
+
+
+def z_method(analysis: Analysis) -> str:
+    """How Z was tested, for a footnote."""
+    if analysis.as_published:
         return "Rank-sum test of the genes hit against all genes, two-sided. It also responds to gene length."
     return "Each mutation counts. The null picks genes in proportion to their rate; upper tail of the mean."
 
 
-def with_release(answers: Answers, caption: About) -> About:
-    return caption._replace(source=f"{caption.source}. Z: {answers.release.title}")
-
-
-def z_scores(answers: Answers) -> Iterator[Block]:
-    cases = answers.results.cases
-    for name, shift in answers.z_shifts.items():
-        method = z_method(answers) + f" Without a Z: {shift.unscored:,} mutations." * bool(shift.unscored)
-        caption = with_release(answers, about(cases))
-        if len(shift.hit):
-            yield hit_genes(shift.hit, shift.null, shift.weights, shift.log10_p, name, caption, method)
-        else:
-            yield no_mutations(name)
-    means = {"mean_z": "Mean Z", "mean_low": "95% from", "mean_high": "95% to", "null_mean": "Mean under the null"}
-    columns = [CLASS, Column("n", "n", text.count), *(Column(*pair, text.fixed) for pair in means.items()), P]
-    yield Listing("Missense Z of the genes hit", answers.z_shift, columns)
+def with_release(analysis: Analysis, caption: About) -> About:
+    """The caption, naming the release that the Z scores are from."""
+    return caption._replace(source=f"{caption.source}. Z: {analysis.release.title}")

@@ -2,46 +2,78 @@
 
 from collections.abc import Iterator
 
-from conatlas.api.denovo.sections.captions import CLASS, COUNTS, FOLD, P, Q, about, count_test, no_mutations
+from conatlas.api.denovo.sections.captions import (
+    CLASS,
+    EXPECTED,
+    FOLD,
+    OBSERVED,
+    P,
+    Q,
+    about,
+    count_test_name,
+    no_mutations,
+)
 from conatlas.components import text
 from conatlas.components.blocks import About, Block, Column, Listing, Note
 from conatlas.components.figures import genes
 from conatlas.components.links import GENE
 from conatlas.components.theme import class_phrase
 from conatlas.data.errors import some
-from conatlas.pipeline.denovo.answers import Answers
-from conatlas.pipeline.denovo.enrichment import gene_threshold
-from conatlas.pipeline.denovo.gene_views import quantile_table
-from conatlas.pipeline.denovo.results import Results
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.gene_tests import gene_threshold, quantile_table
 
 COLUMNS = [
     GENE,
     CLASS,
-    *COUNTS,
-    Column("children", "Children", text.count, "What the test counts: a child once per gene, except as published"),
-    FOLD[0],
+    OBSERVED,
+    EXPECTED,
+    Column("children", "Children", text.count, tip="What the test counts: a child once per gene, except as published"),
+    FOLD,
     P,
     Q,
     Column("significant", "Passes threshold", text.yes),
     Column(
-        "estimated_rate", "Estimated rate", text.yes, "The rate table omits the gene, so its rate is an upper estimate"
+        "estimated_rate",
+        "Estimated rate",
+        text.yes,
+        tip="The rate table omits the gene, so its rate is an upper estimate",
     ),
-    Column("syn_observed", "Syn.", text.count, "The gene's own synonymous mutations"),
+    Column("syn_observed", "Syn.", text.count, tip="The gene's own synonymous mutations"),
     Column("syn_expected", "Syn. expected", text.amount),
-    Column("syn_excess", "Syn. excess", text.yes, "At p < 0.01: the gene's rate or its calls may be wrong"),
+    Column("syn_excess", "Syn. excess", text.yes, tip="At p < 0.01: the gene's rate or its calls may be wrong"),
+]
+MULTI_HIT_COLUMNS = [
+    CLASS,
+    Column("draws", "Mutations drawn", text.count),
+    OBSERVED,
+    EXPECTED,
+    P,
+    Column("p_is_bound", "p is an upper bound", text.yes),
 ]
 
 
-def manhattan(results: Results, name: str) -> Block:
-    hits, cases = results.by_gene[results.by_gene["class"] == name], results.cases
+def manhattan(analysis: Analysis, class_name: str) -> Block:
+    """One class's per-gene p-values along the genome."""
+    cases = analysis.cases
+    hits = analysis.by_gene[analysis.by_gene["class"] == class_name]
     if hits.empty:
-        return no_mutations(name)
-    return genes.manhattan(hits, results.genome_order, name, gene_threshold(cases), about(cases), count_test(cases))
+        return no_mutations(class_name)
+    return genes.manhattan(
+        hits,
+        analysis.genome_order,
+        class_name,
+        threshold=gene_threshold(cases),
+        about=about(cases),
+        test=count_test_name(cases),
+    )
 
 
-def tests(answers: Answers) -> Iterator[Block]:
-    own, whole = answers.results, answers.questions.every_class
-    if len(doubtful := own.by_gene.query("significant and syn_excess").drop_duplicates("gene")):
+def tests(analysis: Analysis) -> Iterator[Block]:
+    """A Manhattan and a QQ plot for each class, and the table. Among other classes, `syn` gets only a QQ plot."""
+    cases = analysis.cases
+    by_gene = analysis.by_gene
+    doubtful = by_gene.query("significant and syn_excess").drop_duplicates("gene")
+    if len(doubtful):
         counts = [
             f"{row.gene} ({row.syn_observed:,} vs {text.amount(row.syn_expected)})" for row in doubtful.itertuples()
         ]
@@ -50,50 +82,61 @@ def tests(answers: Answers) -> Iterator[Block]:
             "Their rates may be too low, or their calls false.",
             "warning",
         )
-    for name in answers.classes:
-        if name != "syn" or not whole:
-            yield manhattan(own, name)
-        if (own.by_gene["class"] == name).any():
-            yield genes.quantile_plot(quantile_table(own.cases, own.by_gene, name), name, about(own.cases))
-    table = own.by_gene[own.by_gene["class"].isin(answers.classes)]
-    note = f"Genes that were hit and have a rate. The threshold is p < {gene_threshold(own.cases):.3g}."
-    if len(table):
-        yield Listing("Per-gene tests", table, COLUMNS, note, "by_gene")
+    for class_name in analysis.classes:
+        if class_name != "syn" or not analysis.every_class:
+            yield manhattan(analysis, class_name)
+        if (by_gene["class"] == class_name).any():
+            yield genes.quantile_plot(quantile_table(cases, by_gene, class_name), class_name, about(cases))
+    shown = by_gene[by_gene["class"].isin(analysis.classes)]
+    if len(shown):
+        note = f"Genes that were hit and have a rate. The threshold is p < {gene_threshold(cases):.3g}."
+        yield Listing("Per-gene tests", shown, COLUMNS, note=note, paged="by_gene")
 
 
-def other_rates(answers: Answers) -> Iterator[Block]:
-    cases = answers.results.cases
-    if len(answers.moves):
+def other_rates(analysis: Analysis) -> Iterator[Block]:
+    """How far the top genes' p-values move under another rate table."""
+    cases = analysis.cases
+    if len(analysis.under_other_rates):
         yield genes.moves(
-            answers.moves, cases.rates.name, answers.other_rates.name, gene_threshold(cases), about(cases)
+            analysis.under_other_rates,
+            rates=cases.rates.name,
+            other=analysis.other_rate_table.name,
+            threshold=gene_threshold(cases),
+            about=about(cases),
         )
 
 
-def recurrence(answers: Answers) -> Iterator[Block]:
-    cases, hits = answers.results.cases, answers.results.multi_hit
-    drawn = "expected" if cases.settings.as_published else "observed"
-    least = hits.null.groupby("class")["genes"].min()
-    if (hits.table["observed"] < hits.table["class"].map(least)).any():
+def recurrence(analysis: Analysis) -> Iterator[Block]:
+    """The number of genes hit more than once against its null, for every class."""
+    table = analysis.multi_hit.table
+    null = analysis.multi_hit.null
+    fewest_by_chance = table["class"].map(null.groupby("class")["genes"].min())
+    if (table["observed"] < fewest_by_chance).any():
         yield Note(
             "Fewer genes recur than by chance. That happens when a few genes take many of the mutations, "
             "as in a large cohort with strong signals. The per-gene tests show those genes."
         )
-    for name in cases.classes:
-        yield genes.multi_hit(hits.table, hits.null, name, about(cases), drawn)
-    columns = [CLASS, Column("draws", "Mutations drawn", text.count), *COUNTS, P]
-    columns.append(Column("p_is_bound", "p is an upper bound", text.yes))
-    yield Listing("Genes hit more than once", hits.table, columns)
+    drawn = "expected" if analysis.as_published else "observed"
+    for class_name in analysis.cases.classes:
+        yield genes.multi_hit(table, null, class_name, about=about(analysis.cases), drawn=drawn)
+    yield Listing("Genes hit more than once", table, MULTI_HIT_COLUMNS)
 
 
-def power(answers: Answers) -> Iterator[Block]:
-    if answers.power is None:
+def power(analysis: Analysis) -> Iterator[Block]:
+    """One gene's power by the number of trios, and the trios needed by relative risk."""
+    curves = analysis.power
+    if curves is None:
         yield Note("Name a gene to see how many trios would find it.")
         return
-    gene, needed, by_trios, by_risk = answers.power
-    cases, name, risk = answers.results.cases, answers.classes[0], answers.questions.relative_risk
-    source = f"Rates: {cases.rates.name}" + f", scaled by {cases.scale:.2f}" * cases.settings.calibrate
-    source += ", chrX corrected" * (cases.model.x_factor is not None)
-    planned = About(f"{source}. Threshold: p < {gene_threshold(cases):.3g}", "", about(cases).citations)
-    subject = f"{class_phrase(name)} in {gene}"
-    yield genes.power_by_trios(by_trios, subject, risk, needed, name, planned)
-    yield genes.trios_by_risk(by_risk, subject, risk, needed, name, planned)
+    cases = analysis.cases
+    source = f"Rates: {cases.rates.name}"
+    if cases.calibrate:
+        source += f", scaled by {cases.scale:.2f}"
+    if cases.model.x_factor is not None:
+        source += ", chrX corrected"
+    caption = About(f"{source}. Threshold: p < {gene_threshold(cases):.3g}", citations=about(cases).citations)
+    subject = f"{class_phrase(analysis.focus)} in {curves.gene}"
+    for draw, table in ((genes.power_by_trios, curves.by_trios), (genes.trios_by_risk, curves.by_risk)):
+        yield draw(
+            table, subject, risk=analysis.relative_risk, needed=curves.trios_needed, name=analysis.focus, about=caption
+        )

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from conatlas.components import text
 from conatlas.components.blocks import Block, Column, Listing, Note
 from conatlas.components.links import GENE
-from conatlas.pipeline.denovo.answers import Answers
+from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.enrichment import synonymous_check
-from conatlas.pipeline.denovo.results import Results
 
 FATES = [
     Column("fate", "Fate"),
@@ -26,33 +26,49 @@ ROWS = [
 ]
 
 
-def checks(results: Results) -> Iterator[Note]:
-    for analysis in filter(None, (results.cases, results.controls)):
-        flagged, message = synonymous_check(analysis)
-        title = "Synonymous check" + " of the controls" * (analysis is results.controls)
-        yield Note(message, "warning" if flagged else "good", title)
-    if models := results.cases.cohort.annotation:
+def checks(analysis: Analysis) -> Iterator[Note]:
+    """The synonymous checks, and whatever else was noticed in reading the file."""
+    yield _synonymous_note(analysis.cases, "Synonymous check")
+    if analysis.controls:
+        yield _synonymous_note(analysis.controls, "Synonymous check of the controls")
+    models = analysis.cases.cohort.annotation
+    if models:
         yield Note(f"The file has no consequences, so they were called here, on one transcript per gene of {models}.")
-    yield from (Note(note) for note in results.study.notes)
-    yield from (Note(warning, "warning") for warning in results.study.warnings)
+    for note in analysis.study.notes:
+        yield Note(note)
+    for warning in analysis.study.warnings:
+        yield Note(warning, "warning")
 
 
-def headline(results: Results) -> str:
-    summary = results.cases.summary
-    fates = ", ".join(f"{row.rows:,} {row.fate}" for row in summary.itertuples())
-    return f"{summary['rows'].sum():,} rows: {fates}."
+def _synonymous_note(burden: Burden, title: str) -> Note:
+    check = synonymous_check(burden)
+    return Note(check.message, "warning" if check.flagged else "good", title=title)
 
 
-def fates(results: Results) -> Listing:
-    intake = results.study.intake
-    roles = "; ".join(f"{role} from “{heading}”" for role, heading in intake.roles().items()) if intake else ""
-    calling = intake.vcf.origin.method if intake and intake.vcf else ""
-    note = f"{calling} Columns read: {roles}.".strip() if intake else ""
-    return Listing("What became of each row", results.cases.summary, FATES, note)
+def headline(analysis: Analysis) -> str:
+    """The ledger in one line: "5 rows: 4 counted, 1 unknown gene."."""
+    summary = analysis.cases.summary
+    counts = ", ".join(f"{row.rows:,} {row.fate}" for row in summary.itertuples())
+    return f"{summary['rows'].sum():,} rows: {counts}."
 
 
-def rows(answers: Answers) -> Iterator[Block]:
-    own = answers.results
-    yield Listing("Every input row", own.cases.rows, ROWS, paged="rows")
-    if own.controls:
-        yield Listing("The controls' rows", own.controls.rows, ROWS, paged="rows_controls")
+def columns_read(analysis: Analysis) -> str:
+    """How a VCF's mutations were called, and the column of each role. Empty for a stored cohort."""
+    file = analysis.study.mutation_file
+    if not file:
+        return ""
+    calling = file.vcf.origin.method if file.vcf else ""
+    roles = "; ".join(f"{role} from “{heading}”" for role, heading in file.roles().items())
+    return f"{calling} Columns read: {roles}.".strip()
+
+
+def fates(analysis: Analysis) -> Listing:
+    """The number of rows of each fate, and what it means."""
+    return Listing("What became of each row", analysis.cases.summary, FATES, note=columns_read(analysis))
+
+
+def rows(analysis: Analysis) -> Iterator[Block]:
+    """The ledger itself, and that of any controls."""
+    yield Listing("Every input row", analysis.cases.rows, ROWS, paged="rows")
+    if analysis.controls:
+        yield Listing("The controls' rows", analysis.controls.rows, ROWS, paged="rows_controls")

@@ -2,24 +2,37 @@
 
 from collections.abc import Iterator
 
-from conatlas.api.denovo.sections.captions import CLASS, COUNTS, FOLD, P, about, total_test
+from conatlas.api.denovo.sections.captions import (
+    CLASS,
+    EXPECTED,
+    FOLD,
+    FOLD_INTERVAL,
+    OBSERVED,
+    P,
+    about,
+    total_test_name,
+)
 from conatlas.api.denovo.sections.genes import manhattan
 from conatlas.components.blocks import Block, Column, Listing
 from conatlas.components.figures import totals
-from conatlas.pipeline.denovo.answers import Answers
+from conatlas.pipeline.denovo.analysis import Analysis
+
+COLUMNS = [CLASS, OBSERVED, EXPECTED, FOLD, *FOLD_INTERVAL, P, Column("tail", "Tail")]
 
 
-def case_control(answers: Answers) -> Iterator[Block]:
-    own = answers.results
-    if own.controls:
-        yield totals.rate_ratios(own.case_control, about(own.cases, own.controls), calibrated=own.settings.calibrate)
+def case_control(analysis: Analysis) -> Iterator[Block]:
+    """The cases' mutations per trio over their own controls', if they have any."""
+    if analysis.controls:
+        caption = about(analysis.cases, analysis.controls)
+        yield totals.rate_ratios(analysis.case_control, caption, calibrated=analysis.calibrate)
 
 
-def classes(answers: Answers) -> Iterator[Block]:
-    own = answers.results
-    yield totals.class_bars(own.by_class, about(own.cases), total_test(own.cases))
-    yield manhattan(own, answers.classes[0])
+def classes(analysis: Analysis) -> Iterator[Block]:
+    """Each class against its expectation, and the focus class's genes."""
+    cases = analysis.cases
+    yield totals.class_bars(analysis.by_class, about(cases), total_test_name(cases))
+    yield manhattan(analysis, analysis.classes[0])
     note = "The synonymous count is a check, never a finding."
-    if not own.cases.rates.variance("lof"):
+    if not cases.rates.variance("lof"):
         note += " These rates are not calibrated by class, so confirm a modest excess against controls, under Compare."
-    yield Listing("Class totals", own.by_class, [CLASS, *COUNTS, *FOLD, P, Column("tail", "Tail")], note)
+    yield Listing("Class totals", analysis.by_class, COLUMNS, note=note)

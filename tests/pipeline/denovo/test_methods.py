@@ -1,14 +1,14 @@
 """Every setting that changes an analysis changes its methods paragraph."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
+from inspect import signature
 
 import pytest
 
-from conatlas.pipeline.denovo.analysis import Settings
-from conatlas.pipeline.denovo.answers import Answers, Questions
-from conatlas.pipeline.denovo.design import Design
+from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.methods import methods
 from conatlas.pipeline.denovo.rate_tables import stored_rates
+from conatlas.pipeline.denovo.study import build_study
 from conatlas.pipeline.denovo.trios import Limits
 from conatlas.pipeline.genome.genes.sets import from_text
 from tests.made_up import CASES, run, table
@@ -25,7 +25,7 @@ CALLS = table(
 CHILDREN = table([["child", "sex", "age"], *([f"patient{n}", "MF"[n % 2], 5 + n % 3] for n in range(10))])
 SPLIT = {"split": "iq", "cut": 80, "group_trios": {"below": 4, "above": 6}}
 # For each setting: what it is first given with, and then what changes.
-DESIGN = {
+STUDY_OPTIONS = {
     "trios": ({}, {"trios": 11}),
     "males": ({}, {"males": 6, "females": 4}),
     "females": ({"males": 6, "females": 4}, {"males": 5, "females": 5}),
@@ -36,11 +36,11 @@ DESIGN = {
     "controls": ({"controls": "arm=x", "control_trios": 5}, {"controls": "arm=y"}),
     "control_trios": ({"controls": "arm=x", "control_trios": 5}, {"control_trios": 6}),
 }
-SETTINGS = {"as_published": True, "calibrate": True, "gene_trios": {"CHD8": 50}}
-QUESTIONS = {
+MODEL_OPTIONS = {"as_published": True, "calibrate": True, "gene_trios": {"CHD8": 50}}
+TEST_OPTIONS = {
     "focus": ({}, {"focus": "prot"}),
-    "sets": ({}, {"sets": ("exac_pli",)}),
-    "intersect": ({"sets": ("exac_pli", "exac_mis_z")}, {"intersect": True}),
+    "set_names": ({}, {"set_names": ("exac_pli",)}),
+    "intersect": ({"set_names": ("exac_pli", "exac_mis_z")}, {"intersect": True}),
     "constraint": ({}, {"constraint": "gnomad-2.1"}),
     "other_rates": ({}, {"other_rates": "calibrated-exomes"}),
     "compare": ({}, {"compare": ("example-simulated",)}),
@@ -56,54 +56,72 @@ QUESTIONS = {
 
 
 def paragraph(store, **options):
-    return methods(Answers(run(store, CALLS, **{"trios": 10} | options)))
+    return methods(run(store, CALLS, **{"trios": 10} | options))
 
 
 @pytest.fixture(scope="module")
-def results(store):
+def analysis(store):
     return run(store, CALLS, 10, children=CHILDREN)
 
 
-def test_no_setting_is_left_out_here():
-    # `every_class` only chooses which tables a page computes. The states' two are in test_mutations.py.
-    elsewhere = {"every_class", "own_sets", "alleles", "callable"}
-    for kind, tested in ((Design, DESIGN), (Settings, SETTINGS), (Questions, QUESTIONS.keys() | elsewhere)):
-        assert {field.name for field in fields(kind)} == set(tested)
+def test_no_option_of_a_study_is_left_out_here():
+    assert signature(build_study).parameters.keys() - {"file", "children"} == STUDY_OPTIONS.keys()
 
 
-@pytest.mark.parametrize("name", DESIGN)
-def test_the_design(store, name):
-    before, change = DESIGN[name]
+def test_no_option_of_an_analysis_is_left_out_here():
+    options = {field.name for field in fields(Analysis)} - {"store", "study", "_base_results"}
+    # `every_class` only chooses which tables a page computes. The states' two are in test_by_state.py.
+    elsewhere = {"rates", "every_class", "user_sets", "alleles", "callable_regions"}
+    assert options == {*MODEL_OPTIONS, *TEST_OPTIONS, *elsewhere}
+
+
+@pytest.mark.parametrize("name", STUDY_OPTIONS)
+def test_each_option_of_the_study(store, name):
+    before, change = STUDY_OPTIONS[name]
     assert paragraph(store, **before) != paragraph(store, **before | change)
 
 
-@pytest.mark.parametrize("name", SETTINGS)
-def test_the_settings(store, name):
+@pytest.mark.parametrize("name", MODEL_OPTIONS)
+def test_each_option_of_the_model(store, name):
     rates = stored_rates(store, "exac")
-    assert paragraph(store, rates=rates) != paragraph(store, rates=rates, settings=Settings(**{name: SETTINGS[name]}))
+    assert paragraph(store, rates=rates) != paragraph(store, rates=rates, **{name: MODEL_OPTIONS[name]})
 
 
-@pytest.mark.parametrize("name", QUESTIONS)
-def test_the_questions(results, name):
-    before, change = QUESTIONS[name]
-    assert methods(Answers(results, Questions(**before))) != methods(Answers(results, Questions(**before | change)))
+@pytest.mark.parametrize("name", TEST_OPTIONS)
+def test_each_option_of_the_further_tests(analysis, name):
+    before, change = TEST_OPTIONS[name]
+    assert methods(replace(analysis, **before)) != methods(replace(analysis, **before | change))
 
 
 def test_each_genotype_limit(store):
     choices = [None, Limits(), *(Limits(**{field.name: 0.3}) for field in fields(Limits))]
-    written = {methods(Answers(run(store, CASES / "trio_with_parents.vcf", None, limits=own))) for own in choices}
-    assert len(written) == len(choices)
+    paragraphs = {methods(run(store, CASES / "trio_with_parents.vcf", None, limits=limits)) for limits in choices}
+    assert len(paragraphs) == len(choices)
 
 
-def test_it_says_what_was_done_and_no_more(store, results, index):
+def test_a_filter_is_quoted(store):
     assert "“confidence=high”" in paragraph(store, keep=("confidence=high",))
-    assert "canonical" in paragraph(store) and "canonical" not in paragraph(store, columns={"canonical": ""})
-    assert "once per gene" in paragraph(store) and "once per gene" not in paragraph(store, columns={"person": ""})
-    assert "“revised”" in paragraph(store, columns={"consequence": "revised"})
-    asked = Questions(compare=("example-simulated",), own_sets=(from_text("a", "My genes", "CHD8", index),))
-    both = methods(Answers(results, asked))
-    assert "rate in calibrated (" in both and "from calibrated-exomes (" in both and "My genes" in both
 
 
 def test_a_filter_on_children_names_none_of_them(store):
     assert "patient2" not in paragraph(store, keep=("child!=patient2",))
+
+
+@pytest.mark.parametrize(("role", "words"), [("canonical", "canonical"), ("person", "once per gene")])
+def test_a_step_is_claimed_only_if_its_column_was_read(store, analysis, role, words):
+    assert words in methods(analysis)
+    assert words not in paragraph(store, columns={role: ""})
+
+
+def test_a_chosen_column_is_named(store):
+    assert "“revised”" in paragraph(store, columns={"consequence": "revised"})
+
+
+def test_each_cohorts_rate_table_is_named(analysis):
+    text = methods(replace(analysis, compare=("example-simulated",)))
+    assert "rate in calibrated (" in text
+    assert "from calibrated-exomes (" in text
+
+
+def test_a_users_gene_set_is_named(analysis, index):
+    assert "My genes" in methods(replace(analysis, user_sets=(from_text("a", "My genes", "CHD8", index),)))
