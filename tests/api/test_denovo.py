@@ -25,7 +25,7 @@ CALLS = pd.DataFrame(
     ],
     columns=["person", "gene", "class", "status"],
 )
-CASES = CALLS[CALLS["status"] == "case"]
+CASES = CALLS[CALLS["status"] == "case"].drop(columns="status")
 CHILDREN = pd.DataFrame({"person": [f"patient{number}" for number in range(10)], "sex": list("MF") * 5})
 
 
@@ -70,7 +70,7 @@ def test_each_table_is_the_commands_file_or_none(result, commands_folder, name):
     path = commands_folder / f"{name}.tsv"
     assert (table is not None) == path.exists()
     if table is not None:
-        written = pd.read_csv(path, sep="\t")
+        written = pd.read_csv(path, sep="\t", low_memory=False)
         assert list(table) == list(written)
         numbers = table.select_dtypes("number")
         pd.testing.assert_frame_equal(numbers, written[numbers.columns], check_dtype=False)
