@@ -126,11 +126,14 @@ def test_an_upload_is_private_until_saved(user, visit, address, home):
 
 
 def test_removing_the_file_takes_it_out_of_the_servers_memory(user):
-    with user.page.expect_request(lambda request: "startRow" in (request.post_data or "")) as paging:
-        user.press("Rows", "tab")
+    requests = []
+    user.page.on("request", lambda request: requests.append(request))
+    user.press("Rows", "tab").page.locator("#denovo-section").get_by_text("SCN2A").first.wait_for()
+    # The tab has two tables, which ask for their rows in either order.
+    paging = [request for request in requests if "startRow" in (request.post_data or "")]
 
     def rows():
-        return user.page.request.post(paging.value.url, data=paging.value.post_data_json).text()
+        return "".join(user.page.request.post(request.url, data=request.post_data_json).text() for request in paging)
 
     assert "SCN2A" in rows()
     user.page.click("#denovo-file-remove")
