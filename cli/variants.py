@@ -27,20 +27,10 @@ def import_genome(
     store: StoreOption = None,
 ) -> None:
     """Add a genome to the store. With gene models of its assembly, bare variants get their consequences."""
-    from conatlas.api.notes import progress_bar
-    from conatlas.data.store import name_from
-    from conatlas.pipeline.genome import sequence as genomes
-    from conatlas.pipeline.io.fasta import read_fasta
+    from conatlas.api import genome as api
 
-    opened, name = ready_store(store), name or name_from(f"{assembly}-genome.")
-    with progress_bar("Reading") as progress, opened.scratch() as scratch:
-        sequences = read_fasta(file)
-        if reference:
-            from conatlas.pipeline.conshmm.alignment.letters import aligned_letters  # it loads numba
-
-            sequences = aligned_letters(file, reference, scratch)
-        genomes.import_genome(opened, name, file, sequences, assembly, progress, overwrite=replace)
-    print(f"Added {name}.")
+    added = api.import_genome(file, assembly=assembly, reference=reference, name=name, replace=replace, store=store)
+    print(f"Added {added.name}.")
 
 
 @genes.command("import")
@@ -52,11 +42,10 @@ def import_genes(
     store: StoreOption = None,
 ) -> None:
     """Add gene models to the store."""
-    from conatlas.data.store import name_from
-    from conatlas.pipeline.genome.genes.models import import_gene_models
+    from conatlas.api import genome as api
 
-    name = name or name_from(f"{assembly}-gene-models.")
-    print(f"Added {import_gene_models(ready_store(store), name, file, assembly, overwrite=replace).name}.")
+    added = api.import_genes(file, assembly=assembly, name=name, replace=replace, store=store)
+    print(f"Added {added.name}.")
 
 
 def annotate(

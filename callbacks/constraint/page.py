@@ -1,168 +1,152 @@
-"""The Constraint page."""
+"""The Constraint page: its controls, connected to the blocks of api/constraint."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from dash import Dash, Input, Output, ctx, html
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
-from conatlas.api.gene_lists import renamed_genes
+from conatlas.api.constraint import checks
+from conatlas.api.constraint.gene import gene_view
+from conatlas.api.constraint.z_scores import ZPlots, gene_listing, z_plots
 from conatlas.callbacks import choices, uploads, views
-from conatlas.callbacks.constraint import checks
-from conatlas.callbacks.constraint.gene import gene_view
 from conatlas.callbacks.site import Site, problem
-from conatlas.components import text
-from conatlas.components.blocks import Block, Chart, Column, Listing, Note, about_datasets
-from conatlas.components.figures.z_scores import Overlay, observed_against_expected, z_distribution
+from conatlas.components.blocks import Block
+from conatlas.components.figures.z_scores import CLASS_LABELS, NULL_LABELS, SCORE_LABELS
 from conatlas.components.pages import constraint as layout
 from conatlas.components.pages.controls import Form, View
 from conatlas.components.panels import chart_card, note
-from conatlas.components.theme import class_phrase
-from conatlas.data import queries
 from conatlas.data.dataset import Dataset
-from conatlas.data.errors import InputError, some
+from conatlas.data.errors import InputError
 from conatlas.data.store import Store
-from conatlas.pipeline.constraint.comparisons import SetShift, set_shift
-from conatlas.pipeline.constraint.releases import loeuf_is_computed
-from conatlas.pipeline.constraint.scoring import with_mutability
-from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.constraint.comparisons import GeneScores, read_gene_scores
+from conatlas.pipeline.constraint.releases import Release, read_release
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.genome.genes.sets import GeneSet, from_text, stored_sets
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
 CONTROLS = ("release", "class", "set", "list", "against", "tab", "score", "other", "scores_file", "column", "sets")
-Selection = dict[str, Any] | None
+CHECK_TABS = ("model", "dnds", "compare", "sets")  # all but the Scores tab
+ALLOWED_VALUES = {"class": CLASS_LABELS, "tab": layout.TABS, "score": SCORE_LABELS, "against": NULL_LABELS}
+Selection = dict[str, Any] | None  # what a chart reports: its `points` are genes, or the ends of bins
 
 
 def page(site: Site, visit: views.Visit) -> list[Component]:
+    """The page as its URL asks for it. A value that no control offers becomes the default."""
     view = visit.view(layout.VIEW)
-    allowed = {"class": layout.CLASSES, "tab": layout.TABS, "score": layout.SCORES, "against": layout.AGAINST}
-    for key, known in allowed.items():
-        view[key] = view[key] if view[key] in known else layout.VIEW[key]
+    for control, allowed in ALLOWED_VALUES.items():
+        if view[control] not in allowed:
+            view[control] = layout.VIEW[control]
     sets = choices.gene_sets(site.store, [view["set"], *view["sets"]])
-    return layout.layout(Form("constraint", view, MAX_FILE_BYTES), choices.datasets(site.store, "constraint"), sets)
+    releases = choices.datasets(site.store, "constraint")
+    return layout.layout(Form("constraint", view, MAX_FILE_BYTES), releases, sets)
 
 
 def _overlay(store: Store, view: View) -> GeneSet | None:
+    """A pasted list comes before a chosen set."""
     if view["list"].strip():
         return from_text("pasted", "Pasted list", view["list"], gene_index(store))
-    return stored_sets(store, [view["set"]])[0] if view["set"] else None
-
-
-def _scored(release: Dataset, name: str) -> pd.DataFrame:
-    genes = with_mutability(release).dropna(subset=[f"{name}_z", f"obs_{name}", f"exp_{name}"])
-    if genes.empty:
-        raise InputError(f"{release.title} has no scores for this class. Choose another.")
-    return genes
+    if view["set"]:
+        (gene_set,) = stored_sets(store, [view["set"]])
+        return gene_set
+    return None
 
 
 @lru_cache(maxsize=6)
-def _plain_plots(release: Dataset, name: str) -> tuple[Chart, Chart]:
-    genes, about = _scored(release, name), about_datasets(release)
-    return (
-        z_distribution(genes[f"{name}_z"], name, about),
-        observed_against_expected(genes, name, about, np.zeros(len(genes), bool), ""),
-    )
+def _plain_plots(release: Dataset, kind: str) -> ZPlots:
+    return z_plots(read_release(release), kind)
 
 
-def _test_text(shift: SetShift, name: str, *, matched: bool) -> str:
-    if np.isnan(shift.log10_p):
-        return "Not tested: the set holds every gene of like expected count, or their scores do not differ."
-    medians = f"Median Z {shift.median:.2f} in the set, {shift.null_median:.2f} in"
-    result = f"rank-sum p = {text.p_value(shift.log10_p)}, two-sided."
-    if not matched:
-        return f"{medians} all other genes; {result} Not matched: long genes score higher for their length alone."
-    test = f"{medians} random genes of like expected {class_phrase(name)} count and size; stratified {result}"
-    if shift.unmatched:
-        test += f" Members with no such gene outside the set, which add no evidence: {shift.unmatched:,}."
-    return test
-
-
-def plots(store: Store, view: View) -> tuple[list[Note], tuple[Chart, Chart]]:
-    """The Scores tab: notes on the overlaid set, the histogram of Z, and observed against expected."""
-    release, name = store.get(view["release"], "constraint"), view["class"]
+def plots(store: Store, view: View) -> ZPlots:
+    """The charts of the Scores tab. An overlay that cannot be read leaves them plain, under a note of why."""
+    release = store.get(view["release"], "constraint")
     try:
         overlay = _overlay(store, view)
     except InputError as error:
-        return [problem(error)], _plain_plots(release, name)
+        return _plain_plots(release, view["class"])._replace(notes=[problem(error)])
     if overlay is None:
-        return [], _plain_plots(release, name)
-    genes, about = _scored(release, name), about_datasets(release)
-    in_set, z = among(genes["gene"], overlay.members["gene"]), genes[f"{name}_z"]
-    if not 0 < in_set.sum() < len(genes):
-        return [Note(f"{overlay.title} leaves nothing to compare in {release.title}.", "warning")], _plain_plots(
-            release, name
-        )
-    matched = view["against"] != "all"
-    shift = set_shift(genes, in_set, f"{name}_z", matched=matched)
-    test = _test_text(shift, name, matched=matched)
-    summary = f"{in_set.sum():,} of its {overlay.members['gene'].nunique():,} genes have a score. {test}"
-    if not np.isnan(shift.auc):
-        summary += f" A member outranks a gene that it is compared with {shift.auc:.0%} of the time."
-    notes = [Note(summary, title=overlay.title)]
-    null_title = layout.AGAINST["matched" if matched else "all"]
-    notes += renamed_genes([overlay])
-    if overlay.unresolved:
-        notes.append(Note(f"Names that fit no single gene: {some(overlay.unresolved, 12)}.", "warning"))
-    return notes, (
-        z_distribution(z, name, about, Overlay(overlay.title, in_set, null_title, shift.weights, test)),
-        observed_against_expected(genes, name, about, in_set, overlay.title),
-    )
-
-
-def _checked(site: Site, view: View) -> Iterator[Block]:
-    yield from checks.TABS[view["tab"]](site, site.store.get(view["release"], "constraint"), view)
+        return _plain_plots(release, view["class"])
+    return z_plots(read_release(release), view["class"], overlay, matched=view["against"] != "all")
 
 
 def table(store: Store, view: View, bins: Selection, points: Selection) -> Iterator[Block]:
-    release, name = store.get(view["release"], "constraint"), view["class"]
-    genes = queries.table(release, "constraint").sort_values(f"{name}_z", ascending=False)
-    title, total, z = "Genes", len(genes), genes[f"{name}_z"]
-    if bins and bins["points"]:
-        ends = np.array(bins["points"], dtype=float)
-        low, high = np.nan_to_num(ends[:, 0], nan=-np.inf).min(), np.nan_to_num(ends[:, 1], nan=np.inf).max()
-        genes, title = genes[(z >= low) & (z < high)], "Selected genes"
-    if points and points["points"] is not None:
-        genes, title = genes[among(genes["gene"], pd.Series(points["points"], dtype="str"))], "Selected genes"
-    columns = [
-        Column("gene", "Gene"),
-        Column("symbol", "Listed as", tip="The symbol in the release"),
-        Column(f"obs_{name}", f"{layout.CLASSES[name]} observed", text.count),
-        Column(f"exp_{name}", f"{layout.CLASSES[name]} expected", text.amount),
-        Column(f"oe_{name}", "Ratio", text.fixed),
-        *(Column(f"{kind}_z", f"{label} Z", text.fixed) for kind, label in layout.CLASSES.items()),
-        Column("pli", "pLI", text.fixed),
-        Column("oe_lof_upper", "LOEUF", text.fixed),
-    ]
-    hint = f"{release.title}. Click a gene to open it. Drag over a plot to select genes; double-click there to undo."
-    if loeuf_is_computed(release):
-        hint += " LOEUF is not the release's: Constraint Atlas computed it by gnomAD's method."
-    listing = Listing(
-        f"{title}: {len(genes):,} of {total:,}", genes[[c.field for c in columns]], columns, hint, "genes"
-    )
+    """The genes under the Scores tab, narrowed to what is selected on its charts."""
+    release = read_release(store.get(view["release"], "constraint"))
     try:
         overlay = _overlay(store, view)
     except InputError:
         overlay = None  # the plots' panel says why
-    if overlay:
-        marked = listing.table.assign(in_set=np.where(among(genes["gene"], overlay.members["gene"]), "yes", "no"))
-        listing = replace(listing, table=marked, columns=[*columns, Column("in_set", "In the set")])
-    yield listing
+    selected = points["points"] if points else None
+    yield gene_listing(release, view["class"], gene_set=overlay, z_range=_z_range(bins), selected=selected)
+
+
+def _z_range(bins: Selection) -> tuple[float, float] | None:
+    """JSON has no infinity, so the open ends of the first and last bins come as null."""
+    if not bins or not bins["points"]:
+        return None
+    starts, ends, *_ = np.array(bins["points"], dtype=float).T
+    return np.nan_to_num(starts, nan=-np.inf).min(), np.nan_to_num(ends, nan=np.inf).max()
+
+
+def check_tab(site: Site, view: View) -> Iterator[Block]:
+    """The blocks of whichever of CHECK_TABS is open."""
+    release = read_release(site.store.get(view["release"], "constraint"))
+    if view["tab"] == "model":
+        yield from checks.model(release)
+    elif view["tab"] == "dnds":
+        yield from checks.dnds(release)
+    elif view["tab"] == "compare":
+        yield from checks.comparison(release, view["score"], _other_score(site, release, view))
+    else:
+        sets = checks.sets_to_show(site.store, view["sets"])
+        yield from checks.gene_sets(release, sets, [view["class"]])
+
+
+def _other_score(site: Site, release: Release, view: View) -> checks.OtherScore:
+    if view["scores_file"]:
+        return checks.score_of_table(_uploaded_scores(site, view), view["column"], view["scores_file"]["name"])
+    return checks.score_of_release(site.store, release, view["score"], view["other"])
+
+
+def _uploaded_scores(site: Site, view: View) -> GeneScores:
+    source = uploads.held(site, view["scores_file"])
+    return site.remembered(
+        ["gene scores", view["scores_file"]["token"]],
+        lambda: read_gene_scores(source, gene_index(site.store)),
+        lambda scores: int(scores.table.memory_usage().sum()),
+    )
+
+
+def _scores_panel(store: Store, view: View) -> Component:
+    try:
+        notes, histogram, scatter = plots(store, view)
+    except InputError as error:
+        return note(problem(error))
+    cards = [
+        chart_card(histogram, select="constraint-bins"),
+        chart_card(scatter, click="constraint-click", select="constraint-points"),
+    ]
+    return html.Div([*map(note, notes), *cards], className="blocks")
 
 
 def register(app: Dash, site: Site) -> None:
+    """Add the page's callbacks to the app."""
+    _register_controls(app, site)
+    _register_panels(app, site)
+    _register_gene_drawer(app, site)
+
+
+def _register_controls(app: Dash, site: Site) -> None:
     views.remember(app, "constraint", layout.VIEW, ["list", "scores_file", "column"])
     for control in ("constraint-set", "constraint-sets"):
         choices.register_set_search(app, site.store, control)
     uploads.register_zone(app, site, "constraint-scores_file")
     app.clientside_callback(
         f"(tab) => {list(layout.TABS)}.map((key) => key !== tab)",
-        [Output(f"constraint-ask-{key}", "hidden") for key in layout.TABS],
+        [Output(f"constraint-ask-{tab}", "hidden") for tab in layout.TABS],
         Input("constraint-tab", "value"),
     )
 
@@ -170,32 +154,30 @@ def register(app: Dash, site: Site) -> None:
         Output("constraint-column", "data"), inputs={"view": views.wires(Input, "constraint", ["scores_file"])}
     )
     def offer_columns(view: View) -> list[str]:
+        if not view["scores_file"]:
+            return []
         try:
-            return checks.uploaded_scores(site, view)[0].columns.tolist() if view["scores_file"] else []
+            return _uploaded_scores(site, view).table.columns.tolist()
         except InputError:
             return []  # the plots' panel says why
 
+
+def _register_panels(app: Dash, site: Site) -> None:
     controls = views.wires(Input, "constraint", CONTROLS)
 
     @app.callback(
         output=[
             Output("constraint-plots", "children"),
-            *(Output(f"constraint-{s}", "data") for s in ("bins", "points")),
+            Output("constraint-bins", "data"),
+            Output("constraint-points", "data"),
         ],
         inputs={"view": controls},
     )
     def draw(view: View) -> list[Any]:
-        if view["tab"] in checks.TABS:
-            return [site.render(_checked(site, view), "constraint-click"), None, None]
-        try:
-            notes, (histogram, scatter) = plots(site.store, view)
-        except InputError as error:
-            return [note(problem(error)), None, None]
-        cards = [
-            chart_card(histogram, "", "constraint-bins"),
-            chart_card(scatter, "constraint-click", "constraint-points"),
-        ]
-        return [html.Div([*map(note, notes), *cards], className="blocks"), None, None]
+        """New charts have nothing selected."""
+        if view["tab"] in CHECK_TABS:
+            return [site.render(check_tab(site, view), click="constraint-click"), None, None]
+        return [_scores_panel(site.store, view), None, None]
 
     @app.callback(
         Output("constraint-table", "children"),
@@ -206,23 +188,35 @@ def register(app: Dash, site: Site) -> None:
         },
     )
     def list_genes(view: View, bins: Selection, points: Selection) -> Component | None:
-        return None if view["tab"] in checks.TABS else site.render(table(site.store, view, bins, points))
+        if view["tab"] in CHECK_TABS:
+            return None
+        return site.render(table(site.store, view, bins, points))
 
+
+def _register_gene_drawer(app: Dash, site: Site) -> None:
     @app.callback(
-        Output("constraint-gene", "value"),
-        Output("constraint-drawer", "opened"),
-        Output("constraint-drawer", "title"),
-        Output("constraint-detail", "children"),
-        Input("constraint-gene", "value"),
-        Input("constraint-click", "data"),
-        Input("constraint-drawer", "opened"),
-        Input("constraint-release", "value"),
+        output=[
+            Output("constraint-gene", "value"),
+            Output("constraint-drawer", "opened"),
+            Output("constraint-drawer", "title"),
+            Output("constraint-detail", "children"),
+        ],
+        inputs={
+            "typed": Input("constraint-gene", "value"),
+            "click": Input("constraint-click", "data"),
+            "is_open": Input("constraint-drawer", "opened"),
+            "release": Input("constraint-release", "value"),
+        },
     )
-    def open_gene(gene: str, click: Selection, opened: bool, release: str) -> tuple[Any, ...]:
+    def open_gene(*, typed: str | None, click: Selection, is_open: bool, release: str) -> list[Any]:
+        gene = typed
         if ctx.triggered_id == "constraint-click" and click:
-            gene = click["points"][0]
-        if not (gene := (gene or "").strip()) or (ctx.triggered_id == "constraint-drawer" and not opened):
-            return "", False, "", None
+            gene, *_ = click["points"]
+        gene = (gene or "").strip()
+        was_closed = ctx.triggered_id == "constraint-drawer" and not is_open
+        if not gene or was_closed:
+            return ["", False, "", None]
         if not site.store.exists(release):
             raise PreventUpdate
-        return gene, True, gene, site.render(gene_view(site.store, site.store.get(release, "constraint"), gene))
+        blocks = gene_view(site.store, site.store.get(release, "constraint"), gene)
+        return [gene, True, gene, site.render(blocks)]

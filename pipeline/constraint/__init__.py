@@ -1,1 +1,1 @@
-"""Constraint releases and the rate tables derived from them."""
+"""Gene constraint: counting rare variants, scoring them, and keeping and checking the releases of scores."""

@@ -1,10 +1,11 @@
 """Each gene's rare single-base variants, by class."""
 
+import io
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,109 +17,161 @@ from conatlas.pipeline.core.assemblies import assembly_key
 from conatlas.pipeline.core.chromosomes import own_names, sequence_key
 from conatlas.pipeline.core.intervals import NOWHERE, merged
 from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.genome.coding import Coding
 from conatlas.pipeline.genome.genetic_code import Effect
 from conatlas.pipeline.genome.transcripts import Catalogue
 from conatlas.pipeline.genome.variants.consequences import genes_hit, snv_effects
 from conatlas.pipeline.genome.variants.frequencies import frequencies, passed
 from conatlas.pipeline.genome.variants.reading import VariantBlock, VariantFile, open_variants
 from conatlas.pipeline.genome.variants.sites import check_letters, substitutions
+from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.mutability.model import SequenceModel
 from conatlas.pipeline.mutability.sums import CLASS_OF, CLASSES
 
-NEAR = 20_000  # coding parts this close are fetched from an index together
-SHOWN = {"obs_syn": ["syn"], "obs_mis": ["mis"], "obs_lof": ["non", "splice"]}
+SPLICE_BASES = 2  # on each side of a coding exon
+FETCHED_TOGETHER = 20_000  # coding parts this close are read from an index in one go
+OBSERVED_CLASSES = {"obs_syn": ["syn"], "obs_mis": ["mis"], "obs_lof": ["non", "splice"]}
 
 
-@dataclass(eq=False)
 class RareCounter:
-    """Memory grows with the genes, not with the variants. A variant that comes again counts once."""
+    """Counts the SNVs that pass their filters and have a frequency above 0 and below `max_af`.
 
-    catalogue: Catalogue
-    cut: float
-    key: str = "AF"
-    fates: Counter[str] = field(default_factory=Counter)
-    sequences: set[str] = field(default_factory=set)  # those that have a variant
-    _seen: dict[str, np.ndarray] = field(default_factory=dict)  # by gene: a bit for each site's four letters
-    _counts: dict[str, np.ndarray] = field(default_factory=dict)
-    _letters: np.ndarray = field(default_factory=lambda: np.zeros(2, np.int64))
+    Memory grows with the genes, not with the variants. A variant that comes again counts once.
+    """
 
-    def _names(self, names: pd.Series) -> pd.Series:
-        return own_names(names, self.catalogue.sequences, self.catalogue.genome.dataset.manifest.assembly or "")
+    def __init__(self, catalogue: Catalogue, *, max_af: float, af_key: str = "AF") -> None:
+        self.catalogue = catalogue
+        self.max_af = max_af
+        self.af_key = af_key
+        self.fates: Counter[str] = Counter()  # what became of each alternate allele
+        self.sequences: set[str] = set()  # those that have a variant
+        self._seen: dict[str, np.ndarray] = {}  # by gene: for each site, a bit for each of the four bases
+        self._counts: dict[str, np.ndarray] = {}  # by gene: the variants of each of CLASSES
+        self._reference_checks = np.zeros(2, np.int64)  # how many reference bases match, and how many do not
 
     def regions(self, contig: str) -> np.ndarray:
-        """What is worth reading of a sequence of an indexed file."""
-        if not (chrom := self._names(pd.Series([contig], dtype="str")).iloc[0]):
+        """What is worth reading of a sequence of an indexed file: its coding exons and their splice sites."""
+        sequence = self._genome_spellings(pd.Series([contig], dtype="str")).iloc[0]
+        genes = self.catalogue.on(sequence).genes if sequence else []
+        if not genes:
             return NOWHERE
-        parts = [coding.cds + np.array([-2, NEAR]) for coding in self.catalogue.on(chrom).genes]
-        return (merged(np.concatenate(parts)) - [0, NEAR - 2]).clip(0) if parts else NOWHERE
+        # Each part is stretched so that it merges with those close behind it, and then cut back.
+        stretched = np.concatenate([gene.cds for gene in genes]) + np.array([-SPLICE_BASES, FETCHED_TOGETHER])
+        return (merged(stretched) - [0, FETCHED_TOGETHER - SPLICE_BASES]).clip(0)
 
     def add(self, variants: VariantFile) -> None:
+        """Count a file. One whose reference bases are not the genome's is refused."""
         for block in variants.blocks():
-            self._add(variants, block)
-            check_letters(self._letters, self.catalogue.genome.dataset, variants.name)
+            self._add_block(variants, block)
+            check_letters(self._reference_checks, self.catalogue.genome.dataset, variants.name)
 
-    def _add(self, variants: VariantFile, block: VariantBlock) -> None:
-        sites, chrom = substitutions(block.sites), self._names(block.sites["chrom"])
-        share = frequencies(variants, block, self.key)
-        rules = {
+    def observed(self, genes: Iterable[str]) -> pd.DataFrame:
+        """obs_syn, obs_mis and obs_lof of these genes, in their order."""
+        if not self._counts:
+            fates = ", ".join(f"{count:,} {fate}" for fate, count in self.fates.most_common() if count)
+            raise InputError(
+                f"No rare coding variant was found ({fates}). Among N people none is rarer than 1 / 2N, "
+                f"so a small cohort needs a higher {setting('max_af')}."
+            )
+        none = [0] * len(CLASSES)
+        counts = pd.DataFrame([self._counts.get(gene, none) for gene in genes], columns=CLASSES)
+        return pd.DataFrame({column: counts[classes].sum(axis=1) for column, classes in OBSERVED_CLASSES.items()})
+
+    def _genome_spellings(self, names: pd.Series) -> pd.Series:
+        return own_names(names, self.catalogue.sequences, self.catalogue.genome.dataset.manifest.assembly or "")
+
+    def _add_block(self, variants: VariantFile, block: VariantBlock) -> None:
+        sites = substitutions(block.sites)
+        chrom = self._genome_spellings(block.sites["chrom"])
+        frequency = frequencies(variants, block, self.af_key)
+        exclusions = {
             "on a sequence without genes": chrom == "",
             "filtered": ~passed(variants, block),
             "not an SNV": sites["kind"] != "snv",
-            "no frequency": share.isna(),
-            "not seen": share == 0,
-            "too common": share >= self.cut,
+            "no frequency": frequency.isna(),
+            "not seen": frequency == 0,
+            "too common": frequency >= self.max_af,
         }
-        fate = np.select(list(rules.values()), range(1, len(rules) + 1))
-        self.fates.update(dict(zip(rules, np.bincount(fate, minlength=len(rules) + 1)[1:].tolist(), strict=True)))
+        is_left = np.ones(len(sites), bool)
+        for fate, applies in exclusions.items():
+            is_excluded = is_left & applies.to_numpy()
+            self.fates[fate] += int(is_excluded.sum())
+            is_left &= ~is_excluded
         self.sequences.update(chrom.unique())
-        for name, own in sites[fate == 0].groupby(chrom):
-            start, ref, alt = own[["start", "ref", "alt"]].to_numpy().T
-            letters = self.catalogue.genome.at(name, start)
-            self._letters += (right := letters == ref).sum(), (~right & (letters < OTHER)).sum()
-            start, alt, coding = start[right], alt[right], np.zeros(right.sum(), bool)
-            for gene, rows in genes_hit(self.catalogue.on(name).genes, start):
-                effects, places = snv_effects(gene, start[rows], alt[rows])
-                coding[rows[hit := effects > Effect.coding_sequence_variant]] = True
-                if hit.any():
-                    self._count(gene.symbol, len(gene.contexts), places[hit], alt[rows[hit]], effects[hit])
-            self.fates.update({"ref_mismatch": (~right).sum(), "non-coding": (~coding).sum(), "counted": coding.sum()})
+        for sequence, snvs in sites[is_left].groupby(chrom):
+            self._add_snvs(sequence, snvs)
 
-    def _count(self, gene: str, sites: int, places: np.ndarray, alt: np.ndarray, effects: np.ndarray) -> None:
+    def _add_snvs(self, sequence: str, snvs: pd.DataFrame) -> None:
+        start, ref, alt = snvs[["start", "ref", "alt"]].to_numpy().T
+        genome_bases = self.catalogue.genome.at(sequence, start)
+        matches = genome_bases == ref
+        self._reference_checks += matches.sum(), (~matches & (genome_bases < OTHER)).sum()
+        start, alt = start[matches], alt[matches]
+
+        is_counted = np.zeros(len(start), bool)
+        for transcript, rows in genes_hit(self.catalogue.on(sequence).genes, start):
+            effects, places = snv_effects(transcript, start[rows], alt[rows])
+            has_class = effects > Effect.coding_sequence_variant
+            if has_class.any():
+                counted_rows = rows[has_class]
+                is_counted[counted_rows] = True
+                self._count(transcript, places[has_class], alt[counted_rows], effects[has_class])
+        self.fates["ref_mismatch"] += (~matches).sum()
+        self.fates["non-coding"] += (~is_counted).sum()
+        self.fates["counted"] += is_counted.sum()
+
+    def _count(self, transcript: Coding, places: np.ndarray, alt: np.ndarray, effects: np.ndarray) -> None:
+        """Add the variants that the gene has not had before. `places` are among its coding and splice sites."""
+        gene = transcript.symbol
         if gene not in self._seen:
-            self._seen[gene], self._counts[gene] = np.zeros(sites, np.uint8), np.zeros(len(CLASSES), np.int64)
-        first = np.unique(4 * places + alt, return_index=True)[1]
-        places, bits = places[first], (1 << alt[first]).astype(np.uint8)
-        new = self._seen[gene][places] & bits == 0
+            self._seen[gene] = np.zeros(len(transcript.contexts), np.uint8)
+            self._counts[gene] = np.zeros(len(CLASSES), np.int64)
+        _, distinct = np.unique(4 * places + alt, return_index=True)
+        places = places[distinct]
+        bits = (1 << alt[distinct]).astype(np.uint8)
+        is_new = (self._seen[gene][places] & bits) == 0
         np.bitwise_or.at(self._seen[gene], places, bits)
-        self._counts[gene] += np.bincount(CLASS_OF[effects[first][new]], minlength=len(CLASSES))
+        self._counts[gene] += np.bincount(CLASS_OF[effects[distinct][is_new]], minlength=len(CLASSES))
 
-    def observed(self, genes: Iterable[str]) -> pd.DataFrame:
-        if not self._counts:
-            why = ", ".join(f"{count:,} {fate}" for fate, count in self.fates.most_common() if count)
-            raise InputError(
-                f"No rare coding variant was found ({why}). Among N people none is rarer than 1 / 2N, "
-                f"so a small cohort needs a higher {setting('max_af')}."
-            )
-        table = pd.DataFrame([self._counts.get(gene, [0] * len(CLASSES)) for gene in genes], columns=CLASSES)
-        return pd.DataFrame({name: table[parts].sum(axis=1) for name, parts in SHOWN.items()})
+
+class Counted(NamedTuple):
+    """Each gene's counts and mutability, ready to be scored, and what a manifest says of them."""
+
+    table: pd.DataFrame
+    parameters: dict[str, Any]
 
 
 def count_genes(
-    model: SequenceModel, counter: RareCounter, paths: Sequence[Path], progress: Progress, *, fit: bool
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """A table of counts and mutability, and what a manifest says of it."""
-    for done, path in enumerate(paths):
-        progress(done, len(paths), path.name)
-        with path.open("rb") as stream:
-            variants = open_variants(stream, path.name, (path, counter.regions))
-            named = "" if model.inputs.assembly else variants.assembly()
-            if named and model.assembly and named != assembly_key(model.assembly):
-                raise InputError(f"is of {named}, but the genome is of {model.assembly}.", path.name)
+    model: SequenceModel, counter: RareCounter, files: Sequence[Path | Source], progress: Progress, *, fit: bool
+) -> Counted:
+    """Count the files, and add the model's rates. With `fit`, its coefficients are fitted on the synonymous counts."""
+    for done, file in enumerate(files):
+        progress(done, len(files), file.name)
+        with _opened(file, counter) as variants:
+            _check_assembly(variants, model)
             counter.add(variants)
+
     # The genes of a chromosome that the files lack would all look constrained.
     genes = model.sums.genes
     observed = counter.observed(genes["gene"])[genes["chrom"].isin(counter.sequences)]
-    rates, facts = model.rates(observed["obs_syn"].reindex(genes.index) if fit else None)
+    rates, parameters = model.rates(observed["obs_syn"].reindex(genes.index) if fit else None)
     table = rates.assign(mu_lof=rates["non"] + rates["splice"], chrom=rates["chrom"].map(sequence_key), flags="")
     table = table.rename(columns={"gene": "symbol", "syn": "mu_syn", "mis": "mu_mis"})
-    return table.join(observed, how="inner"), facts | {"max_af": counter.cut}
+    return Counted(table.join(observed, how="inner"), parameters | {"max_af": counter.max_af})
+
+
+@contextmanager
+def _opened(file: Path | Source, counter: RareCounter) -> Iterator[VariantFile]:
+    if isinstance(file, Source):
+        yield open_variants(io.BytesIO(file.data), file.name)
+        return
+    with file.open("rb") as stream:
+        yield open_variants(stream, file.name, wanted=(file, counter.regions))
+
+
+def _check_assembly(variants: VariantFile, model: SequenceModel) -> None:
+    if model.inputs.assembly:
+        return  # the user's word overrules a VCF's header
+    named = variants.assembly()
+    if named and model.assembly and named != assembly_key(model.assembly):
+        raise InputError(f"is of {named}, but the genome is of {model.assembly}.", variants.name)

@@ -18,34 +18,21 @@ from conatlas.pipeline.io.enrichments import annotation_label
 
 
 def opened(paths: Iterable[Path]) -> Iterator[tuple[str, IO[bytes]]]:
+    """Each file's name and contents. A file is open only until the next is asked for."""
     for path in paths:
         with path.open("rb") as file:
             yield path.name, file
 
 
-def _by_key(intervals: Intervals) -> Intervals:
-    groups = defaultdict(list)
-    for chrom, own in intervals.items():
-        groups[sequence_key(chrom)].append(own)
-    return {key: merged(np.concatenate(own)) for key, own in groups.items()}
-
-
-def _check_assembly(file: str, found: Mapping[str, Intervals], dataset: Dataset) -> None:
-    check_file_name(file, dataset.manifest.assembly or "")
-    for chrom, size in sequence_sizes(dataset).items():
-        key = sequence_key(chrom)
-        if any(key in own and own[key][-1, 0] > size + TSS_FLANK for own in found.values()):
-            raise InputError(f"goes past the end of {chrom} ({size:,} bases), so it is of another assembly.", file)
-
-
 def annotations_for(dataset: Dataset, files: Iterable[tuple[str, IO[bytes]]]) -> dict[str, Intervals]:
-    """Each annotation's intervals, by `sequence_key`."""
+    """Each annotation's intervals, by `sequence_key`. A name that comes again gets its file's name added."""
     annotations: dict[str, Intervals] = {}
     for file, stream in files:
-        found = {name: _by_key(intervals) for name, intervals in read_annotations(stream, file).items()}
-        _check_assembly(file, found, dataset)
-        for name, intervals in found.items():
-            name = f"{name} ({file})" if name in annotations and name != file else name
+        in_file = {name: _by_sequence_key(intervals) for name, intervals in read_annotations(stream, file).items()}
+        _check_assembly(file, in_file, dataset)
+        for name, intervals in in_file.items():
+            if name in annotations and name != file:
+                name = f"{name} ({file})"
             if annotation_label(name) in map(annotation_label, annotations):
                 raise InputError("has the name of another annotation. Rename one.", file)
             annotations[name] = intervals
@@ -53,6 +40,25 @@ def annotations_for(dataset: Dataset, files: Iterable[tuple[str, IO[bytes]]]) ->
 
 
 def regions_for(dataset: Dataset, file: str, stream: IO[bytes]) -> Intervals:
-    if file not in (found := annotations_for(dataset, [(file, stream)])):
+    """A BED file's intervals, by `sequence_key`. Gene models are refused, since they hold several annotations."""
+    annotations = annotations_for(dataset, [(file, stream)])
+    if file not in annotations:
         raise InputError("holds gene models. Give the regions as BED.", file)
-    return found[file]
+    return annotations[file]
+
+
+def _by_sequence_key(intervals: Intervals) -> Intervals:
+    """One file may spell a sequence in several ways."""
+    by_key = defaultdict(list)
+    for chrom, rows in intervals.items():
+        by_key[sequence_key(chrom)].append(rows)
+    return {key: merged(np.concatenate(parts)) for key, parts in by_key.items()}
+
+
+def _check_assembly(file: str, annotations: Mapping[str, Intervals], dataset: Dataset) -> None:
+    check_file_name(file, dataset.manifest.assembly or "")
+    for chrom, size in sequence_sizes(dataset).items():
+        key = sequence_key(chrom)
+        last_starts = [intervals[key][-1, 0] for intervals in annotations.values() if key in intervals]
+        if any(start > size + TSS_FLANK for start in last_starts):
+            raise InputError(f"goes past the end of {chrom} ({size:,} bases), so it is of another assembly.", file)

@@ -1,8 +1,9 @@
-"""Genomes into the store, and genomes and gene models that a command is given by name or as files."""
+"""Genomes into the store, and genomes and gene models that a workflow is given by name or as files."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,48 +20,70 @@ from conatlas.pipeline.genome.genes.models import import_gene_models
 from conatlas.pipeline.io.fasta import read_fasta
 from conatlas.pipeline.io.stream import checksum
 
-PASSING = "the-FASTA-file"  # a genome that lasts for one command, and is not worth compressing
+TEMPORARY_GENOME = "the-FASTA-file"  # it lasts for one run, and is not worth compressing
+SHORTEST_REPORTED = 10**7  # bases; scaffolds are too many to show as progress
+
+Sequences = Iterable[tuple[str, np.ndarray]]  # each a name and its bases
 
 
-def import_genome(
+class Reference(NamedTuple):
+    """A genome and its gene models, ready to read."""
+
+    genome: Dataset
+    models: Dataset | None
+    assembly: str  # "" if nothing states it
+
+
+def save_genome(
     store: Store,
     name: str,
+    sequences: Sequences,
+    *,
     path: Path,
-    sequences: Iterable[tuple[str, np.ndarray]],
     assembly: str,
     progress: Progress,
-    *,
-    overwrite: bool,
+    replace: bool = False,
 ) -> Dataset:
-    """Store the `sequences` that are read from `path`, each a name and its letters."""
-
-    def shown() -> Iterator[tuple[str, np.ndarray]]:
-        for done, (chrom, letters) in enumerate(sequences):
-            if len(letters) > 10**7:
-                progress(done, done + 1, chrom)
-            yield chrom, letters
-
+    """Store the sequences as they are read from `path`. A file that is named for another assembly is refused."""
     check_file_name(path.name, assembly)
-    store.check_free(name, "genome", replace=overwrite)
+    store.check_free(name, "genome", replace=replace)
     credit = Credit(f"Imported from {path.name}")
     manifest = Manifest("genome", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
-    with store.draft(name, manifest, replace=overwrite) as draft:
-        write_genome(draft, shown(), compressed=name != PASSING)
+    with store.draft(name, manifest, replace=replace) as draft:
+        write_genome(draft, _with_progress(sequences, progress), compressed=name != TEMPORARY_GENOME)
     return store.get(name, "genome")
 
 
+def _with_progress(sequences: Sequences, progress: Progress) -> Sequences:
+    for done, (chrom, bases) in enumerate(sequences):
+        if len(bases) > SHORTEST_REPORTED:
+            progress(done, done + 1, chrom)
+        yield chrom, bases
+
+
 def one_assembly(store: Store, assembly: str, **given: str) -> str:
-    """Of some data sets or files, by kind: as given, stored or named, else ""."""
-    files = {kind: name for kind, name in given.items() if name and store.means_file(name)}
-    stored = [store.get(name, kind) for kind, name in given.items() if name and kind not in files]
-    known = [own for own in (assembly, *(dataset.manifest.assembly for dataset in stored)) if own]
-    named = (assemblies_named(Path(name).name) for name in files.values())
-    known += [own.pop() for own in named if len(own) == 1]
-    if len(keys := dict.fromkeys(map(assembly_key, known))) > 1:
+    """The assembly as given, else as the data sets state it, else as the files are named, else "".
+
+    `given` holds a data set's name or a path for each kind of data set. Any disagreement is refused.
+    """
+    stated = [assembly]
+    in_file_names = []
+    for kind, name in given.items():
+        if not name:
+            continue
+        if store.means_file(name):
+            named = assemblies_named(Path(name).name)
+            if len(named) == 1:
+                in_file_names.append(named.pop())
+        else:
+            stated.append(store.get(name, kind).manifest.assembly or "")
+    known = [spelling for spelling in (*stated, *in_file_names) if spelling]
+    distinct = dict.fromkeys(map(assembly_key, known))
+    if len(distinct) > 1:
         raise InputError(
-            f"The genome, the gene models and {setting('assembly')} are of {' and '.join(keys)}. Use one assembly."
+            f"The genome, the gene models and {setting('assembly')} are of {' and '.join(distinct)}. Use one assembly."
         )
-    return next(iter(known), "")
+    return known[0] if known else ""
 
 
 def find_gene_models(store: Store, scratch: Store, genes: str, assembly: str) -> Dataset | None:
@@ -68,32 +91,31 @@ def find_gene_models(store: Store, scratch: Store, genes: str, assembly: str) ->
     if not genes:
         return None
     if store.means_file(genes):
-        return import_gene_models(scratch, "genes", Path(genes), assembly, overwrite=False)
+        return import_gene_models(scratch, "genes", Path(genes), assembly)
     return store.get(genes, "gene_models")
+
+
+def _find_genome(store: Store, scratch: Store, genome: str, assembly: str, progress: Progress) -> Dataset:
+    if not store.means_file(genome):
+        return store.get(genome, "genome")
+    path = Path(genome)
+    return save_genome(scratch, TEMPORARY_GENOME, read_fasta(path), path=path, assembly=assembly, progress=progress)
 
 
 @contextmanager
 def open_reference(
-    store: Store, genome: str, genes: str, assembly: str, progress: Progress
-) -> Iterator[tuple[Dataset, Dataset | None, str]]:
-    """The genome, the gene models if any, and their assembly."""
+    store: Store, genome: str, *, genes: str = "", assembly: str = "", progress: Progress = lambda *_: None
+) -> Iterator[Reference]:
+    """`genome` and `genes` are each a data set's name or a path. What is read from a file goes when the block ends."""
     assembly = one_assembly(store, assembly, genome=genome, gene_models=genes)
-    with store.scratch() as scratch:
-        models = find_gene_models(store, Store(scratch), genes, assembly)
-        if store.means_file(genome):
-            yield (
-                import_genome(
-                    Store(scratch), PASSING, Path(genome), read_fasta(Path(genome)), assembly, progress, overwrite=False
-                ),
-                models,
-                assembly,
-            )
-        else:
-            yield store.get(genome, "genome"), models, assembly
+    with store.scratch() as folder:
+        scratch = Store(folder)
+        models = find_gene_models(store, scratch, genes, assembly)
+        yield Reference(_find_genome(store, scratch, genome, assembly, progress), models, assembly)
 
 
 def sequence_sizes(segmentation: Dataset) -> dict[str, int]:
-    """Known only for one that was made from an alignment."""
+    """Each sequence's length in bases. They are known only for a data set that was made from an alignment."""
     if not segmentation.has("sequences"):
         return {}
     return queries.table(segmentation, "sequences").set_index("chrom")["size"].to_dict()

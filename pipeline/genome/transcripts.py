@@ -1,12 +1,14 @@
 """The transcript that stands for each gene: MANE Select, else the canonical, else the longest that can be read."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from conatlas.data import queries
@@ -18,121 +20,192 @@ from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.core.cells import per_distinct
 from conatlas.pipeline.core.chromosomes import sequence_key
-from conatlas.pipeline.genome.coding import UNREAD, Coding, UnreadableError, read_coding
-from conatlas.pipeline.genome.genes.models import ADD_MODELS, gene_models
+from conatlas.pipeline.genome.coding import TOO_MANY_N, Coding, UnreadableError, read_coding
+from conatlas.pipeline.genome.genes.models import gene_models
 
-CODING_TYPES = r"|(?i:protein_coding|mrna|(ig|tr)_[cdjv]_gene)"
+CODING_TYPES = r"|(?i:protein_coding|mrna|(ig|tr)_[cdjv]_gene)"  # or none at all
 OUTRANKED = "the gene has a better transcript"
-SAMPLED, LEAST_FITTING = 200, 0.5
-SHIFTS = (-1, 1)
+# Gene models are refused unless this fraction of a sample of their transcripts reads through.
+SAMPLED_TRANSCRIPTS = 200
+LEAST_FITTING = 0.5
+SHIFTS = (-1, 1)  # the slips between files that count from 0 and from 1
+
+
+class Skipped(NamedTuple):
+    """A transcript that does not stand for its gene."""
+
+    gene: str
+    transcript: str
+    reason: str
 
 
 class Chosen(NamedTuple):
-    genes: list[Coding]  # by position
-    skipped: list[tuple[str, str, str]]  # gene, transcript and reason
+    """What became of the transcripts of one sequence."""
+
+    genes: list[Coding]  # each gene's transcript, by position
+    skipped: list[Skipped]
     unread: np.ndarray  # the coding parts of genes that have no transcript left
 
 
 class Catalogue:
-    """Threads may share it."""
+    """Gene models on a genome, checked to fit it. Threads may share it.
+
+    `on(sequence)` gives a sequence's `Chosen` transcripts, which are read from the genome when first asked for.
+    `set_aside` lists the transcripts that were ruled out without reading.
+    """
 
     def __init__(self, genome: Dataset, models: Dataset, mitochondria: str = "vertebrate") -> None:
-        self.genome, self.models, self.mitochondria = GenomeReader(genome), models, mitochondria
+        self.genome = GenomeReader(genome)
+        self.models = models
+        self.mitochondria = mitochondria
         self._table = queries.arrow_table(models, "transcripts")
-        table = self._table.drop_columns(["exons", "cds"]).to_pandas()
-        names = {sequence_key(name): name for name in self.genome.sizes}
-        self.sequences = {names.get(sequence_key(name), "") for name in table["chrom"].unique()} - {""}
-        if not self.sequences:
-            raise InputError(
-                f"The gene models are on {some(table['chrom'].unique())}, but the genome's sequences are "
-                f"{some(names.values())}. Use files that name them alike."
-            )
-        table["sequence"] = per_distinct(table["chrom"], lambda name: names.get(sequence_key(name), ""))
-        edges, owners = pc.list_flatten(self._table["cds"]).to_numpy(), pc.list_parent_indices(self._table["cds"])
-        table["bp"] = np.bincount(owners.to_numpy()[::2], edges[1::2] - edges[::2], len(table))
-        rules = {
-            "has no coding sequence": table["bp"] == 0,
-            "is not of a protein-coding type": ~table["biotype"].str.fullmatch(CODING_TYPES),
-            "has no strand": table["strand"] == ".",
-            "its sequence is not in the genome": table["sequence"] == "",
-        }
-        table["reason"] = np.select(list(rules.values()), list(rules), "")
-        # Of equals, chrX comes before chrY, and a chromosome before its patches.
-        order = table.assign(marks=-table["canonical"], short=-table["bp"], patch=table["chrom"].str.len())
-        table = table.loc[order.sort_values(["marks", "short", "patch", "chrom", "transcript"]).index]
-        usable = table[table["reason"] == ""]
-        best = usable.groupby(usable["symbol"].str.upper())[["symbol", "sequence"]].transform("first")
-        table.loc[usable.index[usable["sequence"] != best["sequence"]], "reason"] = (
-            "the gene is on another sequence too"
-        )
-        table.loc[usable.index[usable["symbol"] != best["symbol"]], "reason"] = "a gene has this name in another case"
-        self.set_aside = table.loc[table["reason"] != "", ["symbol", "transcript", "reason"]]
-        self._ranked = table.loc[table["reason"] == "", ["symbol", "sequence", "start"]]
+
+        transcripts = self._table.drop_columns(["exons", "cds"]).to_pandas()
+        transcripts["sequence"] = _genome_spellings(transcripts["chrom"], self.genome.sizes)
+        transcripts["bp"] = _coding_lengths(self._table["cds"])
+        transcripts = _best_first(transcripts)
+        transcripts["reason"] = _reasons_to_set_aside(transcripts)
+        is_usable = transcripts["reason"] == ""
+
+        self.sequences: set[str] = set(transcripts["sequence"].unique()) - {""}
+        self.set_aside = transcripts.loc[~is_usable, ["symbol", "transcript", "reason"]]
+        self._ranked = transcripts.loc[is_usable, ["symbol", "sequence", "start"]]
         self._by_sequence = self._ranked.groupby("sequence").indices
-        self.on = lru_cache(None)(self._choose)
+        self.on = lru_cache(maxsize=None)(self._choose_on)
         self._check_fit()
 
+    def gene(self, names: Sequence[str]) -> Coding | None:
+        """The transcript of the first of these symbols that the gene models have, in any case."""
+        symbols = self._ranked["symbol"].str.upper()
+        for name in names:
+            is_gene = symbols == name.upper()
+            if is_gene.any():
+                readable = self._choose(self._ranked[is_gene]).genes
+                return readable[0] if readable else None
+        return None
+
+    def _choose_on(self, sequence: str) -> Chosen:
+        return self._choose(self._ranked.iloc[self._by_sequence.get(sequence, [])])
+
+    def _choose(self, ranked: pd.DataFrame) -> Chosen:
+        """Each gene takes the first of its transcripts that can be read."""
+        # Genes in order of position, so that each block of the genome is read once.
+        gene_start = ranked.groupby("symbol")["start"].transform("min")
+        ranked = ranked.assign(gene_start=gene_start, rank=np.arange(len(ranked)))
+        ranked = ranked.sort_values(["gene_start", "symbol", "rank"])
+
+        genes = []
+        skipped = []
+        unread = [np.empty(0, np.int64)]
+        for symbol, gene_rows in groupby(self._rows(ranked), key=lambda row: row.symbol):
+            rows = list(gene_rows)
+            chosen = None
+            for row in rows:
+                if chosen:
+                    skipped.append(Skipped(symbol, row.transcript, OUTRANKED))
+                    continue
+                try:
+                    chosen = self._read(row)
+                except UnreadableError as error:
+                    skipped.append(Skipped(symbol, row.transcript, str(error)))
+            if chosen:
+                genes.append(chosen)
+            else:
+                unread.append(rows[0].cds)
+        return Chosen(genes, skipped, np.concatenate(unread).reshape(-1, 2))
+
     def _rows(self, ranked: pd.DataFrame) -> Iterator[Any]:
+        """These transcripts in full, with their exons and coding parts."""
         rows = self._table.take(ranked.index.to_numpy()).to_pandas()
         return rows.assign(sequence=ranked["sequence"].array).itertuples()
 
     def _read(self, row: Any, shift: int = 0) -> Coding:
-        code = self.mitochondria if sequence_key(row.sequence) == "MT" else ""
-        return read_coding(row, row.sequence, self.genome, code, shift)
+        mitochondria = self.mitochondria if sequence_key(row.sequence) == "MT" else ""
+        return read_coding(row, row.sequence, self.genome, mitochondria=mitochondria, shift=shift)
 
-    def _fitting(self, rows: Sequence[Any], shift: int) -> list[bool]:
-        """For each that has letters: whether it reads through, from a start codon or to a stop codon."""
-        fits = []
+    def _count_fitting(self, rows: Sequence[Any], shift: int) -> tuple[int, int]:
+        """How many read through, from a start codon or to a stop codon; and how many have the bases to tell."""
+        fitting = tried = 0
         for row in rows:
             try:
-                coding = self._read(row, shift)
-                fits.append(coding.has_start or coding.has_stop)
+                transcript = self._read(row, shift)
             except UnreadableError as error:
-                fits += [False] * (str(error) != UNREAD)
-        return fits
+                if str(error) != TOO_MANY_N:
+                    tried += 1
+                continue
+            tried += 1
+            if transcript.has_start or transcript.has_stop:
+                fitting += 1
+        return fitting, tried
 
     def _check_fit(self) -> None:
         if self._ranked.empty:
-            reasons = ", ".join(f"{n:,}: {why}" for why, n in self.set_aside["reason"].value_counts().items())
+            reasons = tally_reasons(self.set_aside)
             raise InputError(f"No transcript can be used ({reasons}). Give gene models with CDS lines.")
-        rows = list(self._rows(self._ranked.sort_index().iloc[:: -(-len(self._ranked) // SAMPLED)]))
-        fits = self._fitting(rows, 0)
-        if sum(fits) < LEAST_FITTING * len(fits):
-            better = [shift for shift in SHIFTS if sum(self._fitting(rows, shift)) >= LEAST_FITTING * len(fits)]
-            cause = (
-                f"They fit if {better[0]:+} is added to every position, so the two files count from different bases."
-                if better
-                else "The two are probably of different assemblies."
-            )
+        step = math.ceil(len(self._ranked) / SAMPLED_TRANSCRIPTS)
+        sample = list(self._rows(self._ranked.sort_index().iloc[::step]))
+        fitting, tried = self._count_fitting(sample, shift=0)
+        if fitting < LEAST_FITTING * tried:
             raise InputError(
-                f"The gene models do not fit the genome: {len(fits) - sum(fits)} of {len(fits)} transcripts tried "
-                f"stop early, run off the end, or have neither start nor stop codon. {cause}"
+                f"The gene models do not fit the genome: {tried - fitting} of {tried} transcripts tried "
+                "stop early, run off the end, or have neither start nor stop codon. "
+                + self._cause_of_misfit(sample, tried)
             )
 
-    def _chosen(self, ranked: pd.DataFrame) -> Chosen:
-        genes, skipped, unread = [], [], [np.empty(0, np.int64)]
-        # Genes in order of position, so that each block of the genome is read once.
-        ranked = ranked.assign(at=ranked.groupby("symbol")["start"].transform("min"), rank=np.arange(len(ranked)))
-        for _, own in groupby(self._rows(ranked.sort_values(["at", "symbol", "rank"])), key=lambda row: row.symbol):
-            found, rows = None, list(own)
-            for row in rows:
-                try:
-                    if found:
-                        raise UnreadableError(OUTRANKED)
-                    genes.append(found := self._read(row))
-                except UnreadableError as error:
-                    skipped.append((row.symbol, row.transcript, str(error)))
-            unread += [] if found else [rows[0].cds]
-        return Chosen(genes, skipped, np.concatenate(unread).reshape(-1, 2))
+    def _cause_of_misfit(self, sample: Sequence[Any], tried: int) -> str:
+        for shift in SHIFTS:
+            fitting, _ = self._count_fitting(sample, shift)
+            if fitting >= LEAST_FITTING * tried:
+                return f"They fit if {shift:+} is added to every position, so the two files count from different bases."
+        return "The two are probably of different assemblies."
 
-    def _choose(self, sequence: str) -> Chosen:
-        return self._chosen(self._ranked.iloc[self._by_sequence.get(sequence, [])])
 
-    def gene(self, names: Sequence[str]) -> Coding | None:
-        """The first of these symbols, in any case."""
-        symbols = self._ranked["symbol"].str.upper()
-        name = next(iter(name for name in map(str.upper, names) if (symbols == name).any()), None)
-        return next(iter(self._chosen(self._ranked[symbols == name]).genes), None) if name else None
+def _genome_spellings(chrom: pd.Series, sizes: Mapping[str, int]) -> pd.Series:
+    """Each transcript's sequence as the genome spells it, or "" if the genome lacks it."""
+    by_key = {sequence_key(name): name for name in sizes}
+    spellings = per_distinct(chrom, lambda name: by_key.get(sequence_key(name), ""))
+    if (spellings == "").all():
+        raise InputError(
+            f"The gene models are on {some(chrom.unique())}, but the genome's sequences are "
+            f"{some(by_key.values())}. Use files that name them alike."
+        )
+    return spellings
+
+
+def _coding_lengths(cds: pa.ChunkedArray) -> np.ndarray:
+    """From each transcript's list of starts and ends, which alternate."""
+    edges = pc.list_flatten(cds).to_numpy()
+    starts, ends = edges[::2], edges[1::2]
+    transcript_rows = pc.list_parent_indices(cds).to_numpy()[::2]
+    return np.bincount(transcript_rows, weights=ends - starts, minlength=len(cds))
+
+
+def _best_first(transcripts: pd.DataFrame) -> pd.DataFrame:
+    """By mark, then by coding length. Of equals, chrX comes before chrY, and a chromosome before its patches."""
+    keys = transcripts.assign(name_length=transcripts["chrom"].str.len())
+    ascending = {"canonical": False, "bp": False, "name_length": True, "chrom": True, "transcript": True}
+    return transcripts.loc[keys.sort_values(list(ascending), ascending=list(ascending.values())).index]
+
+
+def _reasons_to_set_aside(transcripts: pd.DataFrame) -> pd.Series:
+    """For each transcript, the first rule that it breaks, or "". Each gene's best transcript must come first."""
+    rules = {
+        "has no coding sequence": transcripts["bp"] == 0,
+        "is not of a protein-coding type": ~transcripts["biotype"].str.fullmatch(CODING_TYPES),
+        "has no strand": transcripts["strand"] == ".",
+        "its sequence is not in the genome": transcripts["sequence"] == "",
+    }
+    reasons = pd.Series(np.select(list(rules.values()), list(rules), ""), transcripts.index)
+    usable = transcripts[reasons == ""]
+    best = usable.groupby(usable["symbol"].str.upper())[["symbol", "sequence"]].transform("first")
+    reasons.loc[usable.index[usable["sequence"] != best["sequence"]]] = "the gene is on another sequence too"
+    reasons.loc[usable.index[usable["symbol"] != best["symbol"]]] = "a gene has this name in another case"
+    return reasons
+
+
+def tally_reasons(skipped: pd.DataFrame) -> str:
+    """Why transcripts were skipped, for a message: "12: has no strand, 3: has no coding sequence"."""
+    return ", ".join(f"{count:,}: {reason}" for reason, count in skipped["reason"].value_counts().items())
 
 
 @lru_cache(maxsize=2)
@@ -141,19 +214,28 @@ def _catalogue(genome: Dataset, models: Dataset) -> Catalogue:
 
 
 def stored_catalogue(store: Store, assembly: str, *, excerpts: bool = True) -> Catalogue | None:
-    """The fullest gene models of the assembly, on its newest genome. The bundled `excerpts` come last."""
-    genomes = sorted(on_assembly(store.datasets("genome"), assembly), key=lambda own: -own.stamp[1])
-    found = [
-        sorted((own for own in datasets if excerpts or own.manifest.origin == "user"), key=_is_bundled)
-        for datasets in (genomes, gene_models(store, assembly))
-    ]
-    return _catalogue(found[0][0], found[1][0]) if all(found) else None
+    """The fullest gene models of the assembly, on its newest genome. Bundled `excerpts` come last, if at all."""
+    genomes = sorted(on_assembly(store.datasets("genome"), assembly), key=_time_written, reverse=True)
+    genome = _first_choice(genomes, excerpts=excerpts)
+    models = _first_choice(gene_models(store, assembly), excerpts=excerpts)
+    if genome is None or models is None:
+        return None
+    return _catalogue(genome, models)
 
 
-def _is_bundled(dataset: Dataset) -> bool:
-    return dataset.manifest.origin != "user"
+def _time_written(dataset: Dataset) -> int:
+    _, nanoseconds = dataset.stamp
+    return nanoseconds
+
+
+def _first_choice(datasets: Sequence[Dataset], *, excerpts: bool) -> Dataset | None:
+    for dataset in datasets:
+        if dataset.manifest.origin == "user":
+            return dataset
+    return datasets[0] if excerpts and datasets else None
 
 
 def how_to_add(assembly: str) -> str:
-    own = setting("assembly", assembly or "NAME")
-    return f"`conatlas genome import FASTA {own}` and {ADD_MODELS[:-1]} GTF {own}`"
+    """The two commands that give the store a genome and gene models, for a message."""
+    option = setting("assembly", assembly or "NAME")
+    return f"`conatlas genome import FASTA {option}` and `conatlas genes import GTF {option}`"

@@ -1,5 +1,6 @@
 """A gene's mutability: the rates of all its possible substitutions, added up by class (Samocha et al. 2014)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,50 +12,72 @@ from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.genome.coding import Coding
 from conatlas.pipeline.genome.genetic_code import Effect, codon_effects, codons
-from conatlas.pipeline.genome.transcripts import Catalogue
+from conatlas.pipeline.genome.transcripts import Catalogue, Skipped, tally_reasons
 from conatlas.pipeline.genome.trinucleotides import bundled_rates
 from conatlas.pipeline.io.tracks import Track
 from conatlas.pipeline.mutability import adjustments
 from conatlas.pipeline.mutability.adjustments import Coefficients
 
 CLASSES = ("syn", "mis", "non", "stop_lost", "splice")
-SPLICE = CLASSES.index("splice")
-# As in the paper's table, a lost start codon counts as missense. The last class is for no change.
+SYN, MIS, NON, STOP_LOST, SPLICE = range(len(CLASSES))
+# Each Effect's place in CLASSES. One that is in no class has the place after the last.
 CLASS_OF = np.full(len(Effect), len(CLASSES))
-CLASS_OF[[Effect.synonymous_variant, Effect.missense_variant, Effect.stop_gained, Effect.stop_lost]] = range(4)
-CLASS_OF[[Effect.start_lost, Effect.splice_donor_variant, Effect.splice_acceptor_variant]] = 1, SPLICE, SPLICE
-FRAMESHIFTS_PER_NONSENSE, WHOLE_CATALOGUE = 1.25, 1000  # genes
+CLASS_OF[Effect.synonymous_variant] = SYN
+CLASS_OF[[Effect.missense_variant, Effect.start_lost]] = MIS  # as in the paper's table
+CLASS_OF[Effect.stop_gained] = NON
+CLASS_OF[Effect.stop_lost] = STOP_LOST
+CLASS_OF[[Effect.splice_donor_variant, Effect.splice_acceptor_variant]] = SPLICE
+LENGTH = len(CLASSES)  # a gene's sums have a row for each class, and then one that counts its coding bases
+
+FRAMESHIFTS_PER_NONSENSE = 1.25
+# Measured in the 2014 table, which shares 1.25 x the exome's nonsense rate out by coding length.
+FRAMESHIFT_PER_BASE = 6.334135e-10
+LEAST_GENES_FOR_FRAMESHIFTS = 1000
+
+TRIPLETS = 5**3  # of ACGTN, whether codons or trinucleotide contexts
 NOT_AUTOSOMES = ("X", "Y", "Z", "W", "MT")
+FILE_COLUMNS = ["gene", "transcript", "bp", "syn", "mis", "non", "splice", "frameshift", "lof"]
+FILE_COLUMNS += ["stop_lost", "chrom", "gene_id"]
 
 
 class SiteRates:
-    """What a site adds to each class follows from its codon, its place in that and its two neighbours in the genome."""
+    """What a site adds to each class follows from its codon, its place in that and its two neighbours in the genome.
+
+    So every such case is worked out once, and a transcript's sites are only looked up.
+    """
 
     def __init__(self, rates: np.ndarray) -> None:
-        self._by_context = np.pad(rates, [(0, 1)] * 3 + [(0, 0)]).reshape(125, 4)  # one with an N has no rate
-        self._table = cache(self._make)
+        with_n = np.pad(rates, [(0, 1), (0, 1), (0, 1), (0, 0)])  # a context with an N has no rate
+        self._by_context = with_n.reshape(TRIPLETS, 4)
+        self._table = cache(self._make_table)
 
-    def _make(self, mitochondria: str) -> np.ndarray:
-        """A row for each context of each place of each codon, and then of a splice site."""
-        classes = np.vstack([CLASS_OF[codon_effects(mitochondria)].reshape(-1, 4), [SPLICE] * 4])
-        flags = classes[..., None] == np.arange(len(CLASSES))
-        return np.einsum("pac,xa->pxc", flags, self._by_context).reshape(-1, len(CLASSES))
+    def _make_table(self, mitochondria: str) -> np.ndarray:
+        """A row for each context of each place of each codon, and then for each context of a splice site."""
+        coding_classes = CLASS_OF[codon_effects(mitochondria)].reshape(-1, 4)
+        classes = np.vstack([coding_classes, [SPLICE] * 4])
+        is_of_class = classes[..., None] == np.arange(len(CLASSES))
+        # p: place, a: new base, c: class, x: context
+        return np.einsum("pac,xa->pxc", is_of_class, self._by_context).reshape(-1, len(CLASSES))
 
-    def __call__(self, coding: Coding) -> np.ndarray:
-        """The coding and then the splice sites x CLASSES."""
-        places = np.full(len(coding.contexts), 125 * 3 * 125, np.int32)
-        first = 3 * 125 * codons(coding.letters).astype(np.int32)
+    def of(self, transcript: Coding) -> np.ndarray:
+        """The transcript's coding and then its splice sites x CLASSES."""
+        rows_per_codon = 3 * TRIPLETS
+        first_splice_row = TRIPLETS * rows_per_codon
+        first_rows = np.full(len(transcript.contexts), first_splice_row, np.int32)
+        codon_rows = rows_per_codon * codons(transcript.letters).astype(np.int32)
         for place in range(3):
-            places[place : len(coding.letters) : 3] = first + 125 * place
-        return self._table(coding.mitochondria).take(places + coding.contexts, axis=0)
+            first_rows[place : len(transcript.letters) : 3] = codon_rows + TRIPLETS * place
+        return self._table(transcript.mitochondria).take(first_rows + transcript.contexts, axis=0)
 
 
 @dataclass(frozen=True, eq=False)
 class Sums:
+    """Every gene's rates, summed apart for each depth term, so that coefficients can be fitted or chosen later."""
+
     genes: pd.DataFrame  # gene, gene_id, transcript, chrom, bp; and divergence, if a track gave it
-    terms: np.ndarray  # genes x (CLASSES, coding bases) x depth terms
-    skipped: pd.DataFrame
-    rates: np.ndarray
+    terms: np.ndarray  # genes x (CLASSES, LENGTH) x depth terms
+    skipped: pd.DataFrame  # gene, transcript and reason
+    rates: np.ndarray  # of the trinucleotides
 
     def _divergence(self) -> np.ndarray | None:
         if "divergence" not in self.genes:
@@ -62,68 +85,88 @@ class Sums:
         return self.genes["divergence"].fillna(adjustments.USUAL_DIVERGENCE).to_numpy()
 
     def fitted(self, synonymous: pd.Series) -> Coefficients:
-        """On rare synonymous counts, one for each gene or NaN."""
-        used = synonymous.notna() & ~self.genes["chrom"].map(sequence_key).isin(NOT_AUTOSOMES)
-        used, divergence = used.to_numpy() & (self.terms[:, 0].sum(axis=1) > 0), self._divergence()
-        counts = synonymous.to_numpy(float, na_value=np.nan)[used]
-        return adjustments.fit_coefficients(
-            counts, self.terms[used, 0], None if divergence is None else divergence[used]
-        )
+        """Coefficients from the autosomal genes' rare synonymous counts, of which each gene has one or NaN."""
+        is_autosomal = ~self.genes["chrom"].map(sequence_key).isin(NOT_AUTOSOMES)
+        has_rate = self.terms[:, SYN].sum(axis=1) > 0
+        is_used = (synonymous.notna() & is_autosomal).to_numpy() & has_rate
+        observed = synonymous.to_numpy(float, na_value=np.nan)[is_used]
+        divergence = self._divergence()
+        if divergence is not None:
+            divergence = divergence[is_used]
+        return adjustments.fit_coefficients(observed, self.terms[is_used, SYN], divergence)
 
     def frameshift_per_base(self) -> float:
-        """1.25 times all genes' nonsense rate, shared out by length. A handful of genes takes the paper's value."""
-        if len(self.genes) < WHOLE_CATALOGUE:
+        """1.25 times all genes' nonsense rate, over their coding bases (Samocha et al. 2014).
+
+        Under 1,000 genes it is the paper's value, scaled with the trinucleotide table.
+        """
+        if len(self.genes) < LEAST_GENES_FOR_FRAMESHIFTS:
             return float(FRAMESHIFT_PER_BASE * self.rates.sum() / bundled_rates().sum())
-        plain = self.terms[..., :2].sum(axis=(0, 2))
-        return float(FRAMESHIFTS_PER_NONSENSE * plain[CLASSES.index("non")] / plain[-1])
+        # The first two depth terms together count every base once.
+        unadjusted = self.terms[..., :2].sum(axis=(0, 2))
+        return float(FRAMESHIFTS_PER_NONSENSE * unadjusted[NON] / unadjusted[LENGTH])
 
     def table(self, coefficients: Coefficients) -> pd.DataFrame:
+        """Each gene's adjusted rates, per chromosome copy and generation, in the columns of the file."""
         sums = self.terms @ coefficients.depth_weights()
-        if (divergence := self._divergence()) is not None:
+        divergence = self._divergence()
+        if divergence is not None:
             sums *= coefficients.regional(divergence)[:, None]
-        table = self.genes.join(pd.DataFrame(sums, columns=[*CLASSES, "frameshift"]))
-        table["frameshift"] *= self.frameshift_per_base()
+        table = self.genes.join(pd.DataFrame(sums, columns=[*CLASSES, "adjusted_bp"]))
+        table["frameshift"] = table["adjusted_bp"] * self.frameshift_per_base()
         table["lof"] = table["non"] + table["splice"] + table["frameshift"]
-        first = ["gene", "transcript", "bp", "syn", "mis", "non", "splice", "frameshift", "lof", "stop_lost", "chrom"]
-        return table[[*first, "gene_id"]]
+        return table[FILE_COLUMNS]
 
 
 def gene_sums(
-    catalogue: Catalogue, rates: np.ndarray, depth: Track | None, divergence: Track | None, progress: Progress
+    catalogue: Catalogue, rates: np.ndarray, *, depth: Track | None, divergence: Track | None, progress: Progress
 ) -> Sums:
-    site_rates, frames, terms, skipped = SiteRates(rates), [], [], [catalogue.set_aside.to_numpy().tolist()]
-    for done, chrom in enumerate(sequences := [name for name in catalogue.genome.sizes if name in catalogue.sequences]):
-        progress(done, len(sequences), chrom)
-        (genes, left_out, _), key = catalogue.on(chrom), sequence_key(chrom)
+    """Sum the trinucleotide `rates` over each gene's chosen transcript, in the genome's order."""
+    site_rates = SiteRates(rates)
+    sequences = [name for name in catalogue.genome.sizes if name in catalogue.sequences]
+    gene_tables = []
+    terms: list[np.ndarray] = []
+    skipped_rows = catalogue.set_aside.to_numpy().tolist()
+    for done, sequence in enumerate(sequences):
+        progress(done, len(sequences), sequence)
+        key = sequence_key(sequence)
+        chosen = catalogue.on(sequence)
+        skipped_rows += chosen.skipped
         if depth and key not in depth.ends:
-            genes, left_out = (
-                [],
-                left_out + [(g.symbol, g.transcript, "the depth track lacks its sequence") for g in genes],
-            )
-        for coding in genes:
-            sums = site_rates(coding)
-            own = np.zeros((len(CLASSES) + 1, 3))
-            if depth:
-                weights = adjustments.depth_terms(depth.at(key, np.r_[coding.positions(), coding.splice_sites]))
-                own[:-1], own[-1] = sums.T @ weights, weights[: len(coding.letters)].sum(axis=0)
-            else:
-                own[:-1, 0], own[-1, 0] = np.ones(len(sums)) @ sums, len(coding.letters)
-            terms.append(own)
-        rows = [(own.symbol, own.gene_id, own.transcript, chrom, len(own.letters)) for own in genes]
-        frame = pd.DataFrame(rows, columns=["gene", "gene_id", "transcript", "chrom", "bp"])
-        if divergence and genes:
-            middles = np.array([(own.cds[0, 0] + own.cds[-1, 1]) // 2 for own in genes])
-            frame["divergence"] = adjustments.regional_means(divergence, key, middles)
-        frames += [frame] * bool(genes)
-        skipped.append(left_out)
-    unused = pd.DataFrame(
-        [row for rows in skipped for row in rows], columns=["gene", "transcript", "reason"], dtype="str"
-    )
+            reason = "the depth track lacks its sequence"
+            skipped_rows += [Skipped(gene.symbol, gene.transcript, reason) for gene in chosen.genes]
+        elif chosen.genes:
+            terms += [_terms(transcript, site_rates, depth, key) for transcript in chosen.genes]
+            gene_tables.append(_gene_table(chosen.genes, divergence, key))
+
+    skipped = pd.DataFrame(skipped_rows, columns=list(Skipped._fields), dtype="str")
     if not terms:
-        reasons = ", ".join(f"{count:,}: {why}" for why, count in unused["reason"].value_counts().items())
-        raise InputError(f"No transcript can be used ({reasons}). Check that the genome holds these genes.")
-    return Sums(pd.concat(frames, ignore_index=True), np.array(terms), unused, rates)
+        raise InputError(
+            f"No transcript can be used ({tally_reasons(skipped)}). Check that the genome holds these genes."
+        )
+    return Sums(genes=pd.concat(gene_tables, ignore_index=True), terms=np.array(terms), skipped=skipped, rates=rates)
 
 
-# Measured in the 2014 table, which shares 1.25 x the exome's nonsense rate out by coding length.
-FRAMESHIFT_PER_BASE = 6.334135e-10
+def _terms(transcript: Coding, site_rates: SiteRates, depth: Track | None, key: str) -> np.ndarray:
+    """(CLASSES, LENGTH) x depth terms. Without a track, every base is at full depth."""
+    rates = site_rates.of(transcript)
+    coding_bases = len(transcript.letters)
+    terms = np.zeros((len(CLASSES) + 1, adjustments.DEPTH_TERMS))
+    if depth:
+        sites = np.r_[transcript.positions(), transcript.splice_sites]
+        weights = adjustments.depth_terms(depth.at(key, sites))
+        terms[:LENGTH] = rates.T @ weights
+        terms[LENGTH] = weights[:coding_bases].sum(axis=0)
+    else:
+        terms[:LENGTH, 0] = np.ones(len(rates)) @ rates  # faster than a sum down the columns
+        terms[LENGTH, 0] = coding_bases
+    return terms
+
+
+def _gene_table(genes: Sequence[Coding], divergence: Track | None, key: str) -> pd.DataFrame:
+    rows = [(gene.symbol, gene.gene_id, gene.transcript, gene.chrom, len(gene.letters)) for gene in genes]
+    table = pd.DataFrame(rows, columns=["gene", "gene_id", "transcript", "chrom", "bp"])
+    if divergence:
+        middles = np.array([(gene.cds[0, 0] + gene.cds[-1, 1]) // 2 for gene in genes])
+        table["divergence"] = adjustments.regional_means(divergence, key, middles)
+    return table

@@ -8,7 +8,7 @@ import pandas as pd
 
 from conatlas.pipeline.genome.genes.resolve import GeneIndex
 
-COLUMNS = {
+BED_COLUMNS = {
     0: "chrom",
     1: "start",
     3: "transcript",
@@ -25,20 +25,29 @@ def coding_lengths(files: Iterable[Path], proteins: Path, index: GeneIndex) -> p
 
     `files` are BED12 with the symbol as a 13th column. `proteins` is a CSV with the columns HGNC and aa.length.
     """
-    tables = (pd.read_csv(file, sep="\t", header=None, usecols=list(COLUMNS), dtype=str) for file in files)
-    transcripts = pd.concat(tables, ignore_index=True).rename(columns=COLUMNS)
-    transcripts["bp"] = [_coding_bases(row) for _, row in transcripts.iterrows()]
+    lengths = pd.concat([_ensembl_lengths(files, index), _refseq_lengths(proteins, index)])
+    return lengths[lengths["gene"] != ""].groupby("gene")["bp"].max().reset_index()
+
+
+def _ensembl_lengths(files: Iterable[Path], index: GeneIndex) -> pd.DataFrame:
+    tables = (pd.read_csv(file, sep="\t", header=None, usecols=list(BED_COLUMNS), dtype=str) for file in files)
+    transcripts = pd.concat(tables, ignore_index=True).rename(columns=BED_COLUMNS)
+    transcripts["bp"] = [_coding_bases(transcript) for _, transcript in transcripts.iterrows()]
     chrom = transcripts["chrom"].str.removeprefix("chr")
     transcripts["gene"] = index.resolve(transcripts["symbol"], transcripts["transcript"], chrom)["gene"]
-    refseq = pd.read_csv(proteins, usecols=["HGNC", "refseq.ID", "aa.length"]).dropna()
-    refseq["gene"] = index.resolve(refseq["HGNC"], refseq["refseq.ID"])["gene"]
-    refseq["bp"] = 3 * (refseq["aa.length"].astype(int) + 1)  # with the stop codon
-    both = pd.concat([transcripts[["gene", "bp"]], refseq[["gene", "bp"]]])
-    return both[both["gene"] != ""].groupby("gene")["bp"].max().reset_index()
+    return transcripts[["gene", "bp"]]
+
+
+def _refseq_lengths(path: Path, index: GeneIndex) -> pd.DataFrame:
+    proteins = pd.read_csv(path, usecols=["HGNC", "refseq.ID", "aa.length"]).dropna()
+    proteins["gene"] = index.resolve(proteins["HGNC"], proteins["refseq.ID"])["gene"]
+    proteins["bp"] = 3 * (proteins["aa.length"].astype(int) + 1)  # with the stop codon
+    return proteins[["gene", "bp"]]
 
 
 def _coding_bases(transcript: pd.Series) -> int:
-    starts = int(transcript["start"]) + np.array(transcript["offsets"].split(","), int)
-    ends = starts + np.array(transcript["sizes"].split(","), int)
-    overlap = np.minimum(ends, int(transcript["cds_end"])) - np.maximum(starts, int(transcript["cds_start"]))
-    return int(overlap.clip(0).sum())
+    exon_starts = int(transcript["start"]) + np.array(transcript["offsets"].split(","), int)
+    exon_ends = exon_starts + np.array(transcript["sizes"].split(","), int)
+    coding_starts = np.maximum(exon_starts, int(transcript["cds_start"]))
+    coding_ends = np.minimum(exon_ends, int(transcript["cds_end"]))
+    return int((coding_ends - coding_starts).clip(0).sum())

@@ -19,53 +19,64 @@ from conatlas.pipeline.io.transcripts import read_transcripts
 ADD_MODELS = "`conatlas genes import`"
 
 
-def import_gene_models(store: Store, name: str, path: Path, assembly: str, *, overwrite: bool) -> Dataset:
+def import_gene_models(store: Store, name: str, path: Path, assembly: str, *, replace: bool = False) -> Dataset:
+    """Store the transcripts of a GTF, GFF or BED12 file. A file that is named for another assembly is refused."""
     check_file_name(path.name, assembly)
-    store.check_free(name, "gene_models", replace=overwrite)
+    store.check_free(name, "gene_models", replace=replace)
     with path.open("rb") as file:
-        table = read_transcripts(file, path.name)
+        transcripts = read_transcripts(file, path.name)
     credit = Credit(f"Imported from {path.name}")
     manifest = Manifest("gene_models", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
-    return store.put(name, manifest, {"transcripts": table}, replace=overwrite)
+    return store.put(name, manifest, {"transcripts": transcripts}, replace=replace)
 
 
 @lru_cache(maxsize=8)
 def _sequences(models: Dataset) -> pd.DataFrame:
-    table = queries.transcripts_per_sequence(models)
-    return table.assign(key=table["chrom"].map(sequence_key))
+    """Each sequence's `chrom`, its `key` and its number of `transcripts`."""
+    sequences = queries.transcripts_per_sequence(models)
+    return sequences.assign(key=sequences["chrom"].map(sequence_key))
 
 
 def gene_models(store: Store, assembly: str) -> list[Dataset]:
-    """The fullest first."""
-    found = on_assembly(store.datasets("gene_models"), assembly)
-    return sorted(found, key=lambda own: -_sequences(own)["transcripts"].sum())
+    """The assembly's stored gene models, those with the most transcripts first."""
+    stored = on_assembly(store.datasets("gene_models"), assembly)
+    return sorted(stored, key=lambda models: -_sequences(models)["transcripts"].sum())
 
 
 def genes_in(
-    store: Store, assembly: str, chrom: str, start: int, end: int, parts: bool
+    store: Store, assembly: str, chrom: str, start: int, end: int, *, parts: bool
 ) -> tuple[pd.DataFrame | None, str]:
-    """One transcript of each gene in the interval, and the title of the first gene models that have the sequence."""
+    """One transcript of each gene in the interval, and the title of the first gene models that have the sequence.
+
+    `parts` adds the exons and the coding parts. Without gene models of the sequence, the table is None.
+    """
     for models in gene_models(store, assembly):
         sequences = _sequences(models)
-        if len(names := sequences["chrom"][sequences["key"] == sequence_key(chrom)]):
-            return queries.transcripts_in(models, names.iloc[0], start, end, parts=parts), models.title
+        spellings = sequences["chrom"][sequences["key"] == sequence_key(chrom)]
+        if len(spellings):
+            return queries.transcripts_in(models, spellings.iloc[0], start, end, parts=parts), models.title
     return None, ""
 
 
 def other_names(store: Store, gene: str) -> list[str]:
     """Of a human gene: its current symbol, then its IDs and the former symbols that no other gene has now."""
     index = gene_index(store)
-    own = index.names["name"][(index.names["gene"] == gene) & (index.names["match"] != "alias")]
-    return [gene, *own[~own.isin(index.genes.index)]]
+    names = index.names["name"][(index.names["gene"] == gene) & (index.names["match"] != "alias")]
+    return [gene, *names[~names.isin(index.genes.index)]]
 
 
 def find_gene(store: Store, assembly: str, text: str) -> pd.DataFrame:
     """Chrom, start and end of each place of a gene or transcript. In humans, any alias will do."""
-    found = gene_index(store).resolve(pd.Series([text if is_human(assembly) else ""], dtype="str")).iloc[0]
-    for names in ([text], *([other_names(store, found["gene"])] if found["gene"] else [])):
+    human_name = text if is_human(assembly) else ""
+    identity = gene_index(store).resolve_one(human_name)
+    attempts = [[text]]
+    if identity.gene:
+        attempts.append(other_names(store, identity.gene))
+    for names in attempts:
         for models in gene_models(store, assembly):
-            if len(places := queries.gene_places(models, names)):
+            places = queries.gene_places(models, names)
+            if len(places):
                 return places
-    if found["candidates"]:
-        raise InputError(f"“{some([text])}” could be {found['candidates']}. Type the current symbol.")
+    if identity.candidates:
+        raise InputError(f"“{some([text])}” could be {identity.candidates}. Type the current symbol.")
     return pd.DataFrame(columns=["chrom", "start", "end"])

@@ -16,11 +16,20 @@ from conatlas.pipeline.io.stream import MB
 from conatlas.pipeline.io.table import heading_key, read_table
 from conatlas.pipeline.io.workbook import is_workbook
 
-GO = "go"
+GO = "go"  # the data set of Gene Ontology terms
+SHORTEST_SEARCH = 3  # characters
+MOST_FOUND = 30
+
 MAX_SETS = 50_000
 MAX_MEMBERS = 5_000_000
+MAX_LIST_BYTES = 5 * MB
+MAX_GMT_BYTES = 60 * MB
+
+# How much of a table is looked at to find its column of genes, and that column's heading.
+SAMPLED_COLUMNS = 50
+SAMPLED_ROWS = 500
+HEADING_ROWS = 20
 LIST_HEADINGS = ("symbol", "genesymbol", "hgncsymbol", "genename", "gene", "genes")
-MAX_LIST_BYTES, MAX_GMT_BYTES = 5 * MB, 60 * MB
 # Words of other columns that a paste brings along, and that were once some gene's name.
 NOT_GENES = frozenset([*MISSING, "mis", "syn", "non", "lof", "del", "ins", "dup", "yes", "no", "all", "id", "p", "q"])
 FORMER_NAMES = ("recent", "previous", "alias")
@@ -28,49 +37,24 @@ FORMER_NAMES = ("recent", "previous", "alias")
 
 @dataclass(frozen=True, eq=False)
 class GeneSet:
+    """A named list of genes. A member that is no known gene has its symbol as its `gene`."""
+
     name: str
     title: str
-    members: pd.DataFrame  # gene, symbol
+    members: pd.DataFrame  # gene, and the symbol as it was written
     unresolved: tuple[str, ...] = ()
     renamed: tuple[str, ...] = ()  # of a user's set, such as "MLL as KMT2A"
 
     def keys(self, *, as_written: bool) -> pd.Series:
+        """What to match the members by: their current symbols, or their written ones in upper case."""
         return self.members["symbol"].str.upper() if as_written else self.members["gene"]
 
 
 def from_symbols(name: str, title: str, symbols: Iterable[str], index: GeneIndex) -> GeneSet:
     """A published list, in which every word is a gene."""
     symbol = _distinct(symbols, title)
-    return _gene_set(name, title, pd.DataFrame({"gene": index.resolve(symbol)["gene"], "symbol": symbol}))
-
-
-def _distinct(symbols: Iterable[str], title: str) -> pd.Series:
-    symbol = pd.Series(list(dict.fromkeys(symbols)), dtype="str")
-    if symbol.empty:
-        raise InputError(f"“{title}” holds no genes. Give one symbol or ID per line.")
-    return symbol
-
-
-def _users_members(symbol: pd.Series, index: GeneIndex) -> pd.DataFrame:
-    """Each word's gene, and whether it was `renamed`. A former name counts only if it is written as a symbol."""
-    found = index.resolve(symbol)
-    is_former = found["match"].isin(FORMER_NAMES)
-    is_word = symbol.str.lower().isin(NOT_GENES)
-    if symbol[found["match"] == "current"].str.isupper().any():
-        is_word |= symbol.str.isalpha() & ~symbol.str.isupper()
-    gene = found["gene"].mask(is_former & is_word, "")
-    renamed = (gene != "") & (is_former | (found["match"] == "date"))
-    return pd.DataFrame({"gene": gene, "symbol": symbol, "renamed": renamed})
-
-
-def _gene_set(name: str, title: str, members: pd.DataFrame) -> GeneSet:
-    lost = members["gene"] == ""
-    # An unresolved symbol can still meet a table's row of the same name.
-    resolved = members[["gene", "symbol"]].assign(gene=members["gene"].mask(lost, members["symbol"]))
-    renamed = members[members["renamed"]] if "renamed" in members else members.iloc[:0]
-    return GeneSet(
-        name, title, resolved, tuple(members["symbol"][lost]), tuple(renamed["symbol"] + " as " + renamed["gene"])
-    )
+    members = pd.DataFrame({"gene": index.resolve(symbol)["gene"], "symbol": symbol, "renamed": False})
+    return _gene_set(name, title, members)
 
 
 def from_text(name: str, title: str, text: str, index: GeneIndex) -> GeneSet:
@@ -78,115 +62,184 @@ def from_text(name: str, title: str, text: str, index: GeneIndex) -> GeneSet:
     if len(text) > MAX_LIST_BYTES:
         raise InputError(f"“{title}” is over the limit of {MAX_LIST_BYTES // MB} MB for a list. Give each gene once.")
     words = [word for word in re.split(r"[\s,;|\"']+", text) if word and heading_key(word) not in LIST_HEADINGS]
-    return _require_genes(_gene_set(name, title, _users_members(_distinct(words, title), index)))
-
-
-def _require_genes(gene_set: GeneSet) -> GeneSet:
+    gene_set = _gene_set(name, title, _users_members(_distinct(words, title), index))
     if len(gene_set.unresolved) == len(gene_set.members):
-        raise InputError(f"“{gene_set.title}” holds no known gene ({some(gene_set.unresolved)}). Use symbols or IDs.")
+        raise InputError(f"“{title}” holds no known gene ({some(gene_set.unresolved)}). Use symbols or IDs.")
     return gene_set
+
+
+def _distinct(symbols: Iterable[str], title: str) -> pd.Series:
+    distinct = pd.Series(list(dict.fromkeys(symbols)), dtype="str")
+    if distinct.empty:
+        raise InputError(f"“{title}” holds no genes. Give one symbol or ID per line.")
+    return distinct
+
+
+def _users_members(symbol: pd.Series, index: GeneIndex) -> pd.DataFrame:
+    """Each word's gene, and whether it was `renamed`. A former name counts only if it is written as a symbol."""
+    resolved = index.resolve(symbol)
+    is_former = resolved["match"].isin(FORMER_NAMES)
+    is_plain_word = symbol.str.lower().isin(NOT_GENES)
+    symbols_are_in_capitals = symbol[resolved["match"] == "current"].str.isupper().any()
+    if symbols_are_in_capitals:
+        is_plain_word |= symbol.str.isalpha() & ~symbol.str.isupper()
+    gene = resolved["gene"].mask(is_former & is_plain_word, "")
+    renamed = (gene != "") & (is_former | (resolved["match"] == "date"))
+    return pd.DataFrame({"gene": gene, "symbol": symbol, "renamed": renamed})
+
+
+def _gene_set(name: str, title: str, members: pd.DataFrame) -> GeneSet:
+    """From rows of gene ("" if there is none), symbol and renamed."""
+    is_unresolved = members["gene"] == ""
+    # An unresolved symbol can still meet a table's row of the same name.
+    gene = members["gene"].mask(is_unresolved, members["symbol"])
+    renamed = members[members["renamed"]]
+    return GeneSet(
+        name,
+        title,
+        members[["gene", "symbol"]].assign(gene=gene),
+        unresolved=tuple(members["symbol"][is_unresolved]),
+        renamed=tuple(renamed["symbol"] + " as " + renamed["gene"]),
+    )
 
 
 def read_sets(source: Source, index: GeneIndex) -> list[GeneSet]:
     """A GMT file (name, description, genes), or one set as a list or as the gene column of a table."""
-    stem = source.name.removesuffix(".gz").rsplit(".", 1)[0]
     if source.name.lower().removesuffix(".gz").endswith(".gmt"):
         return _read_gmt(source, index)
+    name, *_ = source.name.removesuffix(".gz").rsplit(".", 1)
     if not is_workbook(source) and _is_one_line(source):
-        return [from_text(stem, stem, source.text(), index)]
-    table = read_table(source, lambda key: False)
-    cells = table.cells
-    known = pd.DataFrame({column: index.knows(cells[column].head(500)) for column in cells.columns[:50]})
-    if not known.any(axis=None):
-        raise InputError("holds no known gene. Give one symbol or ID per line.", source.name)
-    headed = [c for c in known.columns if cells[c].head(20).map(heading_key).isin(LIST_HEADINGS).any()]
-    scores = known[[c for c in headed if known[c].any()] or known.columns].sum()
-    column = scores.idxmax()
-    if not headed and (scores > scores.max() / 2).sum() > 1:
-        raise InputError("has several columns of genes. Head the one to use “gene”.", source.name)
-    symbols = cells[column][~cells[column].str.startswith("#") & (cells[column] != "")]
-    heading = symbols.head(20).map(heading_key).isin(LIST_HEADINGS)
-    if heading.any() and not known[column].loc[: heading.idxmax()].any():
-        symbols = symbols[symbols.index > heading.idxmax()]
-    return [_gene_set(stem, stem, _users_members(_distinct(symbols, stem), index))]
+        return [from_text(name, name, source.text(), index)]
+    symbols = _distinct(_listed_symbols(source, index), name)
+    return [_gene_set(name, name, _users_members(symbols, index))]
 
 
 def _is_one_line(source: Source) -> bool:
     return source.unpacked_size() <= MAX_LIST_BYTES and len(source.text().strip().splitlines()) == 1
 
 
+def _listed_symbols(source: Source, index: GeneIndex) -> pd.Series:
+    """The filled cells of a table's column of genes, without comments and what stands above the genes."""
+    cells = read_table(source, lambda _: False).cells
+    is_gene = pd.DataFrame(
+        {column: index.knows(cells[column].head(SAMPLED_ROWS)) for column in cells.columns[:SAMPLED_COLUMNS]}
+    )
+    column = _gene_column(cells, is_gene, source.name)
+    symbols = cells[column][~cells[column].str.startswith("#") & (cells[column] != "")]
+    is_heading = _is_heading(symbols)
+    if is_heading.any():
+        heading_line = is_heading.idxmax()
+        if not is_gene[column].loc[:heading_line].any():
+            return symbols[symbols.index > heading_line]
+    return symbols
+
+
+def _is_heading(cells: pd.Series) -> pd.Series:
+    return cells.head(HEADING_ROWS).map(heading_key).isin(LIST_HEADINGS)
+
+
+def _gene_column(cells: pd.DataFrame, is_gene: pd.DataFrame, file: str) -> int:
+    """The one with most genes, among those headed as genes if there are any."""
+    if not is_gene.any(axis=None):
+        raise InputError("holds no known gene. Give one symbol or ID per line.", file)
+    headed = [column for column in is_gene.columns if _is_heading(cells[column]).any()]
+    headed_with_genes = [column for column in headed if is_gene[column].any()]
+    gene_counts = is_gene[headed_with_genes or is_gene.columns].sum()
+    contenders = (gene_counts > gene_counts.max() / 2).sum()
+    if not headed and contenders > 1:
+        raise InputError("has several columns of genes. Head the one to use “gene”.", file)
+    return gene_counts.idxmax()
+
+
 def _read_gmt(source: Source, index: GeneIndex) -> list[GeneSet]:
-    lists: dict[str, list[str]] = {}
-    limits = f"{MAX_SETS:,} sets, with at most {MAX_MEMBERS:,} members and {MAX_GMT_BYTES // MB} MB"
-    too_many = InputError(f"must hold 1 to {limits}.", source.name)
-    if source.unpacked_size() > MAX_GMT_BYTES:
-        raise too_many
-    size = 0
-    for line, text in enumerate(source.text().splitlines(), 1):
-        cells = [cell.strip(' "') for cell in text.split("\t")]
-        if not any(cells) or text.startswith("#"):
-            continue
-        if not cells[0] or not any(cells[2:]):
-            raise InputError("a GMT line needs a name, a description and genes, separated by tabs.", source.name, line)
-        if cells[0] in lists:
-            raise InputError(f"the set “{cells[0]}” occurs twice. Rename one.", source.name, line)
-        lists[cells[0]] = list(dict.fromkeys(filter(None, cells[2:])))
-        size += len(lists[cells[0]])
-        if len(lists) > MAX_SETS or size > MAX_MEMBERS:
-            raise too_many
-    if not lists:
-        raise too_many
-    members = pd.Series(lists).explode().astype("str").rename("symbol").rename_axis("set").reset_index()
+    lists = pd.Series(_gmt_lists(source))
+    members = lists.explode().astype("str").rename("symbol").rename_axis("set").reset_index()
     members = members[["set"]].join(_users_members(members["symbol"], index))
     return [_gene_set(name, name, rows) for name, rows in members.groupby("set", sort=False)]
 
 
+def _gmt_lists(source: Source) -> dict[str, list[str]]:
+    """Each set's distinct symbols, by its name."""
+    limits = f"{MAX_SETS:,} sets, with at most {MAX_MEMBERS:,} members and {MAX_GMT_BYTES // MB} MB"
+    outside_limits = InputError(f"must hold 1 to {limits}.", source.name)
+    if source.unpacked_size() > MAX_GMT_BYTES:
+        raise outside_limits
+    lists: dict[str, list[str]] = {}
+    member_count = 0
+    for line, text in enumerate(source.text().splitlines(), 1):
+        name, *cells = (cell.strip(' "') for cell in text.split("\t"))
+        if text.startswith("#") or not (name or any(cells)):
+            continue
+        symbols = list(dict.fromkeys(cell for cell in cells[1:] if cell))  # after the description
+        if not name or not symbols:
+            raise InputError("a GMT line needs a name, a description and genes, separated by tabs.", source.name, line)
+        if name in lists:
+            raise InputError(f"the set “{name}” occurs twice. Rename one.", source.name, line)
+        lists[name] = symbols
+        member_count += len(symbols)
+        if len(lists) > MAX_SETS or member_count > MAX_MEMBERS:
+            raise outside_limits
+    if not lists:
+        raise outside_limits
+    return lists
+
+
 def intersection(gene_sets: Sequence[GeneSet]) -> GeneSet:
-    members = gene_sets[0].members
-    for other in gene_sets[1:]:
+    """The genes that are in all of the sets, under the name `a&b`."""
+    first, *others = gene_sets
+    members = first.members
+    for other in others:
         members = members[among(members["gene"], other.members["gene"])]
-    return GeneSet("&".join(s.name for s in gene_sets), " ∩ ".join(s.title for s in gene_sets), members)
+    name = "&".join(gene_set.name for gene_set in gene_sets)
+    title = " ∩ ".join(gene_set.title for gene_set in gene_sets)
+    return GeneSet(name, title, members)
 
 
 def set_tables(gene_sets: Sequence[GeneSet]) -> dict[str, pd.DataFrame]:
     """The tables of a `gene_sets` data set."""
-    sets = [(s.name, s.title, len(s.members)) for s in gene_sets]
+    sets = [(gene_set.name, gene_set.title, len(gene_set.members)) for gene_set in gene_sets]
     return {
         "sets": pd.DataFrame(sets, columns=["gene_set", "title", "genes"]),
-        "members": pd.concat(s.members.assign(gene_set=s.name) for s in gene_sets),
+        "members": pd.concat(gene_set.members.assign(gene_set=gene_set.name) for gene_set in gene_sets),
     }
 
 
 def catalogue(store: Store, search: str = "") -> pd.DataFrame:
     """Every stored set but GO's, which are too many to list and come by `search`."""
-    frames = [
+    collections = [
         queries.table(dataset, "sets").assign(collection=dataset.title)
         for dataset in store.datasets("gene_sets")
         if dataset.name != GO
     ]
-    if len(search) >= 3:
+    if len(search) >= SHORTEST_SEARCH:
         go = store.get(GO, "gene_sets")
-        frames.append(queries.search_sets(go, search, 30).assign(collection=go.title))
-    return pd.concat(frames, ignore_index=True)
+        collections.append(queries.search_sets(go, search, MOST_FOUND).assign(collection=go.title))
+    return pd.concat(collections, ignore_index=True)
 
 
 def stored_sets(store: Store, names: Sequence[str]) -> list[GeneSet]:
     """Stored sets by ID. `a&b` is the intersection of two."""
     wanted = {part for name in names for part in name.split("&")}
-    found = {}
-    for dataset in store.datasets("gene_sets"):
-        sets = queries.table(dataset, "sets")
-        titles = sets[sets["gene_set"].isin(wanted)].set_index("gene_set")["title"]
-        if len(titles):
-            members = queries.set_members(dataset, titles.index.tolist())
-            rows = members.groupby("gene_set").indices
-            for name, title in titles.items():
-                # A release with no constrained gene has an empty set.
-                own = members[["gene", "symbol"]].iloc[rows.get(name, [])]
-                found[name] = GeneSet(name, f"{title} ({name})" if dataset.name == GO else title, own)
+    found = _load_sets(store, wanted)
     if missing := sorted(wanted - found.keys()):
         raise InputError(
             f"No stored gene set is named {some(missing)}. Use a GO ID or one of: "
             f"{some(catalogue(store)['gene_set'], 30)}."
         )
     return [found.get(name) or intersection([found[part] for part in name.split("&")]) for name in names]
+
+
+def _load_sets(store: Store, wanted: set[str]) -> dict[str, GeneSet]:
+    found = {}
+    for dataset in store.datasets("gene_sets"):
+        sets = queries.table(dataset, "sets")
+        titles = sets[sets["gene_set"].isin(wanted)].set_index("gene_set")["title"]
+        if titles.empty:
+            continue
+        members = queries.set_members(dataset, titles.index.tolist())
+        rows_by_set = members.groupby("gene_set").indices
+        for name, title in titles.items():
+            rows = rows_by_set.get(name, [])  # a release with no constrained gene has an empty set
+            full_title = f"{title} ({name})" if dataset.name == GO else title
+            found[name] = GeneSet(name, full_title, members[["gene", "symbol"]].iloc[rows])
+    return found

@@ -13,6 +13,7 @@ STEMS = {
     11: ["NOV"],
     12: ["DEC"],
 }
+# Months as spreadsheets write them, in several languages.
 MONTHS = {
     **dict.fromkeys(["FEB", "FEV"], 2),
     **dict.fromkeys(["MAR", "MARCH", "MRZ", "MÄR", "MRT", "MARS"], 3),
@@ -26,6 +27,9 @@ DAY_MONTH = re.compile(r"(\d{1,2})[-./ ]+([A-ZÄ]{3,9})\.?(?:[-./ ]+\d{2,4})?")
 MONTH_DAY = re.compile(r"([A-ZÄ]{3,9})[-./ ]+(\d{1,2})(?:,? \d{4})?")
 ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[ T]00:00(?::00)?)?")
 LOCAL_DATE = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)(?: 0?0:00(?::00)?)?")
+# A date that lost its format is its number of days since this one. These are the years 1982 to 2036.
+SERIAL_DATE = re.compile(r"[34][0-9]{4}")
+SERIAL_ORIGIN = datetime.date(1899, 12, 30)
 ID_VERSION = re.compile(r"^(ENS[GT]\d+|N[MR]_\d+)\.\d+.*")
 HYPHENS = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
 
@@ -34,8 +38,9 @@ def clean(text: str) -> str:
     """Upper case, without footnote marks, text guards (`="SEPT9"`), odd hyphens or an ID's version."""
     text = text.upper()
     if not text or (text.isascii() and text.removeprefix("HGNC:").isalnum()):
-        return text
-    return ID_VERSION.sub(r"\1", text.translate(HYPHENS).strip("*†‡§'\"= \xa0"))
+        return text  # the usual case, which needs no more
+    text = text.translate(HYPHENS).strip("*†‡§'\"= \xa0")
+    return ID_VERSION.sub(r"\1", text)
 
 
 def undated(text: str) -> list[str]:
@@ -44,21 +49,28 @@ def undated(text: str) -> list[str]:
 
 
 def _month_and_number(text: str) -> set[tuple[int, int]]:
+    """Each way to read the text as a month and a gene's number. An unknown month is 0."""
     if match := DAY_MONTH.fullmatch(text):
-        return {(MONTHS.get(match[2], 0), int(match[1]))}
+        number, month_name = match.groups()
+        return {(MONTHS.get(month_name, 0), int(number))}
     if match := MONTH_DAY.fullmatch(text):
-        return {(MONTHS.get(match[1], 0), int(match[2]))}
+        month_name, number = match.groups()
+        return {(MONTHS.get(month_name, 0), int(number))}
     if match := ISO_DATE.fullmatch(text):
-        return _readings(*map(int, match.groups()))
+        year, month, day = map(int, match.groups())
+        return _readings(year, month, day)
     if match := LOCAL_DATE.fullmatch(text):
         first, second, year = map(int, match.groups())
-        return _readings(year, first, second) | _readings(year, second, first)
-    if re.fullmatch(r"[34][0-9]{4}", text):
-        date = datetime.date(1899, 12, 30) + datetime.timedelta(int(text))
+        return _readings(year, month=first, day=second) | _readings(year, month=second, day=first)
+    if SERIAL_DATE.fullmatch(text):
+        date = SERIAL_ORIGIN + datetime.timedelta(days=int(text))
         return _readings(date.year, date.month, date.day)
     return set()
 
 
 def _readings(year: int, month: int, day: int) -> set[tuple[int, int]]:
-    # Some locales read SEPT9 as September 2009, and store the first of the month.
-    return {(month, day), (month, year % 100)} if day == 1 else {(month, day)}
+    readings = {(month, day)}
+    if day == 1:
+        # Some locales read SEPT9 as September 2009, and store the first of the month.
+        readings.add((month, year % 100))
+    return readings

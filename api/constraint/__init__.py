@@ -1,0 +1,1 @@
+"""Gene constraint: computing it, and what the Constraint page and a notebook show of it."""
