@@ -1,37 +1,58 @@
-"""The published genes' files, rewritten in a scratch folder as a genome and gene models."""
-
-from itertools import groupby
+"""The published genes' files, rewritten in a scratch folder. Each function returns a genome and gene models."""
 
 import pandas as pd
 
-from tests.made_up_genes import flipped, gtf
+from tests.made_up_genes import gtf, on_strand
 
 
 def hundred_genes(mirror, folder):
     """Exons with three intron bases on each side, end to end. Every other gene goes on the minus strand."""
-    records = (mirror / "denovo/sequence/exons_100genes/100genes.fa").read_text().split(">")[1:]
-    pieces = {record.split()[0]: "".join(record.split()[1:]) for record in records}
-    genome, lines = "", []
-    for number, (gene, names) in enumerate(groupby(pieces, key=lambda name: name.split(";")[0])):
-        text, parts, exons = "N", [], [name for name in names if not name.endswith("SS")]
-        for name in exons:
-            text += pieces[f"{name};3SS"][:3] if parts else ""
-            parts.append((len(text), len(text) + len(pieces[name])))
-            text += pieces[name] + ("N" if name == exons[-1] else pieces[f"{name};5SS"][1:])
-        text, parts = flipped(text, parts) if number % 2 else (text, parts)
-        lines.append(gtf(gene, "chr1", "+-"[number % 2], parts, len(genome)))
-        genome += text
+    genome = ""
+    lines = []
+    pieces_by_gene = _pieces_by_gene(mirror / "denovo/sequence/exons_100genes/100genes.fa")
+    for number, (gene, pieces) in enumerate(pieces_by_gene.items()):
+        strand = "-" if number % 2 else "+"
+        sequence, parts = on_strand(strand, *_joined(pieces))
+        lines.append(gtf(gene, "chr1", strand, parts, offset=len(genome)))
+        genome += sequence
     (folder / "hundred.fa").write_text(f">1\n{genome}\n")
     (folder / "hundred.gtf").write_text("".join(lines))
     return folder / "hundred.fa", folder / "hundred.gtf"
 
 
+def _pieces_by_gene(fasta):
+    """A record is an exon, whose name begins with its gene, or that exon's splice site, ending in ;3SS or ;5SS."""
+    genes = {}
+    for record in fasta.read_text().split(">")[1:]:
+        name, *lines = record.split()
+        gene, *_ = name.split(";")
+        genes.setdefault(gene, {})[name] = "".join(lines)
+    return genes
+
+
+def _joined(pieces):
+    exons = [name for name in pieces if not name.endswith("SS")]
+    sequence = "N"
+    parts = []
+    for exon in exons:
+        if exon != exons[0]:
+            sequence += pieces[f"{exon};3SS"][:3]
+        parts.append((len(sequence), len(sequence) + len(pieces[exon])))
+        sequence += pieces[exon]
+        if exon != exons[-1]:
+            sequence += pieces[f"{exon};5SS"][1:]
+    return sequence + "N", parts
+
+
 def chr3_segment(mirror, folder):
     source = mirror / "denovo/sequence/chr3_segment"
-    rows, lines = pd.read_csv(source / "BioMart_human_GRCh37_chr3_segment.txt", sep="\t"), []
-    for (gene, name, strand), own in rows.dropna().groupby(["gene.name", "cds.id", "strand"]):
-        parts = zip(own["chr.coding.start"].astype(int) - 1, own["chr.coding.end"].astype(int), strict=True)
-        lines.append(gtf(gene, "chr3", "+-"[int(strand < 0)], list(parts)).replace(f"{gene}-1", name))
+    coding_exons = pd.read_csv(source / "BioMart_human_GRCh37_chr3_segment.txt", sep="\t").dropna()
+    lines = []
+    for (gene, transcript, sign), exons in coding_exons.groupby(["gene.name", "cds.id", "strand"]):
+        starts = exons["chr.coding.start"].astype(int) - 1
+        ends = exons["chr.coding.end"].astype(int)
+        strand = "-" if sign < 0 else "+"
+        lines.append(gtf(gene, "chr3", strand, list(zip(starts, ends, strict=True)), transcript=transcript))
     (folder / "chr3.gtf").write_text("".join(lines))
     return source / "chr3_segment.fa", folder / "chr3.gtf"
 
@@ -40,6 +61,7 @@ def brca1(mirror, folder):
     """Its GFF3 is one base off."""
     source = mirror / "denovo/sequence/brca1"
     rows = pd.read_csv(source / "brca1_gencodev19.gff3", sep="\t", comment="#", header=None)
-    rows[[3, 4]] = (rows[[3, 4]] - 1).clip(lower=1)
+    start_and_end = [3, 4]
+    rows[start_and_end] = (rows[start_and_end] - 1).clip(lower=1)
     rows.to_csv(folder / "brca1.gff3", sep="\t", header=False, index=False)
     return source / "ref_brca1.fa", folder / "brca1.gff3"

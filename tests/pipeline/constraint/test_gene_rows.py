@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from conatlas.data import queries
-from conatlas.pipeline.constraint.lookup import gene_key, namesakes
+from conatlas.pipeline.constraint.releases import gene_key, namesakes
 from conatlas.pipeline.genome.genes.identity import MISLABELLED
 
 RELEASES = ["exac-constraint", "gnomad-2.1"]
@@ -51,12 +51,12 @@ def test_a_gene_whose_name_is_on_a_neighbours_transcript_has_no_row(store, index
     assert namesakes(index, store.get(release, "constraint"), "KCTD7") == ["KCTD7 (ENST00000510829)"]
 
 
-def test_a_row_stored_under_a_former_symbol_answers_only_for_another_organism(own_store, index):
+@pytest.mark.parametrize(("assembly", "gene"), [("GRCh37", "SEPTIN1"), ("mm10", "SEPT1")])
+def test_a_row_stored_under_a_former_symbol_answers_only_for_another_organism(own_store, index, assembly, gene):
     gnomad = own_store.get("gnomad-2.1", "constraint")
     table = queries.table(gnomad, "constraint").head(1).assign(gene="SEPT1")
-    for assembly, gene in (("GRCh37", "SEPTIN1"), ("mm10", "SEPT1")):
-        own_store.put(assembly.lower(), replace(gnomad.manifest, assembly=assembly), {"constraint": table})
-        assert gene_key(index, own_store.get(assembly.lower(), "constraint"), "SEPT1") == gene
+    release = own_store.put("ours", replace(gnomad.manifest, assembly=assembly), {"constraint": table})
+    assert gene_key(index, release, "SEPT1") == gene
 
 
 def test_rows_without_transcripts_are_told_apart(index):
@@ -78,22 +78,30 @@ def places(mirror):
     return bed[list(columns)].rename(columns=columns).drop_duplicates("transcript").set_index("transcript")
 
 
-def test_both_releases_put_each_gene_at_one_locus_on_its_own_chromosome(store, index, places):
-    exac, gnomad = (rows_of(store, release)[["transcript"]].join(places, "transcript") for release in RELEASES)
-    for rows in (exac, gnomad):
-        chrom = "chr" + index.genes["chrom"].reindex(rows.index).dropna()
-        assert len(chrom) > 17_000 and (rows["chrom"][chrom.index] == chrom).all()
+def placed_rows(store, release, places):
+    return rows_of(store, release)[["transcript"]].join(places, on="transcript")
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_each_gene_is_on_its_own_chromosome(store, index, places, release):
+    rows = placed_rows(store, release, places)
+    chrom = "chr" + index.genes["chrom"].reindex(rows.index).dropna()
+    assert len(chrom) > 17_000
+    assert (rows["chrom"][chrom.index] == chrom).all()
+
+
+def test_both_releases_put_each_gene_at_one_locus(store, places):
+    exac, gnomad = (placed_rows(store, release, places) for release in RELEASES)
     exac, gnomad = exac.align(gnomad, join="inner")
     apart = (exac["strand"] != gnomad["strand"]) | (exac["start"] > gnomad["end"]) | (exac["end"] < gnomad["start"])
     # Copies of one gene on GRCh37, which HGNC has since merged. ExAC lacks the copy that gnomAD's row is of.
     assert set(apart.index[apart]) == {"ANXA8L1", "SPATA31A1", "WASHC2A"}
 
 
-def test_each_relabelled_transcript_is_its_genes_by_id_or_by_coding_span(store, index, places):
-    rows = rows_of(store, "gnomad-2.1")
-    for transcript, gene in MISLABELLED.items():
-        own = rows.loc[gene, "transcript"]
-        if own == transcript:
-            assert index.resolve(texts(transcript))["gene"][0] == gene
-        else:
-            assert places.loc[own].equals(places.loc[transcript])
+@pytest.mark.parametrize(("transcript", "gene"), MISLABELLED.items())
+def test_a_relabelled_transcript_is_its_genes_by_id_or_by_coding_span(store, index, places, transcript, gene):
+    in_gnomad = rows_of(store, "gnomad-2.1").loc[gene, "transcript"]
+    if in_gnomad == transcript:
+        assert index.resolve_one(transcript).gene == gene
+    else:
+        assert places.loc[in_gnomad].equals(places.loc[transcript])

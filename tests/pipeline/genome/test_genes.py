@@ -1,4 +1,5 @@
-import pandas as pd
+"""Gene names and gene sets, with the bundled genes."""
+
 import pytest
 
 from conatlas.data.errors import InputError
@@ -21,7 +22,7 @@ from tests.made_up import source
     ],
 )
 def test_names_resolve(index, written, gene):
-    assert index.resolve(pd.Series([written], dtype="str"))["gene"].tolist() == [gene]
+    assert index.resolve_one(written).gene == gene
 
 
 @pytest.mark.parametrize(
@@ -34,12 +35,15 @@ def test_a_list_in_any_shape(index, text):
 
 def test_gmt_keeps_each_set_and_reports_unknown_names(index):
     first, second = read_sets(source("A\tna\tSCN2A\tXYZZY\nB\t\tCHD8\n", "sets.gmt"), index)
-    assert (first.name, first.unresolved, second.members["gene"].tolist()) == ("A", ("XYZZY",), ["CHD8"])
+    assert first.name == "A"
+    assert first.unresolved == ("XYZZY",)
+    assert second.members["gene"].tolist() == ["CHD8"]
 
 
 def test_go_annotations_reach_the_parent_terms(store):
-    sodium, channel = (set(s.members["gene"]) for s in stored_sets(store, ["GO:0005248", "GO:0005216"]))
-    assert "SCN2A" in sodium and sodium < channel
+    sodium_channels, ion_channels = stored_sets(store, ["GO:0005248", "GO:0005216"])
+    assert "SCN2A" in set(sodium_channels.members["gene"])
+    assert set(sodium_channels.members["gene"]) < set(ion_channels.members["gene"])
 
 
 def test_an_unknown_set_is_named(store):
