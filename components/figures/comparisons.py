@@ -129,10 +129,9 @@ def constrained_in_sets(table: pd.DataFrame, about: About, *, score: str, kind: 
     )
     rows["class"] = np.where(is_set, kind, "all")
     rows["colour"] = np.where(is_set, class_colour(kind), NULL)
-    rows["note"] = [f"{row.constrained:,} of {row.genes:,}" for row in table.itertuples()]
-    rows.loc[is_set, "note"] += [
-        f" vs {row.matched_share * row.genes:,.1f}; {p_label(row.log10_p)}" for row in table[is_set].itertuples()
-    ]
+    counts = [f"{row.constrained:,} of {row.genes:,}" for row in table.itertuples()]
+    tests = [f" vs {row.matched_share * row.genes:,.1f}; {p_label(row.log10_p)}" for row in table.itertuples()]
+    rows["note"] = np.where(is_set, np.char.add(counts, tests), counts)
     matched_percent = 100 * table["matched_share"][is_set]
     data, layout = estimate_rows(rows, f"% of genes with {threshold}", bars=True, null=None, also=matched_percent)
 

@@ -15,7 +15,6 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.genome import GenomeReader
-from conatlas.data.messages import setting
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.core.cells import per_distinct
@@ -236,6 +235,9 @@ def _first_choice(datasets: Sequence[Dataset], *, excerpts: bool) -> Dataset | N
 
 
 def how_to_add(assembly: str) -> str:
-    """The two commands that give the store a genome and gene models, for a message."""
-    option = setting("assembly", assembly or "NAME")
+    """The two commands that give the store a genome and gene models, for a message.
+
+    They are to be copied into a shell, so no front end may reword their option.
+    """
+    option = f"--assembly {assembly or 'NAME'}"
     return f"`conatlas genome import FASTA {option}` and `conatlas genes import GTF {option}`"

@@ -147,6 +147,14 @@ def test_the_figures_of_a_release_show_what_was_chosen(counts, own_store):
     assert "invented, data-frame" in figures["compare-scores"]
 
 
+def test_sets_that_have_no_gene_in_the_release_are_named_and_not_drawn(cohort, own_store, caplog):
+    options, variants = cohort
+    constraint(variants=variants, **options, name="simulated", store=own_store)
+    figures = constraint_release("simulated", sets=["exac_pli"], store=own_store).figures
+    assert list(figures["sets-pli"].layout.yaxis.ticktext) == ["All genes"]
+    assert "none of their genes is in simulated" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
