@@ -5,12 +5,8 @@ from typing import Annotated
 
 import typer
 
-from conatlas.api.notes import say
-from conatlas.api.outputs import output, write_table, write_together
-from conatlas.api.store import ready_store
-from conatlas.cli import alignments as shared
 from conatlas.cli import depletion
-from conatlas.cli.common import ReplaceOption, StoreOption, option
+from conatlas.cli.common import ReplaceOption, StoreOption, option, print_table
 
 app = typer.Typer(no_args_is_help=True, help="Variant scores, and comparisons of them.", rich_markup_mode=None)
 app.command()(depletion.train)
@@ -31,12 +27,15 @@ def import_(
     store: StoreOption = None,
 ) -> None:
     """Add a published score. It then shows on the Region page and in `annotate`."""
-    from conatlas.data.store import name_from
-    from conatlas.pipeline.scores.importing import import_scores
+    from conatlas.api.scores.tracks import import_scores
 
-    name = name or name_from(files[0].name)
-    missing = import_scores(ready_store(store), name, files, assembly, chrom, licence, overwrite=replace)
-    print(f"Added {name}." + f" Rows without a score, left out: {missing:,}." * bool(missing))
+    imported = import_scores(
+        files, assembly=assembly, name=name, chrom=chrom, licence=licence, replace=replace, store=store
+    )
+    closing = f"Added {imported.name}."
+    if imported.rows_without_score:
+        closing += f" Rows without a score, left out: {imported.rows_without_score:,}."
+    print(closing)
 
 
 @app.command()
@@ -64,51 +63,39 @@ def evaluate(
     store: StoreOption = None,
 ) -> None:
     """Compare scores. Without --out, a file is also stored for the Scores page."""
-    from conatlas.data.manifest import Credit, Manifest
-    from conatlas.data.store import Store, name_from
-    from conatlas.data.tsv import to_tsv
-    from conatlas.pipeline.io.source import Source
-    from conatlas.pipeline.scores import effects, evaluation, labelled_file
-    from conatlas.pipeline.scores import labelled as sets
+    from conatlas.api.inputs import as_names
+    from conatlas.api.notes import say
+    from conatlas.api.scores.evaluation import evaluate_scores
+    from conatlas.data.tsv import header_line, tsv_lines
 
-    opened = Store(store) if out and Path(table).is_file() and not stored else ready_store(store)
-    if source := Source.open(Path(table)) if opened.means_file(table) else None:
-        chosen = {"label": label, "consequence": consequence, "frequency": frequency, "tss_distance": tss_distance}
-        read = labelled_file.read_scored_table(source, [label, *(score or ())])
-        roles = labelled_file.role_columns(read, chosen | {"effect": effect, "element": element})
-        labelled = labelled_file.labelled_from(
-            read, roles, score or ([] if stored else labelled_file.score_columns(read, roles)), positive, negative
-        )
-    else:
-        labelled = sets.load_labelled(dataset := opened.get(table, "labelled"))
-        labelled, assembly = labelled.only(score) if score else labelled, dataset.manifest.assembly or assembly
-    labelled = sets.with_stored(labelled, opened, stored or (), assembly)
-    labelled = labelled.only(list(labelled.scores))
-    factors = () if match == "none" else shared.names(match) or ("consequence",) * labelled.has("consequence")
-    found = evaluation.Evaluation(labelled, evaluation.positives(labelled, large), factors)
-    tables = {
-        "": found.table(),
-        "pairs": found.pairs(),
-        "thresholds": effects.threshold_enrichment(labelled, found.positive),
-    }
-    if labelled.has("effect"):
-        blocks = labelled.only([segments]).scores.columns[0] if segments else effects.blockiest(labelled)
-        tables["effects"] = effects.effect_correlations(labelled, blocks).assign(segments_of=blocks)
-    say(*labelled.notes, *found.notes())
+    result = evaluate_scores(
+        table,
+        label=label,
+        score=score or (),
+        positive=positive,
+        negative=negative,
+        match=match if as_names(match) else None,
+        stored=stored or (),
+        assembly=assembly,
+        consequence=consequence,
+        frequency=frequency,
+        tss_distance=tss_distance,
+        effect=effect,
+        element=element,
+        large=large,
+        segments=segments,
+        out=out,
+        store=store,
+    )
     if out:
-        paths = {name: out.with_suffix(f".{name}{out.suffix}") if name else out for name in (*tables, "effects")}
-        # An earlier run's effects would pass for this run's, so they are emptied.
-        texts = {paths["effects"]: [""]} if paths["effects"].exists() else {}
-        write_together(texts | {paths[name]: [to_tsv(own)] for name, own in tables.items()}, [Path(table)])
-        print(f"Wrote {out}, and beside it: {', '.join(filter(None, tables))}.")
+        beside = "pairs, thresholds" if result.effects is None else "pairs, thresholds, effects"
+        print(f"Wrote {out}, and beside it: {beside}.")
         return
-    write_table(None, tables[""])
-    if source:
-        name = name or name_from(source.name)
-        manifest = Manifest(
-            "labelled", name, Credit(f"Saved from {source.name}"), "user", assembly or None, source.checksum()
-        )
-        say(f"Added {sets.save_labelled(opened, name, manifest, labelled, overwrite=replace).name}.")
+    # Not by `print_table`, which would add the column of p-values a second time.
+    print(header_line(result.by_score.columns) + tsv_lines(result.by_score), end="")
+    # Saved only now, so that a name that is taken does not keep the results from showing.
+    if not result.name:
+        say(f"Added {result.save(name, replace=replace)}.")
 
 
 @app.command()
@@ -121,24 +108,18 @@ def coverage(
     store: StoreOption = None,
 ) -> None:
     """The share of elements' bases that reach each score, against the share of all noncoding bases."""
-    from conatlas.pipeline.io.source import Source
-    from conatlas.pipeline.scores.tracks import coverage_curves
+    from conatlas.api.scores.tracks import score_coverage
 
-    opened, paths = ready_store(store), [elements, informative, exclude]
-    with output(out, filter(None, paths)) as file:
-        beds = [Source.open(path) if path else None for path in paths]
-        table, background = coverage_curves(opened, [opened.get(name, "scores") for name in scores], *beds)
-        say(f"Background: {background}.")
-        write_table(file, table)
+    result = score_coverage(scores, elements=elements, informative=informative, exclude=exclude, out=out, store=store)
+    if out is None:
+        print_table(result.table)
 
 
 @app.command()
 def blockiness(scores: Names, out: Printed = None, store: StoreOption = None) -> None:
     """The lengths of each score's segments of one value, and the share of its commonest values."""
-    import pandas as pd
+    from conatlas.api.scores.tracks import score_blockiness
 
-    from conatlas.pipeline.scores import tracks
-
-    opened = ready_store(store)
-    with output(out, []) as file:
-        write_table(file, pd.DataFrame([tracks.blockiness(opened.get(name, "scores")) for name in scores]))
+    result = score_blockiness(scores, out=out, store=store)
+    if out is None:
+        print_table(result.table)

@@ -1,16 +1,18 @@
 """The Scores page's controls."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from dash import Dash, Input, Output, ctx, no_update
 
+from conatlas.api.scores.sections.selection import cell_types, stored_fits
 from conatlas.callbacks import choices, uploads, views
 from conatlas.callbacks.scores import stored, variants
+from conatlas.callbacks.scores.variants import ROLE_CONTROLS
 from conatlas.callbacks.site import Site
 from conatlas.components.pages import scores as layout
-from conatlas.components.pages.controls import Form, View, options
-from conatlas.data import queries
+from conatlas.components.pages.controls import Form, Options, View, options
 from conatlas.data.errors import InputError
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
@@ -21,85 +23,108 @@ TABS = {
     "tracks": stored.tracks,
     "selection": stored.selection,
 }
+CONTROLS = (*variants.CONTROLS, "tab", "tracks", "elements", "informative", "fit", "cell")
 PUBLISHED_SET = "clinvar-common"
-ROLES = [f"role_{role}" for role in layout.ROLES]
 # What was chosen for one set of variants, or one file, says nothing of the next.
-PER_SET: View = {
+RESET_FOR_NEW_SET: View = {
     "scores": [],
     "match": [],
     "stored": [],
     "segments": None,
     "positive": "",
     "negative": "",
-    **dict.fromkeys(ROLES),
+    **dict.fromkeys(ROLE_CONTROLS),
 }
 
 
 def page(site: Site, visit: views.Visit) -> list[Any]:
-    view, store = visit.view(layout.VIEW), site.store
+    """The layout. Unless the link names a set, it opens on ClinVar's if that was fetched, else on the first."""
+    view = visit.view(layout.VIEW)
+    store = site.store
     offered = {
         "sets": choices.datasets(store, "labelled"),
         "tracks": choices.datasets(store, "scores"),
-        "fits": options({own.name: own.title for own in stored.fits(store)}),
+        "fits": options({dataset.name: dataset.title for dataset in stored_fits(store)}),
         "assemblies": choices.assemblies(store),
     }
-    view["tab"] = view["tab"] if view["tab"] in TABS else layout.VIEW["tab"]
-    view["set"] = view["set"] or PUBLISHED_SET * store.exists(PUBLISHED_SET)
-    for key, own in (("set", "sets"), ("fit", "fits")):
-        view[key] = view[key] or next((option["value"] for option in offered[own]), "")
+    if view["tab"] not in TABS:
+        view["tab"] = layout.VIEW["tab"]
+    if not view["set"]:
+        view["set"] = PUBLISHED_SET if store.exists(PUBLISHED_SET) else _first_value(offered["sets"])
+    if not view["fit"]:
+        view["fit"] = _first_value(offered["fits"])
     return layout.layout(Form("scores", view, MAX_FILE_BYTES), offered)
 
 
-def _offers(site: Site, view: View) -> dict[str, Any]:
-    """What the pickers hold. Where the set cannot be read, the panel says why."""
-    found: dict[str, Any] = {"roles": dict.fromkeys(ROLES, ([], "")), "names": [[], []], "labelled": True}
-    try:
-        if view["file"]:
+def _first_value(offered: Options) -> str:
+    return offered[0]["value"] if offered else ""
+
+
+def _role_pickers(site: Site, view: View) -> dict[str, tuple[Options, str]]:
+    """For each role: the upload's columns, and as a placeholder the one that has the role."""
+    if view["file"]:
+        with suppress(InputError):  # the panel says why
             table, roles = variants.upload(site, view)
             columns = options(choices.column_options(table))
             taken = {f"role_{role}": table.label(column) for role, column in roles.items()}
-            found["roles"] = {key: (columns, taken.get(key, "(none)")) for key in ROLES}
-        whole = variants.whole_set(site, view)
-        found["names"] = [list(whole.scores), [*whole.scores, *view["stored"]]]
-        found["labelled"] = whole.has("label") or view["tab"] == "effects"
-    except InputError:
-        pass
-    return found
+            return {control: (columns, taken.get(control, "(none)")) for control in ROLE_CONTROLS}
+    return dict.fromkeys(ROLE_CONTROLS, ([], ""))
+
+
+def _score_pickers(site: Site, view: View) -> dict[str, Any]:
+    """The scores to choose from, and whether the size of a large effect is asked for."""
+    try:
+        labelled = variants.whole_set(site, view)
+    except InputError:  # the panel says why
+        return {"scores": [], "segments": [], "hide_large": True}
+    return {
+        "scores": list(labelled.scores),
+        "segments": [*labelled.scores, *view["stored"]],
+        "hide_large": labelled.has("label") or view["tab"] == "effects",
+    }
 
 
 def register(app: Dash, site: Site) -> None:
+    """One callback draws the open tab and fills the pickers that depend on the set."""
     views.remember(app, "scores", layout.VIEW, [*variants.READING, "assembly", "elements", "informative"])
-    for key in ("file", "elements", "informative"):
-        uploads.register_zone(app, site, f"scores-{key}")
+    for zone in ("file", "elements", "informative"):
+        uploads.register_zone(app, site, f"scores-{zone}")
     app.clientside_callback(
         f"(tab) => {json.dumps(list(layout.SHOWN.values()))}.map((tabs) => !tabs.includes(tab))",
-        [Output(f"scores-ask-{key}", "hidden") for key in layout.SHOWN],
+        [Output(f"scores-ask-{group}", "hidden") for group in layout.SHOWN],
         Input("scores-tab", "value"),
     )
-    controls = (*variants.CONTROLS, "tab", "tracks", "elements", "informative", "fit", "cell")
 
     @app.callback(
         output={
             "panel": Output("scores-view", "children"),
-            "values": views.wires(Output, "scores", PER_SET),
-            "roles": {key: (Output(f"scores-{key}", "data"), Output(f"scores-{key}", "placeholder")) for key in ROLES},
-            "names": [Output(f"scores-{key}", "data") for key in ("scores", "segments")],
-            "labelled": Output("scores-ask-large", "hidden"),
-            "stored": Output("scores-columns", "hidden"),
-            "uploaded": Output("scores-set", "disabled"),
-            "cells": (Output("scores-cell", "data"), Output("scores-ask-cell", "hidden")),
+            "values": views.wires(Output, "scores", RESET_FOR_NEW_SET),
+            "roles": {
+                control: (Output(f"scores-{control}", "data"), Output(f"scores-{control}", "placeholder"))
+                for control in ROLE_CONTROLS
+            },
+            "scores": Output("scores-scores", "data"),
+            "segments": Output("scores-segments", "data"),
+            "hide_large": Output("scores-ask-large", "hidden"),
+            "hide_columns": Output("scores-columns", "hidden"),
+            "disable_set": Output("scores-set", "disabled"),
+            "cells": Output("scores-cell", "data"),
+            "hide_cells": Output("scores-ask-cell", "hidden"),
         },
-        inputs={"view": views.wires(Input, "scores", controls)},
+        inputs={"view": views.wires(Input, "scores", CONTROLS)},
     )
     def draw(view: View) -> dict[str, Any]:
-        changes = PER_SET if ctx.triggered_id in ("scores-set", "scores-file") else {}
-        view = {**view, **changes}
-        fits = [own for own in stored.fits(site.store) if own.name == view["fit"]]
-        cells = [cell for own in fits for cell in queries.table(own, "classes")["cell"].unique() if cell]
-        return _offers(site, view) | {
-            "panel": site.render(TABS[view["tab"]](site, view), upload=(view["file"] or {}).get("token", "")),
-            "values": {key: changes.get(key, no_update) for key in PER_SET},
-            "stored": not view["file"],
-            "uploaded": bool(view["file"]),
-            "cells": (cells, not cells),
+        reset = RESET_FOR_NEW_SET if ctx.triggered_id in ("scores-set", "scores-file") else {}
+        view = {**view, **reset}
+        receipt = view["file"] or {}
+        cells = cell_types(site.store, view["fit"])
+        return {
+            "roles": _role_pickers(site, view),
+            **_score_pickers(site, view),
+            "panel": site.render(TABS[view["tab"]](site, view), upload=receipt.get("token", "")),
+            "values": {control: reset.get(control, no_update) for control in RESET_FOR_NEW_SET},
+            "hide_columns": not receipt,
+            "disable_set": bool(receipt),
+            "cells": cells,
+            "hide_cells": not cells,
         }

@@ -10,42 +10,55 @@ from conatlas.components.figures.scores import DIAGONAL
 from conatlas.components.text import plain
 from conatlas.components.theme import MATCHED, PLAIN
 
-KINDS = {"Reliable": MATCHED, "Flagged as unreliable": PLAIN}
+RELIABLE = "Reliable"
+FLAGGED = "Flagged as unreliable"
+COLOURS = {RELIABLE: MATCHED, FLAGGED: PLAIN}
+MOST_LABELS = 25
 
 
-def _kinds(flags: pd.Series) -> np.ndarray:
-    return np.where(flags == "", *KINDS)
+def _reliability(flags: pd.Series) -> np.ndarray:
+    return np.where(flags == "", RELIABLE, FLAGGED)
 
 
-def by_class(table: pd.DataFrame, title: str, measure: str, method: str, about: About) -> Chart:
+def _note(value: float, sites: float, flag: str) -> str:
+    note = f"{value:.3f}; {sites:,.0f} sites"
+    return f"{note}; {flag}" if flag else note
+
+
+def by_class(classes: pd.DataFrame, method: str, about: About, *, title: str, measure: str) -> Chart:
     """Rows of class, sites, flag, value, low and high."""
-    rows = table.assign(label=table["class"], **{"class": _kinds(table["flag"])})
-    rows["colour"] = rows["class"].map(KINDS)
-    rows["note"] = [
-        f"{row.value:.3f}; {row.sites:,.0f} sites" + f"; {row.flag}" * bool(row.flag) for row in rows.itertuples()
-    ]
+    rows = classes.assign(label=classes["class"])
+    rows["class"] = _reliability(classes["flag"])  # to `estimate_rows`, a class is a colour
+    rows["colour"] = rows["class"].map(COLOURS)
+    rows["note"] = [_note(row.value, row.sites, row.flag) for row in rows.itertuples()]
     data, layout = estimate_rows(rows, f"{measure}, with 95% interval", bars=False, null=0)
-    data += [key(name, KINDS[name], "circle") for name in rows["class"].unique()]
-    layout["showlegend"] = bool((table["flag"] != "").any())
-    return Chart("classes", title, method, about, data, layout, table, rows_height(len(rows) + 1, rows["label"]), True)
+    data += [key(reliability, COLOURS[reliability], "circle") for reliability in rows["class"].unique()]
+    layout["showlegend"] = bool((classes["flag"] != "").any())
+    height = rows_height(len(rows) + 1, rows["label"])
+    return Chart("classes", title, method, about, data, layout, classes, height=height, wide=True)
 
 
-def against_divergence(table: pd.DataFrame, method: str, about: About) -> Chart:
+def against_divergence(classes: pd.DataFrame, method: str, about: About) -> Chart:
     """Rows of class and flag, with rho and score, each with its interval."""
     data = []
-    for name, own in table.groupby(_kinds(table["flag"])):
-        errors = {
-            f"error_{side}": whiskers(own[column], own[f"{column}_low"], own[f"{column}_high"], KINDS[name])
-            for side, column in (("x", "rho"), ("y", "score"))
+    for reliability, rows in classes.groupby(_reliability(classes["flag"])):
+        colour = COLOURS[reliability]
+        points = {
+            "x": rows["rho"],
+            "y": rows["score"],
+            "text": [plain(name, 120) for name in rows["class"]],
+            "error_x": whiskers(rows["rho"], rows["rho_low"], rows["rho_high"], colour),
+            "error_y": whiskers(rows["score"], rows["score_low"], rows["score_high"], colour),
+            "hoverinfo": "text+x+y",
         }
-        points = {"x": own["rho"], "y": own["score"], "text": [plain(label, 120) for label in own["class"]]}
-        data.append(key(name, KINDS[name], "circle") | points | errors | {"hoverinfo": "text+x+y"})
+        data.append(key(reliability, colour, "circle") | points)
     layout = {
         "xaxis": axis("fitCons: ρ, from polymorphism and divergence", range=[-0.05, 1.02]),
-        "yaxis": axis("fitConsD: from divergence alone", range=[min(0, table["score"].min()) - 0.08, 1.02]),
+        "yaxis": axis("fitConsD: from divergence alone", range=[min(0, classes["score"].min()) - 0.08, 1.02]),
         "shapes": [DIAGONAL],
         "showlegend": len(data) > 1,
     }
-    largest = table.nlargest(25, "sites")
-    labels = [{"x": x, "y": y, "text": plain(name, 30)} for name, x, y in largest[["class", "rho", "score"]].to_numpy()]
-    return Chart("divergence", "fitCons against fitConsD", method, about, data, layout, table, 440, True, labels)
+    largest = classes.nlargest(MOST_LABELS, "sites")[["class", "rho", "score"]]
+    labels = [{"x": rho, "y": score, "text": plain(name, 30)} for name, rho, score in largest.to_numpy()]
+    title = "fitCons against fitConsD"
+    return Chart("divergence", title, method, about, data, layout, classes, height=440, wide=True, labels=labels)

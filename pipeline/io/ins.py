@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,34 +14,10 @@ from conatlas.pipeline.stats.insight import Betas, Sites
 
 KINDS = {"m": insight.MONOMORPHIC, "l": insight.LOW, "h": insight.HIGH}
 LEAST_RATE = 1e-5  # INSIGHT raises a lower theta or lambda to this
-
-
-@cache
-def _site(cells: tuple[str, ...], samples: int) -> tuple[int, float, float, float]:
-    """Kind, p, q and Watterson's a. Without a `samples` line, each site begins with its own."""
-    if cells[0].isdecimal():
-        samples, cells = int(cells[0]), cells[1:]
-    kind, p, q = KINDS[cells[0]], *map(float, (*cells[1:], "0")[:2])
-    if len(cells) != 2 + (kind != insight.MONOMORPHIC) or samples < 2 or not (min(p, q) >= 0 and p + q <= 1 + 1e-6):
-        raise ValueError
-    return kind, p, q, insight.watterson(samples)
-
-
-def _block(cells: list[str]) -> tuple[float, float]:
-    named = dict(zip(cells[2::2], map(float, cells[3::2]), strict=True))
-    if not (0 <= named["theta"] < 1 and 0 <= named["lambda"] <= 0.75):
-        raise ValueError
-    return max(named["theta"], LEAST_RATE), max(named["lambda"], LEAST_RATE)
-
-
-def _betas(cells: list[str]) -> Betas:
-    first, second, third = map(float, cells[1:])
-    if not (min(first, second, third) >= 0 and abs(first + second + third - 1) <= 1e-5):
-        raise ValueError
-    return first, second, third
-
-
-FORMS = {
+SATURATED_DIVERGENCE = 0.75  # that of unrelated sequences
+POSTERIOR_TOLERANCE = 1e-6
+BETA_TOLERANCE = 1e-5
+LINE_FORMS = {
     "samples": "samples N",
     "block": "block NAME theta X lambda Y, with rates from 0 to below 1",
     "site": "site NAME M P or site NAME L|H P Q, below a block and a samples line; P + Q is at most 1",
@@ -48,32 +25,79 @@ FORMS = {
 }
 
 
+class _Block(NamedTuple):
+    theta: float
+    divergence: float  # lambda
+
+
 def read_ins(path: Path) -> tuple[Sites, Betas | None]:
+    """One class's sites, with like ones counted together, and its betas if the file has a `beta` line."""
+    try:
+        counts, betas = _count_sites(path)
+    finally:
+        _site.cache_clear()
+    if not counts:
+        raise InputError("has no site line, so its class is empty. Leave it out.", path.name)
+    sites = Sites(*np.array([(*site, count) for site, count in counts.items()]).T)
+    if sites.t.max() >= 1:
+        raise InputError("has a theta so high that every site would vary. Give it per site.", path.name)
+    return sites, betas
+
+
+def _count_sites(path: Path) -> tuple[Counter[tuple[float, ...]], Betas | None]:
     counts: Counter[tuple[float, ...]] = Counter()
-    samples, block, betas = 0, None, None
+    samples = 0
+    block = None
+    betas = None
     with path.open("rb") as file:
         for line, text in numbered_lines(file, path.name):
-            if not (cells := text.lower().split()) or cells[0].startswith(("#", "```")):
+            cells = text.lower().split()
+            if not cells or cells[0].startswith(("#", "```")):
                 continue
+            keyword = cells[0]
             try:
-                if cells[0] == "site" and block:
-                    kind, p, q, a = _site(tuple(cells[2:]), samples)
-                    counts[kind, p, q, a * block[0], block[1]] += 1
-                elif cells[0] == "block":
+                if keyword == "site" and block:
+                    kind, p, q, watterson = _site(tuple(cells[2:]), samples)
+                    counts[kind, p, q, watterson * block.theta, block.divergence] += 1
+                elif keyword == "block":
                     block = _block(cells)
-                elif cells[0] == "samples":
+                elif keyword == "samples":
                     samples = int(cells[1])
-                elif cells[0] == "beta" and betas in (None, _betas(cells)):
+                elif keyword == "beta" and betas in (None, _betas(cells)):
                     betas = _betas(cells)
                 else:
                     raise ValueError
             except (ValueError, KeyError, IndexError, OverflowError) as error:
-                form = FORMS.get(cells[0], "a samples, block, site or beta line")
+                form = LINE_FORMS.get(keyword, "a samples, block, site or beta line")
                 raise InputError(f"cannot be read. It should be: {form}.", path.name, line) from error
-    _site.cache_clear()
-    if not counts:
-        raise InputError("has no site line, so its class is empty. Leave it out.", path.name)
-    sites = Sites(*np.array([(*key, count) for key, count in counts.items()]).T)
-    if sites.t.max() >= 1:
-        raise InputError("has a theta so high that every site would vary. Give it per site.", path.name)
-    return sites, betas
+    return counts, betas
+
+
+@cache
+def _site(cells: tuple[str, ...], samples: int) -> tuple[int, float, float, float]:
+    """Kind, p, q and Watterson's a. Without a `samples` line, each site begins with its number of samples."""
+    if cells[0].isdecimal():
+        samples = int(cells[0])
+        cells = cells[1:]
+    code, *posteriors = cells
+    kind = KINDS[code]
+    if kind == insight.MONOMORPHIC:
+        posteriors.append("0")  # it has no minor allele
+    p, q = map(float, posteriors)
+    if samples < 2 or not (min(p, q) >= 0 and p + q <= 1 + POSTERIOR_TOLERANCE):
+        raise ValueError
+    return kind, p, q, insight.watterson(samples)
+
+
+def _block(cells: list[str]) -> _Block:
+    rates = dict(zip(cells[2::2], map(float, cells[3::2]), strict=True))
+    if not (0 <= rates["theta"] < 1 and 0 <= rates["lambda"] <= SATURATED_DIVERGENCE):
+        raise ValueError
+    return _Block(max(rates["theta"], LEAST_RATE), max(rates["lambda"], LEAST_RATE))
+
+
+def _betas(cells: list[str]) -> Betas:
+    rare, intermediate, common = map(float, cells[1:])
+    if not (min(rare, intermediate, common) >= 0 and abs(rare + intermediate + common - 1) <= BETA_TOLERANCE):
+        raise ValueError
+    return rare, intermediate, common

@@ -15,74 +15,78 @@ from conatlas.data.messages import hint
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import on_assembly
-from conatlas.pipeline.core.cells import per_distinct
-from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.genome.variants.sites import check_letters
 from conatlas.pipeline.scores.lookup import letter_checks, variant_scores
 
 MOST_SCORES = 12
-COLUMNS = [column.name for column in SCHEMAS["labelled"]["variants"].columns]
+VARIANT_COLUMNS = [column.name for column in SCHEMAS["labelled"]["variants"].columns if column.name != "row"]
 
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
+    """A set of variants to judge scores on. Its two tables have the same rows."""
+
     title: str
-    variants: pd.DataFrame  # as the store's table, without `row`
+    variants: pd.DataFrame  # VARIANT_COLUMNS
     scores: pd.DataFrame  # a column for each
     flag: str = ""  # such as "Simulated positives"
     tracks: Mapping[str, Dataset] = field(default_factory=dict)  # the scores that came from the store
     notes: tuple[str, ...] = ()  # on what was left out in reading its file
 
     def has(self, role: str) -> bool:
+        """Whether any variant has a value in this column, such as `label` or `effect`."""
         return bool(self.variants[role].notna().any())
 
     def only(self, names: Sequence[str]) -> "Labelled":
-        if strangers := [name for name in names if name not in self.scores]:
-            raise InputError(f"has no score {some(strangers)}. It has: {some(self.scores, 30)}.", self.title)
-        if not 0 < len(chosen := list(dict.fromkeys(names))) <= MOST_SCORES:
-            raise InputError(
-                f"Choose 1 to {MOST_SCORES} scores{hint('score')}. The columns are: {some(self.scores, 30)}."
-            )
+        """The same variants with just these scores, of which there must be 1 to MOST_SCORES."""
+        available = some(self.scores, 30)
+        unknown = [name for name in names if name not in self.scores]
+        if unknown:
+            raise InputError(f"has no score {some(unknown)}. It has: {available}.", self.title)
+        chosen = list(dict.fromkeys(names))
+        if not 0 < len(chosen) <= MOST_SCORES:
+            raise InputError(f"Choose 1 to {MOST_SCORES} scores{hint('score')}. The columns are: {available}.")
         return replace(self, scores=self.scores[chosen])
 
 
 def with_stored(labelled: Labelled, store: Store, names: Sequence[str], assembly: str) -> Labelled:
-    """With these stored scores looked up, under their names."""
+    """The set with these stored scores looked up and added under their names. `assembly` is the variants'."""
     if not names:
         return labelled
-    scores, tracks = labelled.scores.copy(deep=False), dict(labelled.tracks)
+    scores = labelled.scores.copy(deep=False)
+    tracks = dict(labelled.tracks)
     sites = labelled.variants.assign(**labelled.variants[["chrom", "ref", "alt"]].astype("str").fillna(""))
     for name in names:
         dataset = store.get(name, "scores")
         if not assembly or not on_assembly([dataset], assembly):
-            own = dataset.manifest.assembly
             raise InputError(
-                f"“{name}” is of {own}. To look it up, the variants' assembly must be that{hint('assembly')}."
+                f"“{name}” is of {dataset.manifest.assembly}. "
+                f"To look it up, the variants' assembly must be that{hint('assembly')}."
             )
         found = variant_scores(dataset, sites)
         check_letters(letter_checks(found), dataset, labelled.title)
-        scores[name], tracks[name] = found["score"].astype(float), dataset
+        scores[name] = found["score"].astype(float)
+        tracks[name] = dataset
     return replace(labelled, scores=scores, tracks=tracks)
 
 
 def save_labelled(store: Store, name: str, manifest: Manifest, labelled: Labelled, *, overwrite: bool) -> Dataset:
-    long = labelled.scores.reset_index(names="_row").melt("_row", var_name="_name", value_name="_value")
+    """Store the set, with its scores in long form: a row for each variant and score that has a value."""
+    # The underscores keep these names apart from a user's score called `row` or `value`.
+    long_form = labelled.scores.reset_index(names="_row").melt("_row", var_name="_name", value_name="_value")
     tables = {
         "variants": labelled.variants.assign(row=np.arange(len(labelled.variants))),
-        "scores": long.set_axis(["row", "score", "value"], axis=1).dropna(),
+        "scores": long_form.set_axis(["row", "score", "value"], axis=1).dropna(),
     }
-    return store.put(
-        name, replace(manifest, parameters=manifest.parameters | {"flag": labelled.flag}), tables, replace=overwrite
-    )
+    manifest = replace(manifest, parameters=manifest.parameters | {"flag": labelled.flag})
+    return store.put(name, manifest, tables, replace=overwrite)
 
 
 @lru_cache(maxsize=4)
 def load_labelled(dataset: Dataset) -> Labelled:
-    variants, long = queries.table(dataset, "variants").set_index("row"), queries.table(dataset, "scores")
-    scores = long.pivot(index="row", columns="score", values="value").reindex(variants.index)[long["score"].unique()]
-    return Labelled(dataset.title, variants, scores.rename_axis(columns=None), dataset.manifest.parameters["flag"])
-
-
-def locality(variants: pd.DataFrame) -> pd.Series:
-    chrom = per_distinct(variants["chrom"].astype("str").fillna(""), sequence_key)
-    return variants.groupby([chrom, variants["start"] // 10**6], dropna=False).ngroup()
+    """A stored set, with its scores in their first order. The result is cached, so do not change it."""
+    variants = queries.table(dataset, "variants").set_index("row")
+    long_form = queries.table(dataset, "scores")
+    scores = long_form.pivot(index="row", columns="score", values="value")
+    scores = scores.reindex(variants.index)[long_form["score"].unique()].rename_axis(columns=None)
+    return Labelled(dataset.title, variants, scores, flag=dataset.manifest.parameters["flag"])

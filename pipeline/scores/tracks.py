@@ -1,129 +1,184 @@
-"""A stored score as a track: how blocky it is, and how well it covers some elements."""
+"""A score as a genome track: its runs of bases, stored with the bins and tallies that describe them."""
 
-import io
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
-from conatlas.data.messages import hint
-from conatlas.data.store import Store
-from conatlas.pipeline.core.assemblies import on_assembly
-from conatlas.pipeline.core.cells import per_distinct
-from conatlas.pipeline.core.chromosomes import sequence_key
-from conatlas.pipeline.core.intervals import NOWHERE, Intervals, clipped, corners, inside, merged
-from conatlas.pipeline.genome.annotation_sets import regions_for
-from conatlas.pipeline.genome.genes.models import gene_models
-from conatlas.pipeline.io.source import Source
-from conatlas.pipeline.scores.lookup import every_run
-from conatlas.pipeline.scores.saving import add_up
+from conatlas.data.manifest import Manifest
+from conatlas.data.positional import chromosome_writer
+from conatlas.data.schemas import SCHEMAS
+from conatlas.data.store import ROW_GROUP, Draft, Store
+from conatlas.pipeline.core.intervals import corners
 
-CURVE_POINTS, PROMOTER = 500, 500
-
-
-def blockiness(dataset: Dataset) -> dict[str, object]:
-    """Of segments of one value (Cooper et al. 2014). Those of the N50 length or more hold half of the bases."""
-    length, count = queries.table(dataset, "lengths")[["length", "segments"]].to_numpy().T
-    values, bases = queries.table(dataset, "values").sort_values("bases", ascending=False), length @ count
-    middles = np.searchsorted(count.cumsum(), [(count.sum() - 1) // 2, count.sum() // 2], "right")
-    return {
-        "score": dataset.name,
-        "segments": count.sum(),
-        "bases": bases,
-        "median_length": length[middles].mean(),
-        "mean_length": bases / count.sum(),
-        "n50": length[::-1][np.searchsorted((length * count)[::-1].cumsum(), bases / 2)],
-        "distinct_values": len(values),
-        **{f"share_top{top}": values["bases"].iloc[:top].sum() / bases for top in (1, 2, 10)},
-    }
+BIN = 1000  # bases
+MOST_PARTS = 50  # partial tallies are added up when there are this many, to bound the memory
+TABLES = SCHEMAS["scores"]
+PARQUET_OPTIONS = {
+    "column_encoding": dict.fromkeys(("start", "end"), "DELTA_BINARY_PACKED"),
+    "use_dictionary": ["chrom", "ref", "alt", "score", "raw"],
+    "write_statistics": ["start", "end"],
+}
 
 
-def length_shares(dataset: Dataset) -> pd.DataFrame:
-    """At some lengths, the share of the bases in segments at least that long."""
-    length, count = queries.table(dataset, "lengths")[["length", "segments"]].to_numpy().T
-    share = (length * count)[::-1].cumsum()[::-1] / (length @ count)
-    at = np.unique(np.searchsorted(length, np.geomspace(1, length[-1], CURVE_POINTS)).clip(max=len(length) - 1))
-    return pd.DataFrame({"score": dataset.name, "length": length[at], "share": share[at]})
+class Runs(NamedTuple):
+    """Stretches of one chromosome that each have one value. They are sorted and do not overlap."""
+
+    start: np.ndarray
+    end: np.ndarray
+    value: np.ndarray
 
 
-def both(first: Intervals, second: Intervals, *, keep_second: bool = True) -> Intervals:
-    """The bases of the first that are in the second, or that are not."""
-    found = {}
-    for key, own in first.items():
-        other = second.get(key, NOWHERE)
-        edges = np.unique(np.r_[own.ravel(), other.ravel()])
-        kept = inside(edges[:-1], own) & (inside(edges[:-1], other) == keep_second)
-        found[key] = np.column_stack([edges[:-1], edges[1:]])[kept]
-    return found
+NO_RUNS = Runs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
 
 
-def _overlap(start: np.ndarray, end: np.ndarray, intervals: np.ndarray) -> np.ndarray:
-    if not len(own := clipped(intervals, start[0], end[-1])):
-        return np.zeros(len(start))
-    at, before = corners(own)
-    return np.interp(end, at, before) - np.interp(start, at, before)
+def per_position(rows: pd.DataFrame) -> Runs:
+    """Stored rows as runs. A score by allele gives each base the highest of its substitutions."""
+    if "alt" not in rows or rows["alt"].isna().all():
+        return Runs(rows["start"].to_numpy(), rows["end"].to_numpy(), rows["score"].to_numpy())
+    snvs = rows[(rows["ref"].str.len() == 1) & (rows["alt"].str.len() == 1)]
+    if snvs.empty:
+        return NO_RUNS
+    start = snvs["start"].to_numpy()
+    first_alleles = np.flatnonzero(np.diff(start, prepend=-1))
+    highest = np.maximum.reduceat(snvs["score"].to_numpy(), first_alleles)
+    return Runs(start[first_alleles], start[first_alleles] + 1, highest)
 
 
-def element_coverage(dataset: Dataset, elements: Intervals, excluded: Intervals) -> pd.DataFrame:
-    """From the top score down: the share of the elements' bases, and of all bases, that score as high.
+def binned(runs: Runs, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The number of scored bases between each two edges, and the sum of their scores."""
+    if not len(runs.start):
+        return np.zeros(len(edges) - 1, np.int64), np.zeros(len(edges) - 1)
+    intervals = np.column_stack([runs.start, runs.end])
+    bases = np.diff(np.interp(edges, *corners(intervals)))
+    total = np.diff(np.interp(edges, *corners(intervals, runs.value.astype(float))))
+    return np.rint(bases).astype(np.int64), total
 
-    Both leave out the `excluded` bases and those without a score. Tied bases enter together.
+
+def add_up(parts: list[pd.Series]) -> pd.Series:
+    """The sum of partial tallies, matched by their index."""
+    return pd.concat(parts).groupby(level=0).sum()
+
+
+@dataclass
+class _Tallies:
+    """Bases by value, and segments by length. A segment is a stretch of touching bases with one value."""
+
+    bases_by_value: list[pd.Series] = field(default_factory=list)
+    segments_by_length: Counter[int] = field(default_factory=Counter)
+    open_segment: Runs = NO_RUNS  # the next runs may lengthen it
+
+    def add(self, runs: Runs) -> None:
+        self.bases_by_value.append(pd.Series(runs.end - runs.start, index=runs.value).groupby(level=0).sum())
+        if len(self.bases_by_value) >= MOST_PARTS:
+            self.bases_by_value = [add_up(self.bases_by_value)]
+
+        start, end, value = (np.r_[earlier, later] for earlier, later in zip(self.open_segment, runs, strict=True))
+        first_runs = np.flatnonzero(np.r_[True, (start[1:] != end[:-1]) | (value[1:] != value[:-1])])
+        lengths, counts = np.unique(end[first_runs[1:] - 1] - start[first_runs[:-1]], return_counts=True)
+        self.segments_by_length.update(dict(zip(lengths.tolist(), counts.tolist(), strict=True)))
+        self.open_segment = Runs(start[first_runs[-1:]], end[-1:], value[-1:])
+
+    def end_chromosome(self) -> None:
+        self.segments_by_length.update((self.open_segment.end - self.open_segment.start).tolist())
+        self.open_segment = NO_RUNS
+
+    def values_table(self) -> pd.DataFrame:
+        return add_up(self.bases_by_value).rename("bases").rename_axis("score").reset_index()
+
+    def lengths_table(self) -> pd.DataFrame:
+        return pd.Series(self.segments_by_length, name="segments").sort_index().rename_axis("length").reset_index()
+
+
+def save_scores(
+    store: Store,
+    name: str,
+    manifest: Manifest,
+    frames: Iterable[pd.DataFrame],
+    *,
+    sizes: pd.Series | None = None,
+    overwrite: bool,
+) -> Dataset:
+    """Stream a score into the store. `sizes` are the sequences' lengths, where they are known.
+
+    `frames` are sorted, each of one chromosome: chrom, start, end and score; and ref, alt and raw if by allele.
     """
-    elements, parts = both(elements, excluded, keep_second=False), list[pd.DataFrame]()
-    for chrom, (start, end, value) in every_run(dataset):
-        if len(start):
-            inner, outer = (_overlap(start, end, own.get(sequence_key(chrom), NOWHERE)) for own in (elements, excluded))
-            parts.append(pd.DataFrame({"elements": inner, "background": end - start - outer}).groupby(value).sum())
-            parts = parts if len(parts) < 50 else [add_up(parts)]
-    counts = add_up(parts).sort_index(ascending=False).cumsum()
-    if not (total := counts.iloc[-1])["elements"]:
-        raise InputError(f"“{dataset.name}” scores no base of the elements. Check their assembly and sequences' names.")
-    shares = (counts / total).rename_axis("threshold").reset_index()
-    area = np.trapezoid(np.r_[0, shares["elements"]], np.r_[0, shares["background"]])
-    steps = shares["elements"] + shares["background"]
-    at = np.searchsorted(steps, np.linspace(0, 2, CURVE_POINTS)).clip(max=len(steps) - 1)
-    curve = shares.iloc[np.unique(np.r_[at, at - 1].clip(0))]
-    return curve.assign(score=dataset.name, area=area, element_bases=round(total["elements"]))
+    tallies = _Tallies()
+    file = next(iter(manifest.inputs), name)
+    parameters = dict(manifest.parameters)
+    filled = (frame for frame in frames if len(frame))
+    with store.draft(name, replace(manifest, parameters=parameters), replace=overwrite) as draft:
+        for chrom, chromosome_frames in groupby(filled, key=lambda frame: frame["chrom"].iloc[0]):
+            # The manifest is written last, so it can still learn this.
+            parameters["by_allele"] = _write_chromosome(draft, chrom, chromosome_frames, tallies, file)
+        if not tallies.bases_by_value:
+            raise InputError("holds no score of a base or a substitution. Choose a file that does.", file)
+        draft.write("values", tallies.values_table())
+        draft.write("lengths", tallies.lengths_table())
+        if sizes is not None:
+            draft.write("sequences", sizes.rename("size").rename_axis("chrom").reset_index())
+    return store.get(name, "scores")
 
 
-def _by_sequence(chrom: pd.Series, edges: np.ndarray) -> Intervals:
-    keys = per_distinct(chrom, sequence_key)
-    return {key: merged(edges[rows]) for key, rows in keys.groupby(keys).indices.items()}
+def _write_chromosome(draft: Draft, chrom: str, frames: Iterable[pd.DataFrame], tallies: _Tallies, file: str) -> bool:
+    """Write its scores and its bins, and add them to the tallies. Returns whether they are by allele."""
+    bins = []
+    previous_end = 0
+    with chromosome_writer(draft, "scores", chrom, **PARQUET_OPTIONS) as writer:
+        for rows in _row_groups(frames):
+            rows = _without_repeats(rows, previous_end, file)
+            previous_end = rows["end"].iloc[-1]
+            writer.write_table(TABLES["scores"].check(rows.reindex(columns=writer.schema.names)).cast(writer.schema))
+            runs = per_position(rows)
+            if len(runs.start):
+                tallies.add(runs)
+                bins.append(_bins(runs))
+    tallies.end_chromosome()
+    if bins:
+        table = add_up(bins).reset_index(names="start")
+        table = table.assign(end=table["start"] + BIN, chrom=chrom)
+        with chromosome_writer(draft, "bins", chrom) as writer:
+            writer.write_table(TABLES["bins"].check(table).cast(writer.schema))
+    return "alt" in rows
 
 
-def _coding_bases(store: Store, assembly: str) -> tuple[Intervals, str]:
-    for models in gene_models(store, assembly)[:1]:
-        table = queries.arrow_table(models, "transcripts")
-        edges, owners = pc.list_flatten(table["cds"]).to_numpy().reshape(-1, 2), pc.list_parent_indices(table["cds"])
-        found = _by_sequence(table["chrom"].take(owners[::2]).to_pandas(), edges)
-        return found, f"all scored bases outside the coding sequences of {models.title}"
-    return {}, "all scored bases"
+def _row_groups(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """One chromosome's rows in groups of about ROW_GROUP, which never part a position's alleles."""
+    waiting: list[pd.DataFrame] = []
+    for frame in frames:
+        waiting.append(frame)
+        if sum(map(len, waiting)) > ROW_GROUP:
+            rows = pd.concat(waiting, ignore_index=True)
+            cuts = np.unique(np.searchsorted(rows["start"], rows["start"].to_numpy()[::ROW_GROUP]))
+            yield from (rows.iloc[first:last] for first, last in pairwise(cuts))
+            waiting = [rows.iloc[cuts[-1] :]]
+    yield pd.concat(waiting, ignore_index=True)
 
 
-def _promoters(store: Store, assembly: str) -> Intervals:
-    for models in gene_models(store, assembly)[:1]:
-        table = queries.arrow_table(models, "transcripts").select(["chrom", "strand", "start", "end"]).to_pandas()
-        first = np.where(table["strand"] == "-", table["end"], table["start"] - PROMOTER)
-        return _by_sequence(table["chrom"], np.column_stack([first, first + PROMOTER]).clip(0))
-    raise InputError(f"For coverage, give the elements as a BED file of {assembly}{hint('elements')}.")
+def _without_repeats(rows: pd.DataFrame, previous_end: int, file: str) -> pd.DataFrame:
+    """Annotated CADD files repeat a variant, always with the same score. Two different scores are refused."""
+    if "alt" in rows:
+        variant = ["start", "ref", "alt"]
+        if rows.duplicated(variant).any():
+            rows = rows.drop_duplicates()
+        scored_twice = rows.duplicated(variant).to_numpy()
+    else:
+        if (np.diff(rows["start"]) == 0).any():
+            rows = rows.drop_duplicates()
+        scored_twice = rows["start"].to_numpy() < np.r_[previous_end, rows["end"].to_numpy()[:-1]]
+    if scored_twice.any():
+        position = f"{rows['chrom'].iloc[0]}:{rows['start'].to_numpy()[scored_twice][0] + 1:,}"
+        raise InputError(f"gives {position} two scores. Keep one, or merge the intervals that overlap.", file)
+    return rows.astype({"score": np.float32})
 
 
-def coverage_curves(store: Store, datasets: Sequence[Dataset], *beds: Source | None) -> tuple[pd.DataFrame, str]:
-    """From BEDs of the elements (else promoters), their informative positions and what to exclude.
-
-    Also says what the background is.
-    """
-    assembly = datasets[0].manifest.assembly or ""
-    if len(on_assembly(datasets, assembly)) < len(datasets):
-        raise InputError("These scores are of different assemblies, which one set of elements cannot fit.")
-    elements, informative, excluded = (
-        regions_for(datasets[0], bed.name, io.BytesIO(bed.unpacked())) if bed else None for bed in beds
-    )
-    elements = _promoters(store, assembly) if elements is None else elements
-    elements = elements if informative is None else both(elements, informative)
-    left_out, what = _coding_bases(store, assembly) if excluded is None else (excluded, "all scored bases not excluded")
-    return pd.concat([element_coverage(own, elements, left_out) for own in datasets], ignore_index=True), what
+def _bins(runs: Runs) -> pd.DataFrame:
+    edges = np.arange(runs.start[0] // BIN * BIN, runs.end[-1] + BIN, BIN)
+    bases, total = binned(runs, edges)
+    return pd.DataFrame({"bases": bases, "total": total}, index=edges[:-1])[bases > 0]

@@ -1,6 +1,6 @@
 """The depletion score of every possible substitution, and its rank among them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,52 +8,108 @@ import pandas as pd
 import pyarrow as pa
 
 from conatlas.data.alleles import OTHER
+from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
+from conatlas.data.manifest import Credit, Links, Manifest
+from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.states import runs
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.scores.depletion.features import Changes, Feature, is_coding
-from conatlas.pipeline.scores.depletion.training import INTERCEPT, Source
+from conatlas.pipeline.scores.depletion.model import INTERCEPT, ModelInputs
+from conatlas.pipeline.scores.tracks import save_scores
 
-STEPS, FARTHEST = 10_000, 50  # raw scores have four decimals, and stop there
+# Raw scores are counted in whole steps from -LARGEST_RAW, so that ranking a genome needs no sort.
+STEPS_PER_UNIT = 10_000
+LARGEST_RAW = 50
+STEP_OF_ZERO = STEPS_PER_UNIT * LARGEST_RAW
+STEP_TYPE = np.dtype(np.int32)
+PHRED_DECIMALS = 3
 
 
 def raw_scores(features: list[Feature], weights: pd.DataFrame) -> np.ndarray:
-    """The log odds of being simulated. `weights` is features x parts."""
-    if unknown := [name for own in features if not own.levels for name in own.columns if name not in weights.index]:
+    """The log odds of being simulated. `weights` is features x parts. A level that it lacks weighs nothing."""
+    unknown = [feature.name for feature in features if not feature.levels and feature.name not in weights.index]
+    if unknown:
         raise InputError(f"The model was not trained with {some(unknown)}. Train it again.")
-    scores = {}
-    for part, own in weights.items():
-        scores[part] = np.full(len(features[0].values), own[INTERCEPT])
-        for feature in features:
-            found = own.reindex(feature.columns, fill_value=0).to_numpy()
-            scores[part] += found[feature.values] if feature.levels else found[0] * feature.values
-    return scores["all"] if "all" in scores else np.where(is_coding(features), scores["coding"], scores["noncoding"])
+    if "all" in weights:
+        return _weighted_sum(features, weights["all"])
+    coding = _weighted_sum(features, weights["coding"])
+    noncoding = _weighted_sum(features, weights["noncoding"])
+    return np.where(is_coding(features), coding, noncoding)
 
 
-def _substitutions(reference: np.ndarray) -> Changes:
-    at, new = np.nonzero((reference[:, None] != np.arange(OTHER)) & (reference[:, None] < OTHER))
-    return Changes(at, reference[at].astype(np.int64), new)
+def _weighted_sum(features: list[Feature], weights: pd.Series) -> np.ndarray:
+    total = np.full(len(features[0].values), weights[INTERCEPT])
+    for feature in features:
+        if feature.levels:
+            total += weights.reindex(feature.columns, fill_value=0).to_numpy()[feature.values]
+        else:
+            total += weights[feature.name] * feature.values
+    return total
 
 
-def scored_rows(source: Source, weights: pd.DataFrame, scratch: Path, progress: Progress) -> Iterator[pd.DataFrame]:
-    """PHRED is -10 log10 of the share of all these substitutions that score as high or higher."""
-    chunks, counts = source.chunks(), np.zeros(2 * STEPS * FARTHEST + 1, np.int64)
-    by_part = weights.pivot(index="feature", columns="part", values="weight")
+def _every_substitution(reference: np.ndarray) -> Changes:
+    offsets, new = np.nonzero((reference[:, None] != np.arange(OTHER)) & (reference[:, None] < OTHER))
+    return Changes(offsets, reference[offsets].astype(np.int64), new)
+
+
+def scored_rows(
+    inputs: ModelInputs, weights: pd.DataFrame, scratch: Path, progress: Progress
+) -> Iterator[pd.DataFrame]:
+    """Chunk by chunk: chrom, start, end, ref, alt, the PHRED `score` and `raw`.
+
+    PHRED is -10 log10 of the fraction of all these substitutions that score as high or higher. So the raw scores
+    wait in a file in `scratch` until all are known.
+    """
+    chunks = inputs.chunks()
+    weights_by_part = weights.pivot(index="feature", columns="part", values="weight")
+    count_by_step = np.zeros(2 * STEP_OF_ZERO + 1, np.int64)
     with (scratch / "raw").open("w+b") as file:
-        for number, chunk in enumerate(chunks):
-            progress(number, 2 * len(chunks), "scores")
-            reference, sites = source.read(chunk)
-            raw = raw_scores(sites.features(_substitutions(reference)), by_part).clip(-FARTHEST, FARTHEST)
-            steps = np.rint(STEPS * (raw + FARTHEST)).astype(np.int32)
-            counts += np.bincount(steps, minlength=len(counts))
+        for done, chunk in enumerate(chunks):
+            progress(done, 2 * len(chunks), "scores")
+            reference, sites = inputs.read(chunk)
+            raw = raw_scores(sites.features(_every_substitution(reference)), weights_by_part)
+            steps = np.rint(STEPS_PER_UNIT * (raw.clip(-LARGEST_RAW, LARGEST_RAW) + LARGEST_RAW)).astype(STEP_TYPE)
+            count_by_step += np.bincount(steps, minlength=len(count_by_step))
             file.write(steps.tobytes())
-        phred = np.abs(-10 * np.log10(np.maximum(counts[::-1].cumsum()[::-1], 1) / counts.sum())).round(3)
+
+        phred_by_step = _phred(count_by_step)
         file.seek(0)
-        for number, chunk in enumerate(chunks, len(chunks)):
-            progress(number, 2 * len(chunks), "ranks")
-            at, old, new = _substitutions(chunk.letters(len(source.species))[0])
-            steps, start = np.frombuffer(file.read(4 * len(at)), np.int32), chunk.start + at
-            ref, alt = (pd.array(pa.array(list("ACGT")).take(own), "str") for own in (old, new))
-            scores = {"score": phred[steps], "raw": (steps - STEPS * FARTHEST) / STEPS}
+        for done, chunk in enumerate(chunks, start=len(chunks)):
+            progress(done, 2 * len(chunks), "ranks")
+            reference = chunk.letters(len(inputs.species))[0]
+            changes = _every_substitution(reference)
+            steps = np.frombuffer(file.read(STEP_TYPE.itemsize * len(changes.offsets)), STEP_TYPE)
+            start = chunk.start + changes.offsets
             yield pd.DataFrame(
-                {"chrom": chunk.chrom, "start": start, "end": start + 1, "ref": ref, "alt": alt, **scores}
+                {
+                    "chrom": chunk.chrom,
+                    "start": start,
+                    "end": start + 1,
+                    "ref": _spelled(changes.old),
+                    "alt": _spelled(changes.new),
+                    "score": phred_by_step[steps],
+                    "raw": (steps - STEP_OF_ZERO) / STEPS_PER_UNIT,
+                }
             )
+
+
+def _phred(count_by_step: np.ndarray) -> np.ndarray:
+    at_or_above = np.maximum(count_by_step[::-1].cumsum()[::-1], 1)
+    # abs turns the lowest score's -0.0 into 0.0.
+    return np.abs(-10 * np.log10(at_or_above / count_by_step.sum())).round(PHRED_DECIMALS)
+
+
+def _spelled(bases: np.ndarray) -> pd.api.extensions.ExtensionArray:
+    return pd.array(pa.array(list("ACGT")).take(bases), "str")
+
+
+def save_applied(
+    store: Store, name: str, frames: Iterable[pd.DataFrame], *, model: Dataset, inputs: ModelInputs, overwrite: bool
+) -> None:
+    """Store `scored_rows` as a score by allele, linked to its model."""
+    alignment = inputs.context.alignment
+    credit = Credit(f"The model {model.name}")
+    manifest = Manifest("scores", f"Depletion PHRED, {name}", credit, links=Links((model.name,)))
+    manifest = runs.described(manifest, alignment, inputs.context.assembly)
+    save_scores(store, name, manifest, frames, sizes=alignment.sequences["size"], overwrite=overwrite)

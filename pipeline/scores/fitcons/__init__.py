@@ -1,1 +1,1 @@
-"""fitCons and fitConsD: the share of sites under selection, in classes of like function."""
+"""fitCons and fitConsD: the fraction of sites under selection, in classes of like function."""

@@ -1,43 +1,80 @@
-"""What a class's fit says: its score, whether to trust it, and the share of all bases under selection."""
+"""What a class's fit says: its score, whether to trust it, and the fraction of all bases under selection."""
 
 import numpy as np
 import pandas as pd
 
+from conatlas.data.schemas import SCHEMAS
 from conatlas.pipeline.stats import insight
+from conatlas.pipeline.stats.correlation import NORMAL
 from conatlas.pipeline.stats.insight import Betas, Sites
 
-LEAST_COMMON = 50
-UNRELIABLE = 0.4  # of rho, as its standard error
+LEAST_COMMON = 50  # common polymorphisms that a class would have if it were neutral
+LARGEST_RELATIVE_ERROR = 0.4  # rho's standard error, over rho
+NO_USABLE_SITE = "no usable site"
+TOO_FEW_SITES = "too few sites"
 
 
 def fitted_class(sites: Sites, betas: Betas) -> dict[str, object]:
-    """`flag` says why a class is unreliable. Rho rests on common polymorphisms, so too few of them give no score."""
+    """INSIGHT's estimates for one class, and a `flag` that says why they are unreliable, if they are."""
     if not len(sites.weight):
-        return {"sites": 0.0, "flag": "no usable site"}
-    found = insight.fit(sites, betas)
-    rules = {
-        "too few sites": sites.weight @ sites.t * betas[1] < LEAST_COMMON,
-        "rho at a bound": not insight.RHO_BOUNDS[0] < found["rho"] < insight.RHO_BOUNDS[1],
-        f"error over {UNRELIABLE:.0%} of rho": not found["rho_se"] <= UNRELIABLE * found["rho"],
-    }
-    return {**found, "flag": next((flag for flag, raised in rules.items() if raised), "")}
+        return {"sites": 0.0, "flag": NO_USABLE_SITE}
+    fit = insight.fit(sites, betas)
+    _, fraction_common, _ = betas
+    lowest_rho, highest_rho = insight.RHO_BOUNDS
+    if sites.weight @ sites.t * fraction_common < LEAST_COMMON:
+        flag = TOO_FEW_SITES
+    elif not lowest_rho < fit["rho"] < highest_rho:
+        flag = "rho at a bound"
+    elif not fit["rho_se"] <= LARGEST_RELATIVE_ERROR * fit["rho"]:  # an error of NaN is flagged too
+        flag = f"error over {LARGEST_RELATIVE_ERROR:.0%} of rho"
+    else:
+        flag = ""
+    return {**fit, "flag": flag}
 
 
-def scored(table: pd.DataFrame) -> pd.Series:
-    return table["rho"].where(table["flag"] != "too few sites")
+def as_stored(classes: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """The classes with every column of the store's table, in its order. `kind` is "fitcons" or "fitconsd"."""
+    names = [column.name for column in SCHEMAS[kind]["classes"].columns]
+    return classes.assign(cell=classes.get("cell", "")).reindex(columns=names)
 
 
-def share_under_selection(table: pd.DataFrame) -> pd.DataFrame:
-    """By cell type: `upper` is the mean score of all bases, and `lower` that less the neutral sites' mean score.
+def track_scores(classes: pd.DataFrame, kind: str) -> pd.Series:
+    """What each class's bases score, or NaN. Rho rests on common polymorphisms, so too few of them give no score."""
+    if kind == "fitcons":
+        return classes["rho"].where(classes["flag"] != TOO_FEW_SITES)
+    return classes["score"].where(classes["flag"] == "")
 
-    `unscored` is the share of the bases whose class has no score, which are in neither.
+
+def with_intervals(classes: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """The classes that have an estimate, with it as `value` and its 95% interval as `low` and `high`.
+
+    Rho's interval is the normal one, cut off at 0 and 1.
+    """
+    if kind == "fitcons":
+        value = track_scores(classes, kind)
+        margin = NORMAL * classes["rho_se"]
+        low, high = (value - margin).clip(0, 1), (value + margin).clip(0, 1)
+    else:
+        value, low, high = classes["score"], classes["score_low"], classes["score_high"]
+    return classes.assign(value=value, low=low, high=high).dropna(subset="value")
+
+
+def fraction_under_selection(classes: pd.DataFrame) -> pd.DataFrame:
+    """Bounds for each cell type: `upper` is the mean rho of all bases, and `lower` that less the neutral sites' mean.
+
+    `unscored` is the fraction of the bases whose class has no score, which are in neither.
     """
     rows = []
-    for cell, own in table.assign(score=scored(table)).groupby("cell"):
-        known = own.dropna(subset="score")
-        with np.errstate(invalid="ignore"):
-            upper, neutral = (
-                known[name] @ known["score"] / np.float64(known[name].sum()) for name in ("bases", "neutral_bases")
-            )
-        rows.append((cell, np.maximum(upper - neutral, 0), upper, 1 - known["bases"].sum() / own["bases"].sum()))
-    return pd.DataFrame(rows, columns=["cell", "lower", "upper", "unscored"])
+    for cell, of_cell in classes.assign(score=track_scores(classes, "fitcons")).groupby("cell"):
+        scored = of_cell.dropna(subset="score")
+        upper = _weighted_mean(scored["score"], scored["bases"])
+        neutral = _weighted_mean(scored["score"], scored["neutral_bases"])
+        unscored = 1 - scored["bases"].sum() / of_cell["bases"].sum()
+        rows.append({"cell": cell, "lower": np.maximum(upper - neutral, 0), "upper": upper, "unscored": unscored})
+    return pd.DataFrame(rows)
+
+
+def _weighted_mean(values: pd.Series, weights: pd.Series) -> float:
+    """NaN if nothing has weight."""
+    with np.errstate(invalid="ignore"):
+        return weights @ values / np.float64(weights.sum())

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -22,21 +22,33 @@ from conatlas.pipeline.scores.fitcons.classes import Mask
 from conatlas.pipeline.stats.insight import HIGH, LOW, MONOMORPHIC
 
 LEAST_CALLED = 0.9  # of the sample's chromosomes
+LEAST_CHROMOSOMES = 4
+ROUNDING = 1e-9  # so that a frequency equal to the cutoff is common, however it was computed
 
 
 class Alleles(NamedTuple):
-    """For each base. One that cannot be used has no major allele."""
+    """For each base. OTHER stands for no minor allele, and for the major allele of a base that cannot be used."""
 
     major: np.ndarray
     minor: np.ndarray
-    kind: np.ndarray
+    kind: np.ndarray  # INSIGHT's MONOMORPHIC, LOW or HIGH
+
+
+class SampledBases(NamedTuple):
+    """A chunk's bases in the sample and in the outgroups."""
+
+    aligned: np.ndarray  # where the reference has a base
+    alleles: Alleles
+    outgroups: np.ndarray  # outgroups x bases
+    usable: np.ndarray  # where the sample's alleles and an outgroup's base are known
 
 
 def check_cutoff(cutoff: float, chromosomes: int) -> None:
-    """Both kinds of polymorphism must be possible."""
-    if chromosomes < 4:
+    """Refuse a sample or a cutoff with which a polymorphism could not be rare, or could not be common."""
+    if chromosomes < LEAST_CHROMOSOMES:
         raise InputError(
-            f"A sample of {chromosomes} chromosomes cannot tell rare alleles from common ones. Give 4 or more."
+            f"A sample of {chromosomes} chromosomes cannot tell rare alleles from common ones. "
+            f"Give {LEAST_CHROMOSOMES} or more."
         )
     highest = chromosomes // 2 / chromosomes
     if not 1 / chromosomes < cutoff <= highest:
@@ -46,92 +58,127 @@ def check_cutoff(cutoff: float, chromosomes: int) -> None:
         )
 
 
-def _kinds(minor_share: np.ndarray, cutoff: float) -> np.ndarray:
-    return np.select([minor_share == 0, minor_share < cutoff - 1e-9], [MONOMORPHIC, LOW], HIGH).astype(np.uint8)
+def _kinds(minor_frequency: np.ndarray, cutoff: float) -> np.ndarray:
+    conditions = [minor_frequency == 0, minor_frequency < cutoff - ROUNDING]
+    return np.select(conditions, [MONOMORPHIC, LOW], default=HIGH).astype(np.uint8)
 
 
-def of_strains(letters: np.ndarray, cutoff: float) -> Alleles:
-    """Strains x bases. A base needs a letter in every strain, and at most two alleles."""
-    counts = np.stack([(letters == letter).sum(axis=0) for letter in range(OTHER)])
-    major, bases = counts.argmax(axis=0), np.arange(letters.shape[1])
-    most, counts[major, bases] = counts[major, bases], 0
+def _strain_alleles(strains: np.ndarray, cutoff: float) -> Alleles:
+    """From strains x sites. A site needs a base in every strain, and at most two alleles."""
+    sample_size, length = strains.shape
+    sites = np.arange(length)
+    counts = np.stack([(strains == base).sum(axis=0) for base in range(OTHER)])
+    major = counts.argmax(axis=0)
+    major_count = counts[major, sites]
+    counts[major, sites] = 0
     minor = counts.argmax(axis=0)
-    usable = most + (fewer := counts[minor, bases]) == len(letters)
+    minor_count = counts[minor, sites]
+    usable = major_count + minor_count == sample_size
     return Alleles(
-        np.where(usable, major, OTHER), np.where(fewer > 0, minor, OTHER), _kinds(fewer / len(letters), cutoff)
+        major=np.where(usable, major, OTHER),
+        minor=np.where(minor_count > 0, minor, OTHER),
+        kind=_kinds(minor_count / sample_size, cutoff),
     )
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class VcfSample:
-    """Bases that the VCF does not list have the reference's letter in everyone. It takes 20 bytes a variant."""
+    """Sites that the VCF does not list have the reference's base in everyone. It takes 20 bytes a variant."""
 
-    sites: dict[str, pd.DataFrame] = field(default_factory=dict)  # by position: alt, and its frequency or NaN
-    chromosomes: int = 0
-    fates: Counter[str] = field(default_factory=Counter)
+    sites: dict[str, pd.DataFrame]  # by position: alt, and its frequency, which is NaN where the base is masked
+    chromosomes: int
+    fates: Counter[str]  # of the alternate alleles
 
     @classmethod
     def read(cls, files: Iterable[VariantFile], genome: Dataset, chromosomes: int | None) -> "VcfSample":
-        reader, parts, sample, letters = GenomeReader(genome), defaultdict(list), cls(), np.zeros(2, np.int64)
-        for variants in files:
-            for block in variants.blocks():
-                sites = substitutions(block.sites).assign(share=frequencies(variants, block))
-                sites["called"] = allele_numbers(variants, block, "AN").astype(np.float32)
-                sites["share"] = sites["share"].where(passed(variants, block) & (sites["kind"] == "snv"))
-                chrom = own_names(block.sites["chrom"], reader.sizes, genome.manifest.assembly or "")
-                sample.fates["outside the alignment's sequences"] += int((chrom == "").sum())
-                for name, own in sites[(chrom != "") & (sites["kind"] != "no_position")].groupby(chrom):
-                    found, single = reader.at(name, own["start"].to_numpy()), own["kind"] == "snv"
-                    wrong = single & (found != own["ref"]) & (found < OTHER)
-                    letters += (single & (found == own["ref"])).sum(), wrong.sum()
-                    own = own.assign(share=own["share"].mask(wrong)).astype({"alt": np.uint8})
-                    parts[name].append(own[["start", "alt", "share", "called"]])
-                check_letters(letters, genome, variants.name)
-        if not parts:
+        """Without `chromosomes`, the sample's size is the highest AN.
+
+        A base is masked by an indel, a failed filter, a wrong reference base, a third allele, or too few calls.
+        """
+        fates: Counter[str] = Counter()
+        tables = _alternate_alleles(files, genome, fates)
+        if not tables:
             raise InputError("The VCF has no variant on the alignment's sequences. Check their names.")
-        tables = {name: pd.concat(own).drop_duplicates() for name, own in parts.items()}
-        sample.chromosomes = chromosomes or int(max(own["called"].fillna(0).max() for own in tables.values()))
-        if not sample.chromosomes:
+        chromosomes = chromosomes or int(max(table["called"].fillna(0).max() for table in tables.values()))
+        if not chromosomes:
             raise InputError(f"The VCF has no AN. Give the number of chromosomes sampled{hint('chromosomes')}.")
-        for name, table in tables.items():
-            seen = table[table["share"] != 0]
-            masked = seen["start"].duplicated(keep=False) | (seen["called"] < LEAST_CALLED * sample.chromosomes)
-            seen = seen.assign(share=seen["share"].mask(masked))
-            used = int(seen["share"].count())
-            sample.fates.update(
-                {"used": used, "masking their base": len(seen) - used, "not seen": len(table) - len(seen)}
-            )
-            sample.sites[name] = seen.drop_duplicates("start").set_index("start").sort_index()[["alt", "share"]]
-        return sample
+
+        sites = {}
+        for chrom, table in tables.items():
+            seen = table[table["frequency"] != 0]
+            is_masked = seen["start"].duplicated(keep=False) | (seen["called"] < LEAST_CALLED * chromosomes)
+            seen = seen.assign(frequency=seen["frequency"].mask(is_masked))
+            used = int(seen["frequency"].count())
+            fates.update({"used": used, "masking their base": len(seen) - used, "not seen": len(table) - len(seen)})
+            sites[chrom] = seen.drop_duplicates("start").set_index("start").sort_index()[["alt", "frequency"]]
+        return cls(sites, chromosomes, fates)
 
     def alleles(self, chunk: Chunk, reference: np.ndarray, cutoff: float) -> Alleles:
-        major, minor, share = reference.copy(), np.full_like(reference, OTHER), np.zeros(len(reference))
+        """Of the chunk, whose reference bases are given. No base is usable on a sequence that the VCF lacks."""
+        minor = np.full_like(reference, OTHER)
+        minor_frequency = np.zeros(len(reference))
         if chunk.chrom not in self.sites:
-            return Alleles(minor, minor, _kinds(share, cutoff))
-        own = self.sites[chunk.chrom].loc[chunk.start : chunk.start + chunk.length - 1]
-        at, alt, frequency = own.index.to_numpy() - chunk.start, own["alt"].to_numpy(), own["share"].to_numpy()
-        major[at], minor[at] = np.where(frequency > 0.5, [alt, reference[at]], [reference[at], alt])
-        share[at] = np.nan_to_num(np.minimum(frequency, 1 - frequency))
-        major[at[np.isnan(frequency) | (reference[at] == OTHER)]] = OTHER
-        return Alleles(major, np.where(share > 0, minor, OTHER), _kinds(share, cutoff))
+            return Alleles(major=minor, minor=minor, kind=_kinds(minor_frequency, cutoff))
+        variants = self.sites[chunk.chrom].loc[chunk.start : chunk.start + chunk.length - 1]
+        offsets = variants.index.to_numpy() - chunk.start
+        ref, alt = reference[offsets], variants["alt"].to_numpy()
+        frequency = variants["frequency"].to_numpy()
+
+        alt_is_major = frequency > 0.5
+        major = reference.copy()
+        major[offsets] = np.where(alt_is_major, alt, ref)
+        minor[offsets] = np.where(alt_is_major, ref, alt)
+        minor_frequency[offsets] = np.nan_to_num(np.minimum(frequency, 1 - frequency))
+        major[offsets[np.isnan(frequency) | (ref == OTHER)]] = OTHER
+        return Alleles(major, np.where(minor_frequency > 0, minor, OTHER), _kinds(minor_frequency, cutoff))
+
+
+def _alternate_alleles(files: Iterable[VariantFile], genome: Dataset, fates: Counter[str]) -> dict[str, pd.DataFrame]:
+    """By sequence: start, alt, frequency and the number of chromosomes `called`. Only good SNVs have a frequency."""
+    reader = GenomeReader(genome)
+    parts = defaultdict(list)
+    matches_and_mismatches = np.zeros(2, np.int64)
+    for file in files:
+        for block in file.blocks():
+            variants = substitutions(block.sites).assign(frequency=frequencies(file, block))
+            variants["called"] = allele_numbers(file, block, "AN").astype(np.float32)
+            variants["frequency"] = variants["frequency"].where(passed(file, block) & (variants["kind"] == "snv"))
+            chrom = own_names(block.sites["chrom"], reader.sizes, genome.manifest.assembly or "")
+            fates["outside the alignment's sequences"] += int((chrom == "").sum())
+            for name, placed in variants[(chrom != "") & (variants["kind"] != "no_position")].groupby(chrom):
+                reference = reader.at(name, placed["start"].to_numpy())
+                is_snv = placed["kind"] == "snv"
+                matches = is_snv & (reference == placed["ref"])
+                mismatches = is_snv & (reference != placed["ref"]) & (reference < OTHER)
+                matches_and_mismatches += matches.sum(), mismatches.sum()
+                placed = placed.assign(frequency=placed["frequency"].mask(mismatches)).astype({"alt": np.uint8})
+                parts[name].append(placed[["start", "alt", "frequency", "called"]])
+            check_letters(matches_and_mismatches, genome, file.name)
+    return {name: pd.concat(tables).drop_duplicates() for name, tables in parts.items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Population:
+    """The sample, as `strains` of the alignment or as a `vcf`, with its outgroups."""
+
     strains: Sequence[str]
     vcf: VcfSample | None
     outgroups: Sequence[str]
-    cutoff: float
-    callable: Mask | None = None
+    cutoff: float  # a minor allele is rare below this frequency
+    callable_bases: Mask | None = None
 
     @property
     def chromosomes(self) -> int:
+        """The sample's size."""
         return self.vcf.chromosomes if self.vcf else len(self.strains)
 
-    def read(self, chunk: Chunk) -> tuple[np.ndarray, Alleles, np.ndarray, np.ndarray]:
-        """Which bases are aligned, their alleles, the outgroups' letters, and which bases can be used."""
-        letters = chunk.letters(len(self.strains) + len(self.outgroups))
-        reference, strains, outgroups = letters[0], letters[1 : 1 + len(self.strains)], letters[1 + len(self.strains) :]
-        alleles = self.vcf.alleles(chunk, reference, self.cutoff) if self.vcf else of_strains(strains, self.cutoff)
+    def read(self, chunk: Chunk) -> SampledBases:
+        """The chunk must be set to read the strains and then the outgroups."""
+        bases = chunk.letters(len(self.strains) + len(self.outgroups))
+        reference = bases[0]
+        strains, outgroups = np.split(bases[1:], [len(self.strains)])
+        alleles = self.vcf.alleles(chunk, reference, self.cutoff) if self.vcf else _strain_alleles(strains, self.cutoff)
         usable = (alleles.major < OTHER) & (outgroups < OTHER).any(axis=0)
-        return reference < OTHER, alleles, outgroups, usable & self.callable(chunk) if self.callable else usable
+        if self.callable_bases:
+            usable &= self.callable_bases(chunk)
+        return SampledBases(aligned=reference < OTHER, alleles=alleles, outgroups=outgroups, usable=usable)

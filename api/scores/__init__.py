@@ -1,0 +1,1 @@
+"""Variant scores: comparing and importing them, fitCons, and the depletion score."""

@@ -1,0 +1,1 @@
+"""The charts, listings and notes of the Scores page, which the library draws too."""
