@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import timeit
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +23,16 @@ PEER = """import sys, pandas
 from sklearn.metrics import average_precision_score, roc_auc_score
 table = pandas.read_csv(sys.argv[1], sep="\\t")
 for name in "abcde":
-    own = table.dropna(subset=name)
-    print(roc_auc_score(own["label"], own[name]), average_precision_score(own["label"], own[name]))"""
+    scored = table.dropna(subset=name)
+    print(roc_auc_score(scored["label"], scored[name]), average_precision_score(scored["label"], scored[name]))"""
 REGIONS = {
     "exon": "GENCODE_protein_coding_exons",
     "gene": "GENCODE_genes",
     "island": "CpGIsland",
     "promoter": "RefSeqTSS2kb",
 }
+STEP = 100  # bases; the grid on which neutral sites are found
+CHR22_STEPS = 513_045  # whole ones, in hg19
 
 
 def timed(what: str, *command: object) -> None:
@@ -44,20 +47,23 @@ def show(path: Path, *columns: str) -> None:
 
 def fit(mirror: Path) -> None:
     patterns = pd.read_csv(mirror / "scores/insight_simulated/patterns.tsv.gz", sep="\t", keep_default_na=False)
-    own, flanks = (sites_of(patterns[patterns["cls"] == name]) for name in ("coding", "neutral_flank"))
-    times = timeit.repeat(lambda: insight.fit(own, insight.estimate_betas(flanks)), number=1, repeat=9)
-    print(f"| INSIGHT on {own.weight.sum():,.0f} simulated sites | {np.median(times):.3f} s |")
+    coding = sites_of(patterns[patterns["cls"] == "coding"])
+    flanks = sites_of(patterns[patterns["cls"] == "neutral_flank"])
+    times = timeit.repeat(lambda: insight.fit(coding, insight.estimate_betas(flanks)), number=1, repeat=9)
+    print(f"| INSIGHT on {coding.weight.sum():,.0f} simulated sites | {np.median(times):.3f} s |")
 
 
 def evaluate(folder: Path) -> None:
-    random, rows = np.random.default_rng(0), 1_000_000
+    random = np.random.default_rng(0)
+    rows = 1_000_000
     table = pd.DataFrame({"chrom": random.integers(1, 23, rows), "pos": random.integers(1, 10**8, rows)})
     table = table.assign(label=random.integers(0, 2, rows), consequence=random.choice(list("uvwxyz"), rows))
     for name in "abcde":
         table[name] = (table["label"] + random.normal(size=rows)).round(5).where(random.random(rows) > 0.02)
-    table.to_csv(file := folder / "simulated.tsv", sep="\t", index=False)
-    scores = [word for name in "abcde" for word in ("--score", name)]
-    command = "scores", "evaluate", file, "--label", "label", *scores, "--out", folder / "o.tsv"
+    file = folder / "simulated.tsv"
+    table.to_csv(file, sep="\t", index=False)
+    scores = [f"--score={name}" for name in "abcde"]
+    command = ["scores", "evaluate", file, "--label", "label", *scores, "--out", folder / "results.tsv"]
     timed("`scores evaluate`, a million simulated variants, five scores", *CONATLAS, *command)
     timed("pandas and scikit-learn: the ten unmatched areas alone", sys.executable, "-c", PEER, file)
 
@@ -67,35 +73,37 @@ def fungus(store: Path) -> None:
     command = ["fitcons", "build", FUNGUS / "tba_refIPO323.maf.gz", "--reference", "Ztritici_IPO323", "--cutoff", 0.3]
     command += ["--strains", strains, "--outgroups", "Ztritici_IPO323,Zardabiliae_111,Spasserinii_P63"]
     for neutral in ("four-fold", "intron"):
-        options = "--genes", next(FUNGUS.glob("*.gff.gz")), "--neutral", neutral, "--name", neutral
+        options = ["--genes", next(FUNGUS.glob("*.gff.gz")), "--neutral", neutral, "--name", neutral]
         timed(f"`fitcons build`, Zymoseptoria, neutral {neutral}", *CONATLAS, *command, *options)
         show(store / neutral / "classes.parquet", "class", "bases", "sites", "rho", "rho_se", "beta1", "beta3", "flag")
 
 
+def write_neutral_sites(beds: Iterable[Path], out: Path) -> None:
+    """The parts of chr22 that none of the BED files touch."""
+    is_free = np.ones(CHR22_STEPS, bool)
+    for path in beds:
+        for line in gzip.decompress(path.read_bytes()).decode().splitlines():
+            chrom, start, end, *_ = line.split()
+            if chrom == "chr22":
+                is_free[int(start) // STEP : int(end) // STEP + 1] = False
+    edges = STEP * np.flatnonzero(np.diff(np.r_[False, is_free, False])).reshape(-1, 2)
+    out.write_text("".join(f"chr22\t{start}\t{end}\n" for start, end in edges))
+
+
 def apes(mirror: Path, folder: Path, store: Path) -> None:
     beds = {name: mirror / f"conshmm/annotations/hg19/{stem}.hg19.bed.gz" for name, stem in REGIONS.items()}
-    free = np.ones(52_000_000 // 100, bool)
-    for line in (line for path in beds.values() for line in gzip.decompress(path.read_bytes()).decode().splitlines()):
-        if (cells := line.split())[0] == "chr22":
-            free[int(cells[1]) // 100 : int(cells[2]) // 100 + 1] = False
-    edges = 100 * np.flatnonzero(np.diff(np.r_[False, free, False])).reshape(-1, 2).clip(max=513_045)
-    (folder / "neutral.bed").write_text("".join(f"chr22\t{start}\t{end}\n" for start, end in edges))
+    neutral = folder / "neutral.bed"
+    write_neutral_sites(beds.values(), neutral)
     maf = next(APES.glob("*.maf.gz"))
-    given = [maf, "--reference", "Hsap", "--assembly", "hg19"]
-    measured(*CONATLAS, "states", "train", *given, "--name", "apes")
-    measured(*CONATLAS, "states", "alleles", *given[:3], "--model", "apes")
-    given += ["--outgroups", "Ptro,Ggor,Ppyg", *(f"--regions={name}={path}" for name, path in beds.items())]
-    timed(
-        "`fitcons divergence`, ape chr22",
-        *CONATLAS,
-        "fitcons",
-        "divergence",
-        *given,
-        "--neutral",
-        folder / "neutral.bed",
-    )
+    alignment = [maf, "--reference", "Hsap"]
+    measured(*CONATLAS, "states", "train", *alignment, "--assembly", "hg19", "--name", "apes")
+    measured(*CONATLAS, "states", "alleles", *alignment, "--model", "apes")
+
+    inputs = [*alignment, "--assembly", "hg19", "--outgroups", "Ptro,Ggor,Ppyg"]
+    inputs += [f"--regions={name}={path}" for name, path in beds.items()]
+    timed("`fitcons divergence`, ape chr22", *CONATLAS, "fitcons", "divergence", *inputs, "--neutral", neutral)
     show(store / "hg19-fitconsd/classes.parquet", "class", "sites", "score", "score_low", "score_high", "flag")
-    timed("`scores train`, ape chr22", *CONATLAS, "scores", "train", *given, "--alleles", "apes-alleles")
+    timed("`scores train`, ape chr22", *CONATLAS, "scores", "train", *inputs, "--alleles", "apes-alleles")
     show(store / "hg19-depletion-model/validation.parquet")
     timed("`scores apply`, ape chr22", *CONATLAS, "scores", "apply", maf, "--model", "hg19-depletion-model")
 
@@ -104,7 +112,8 @@ if __name__ == "__main__":
     mirror = configured_mirror()
     assert mirror, "set CONATLAS_MIRROR"
     with tempfile.TemporaryDirectory() as scratch:
-        folder, store = Path(scratch), Path(scratch) / "store"
+        folder = Path(scratch)
+        store = folder / "store"
         os.environ.update(CONATLAS_STORE=str(store), CONATLAS_MIRROR="")
         measured(*CONATLAS, "build")
         fit(mirror)

@@ -6,12 +6,22 @@ from conatlas.pipeline.stats.insight import HIGH, LOW, MONOMORPHIC, Sites
 from tests.made_up import table, vcf
 
 STRAINS = [f"s{number}" for number in range(10)]
-LETTERS = np.array(list("ACGT"))
+ACGT = np.array(list("ACGT"))
+BASES = 400_000
+ELEMENT_LENGTH = 1000
+SELECTED = 0.6  # rho: the fraction of an element's sites
+SELECTED_DIVERGENCE = 0.1  # eta
+SELECTED_POLYMORPHISM = 0.5  # gamma
+NEUTRAL_RATE = 0.02  # of substitution on each branch, and of polymorphism
 
 
 def outcomes(rho, eta, gamma, t, divergence, betas):
-    """The paper's table, with the ancestor known: sites of each outcome, whose weights are its chance."""
-    d, (rare, middle, common) = divergence, betas
+    """The paper's table, with the ancestor known.
+
+    Returns sites of each outcome, whose weights are its chance, and in how many ways each can come about.
+    """
+    d = divergence
+    rare, middle, common = betas
     rows = [  # kind, p, q, neutral, selected, multiplicity
         (MONOMORPHIC, 1, 0, (1 - d) * (1 - t), (1 - eta * d) * (1 - gamma * t), 1),
         (MONOMORPHIC, 0, 0, d / 3 * (1 - t), eta * d / 3, 3),
@@ -22,39 +32,63 @@ def outcomes(rho, eta, gamma, t, divergence, betas):
         (HIGH, 0, 1, (1 - 2 * d / 3) * middle * t / 3, 0, 1.5),
         (HIGH, 0, 0, 2 * d / 3 * middle * t / 3, 0, 3),
     ]
-    kind, p, q, neutral, selected, times = np.array(rows).T
-    chances = times * ((1 - rho) * neutral + rho * selected)
-    return Sites(kind, p, q, np.full(8, t), np.full(8, d), chances), times
+    kind, p, q, neutral, selected, multiplicity = np.array(rows).T
+    chances = multiplicity * ((1 - rho) * neutral + rho * selected)
+    return Sites(kind, p, q, np.full(len(rows), t), np.full(len(rows), d), chances), multiplicity
 
 
-def write_population(folder, bases=400_000, seed=1):
-    """Every other kilobase is an element, in which 60% of sites are selected, with eta 0.1 and gamma 0.5."""
-    random, element = np.random.default_rng(seed), np.arange(bases) // 1000 % 2 == 1
-    selected = element & (random.random(bases) < 0.6)
+def alignment_text(sequences):
+    """One MAF block of chr1, from each species' bases as places in ACGT."""
+    lines = [
+        f"s {species}.chr1 0 {len(sequence)} + {len(sequence)} {''.join(ACGT[sequence])}\n"
+        for species, sequence in sequences.items()
+    ]
+    return "a\n" + "".join(lines) + "\n"
 
-    def mutated(letters, chance):
-        return np.where(random.random(bases) < chance, (letters + random.integers(1, 4, bases)) % 4, letters)
 
-    ancestor, rate = random.integers(0, 4, bases), np.where(selected, 0.002, 0.02)
-    fixed, far = mutated(ancestor, rate), mutated(ancestor, rate)
-    derived = mutated(fixed, np.where(selected, 0.01 * (fixed == ancestor), 0.02))
+def write_population(folder, bases=BASES, seed=1):
+    """A reference, two outgroups and ten strains. Every other kilobase is an element, with some selected sites."""
+    random = np.random.default_rng(seed)
+    in_element = np.arange(bases) // ELEMENT_LENGTH % 2 == 1
+    is_selected = in_element & (random.random(bases) < SELECTED)
+
+    def mutated(sequence, chance):
+        return np.where(random.random(bases) < chance, (sequence + random.integers(1, 4, bases)) % 4, sequence)
+
+    ancestor = random.integers(0, 4, bases)
+    substitution_rate = np.where(is_selected, SELECTED_DIVERGENCE * NEUTRAL_RATE, NEUTRAL_RATE)
+    reference = mutated(ancestor, substitution_rate)
+    halfway_to_far = mutated(ancestor, substitution_rate)
+
+    # A selected site is polymorphic only if it has not diverged, and then in one strain.
+    selected_rate = np.where(reference == ancestor, SELECTED_POLYMORPHISM * NEUTRAL_RATE, 0)
+    derived = mutated(reference, np.where(is_selected, selected_rate, NEUTRAL_RATE))
     spectrum = 1 / np.arange(1, len(STRAINS))
-    carriers = np.where(selected, 1, 1 + random.choice(len(spectrum), bases, p=spectrum / spectrum.sum()))
-    strains = np.where(random.random((len(STRAINS), bases)).argsort(axis=0) < carriers, derived, fixed)
-    rows = {
-        "ref": fixed,
-        "near": mutated(ancestor, rate),
-        "far": mutated(far, rate),
+    carriers = np.where(is_selected, 1, 1 + random.choice(len(spectrum), bases, p=spectrum / spectrum.sum()))
+    strains = np.where(random.random((len(STRAINS), bases)).argsort(axis=0) < carriers, derived, reference)
+
+    sequences = {
+        "ref": reference,
+        "near": mutated(ancestor, substitution_rate),
+        "far": mutated(halfway_to_far, substitution_rate),
         **dict(zip(STRAINS, strains, strict=True)),
     }
-    lines = [f"s {name}.chr1 0 {bases} + {bases} {''.join(LETTERS[own])}\n" for name, own in rows.items()]
-    (folder / "simulated.maf").write_text("a\n" + "".join(lines) + "\n")
-    varied = np.flatnonzero(derived != fixed)
     calls = [
-        ("1", at + 1, LETTERS[fixed[at]], LETTERS[derived[at]], "PASS", f"AC={carriers[at]};AN=10") for at in varied
+        ("1", site + 1, ACGT[reference[site]], ACGT[derived[site]], "PASS", f"AC={carriers[site]};AN={len(STRAINS)}")
+        for site in np.flatnonzero(derived != reference)
     ]
-    (folder / "simulated.vcf").write_text(vcf(calls))
-    for name, first in (("neutral", 0), ("elements", 1000)):
-        (folder / f"{name}.bed").write_text(table(("chr1", at, at + 1000) for at in range(first, bases, 2000)))
-    (folder / "all.bed").write_text(f"chr1\t0\t{bases}\n")
-    (folder / "leak.bedgraph").write_text(table(("chr1", at, at + 1, 1) for at in np.flatnonzero(fixed != ancestor)))
+    files = {
+        "simulated.maf": alignment_text(sequences),
+        "simulated.vcf": vcf(calls),
+        "neutral.bed": _every_other_kilobase(0, bases),
+        "elements.bed": _every_other_kilobase(ELEMENT_LENGTH, bases),
+        "all.bed": f"chr1\t0\t{bases}\n",
+        # A track that marks the reference's own changes.
+        "leak.bedgraph": table(("chr1", site, site + 1, 1) for site in np.flatnonzero(reference != ancestor)),
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text)
+
+
+def _every_other_kilobase(first, bases):
+    return table(("chr1", start, start + ELEMENT_LENGTH) for start in range(first, bases, 2 * ELEMENT_LENGTH))

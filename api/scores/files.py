@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from conatlas.api.inputs import FRAME_NAME, TableLike, as_source
+from conatlas.api.inputs import FRAME_NAME, TableLike
 
 Tables: TypeAlias = TableLike | Sequence[TableLike]
 
@@ -33,5 +33,6 @@ class FrameFiles(ExitStack):
         self.count += 1
         folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         path = folder / f"{FRAME_NAME}-{self.count}"  # checksums go by file name, so no two may share one
-        path.write_bytes(as_source(table).data)
+        # These readers would take an empty last cell for a line that was cut short.
+        table.to_csv(path, sep="\t", index=False, na_rep="NA")
         return str(path)

@@ -6,7 +6,8 @@ from tests.made_up import table
 def test_every_tab_opens_offline_on_our_own_results(visit, address):
     visitor = visit(address, "scores")
     assert "Simulated positives" in visitor.chart("auroc").inner_text()
-    assert visitor.chart("roc-matched").is_visible() and visitor.chart("by-consequence").is_visible()
+    assert visitor.chart("roc-matched").is_visible()
+    assert visitor.chart("by-consequence").is_visible()
     assert "has no measured effects" in visitor.press("Measured effects", "tab").text()
     for tab, chart in {"Thresholds": "thresholds", "Coverage and blockiness": "coverage"}.items():
         assert visitor.press(tab, "tab").chart(chart).is_visible()
@@ -24,5 +25,8 @@ def test_an_upload_is_judged_with_a_stored_score(visit, address):
     visitor.type("scores-positive", "sick").choose("scores-stored", "fitConsD, chr16 excerpt")
     assert "assembly must be that" in visitor.text()
     chart = visitor.choose("scores-assembly", "GRCh38 (hg38)").chart("auroc")
-    assert "<b>mine</b>" in chart.inner_text() and "30 positives and 30 negatives" in chart.inner_text()
-    assert json.loads(chart.get_attribute("data-chart"))["data"][0]["x"][0] == round(1 - 10 / 900, 6)
+    assert "<b>mine</b>" in chart.inner_text()
+    assert "30 positives and 30 negatives" in chart.inner_text()
+    drawn = json.loads(chart.get_attribute("data-chart"))
+    first_auroc = drawn["data"][0]["x"][0]
+    assert first_auroc == round(1 - 10 / 900, 6)
