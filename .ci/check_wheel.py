@@ -24,7 +24,9 @@ def check(folder: Path, package: str | None) -> None:
     run(sys.executable, "-m", "venv", "env", folder=folder)
     if package is None:
         # From a copy, so that it leaves nothing in the checkout and can run beside another install.
-        shutil.copytree(ROOT, folder / "source", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"), symlinks=True)
+        shutil.copytree(
+            ROOT, folder / "source", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"), symlinks=True
+        )
         run(folder / "env/bin/pip", "wheel", "--no-deps", "--disable-pip-version-check", "./source", folder=folder)
         package = str(next(folder.glob("*.whl")))
         with zipfile.ZipFile(package) as wheel:

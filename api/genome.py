@@ -84,9 +84,9 @@ def import_genome(
     name = name or name_from(f"{assembly}-genome.")  # the dot keeps the ".p13" of an assembly from being cut
     with progress_bar("Reading") as progress, opened.scratch() as scratch:
         if reference:
-            from conatlas.pipeline.conshmm.alignment.letters import aligned_letters  # it loads numba
+            from conatlas.pipeline.conshmm.alignment.reference import reference_sequences
 
-            sequences = aligned_letters(path, reference, scratch)
+            sequences = reference_sequences(path, reference, scratch)
         else:
             sequences = read_fasta(path)
         dataset = save_genome(opened, name, sequences, path=path, assembly=assembly, progress=progress, replace=replace)

@@ -1,7 +1,7 @@
 """Opening the store, and filling it with the bundled and the published data."""
 
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
@@ -11,10 +11,11 @@ from conatlas.data import queries
 from conatlas.data.errors import InputError, some
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store
-from conatlas.pipeline.datasets import bundled
-from conatlas.pipeline.datasets.fetch import FetchReport, configured_mirror
-from conatlas.pipeline.datasets.fetch import fetch as fetch_published
 from conatlas.pipeline.datasets.recipe import outdated
+
+# The recipes are imported where they are used, since they load most of the program.
+if TYPE_CHECKING:
+    from conatlas.pipeline.datasets.fetch import FetchReport
 
 StoreLike: TypeAlias = Store | PathLike | None
 LISTED = ["name", "kind", "origin", "title", "assembly", "source", "licence", "citation"]
@@ -78,10 +79,12 @@ def fetch(*, mirror: PathLike | None = None, replace: bool = False, store: Store
     return report.added
 
 
-def try_fetch(store: Store, mirror: Path | None, *, replace: bool = False) -> FetchReport:
+def try_fetch(store: Store, mirror: Path | None, *, replace: bool = False) -> "FetchReport":
     """`fetch`, with its failures in the report."""
+    from conatlas.pipeline.datasets import fetch as published
+
     with progress_bar("Adding") as progress:
-        return fetch_published(store, mirror or configured_mirror(), progress, everything=replace)
+        return published.fetch(store, mirror or published.configured_mirror(), progress, everything=replace)
 
 
 def dataset_table(store: Store) -> pd.DataFrame:
@@ -110,6 +113,9 @@ def ready_store(store: StoreLike) -> Store:
 
 def build(store: Store, *, replace: bool = False) -> None:
     """Build the bundled data sets that are missing. A new store also takes what a configured mirror has."""
+    from conatlas.pipeline.datasets import bundled
+    from conatlas.pipeline.datasets.fetch import configured_mirror
+
     if not replace and not outdated(store, bundled.RECIPES):
         return
     with progress_bar("Building") as progress:

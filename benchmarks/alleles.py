@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.states import EXCERPT_BASES, HUMAN_MODEL, MOUSE_MODEL, measured, repeated_excerpt
-from conatlas.callbacks.region.page import blocks
+from conatlas.callbacks.region import blocks
 from conatlas.callbacks.site import Site
-from conatlas.data.alleles import OTHER, AlleleReader
+from conatlas.data.alleles import UNKNOWN_BASE, AlleleReader
 from conatlas.data.dataset import Dataset
-from conatlas.data.intervals import SegmentReader
 from conatlas.data.positional import positional
+from conatlas.data.segments import SegmentReader
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.lookup import variant_states
 from conatlas.pipeline.conshmm.alleles.tables import covered_bases, locus
@@ -56,7 +56,7 @@ def size_and_agreement(table: Dataset, segmentation: Dataset) -> None:
     for block in AlleleReader(table):
         first = block.start[0]
         segmented = segments.states(block.chrom, first, block.start[-1] + 1)[block.start - first]
-        different += (segmented != block.states[OTHER]).sum()
+        different += (segmented != block.states[UNKNOWN_BASE]).sum()
     print(f"| Bases whose own letter's state is not the segmentation's | {different:,} of {bases:,} |")
 
 
@@ -65,7 +65,7 @@ def random_variants(table: Dataset, random: np.random.Generator) -> list[tuple[s
     fraction = 1.02 * VARIANTS / covered_bases(table)
     variants = []
     for block in AlleleReader(table):
-        drawn = block.rows((random.random(len(block.start)) < fraction) & (block.ref < OTHER))
+        drawn = block.rows((random.random(len(block.start)) < fraction) & (block.ref < UNKNOWN_BASE))
         for start, ref in zip(drawn.start, drawn.ref, strict=True):
             variants.append(("Y", start + 1, "ACGT"[ref], "CGTA"[ref]))
     return variants

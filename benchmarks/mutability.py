@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.states import measured
 from conatlas.data.genome import AS_TEXT, GenomeReader
 from conatlas.data.store import Store
-from conatlas.pipeline.genome.coding import Coding
+from conatlas.pipeline.genome.coding import Transcript
 from conatlas.pipeline.genome.transcripts import stored_catalogue
 from tests import made_up_genes
 from tests.dashboard import CONATLAS
@@ -46,7 +46,7 @@ def run_mutability(folder: Path, genome: object, genes: object, label: str) -> R
     return Run(rates, speed)
 
 
-def write_gtf_for_denovonear(path: Path, transcripts: list[Coding]) -> None:
+def write_gtf_for_denovonear(path: Path, transcripts: list[Transcript]) -> None:
     """The genes are named g0, g1 and so on."""
     lines = []
     biotype = ' transcript_type "protein_coding";'
@@ -58,7 +58,7 @@ def write_gtf_for_denovonear(path: Path, transcripts: list[Coding]) -> None:
     path.write_text("".join(lines))
 
 
-def run_denovonear(folder: Path, fasta: Path, transcripts: list[Coding]) -> Run:
+def run_denovonear(folder: Path, fasta: Path, transcripts: list[Transcript]) -> Run:
     gtf = folder / "denovonear.gtf"
     out = folder / "denovonear.tsv"
     names = [f"g{number}" for number in range(len(transcripts))]
@@ -73,14 +73,14 @@ def run_denovonear(folder: Path, fasta: Path, transcripts: list[Coding]) -> Run:
     cpu_seconds(names[:FEW_GENES])  # the first run indexes the FASTA file
     for_few = cpu_seconds(names[:FEW_GENES])
     for_all = cpu_seconds(names)
-    further_bases = sum(len(transcript.letters) for transcript in transcripts[FEW_GENES:])
+    further_bases = sum(len(transcript.bases) for transcript in transcripts[FEW_GENES:])
 
     log10_rates = pd.read_csv(out, sep="\t", index_col=0).filter(like="_rate").loc[names]
     rates = (10**log10_rates).fillna(0).set_axis([transcript.symbol for transcript in transcripts])
     return Run(rates, further_bases / (for_all - for_few))
 
 
-def beside_denovonear(folder: Path, fasta: Path, transcripts: list[Coding], ours: Run) -> None:
+def beside_denovonear(folder: Path, fasta: Path, transcripts: list[Transcript], ours: Run) -> None:
     complete = [transcript for transcript in transcripts if transcript.has_start and transcript.has_stop][:MANY_GENES]
     theirs = run_denovonear(folder, fasta, complete)
     print(

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 from dash import Dash, Input, Output, State
 
-from conatlas.api.alleles import captions
 from conatlas.callbacks import uploads
 from conatlas.callbacks.site import Site
-from conatlas.components.blocks import About
 from conatlas.components.pages.controls import Options, options
 from conatlas.data.dataset import Dataset
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.simulate import example_variants
 from conatlas.pipeline.conshmm.alleles.tables import human_first, table_or_segmentation
-from conatlas.pipeline.conshmm.states.view import ModelView, model_of
+from conatlas.pipeline.conshmm.states.stored_models import model_of
 
 
 def every_browsable(store: Store) -> list[Dataset]:
@@ -44,11 +42,6 @@ def table_options(datasets: Sequence[Dataset], linked: str = "") -> Options:
     if linked:
         labels.setdefault(linked, linked)
     return options(labels)
-
-
-def about(dataset: Dataset, model: ModelView, variants: str = "") -> About:
-    """The source line and the warning flags of a figure, for the De novo page."""
-    return captions.about(dataset, model, variants)
 
 
 def register_variants(app: Dash, site: Site, page: str) -> None:

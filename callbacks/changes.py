@@ -22,7 +22,7 @@ from conatlas.pipeline.conshmm.alleles import changes
 from conatlas.pipeline.conshmm.alleles.frequency import MajorMinor, major_and_minor
 from conatlas.pipeline.conshmm.alleles.lookup import table_for
 from conatlas.pipeline.conshmm.alleles.simulate import example_variants
-from conatlas.pipeline.conshmm.alleles.tables import has_letters, human_first, model_for
+from conatlas.pipeline.conshmm.alleles.tables import has_reference_bases, human_first, model_for
 from conatlas.pipeline.genome.variants.reading import uploaded_variants
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
@@ -92,7 +92,7 @@ def _chosen_pair(dataset: Dataset, view: View, click: View | None) -> list[str]:
         return [str(state) for state in click["points"][0]]
     chosen = [view["from"], view["to"]]
     is_new_table = ctx.triggered_id == "changes-table"
-    if not has_letters(dataset) or (all(chosen) and not is_new_table):
+    if not has_reference_bases(dataset) or (all(chosen) and not is_new_table):
         return chosen
     first = None
     if not is_new_table and view["from"] and view["from"].isdecimal():

@@ -11,7 +11,7 @@ from dash.exceptions import PreventUpdate
 from conatlas.components.pages.controls import Options, options
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assembly_key
-from conatlas.pipeline.genome.genes.sets import catalogue
+from conatlas.pipeline.genome.genes.sets import list_sets
 from conatlas.pipeline.io.table import Table
 
 
@@ -38,7 +38,7 @@ def column_options(table: Table) -> dict[str, str]:
 def gene_sets(store: Store, chosen: Sequence[str] = (), search: str = "") -> Options:
     """Every listed set, the GO terms that fit the search, and whatever is chosen."""
     searches = [search.strip(), *(name for name in chosen if name.startswith("GO:"))]
-    sets = pd.concat(catalogue(store, text) for text in searches).drop_duplicates("gene_set")
+    sets = pd.concat(list_sets(store, text) for text in searches).drop_duplicates("gene_set")
     is_go_term = sets["gene_set"].str.startswith("GO:")
     sets["label"] = sets["title"].mask(is_go_term, sets["title"] + " (" + sets["gene_set"] + ")")
     groups = []

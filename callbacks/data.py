@@ -1,12 +1,12 @@
 """The Data page."""
 
-import io
 from collections.abc import Iterator
 from typing import Any
 
 from dash import Dash, Input, Output, State
 from dash.development.base_component import Component
 
+from conatlas.api.states.models import import_states
 from conatlas.api.store import dataset_table
 from conatlas.callbacks import uploads, views
 from conatlas.callbacks.site import NEEDS_TOKEN, READ_ONLY, Site
@@ -14,9 +14,7 @@ from conatlas.components.blocks import Block, Column, Listing, Note
 from conatlas.components.pages import data as layout
 from conatlas.components.pages.controls import Form, View, options
 from conatlas.data.errors import InputError
-from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, import_model
 from conatlas.pipeline.datasets.fetch import configured_mirror, fetch
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
@@ -64,18 +62,19 @@ def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
     if not receipts["model_file"]:
         raise InputError("Choose the model or emissions file first.")
     files = {key: uploads.held(site, receipt) for key, receipt in receipts.items() if receipt}
-    bed = files.pop("segmentation", None)
-    given = ModelFiles(
+    model = import_states(
         files["model_file"],
-        files.get("tree"),
-        files.get("enrichments"),
-        segmentation=(bed.name, io.BytesIO(bed.data)) if bed else None,
+        assembly=form["assembly"].strip(),
+        name=form["name"].strip(),
+        tree=files.get("tree"),
+        enrichments=files.get("enrichments"),
+        segmentation=files.get("segmentation"),
+        alignment=form["alignment"].strip(),
+        organism=form["organism"].strip(),
+        keep_order=form["keep_order"],
+        replace=form["replace"],
+        store=store,
     )
-    labels = ModelLabels(
-        form["assembly"].strip(), form["alignment"].strip(), form["organism"].strip(), form["keep_order"]
-    )
-    manifest = Manifest("state_model", "", Credit(f"Imported from {files['model_file'].name}"))
-    model = import_model(store, form["name"].strip(), given, labels, manifest, overwrite=form["replace"])
     yield Note(" ".join([f"Imported {model.title}. It is on the Conservation states page.", *effects]), "good")
 
 

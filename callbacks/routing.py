@@ -5,10 +5,8 @@ from typing import Any
 from dash import Dash, Input, Output, State
 from dash.development.base_component import Component
 
-from conatlas.callbacks import board, changes, data, states
-from conatlas.callbacks.constraint import page as constraint
+from conatlas.callbacks import board, changes, constraint, data, region, states
 from conatlas.callbacks.denovo import page as denovo
-from conatlas.callbacks.region import page as region
 from conatlas.callbacks.scores import page as scores
 from conatlas.callbacks.site import Site
 from conatlas.callbacks.views import Visit

@@ -68,7 +68,7 @@ def _genes_of_releases(store: Store, text: str) -> Iterator[Hit]:
 
 def find(store: Store, text: str) -> Note:
     """Its links are the hits."""
-    text = text.strip()[: search.LONGEST].encode(errors="replace").decode()
+    text = text.strip()[: search.LONGEST_SEARCH].encode(errors="replace").decode()
     hits = [*_states(store, text), *_human_genes(store, text)]
     if not hits:
         hits = [*_genes_of_releases(store, text), *_places(store, text)]

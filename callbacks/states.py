@@ -14,7 +14,7 @@ from conatlas.components.pages import states as layout
 from conatlas.components.pages.controls import Form, View, options
 from conatlas.components.panels import note
 from conatlas.data.dataset import Dataset
-from conatlas.pipeline.conshmm.states.view import ModelView, model_enrichments, model_view
+from conatlas.pipeline.conshmm.states.stored_models import ModelView, model_enrichments, model_view
 
 PUBLISHED_MODEL = "hg19-100way"
 NO_MODEL = Note("The store has no state model. Fetch or import one on the", links=[("Data page", "data")])

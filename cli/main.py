@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from conatlas.cli import annotate, dnm, fitcons, mutability, scores, states, store, variants
+from conatlas.cli import annotate, dnm, fitcons, genome, mutability, scores, states, store
 from conatlas.cli.wording import as_options, printing_notes
 from conatlas.data import VERSION
 from conatlas.data.errors import InputError
@@ -24,16 +24,14 @@ app.command("list")(store.list_datasets)
 app.command()(store.remove)
 app.command()(dnm.dnm)
 app.command()(annotate.annotate)
-states.app.command()(annotate.changes)
-states.app.command()(annotate.major_minor)
 app.command()(mutability.mutability)
 app.command()(mutability.trinucleotides)
 app.command()(mutability.constraint)
-app.add_typer(variants.genome, name="genome")
+app.add_typer(genome.genome, name="genome")
 app.add_typer(states.app, name="states")
 app.add_typer(fitcons.app, name="fitcons")
 app.add_typer(scores.app, name="scores")
-app.add_typer(variants.genes, name="genes")
+app.add_typer(genome.genes, name="genes")
 
 
 def _version(asked: bool) -> None:

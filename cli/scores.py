@@ -66,7 +66,6 @@ def evaluate(
     from conatlas.api.inputs import as_names
     from conatlas.api.notes import say
     from conatlas.api.scores.evaluation import evaluate_scores
-    from conatlas.data.tsv import header_line, tsv_lines
 
     result = evaluate_scores(
         table,
@@ -91,8 +90,7 @@ def evaluate(
         beside = "pairs, thresholds" if result.effects is None else "pairs, thresholds, effects"
         print(f"Wrote {out}, and beside it: {beside}.")
         return
-    # Not by `print_table`, which would add the column of p-values a second time.
-    print(header_line(result.by_score.columns) + tsv_lines(result.by_score), end="")
+    print_table(result.by_score)
     # Saved only now, so that a name that is taken does not keep the results from showing.
     if not result.name:
         say(f"Added {result.save(name, replace=replace)}.")

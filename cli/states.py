@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from conatlas.cli import alignments, alleles
+from conatlas.cli import alignments, alleles, annotate
 from conatlas.cli.common import ReplaceOption, StoreOption, made, option, print_table
 
 app = typer.Typer(no_args_is_help=True, help="Conservation state models.", rich_markup_mode=None)
@@ -13,8 +13,8 @@ app.command()(alignments.train)
 app.command()(alignments.segment)
 app.command()(alleles.alleles)
 app.command()(alleles.import_alleles)
-app.command()(alleles.changes)
-app.command()(alleles.major_minor)
+app.command()(annotate.changes)
+app.command()(annotate.major_minor)
 Segmentation = Annotated[str, typer.Argument(help="A stored segmentation, or a BED file.")]
 
 

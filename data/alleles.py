@@ -13,10 +13,10 @@ from conatlas.data.positional import chromosome_writer, positional
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Draft
 
-LETTERS = "ACGTN"
-OTHER = 4  # the place of N, which stands for anything but A, C, G and T
-LETTER_NUMBER = np.full(256, OTHER, np.uint8)  # by ASCII code
-LETTER_NUMBER[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
+BASES = "ACGTN"
+UNKNOWN_BASE = 4  # the place of N, which stands for anything but A, C, G and T
+BASE_NUMBER = np.full(256, UNKNOWN_BASE, np.uint8)  # by ASCII code
+BASE_NUMBER[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
 STATE_COLUMNS = ("A", "C", "G", "T", "state")
 BINS = {1000: "bins_1kb", 100_000: "bins_100kb"}  # width -> table
 CODED = pa.dictionary(pa.uint8(), pa.string())
@@ -68,7 +68,7 @@ def bases_writer(draft: Draft, chrom: str) -> pq.ParquetWriter:
 def write_bases(writer: pq.ParquetWriter, bases: Bases) -> None:
     """Add one row group."""
     chrom = pa.DictionaryArray.from_arrays(np.zeros_like(bases.ref), [bases.chrom], safe=False)
-    ref = pa.DictionaryArray.from_arrays(bases.ref, list(LETTERS), safe=False)
+    ref = pa.DictionaryArray.from_arrays(bases.ref, list(BASES), safe=False)
     writer.write_table(pa.table([chrom, bases.start, ref, *bases.states], schema=writer.schema))
 
 
@@ -83,7 +83,7 @@ class AlleleReader:
     def _read(self, chrom: str, group: int) -> Bases:
         rows = self.table.read(chrom, [group], ("start", "ref", *STATE_COLUMNS), coded=["ref"])
         ref = rows["ref"].combine_chunks()
-        numbers = np.array([LETTERS.index(base) for base in ref.dictionary.to_pylist()], np.uint8)
+        numbers = np.array([BASES.index(base) for base in ref.dictionary.to_pylist()], np.uint8)
         states = np.stack([rows[name].to_numpy() for name in STATE_COLUMNS])
         return Bases(chrom, rows["start"].to_numpy(), numbers.take(ref.indices.to_numpy()), states)
 

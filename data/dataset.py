@@ -1,5 +1,6 @@
 """One data set: finishing it, opening it, and telling whether it is whole."""
 
+import errno
 import json
 import os
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from conatlas.data.privacy import is_public, make_private
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.seal import Seal, read_seal, sealed_files, table_files, write_seal
 
+PASSING_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)  # the machine is short of something; the file is whole
 Stamp = tuple[int, int]  # the manifest's inode, and its time of change
 PARQUET_ENDING = b"PAR1"
 # Damage inside a file shows only when it is read. From then on the data set is skipped.
@@ -80,6 +82,8 @@ class Dataset:
             yield
         except (OSError, pa.ArrowException) as error:
             self.check_current()
+            if isinstance(error, OSError) and error.errno in PASSING_ERRORS:
+                raise
             _unreadable[self] = _damage_message(self.name, error)
             raise InputError(_unreadable[self]) from error
         self.check_current()

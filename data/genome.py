@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from conatlas.data import queries
-from conatlas.data.alleles import LETTER_NUMBER, LETTERS, OTHER
+from conatlas.data.alleles import BASE_NUMBER, BASES, UNKNOWN_BASE
 from conatlas.data.dataset import Dataset
 from conatlas.data.positional import chromosome_writer, positional
 from conatlas.data.store import Draft
@@ -16,8 +16,8 @@ from conatlas.data.store import Draft
 BLOCK = 200_000  # bases
 KEPT_BLOCKS = 32
 # For `bytes.translate`: from places in ACGTN to text, and back.
-AS_TEXT = LETTERS.encode().ljust(256)
-AS_NUMBERS = LETTER_NUMBER.tobytes()
+AS_TEXT = BASES.encode().ljust(256)
+AS_NUMBERS = BASE_NUMBER.tobytes()
 
 
 def write_genome(draft: Draft, sequences: Iterable[tuple[str, np.ndarray]], *, compressed: bool = True) -> None:
@@ -31,7 +31,7 @@ def write_genome(draft: Draft, sequences: Iterable[tuple[str, np.ndarray]], *, c
 
 
 def _write_sequence(draft: Draft, chrom: str, bases: np.ndarray, compression: str) -> None:
-    starts = [start for start in range(0, len(bases), BLOCK) if bases[start : start + BLOCK].min() < OTHER]
+    starts = [start for start in range(0, len(bases), BLOCK) if bases[start : start + BLOCK].min() < UNKNOWN_BASE]
     if not starts:
         return
     with chromosome_writer(
@@ -59,7 +59,7 @@ class GenomeReader:
         self._block = lru_cache(KEPT_BLOCKS)(self._read)
 
     def _read(self, chrom: str, number: int) -> np.ndarray:
-        bases = np.full(BLOCK, OTHER, np.uint8)
+        bases = np.full(BLOCK, UNKNOWN_BASE, np.uint8)
         start = number * BLOCK
         groups = self._table.groups(chrom, start, start + 1) if chrom in self._stored else ()
         if groups:

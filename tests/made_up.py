@@ -180,7 +180,7 @@ def maf_text(outcomes, chrom="chr1", start=0, species=SPECIES, width=500, size=N
     return "##maf version=1\n" + "".join(blocks)
 
 
-def planted_letters(bases, seed):
+def planted_bases(bases, seed):
     """The bases of the reference and then of SPECIES, as rows of ASCII codes, with a few N."""
     alphabet = np.array(list(b"ACGTN-"), np.uint8)
     gap = 5
@@ -192,7 +192,7 @@ def planted_letters(bases, seed):
     return alphabet[np.vstack([reference, others])]
 
 
-def letters_maf(letters, start, chrom="chr1", size=3_000_000):
+def bases_maf(letters, start, chrom="chr1", size=3_000_000):
     rows = (row.tobytes().decode() for row in letters)
     lines = [
         f"s {name}.{chrom} {start} {len(text.replace('-', ''))} + {size} {text}\n"

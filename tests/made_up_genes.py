@@ -4,7 +4,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from conatlas.data.alleles import LETTER_NUMBER, Bases
+from conatlas.data.alleles import BASE_NUMBER, Bases
 from conatlas.pipeline.conshmm.alleles.simulate import simulate_sites
 from tests import made_up
 
@@ -82,7 +82,7 @@ def write_catalogue(folder, genes, seed, codons=60, exons=3, intron=12, chromoso
 
 def rare_variants(genome, count, seed, chrom="1"):
     """Drawn from the trinucleotide rates: chrom, pos, ref, alt, filter and info."""
-    ref = LETTER_NUMBER[list(genome[chrom].encode())]
+    ref = BASE_NUMBER[list(genome[chrom].encode())]
     sites = simulate_sites(Bases(chrom, np.arange(len(ref)), ref, np.empty((5, 0))), count, seed)
     sites = sites.assign(start=sites["start"] + 1, filter="PASS", info="AF=0.0001")
     return sites.rename(columns={"start": "pos"}).reset_index(drop=True)

@@ -39,7 +39,7 @@ WRITERS = [
 def write_inputs(folder: Path):
     write_population(folder, 30_000)
     genome = made_up_genes.write_catalogue(folder, 4, 0, codons=20)["1"]
-    letters = made_up.planted_letters(300, 0)
+    letters = made_up.planted_bases(300, 0)
     changes = [(1, at + 1, genome[at], "ACGT"[genome[at] == "A"]) for at in range(14, 200, 20)]
     genes = ("SCN2A", "CHD8", "TTN", "DYRK1A")
     calls = [
@@ -75,7 +75,7 @@ def write_inputs(folder: Path):
         "segments.bed": made_up.SEGMENTS,
         "peaks.bed": "chr1\t10\t90\nchr1\t120\t200\n",
         "lift.chain": "chain 1 chr1 3000000 + 0 130 chr1 3000000 + 0 133 1\n10 2 5\n118\n\n",
-        "states.maf": made_up.letters_maf(letters[:, :150], 0) + made_up.letters_maf(letters[:, 150:], 150),
+        "states.maf": made_up.bases_maf(letters[:, :150], 0) + made_up.bases_maf(letters[:, 150:], 150),
         "short.maf": "a\n"
         + "".join(f"s {name}.chr1 0 8 + 30000 ACGTTGCA\n" for name in ("ref", "near", "far", *STRAINS)),
         "alleles.tsv": table([("chrom", "pos", "ref", *"ACGT"), *(("chr1", 5 + n, "A", 1, 2, 3, 1) for n in range(5))]),

@@ -6,15 +6,15 @@ from conatlas.components.blocks import About, Note, cited
 from conatlas.components.links import state_links
 from conatlas.data.dataset import Dataset
 from conatlas.pipeline.conshmm.alleles.simulate import SIMULATED
-from conatlas.pipeline.conshmm.alleles.tables import method
-from conatlas.pipeline.conshmm.states.view import ModelView
+from conatlas.pipeline.conshmm.alleles.tables import method_text
+from conatlas.pipeline.conshmm.states.stored_models import ModelView
 
 
 def about(dataset: Dataset, model: ModelView, variants: str = "") -> About:
     """The source line and the warning flags. `variants` is the name of a file that the figure shows."""
     source = dataset.title
     if dataset.manifest.kind == "alleles":
-        source += f", {method(dataset)}"
+        source += f", {method_text(dataset)}"
     source += f". Model: {model.dataset.title}"
     if variants:
         source += f". Variants: {variants}"

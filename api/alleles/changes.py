@@ -10,6 +10,7 @@ from typing import IO, TypeAlias
 
 import pandas as pd
 
+from conatlas.api.alleles.agreement import agreement_chart
 from conatlas.api.alleles.captions import about, state_note
 from conatlas.api.figures import Figures
 from conatlas.api.inputs import FRAME_NAME, PathLike, TableLike, optional_path
@@ -19,14 +20,15 @@ from conatlas.api.store import StoreLike, ready_store
 from conatlas.components import text
 from conatlas.components.blocks import Block, Chart, Column, Listing, Note
 from conatlas.components.figures import alleles as figures
+from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
 from conatlas.data.store import Store
 from conatlas.data.tsv import with_p_values
 from conatlas.pipeline.conshmm.alleles import changes
-from conatlas.pipeline.conshmm.alleles.tables import covered_bases, model_for, window_agreement
-from conatlas.pipeline.conshmm.states.view import ModelView
+from conatlas.pipeline.conshmm.alleles.tables import covered_bases, model_for
+from conatlas.pipeline.conshmm.states.stored_models import ModelView
 from conatlas.pipeline.genome.annotation_sets import annotations_for
 from conatlas.pipeline.io.enrichments import annotation_label
 from conatlas.pipeline.io.source import Source
@@ -139,7 +141,7 @@ def state_changes(
         if written:
             write_table(written, result.tests)
         if name:
-            changes.save_changes(opened, name, dataset, files, counts, overwrite=replace)
+            changes.save_changes(opened, name, dataset, files, counts, replace=replace)
     return result
 
 
@@ -220,7 +222,8 @@ def window_charts(store: Store, dataset: Dataset) -> Iterator[Chart]:
     """How often the paper's windows give the exact state. There is no chart for a table that did not measure it."""
     if not dataset.has("agreement"):
         return
-    table = window_agreement(dataset)
-    initial = "each state's share of a segmentation" if dataset.manifest.parameters["initial"] else "the model's own"
-    method = f"{table['sampled'].iloc[0]:,} random substitutions, with 95% intervals. Initial probabilities: {initial}."
-    yield figures.window_agreement(table, method, about(dataset, model_for(store, dataset)))
+    yield from agreement_chart(
+        queries.table(dataset, "agreement"),
+        about(dataset, model_for(store, dataset)),
+        initial_from_segmentation=bool(dataset.manifest.parameters["initial"]),
+    )

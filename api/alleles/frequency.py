@@ -20,7 +20,7 @@ from conatlas.data.tsv import with_p_values
 from conatlas.pipeline.conshmm.alleles.frequency import MajorMinor, major_and_minor
 from conatlas.pipeline.conshmm.alleles.lookup import table_for
 from conatlas.pipeline.conshmm.alleles.tables import model_for
-from conatlas.pipeline.conshmm.states.view import ModelView
+from conatlas.pipeline.conshmm.states.stored_models import ModelView
 from conatlas.pipeline.genome.variants.reading import open_variants
 
 HIGHEST_MAF = 0.5

@@ -15,7 +15,7 @@ from conatlas.components.blocks import Block, Chart, Note
 from conatlas.components.figures.region import RegionFigure
 from conatlas.components.links import gene_link
 from conatlas.components.theme import SERIES
-from conatlas.data.alleles import LETTERS, STATE_COLUMNS
+from conatlas.data.alleles import BASES, STATE_COLUMNS
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
@@ -29,7 +29,7 @@ from conatlas.pipeline.conshmm.alleles.tables import (
     model_for,
     table_or_segmentation,
 )
-from conatlas.pipeline.conshmm.states.view import ModelView
+from conatlas.pipeline.conshmm.states.stored_models import ModelView
 from conatlas.pipeline.core.assemblies import is_human, on_assembly
 from conatlas.pipeline.genome.genes.models import ADD_MODELS, gene_models, genes_in
 from conatlas.pipeline.genome.genes.resolve import gene_index
@@ -254,5 +254,5 @@ def _add_allele_states(figure: RegionFigure, binned: Tracks) -> list[str]:
     if bases is None:
         return []
     table = pd.DataFrame(bases.states.T, index=bases.start, columns=list(STATE_COLUMNS))
-    figure.add_allele_states(table.assign(ref=np.array(list(LETTERS))[bases.ref]))
+    figure.add_allele_states(table.assign(ref=np.array(list(BASES))[bases.ref]))
     return ["A letter is faint where it keeps the state."]

@@ -16,7 +16,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.lookup import STATUSES, WITH_STATES, table_for, variant_states
 from conatlas.pipeline.conshmm.alleles.search import Variant, shown_variants
 from conatlas.pipeline.conshmm.alleles.tables import check_assembly
-from conatlas.pipeline.conshmm.states.view import ModelView
+from conatlas.pipeline.conshmm.states.stored_models import ModelView
 from conatlas.pipeline.denovo.ledger import mutation_numbers
 from conatlas.pipeline.genome.variants.reading import VariantFile
 

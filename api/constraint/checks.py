@@ -18,7 +18,7 @@ from conatlas.pipeline.constraint.releases import Release, loeuf_is_computed, re
 from conatlas.pipeline.constraint.scoring import CONSTRAINED_Z
 from conatlas.pipeline.core.assemblies import is_human
 from conatlas.pipeline.core.cells import among
-from conatlas.pipeline.genome.genes.sets import GeneSet, catalogue, stored_sets
+from conatlas.pipeline.genome.genes.sets import GeneSet, list_sets, stored_sets
 
 DISEASE_SETS = (
     "haploinsufficient_severe",
@@ -134,7 +134,7 @@ def sets_to_show(store: Store, names: Sequence[str]) -> list[GeneSet]:
     if len(names) > MOST_SETS:
         raise InputError(f"Choose at most {MOST_SETS} sets.")
     if not names:
-        stored = set(catalogue(store)["gene_set"])
+        stored = set(list_sets(store)["gene_set"])
         names = [name for name in DISEASE_SETS if name in stored]
     return stored_sets(store, names) if names else []
 

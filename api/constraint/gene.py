@@ -24,11 +24,11 @@ from conatlas.pipeline.conshmm.alleles.tables import in_regions, locus
 from conatlas.pipeline.constraint.releases import CLASSES, EXAC, gene_key, loeuf_is_computed, namesakes
 from conatlas.pipeline.core.assemblies import assembly_key, is_human, on_assembly
 from conatlas.pipeline.denovo.stored import gene_mutations
-from conatlas.pipeline.genome.coding import Coding
+from conatlas.pipeline.genome.coding import Transcript
+from conatlas.pipeline.genome.effects import CLASS_OF_EFFECT
 from conatlas.pipeline.genome.genes.models import find_gene, other_names
 from conatlas.pipeline.genome.genes.resolve import GeneIndex, gene_index
 from conatlas.pipeline.genome.transcripts import Catalogue, how_to_add, stored_catalogue
-from conatlas.pipeline.genome.variants.terms import CLASS_OF_EFFECT
 from conatlas.pipeline.mutability.profile import codon_numbers, exon_edges, rate_profile
 
 # The flags of gnomAD 2.1, of gnomAD 4 and of this program.
@@ -260,7 +260,7 @@ def _assemblies_with_genes(store: Store, release_assembly: str) -> list[str]:
     return [assembly for assembly in stored if assembly == assembly_key(release_assembly)]
 
 
-def _transcript_chart(catalogue: Catalogue, transcript: Coding, mutations: pd.DataFrame) -> Chart:
+def _transcript_chart(catalogue: Catalogue, transcript: Transcript, mutations: pd.DataFrame) -> Chart:
     assembly = catalogue.genome.dataset.manifest.assembly or ""
     placed = _placed_on(transcript, assembly, mutations)
     method = "Unadjusted rates per generation; LoF includes frameshifts. Every other exon is shaded."
@@ -277,7 +277,7 @@ def _transcript_chart(catalogue: Catalogue, transcript: Coding, mutations: pd.Da
     )
 
 
-def _placed_on(transcript: Coding, assembly: str, mutations: pd.DataFrame) -> pd.DataFrame:
+def _placed_on(transcript: Transcript, assembly: str, mutations: pd.DataFrame) -> pd.DataFrame:
     """The mutations of this assembly that lie in or near a coding exon, with their codon, class and label."""
     placed = mutations.reindex(columns=["cohort", "effect", "start", "assembly"]).dropna()
     is_on_assembly = np.array([assembly_key(name) == assembly_key(assembly) for name in placed["assembly"]], bool)

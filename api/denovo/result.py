@@ -82,7 +82,7 @@ class DeNovoResult:
         if self._source is None:
             raise InputError(f"“{study.cases.title}” is in the store already. Only a table or a file can be saved.")
         name = name or name_from(self._source.name)
-        saved = save_study(self.analysis.store, name, study, self._source, overwrite=replace)
+        saved = save_study(self.analysis.store, name, study, self._source, replace=replace)
         return [dataset.name for dataset in saved]
 
     @cached_property

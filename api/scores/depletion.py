@@ -153,7 +153,7 @@ def train_score(
             if weights_file:
                 write_table(weights_file, trained.weights)
             if save:
-                save_model(opened, name, trained, inputs=inputs, files=files, seed=seed, overwrite=replace)
+                save_model(opened, name, trained, inputs=inputs, files=files, seed=seed, replace=replace)
     return TrainedScore(
         name=name if save else "",
         weights=trained.weights,
@@ -215,7 +215,7 @@ def apply_score(
         if file:
             chunks = _written(chunks, file)
         if save:
-            save_applied(opened, name, chunks, model=dataset, inputs=inputs, overwrite=replace)
+            save_applied(opened, name, chunks, model=dataset, inputs=inputs, replace=replace)
             return AppliedScore(name, scores=None)
         if file:
             for _ in chunks:

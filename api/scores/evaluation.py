@@ -43,7 +43,7 @@ class _NewSet:
         name = name or name_from(self.source.name)
         credit = Credit(f"Saved from {self.source.name}")
         manifest = Manifest("labelled", name, credit, assembly=self.assembly or None, inputs=self.source.checksum())
-        return save_labelled(self.store, name, manifest, self.labelled, overwrite=replace).name
+        return save_labelled(self.store, name, manifest, self.labelled, replace=replace).name
 
 
 @dataclass(frozen=True, eq=False, repr=False)

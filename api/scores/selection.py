@@ -1,7 +1,8 @@
 """Selection in classes of sites: INSIGHT, fitCons and fitConsD."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -20,7 +21,7 @@ from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.messages import hint, setting
 from conatlas.data.store import Store, name_from
 from conatlas.data.tsv import with_p_values
-from conatlas.pipeline.conshmm.states import runs
+from conatlas.pipeline.conshmm.states import from_alignment
 from conatlas.pipeline.genome import annotation_sets
 from conatlas.pipeline.genome.variants.reading import open_variants
 from conatlas.pipeline.io.ins import read_ins
@@ -213,7 +214,7 @@ def fitcons(
         neutral_sites = frames.path_of(neutral)
         opened = ready_store(store)
         if save:
-            check_names(opened, name, "fitcons", files, overwrite=replace)
+            check_names(opened, name, "fitcons", files, replace=replace)
         inputs = [*maf_paths, *files.paths(), *vcf_paths, *files_among(neutral, callable_regions)]
         with (
             output(optional_path(out), inputs) as file,
@@ -233,12 +234,12 @@ def fitcons(
                 "neutral": Path(neutral_sites).name,
                 "outgroups": _as_text(outgroups),
             }
-            credit = Credit(f"Computed from {runs.listed([*maf_paths, *vcf_paths])}")
+            credit = Credit(f"Computed from {from_alignment.file_names([*maf_paths, *vcf_paths])}")
             manifest = described(Manifest("fitcons", name, credit, parameters=parameters), context, cells)
             if file:
                 write_table(file, classes)
             if save:
-                save_classes(opened, name, manifest, fitted, context=context, cells=cells, overwrite=replace)
+                save_classes(opened, name, manifest, fitted, context=context, cells=cells, replace=replace)
     return _stored_result(opened, name, classes) if save else _result(Fit.unstored(classes, manifest))
 
 
@@ -257,7 +258,7 @@ def _read_sample(context: Context, vcfs: Sequence[Path], chromosomes: int | None
     """None without a VCF. Says what was left out of the alignment and of the sample."""
     sample = None
     if vcfs:
-        files = (open_variants(stream, name) for name, stream in annotation_sets.opened(vcfs))
+        files = (open_variants(stream, name) for name, stream in annotation_sets.open_each(vcfs))
         sample = VcfSample.read(files, context.genome, chromosomes)
     say(*context.alignment.notes())
     if sample:
@@ -326,7 +327,7 @@ def fitcons_divergence(
         neutral_sites = frames.path_of(neutral)
         opened = ready_store(store)
         if save:
-            check_names(opened, name, "fitconsd", files, overwrite=replace)
+            check_names(opened, name, "fitconsd", files, replace=replace)
         with (
             output(optional_path(out), [*maf_paths, *files.paths(), *files_among(neutral)]) as file,
             progress_bar("fitConsD:") as progress,
@@ -337,12 +338,12 @@ def fitcons_divergence(
             classes = as_stored(fitted, "fitconsd")
 
             parameters = {"neutral": Path(neutral_sites).name, "outgroups": _as_text(outgroups)}
-            credit = Credit(f"Computed from {runs.listed(maf_paths)}")
+            credit = Credit(f"Computed from {from_alignment.file_names(maf_paths)}")
             manifest = described(Manifest("fitconsd", name, credit, parameters=parameters), context, cells)
             if file:
                 write_table(file, classes)
             if save:
-                save_classes(opened, name, manifest, fitted, context=context, cells=cells, overwrite=replace)
+                save_classes(opened, name, manifest, fitted, context=context, cells=cells, replace=replace)
     return _stored_result(opened, name, classes) if save else _result(Fit.unstored(classes, manifest))
 
 
@@ -386,4 +387,4 @@ def _charts(fit: Fit) -> Iterator[Chart]:
     for cell in fit.classes["cell"].unique():
         for block in selection(fit, cell):
             if isinstance(block, Chart):
-                yield replace(block, name=f"{block.name}-{cell}") if cell else block
+                yield dataclasses.replace(block, name=f"{block.name}-{cell}") if cell else block

@@ -77,7 +77,7 @@ def import_scores(
             raise InputError("Give one or more files of scores.")
         name = name or name_from(paths[0].name)
         rows_without_score = importing.import_scores(
-            ready_store(store), name, paths, assembly=assembly, chrom=chrom, licence=licence, overwrite=replace
+            ready_store(store), name, paths, assembly=assembly, chrom=chrom, licence=licence, replace=replace
         )
     return ImportedScore(name, rows_without_score)
 

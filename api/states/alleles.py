@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from conatlas.api.alleles.agreement import agreement_chart
 from conatlas.api.figures import Figures
 from conatlas.api.inputs import PathLike, Paths, TableLike, as_paths, as_source, files_among, optional_path
 from conatlas.api.notes import progress_bar, say
@@ -17,8 +18,7 @@ from conatlas.api.states.inputs import ModelLike, open_model, resources_for, sto
 from conatlas.api.states.segmentations import Segmentation, SegmentationLike, as_segmentation, segmentation_files
 from conatlas.api.states.settings import check_whole_number
 from conatlas.api.store import StoreLike, ready_store
-from conatlas.components.blocks import About, Block
-from conatlas.components.figures.alleles import window_agreement
+from conatlas.components.blocks import About
 from conatlas.data.alleles import AlleleReader
 from conatlas.data.errors import InputError
 from conatlas.data.manifest import Credit, Manifest
@@ -26,8 +26,8 @@ from conatlas.data.messages import hint, setting
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.binned_table import save_called_alleles, save_imported_alleles
 from conatlas.pipeline.conshmm.alleles.calling import AlleleCaller, with_fractions_as_initial
-from conatlas.pipeline.conshmm.alleles.tables import covered_bases, has_letters
-from conatlas.pipeline.conshmm.states import runs
+from conatlas.pipeline.conshmm.alleles.tables import covered_bases, has_reference_bases
+from conatlas.pipeline.conshmm.states import from_alignment
 from conatlas.pipeline.core.assemblies import check_file_name
 from conatlas.pipeline.io.allele_table import allele_frame, read_allele_tables, write_allele_table
 from conatlas.pipeline.io.stream import checksum
@@ -164,20 +164,20 @@ def allele_states(
         output(optional_path(out), inputs) as file,
         output(optional_path(agreement), inputs) as agreement_file,
         progress_bar("Calling alleles:") as progress,
-        runs.open_alignment(paths, reference, resources, progress) as (alignment, workers),
+        from_alignment.open_alignment(paths, reference, resources, progress) as (alignment, workers),
     ):
         given.check_fits(alignment, ignore_species, allow_missing=allow_missing_species)
         only_writes_states = file is not None and agreement_file is None and not saves
         flank = None if window is None else int(window)
         caller = AlleleCaller(alignment, probabilities, flank, samples_agreement=not only_writes_states)
         stretches = caller.stretches(workers, progress)
-        credit = Credit(f"Computed from {runs.listed(paths)}")
+        credit = Credit(f"Computed from {from_alignment.file_names(paths)}")
         manifest = Manifest("alleles", name, credit, parameters={"initial": _label(initial)})
-        manifest = runs.described(manifest, alignment, assembly)
+        manifest = from_alignment.with_alignment_facts(manifest, alignment, assembly)
         if saves:
             with given.linked(opened, assembly, reference) as links:
                 manifest = dataclasses.replace(manifest, links=links)
-                stored = save_called_alleles(opened, name, manifest, caller, stretches, overwrite=replace)
+                stored = save_called_alleles(opened, name, manifest, caller, stretches, replace=replace)
             if file:
                 write_allele_table(file, AlleleReader(stored))
         elif file:
@@ -198,26 +198,8 @@ def allele_states(
         agreement=agreement_table,
         name=name if saves else None,
         bases=alignment.bases,
-        figures=Figures(
-            lambda: _agreement_chart(agreement_table, about, initial_from_segmentation=initial is not None)
-        ),
+        figures=Figures(lambda: agreement_chart(agreement_table, about, initial_from_segmentation=initial is not None)),
     )
-
-
-def _agreement_chart(
-    agreement: pd.DataFrame | None, about: About, *, initial_from_segmentation: bool
-) -> Iterator[Block]:
-    """As on the State changes page, which can draw only a stored table's."""
-    from conatlas.pipeline.stats.counts import binomial_interval  # the command should not wait for SciPy's statistics
-
-    if agreement is None:
-        return
-    low, high = binomial_interval(agreement["agreeing"], agreement["sampled"])
-    table = agreement.assign(share=agreement["agreeing"] / agreement["sampled"], low=low, high=high)
-    initial = "each state's share of a segmentation" if initial_from_segmentation else "the model's own"
-    sampled = agreement["sampled"].iloc[0]
-    method = f"{sampled:,} random substitutions, with 95% intervals. Initial probabilities: {initial}."
-    yield window_agreement(table, method, about)
 
 
 def _label(initial: SegmentationLike | None) -> str:
@@ -283,12 +265,12 @@ def import_alleles(
         for path in inputs:
             check_file_name(path.name, assembly)
         checksums = {path.name: checksum(path) for path in inputs}
-        credit = Credit(f"Imported from {runs.listed(paths)}")
+        credit = Credit(f"Imported from {from_alignment.file_names(paths)}")
         blocks = read_allele_tables(paths, states=given.probabilities.states, chrom=chrom, genome=optional_path(genome))
         with given.linked(opened, assembly) as links:
             manifest = Manifest("alleles", name, credit, assembly=assembly, inputs=checksums, links=links)
-            stored = save_imported_alleles(opened, name, manifest, given.probabilities, blocks, overwrite=replace)
-    if not has_letters(stored):
+            stored = save_imported_alleles(opened, name, manifest, given.probabilities, blocks, replace=replace)
+    if not has_reference_bases(stored):
         say(f"It has no reference letters, which checks and tests need. {setting('genome')} adds them.")
     return AlleleStates(states=None, agreement=None, name=name, bases=covered_bases(stored), figures=Figures(list))
 

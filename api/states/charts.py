@@ -13,7 +13,7 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.states.view import (
+from conatlas.pipeline.conshmm.states.stored_models import (
     ModelView,
     StateFractions,
     is_of_excerpt,

@@ -13,11 +13,11 @@ from conatlas.api.store import StoreLike, ready_store
 from conatlas.data.alleles import AlleleReader
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
-from conatlas.data.intervals import SegmentReader
 from conatlas.data.messages import setting
+from conatlas.data.segments import SegmentReader
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.export import state_colours, write_dense, write_expanded, write_plain
-from conatlas.pipeline.conshmm.states.view import check_has_transitions, find_model, model_from_tables
+from conatlas.pipeline.conshmm.states.stored_models import check_has_transitions, find_model, model_from_tables
 from conatlas.pipeline.io.allele_table import allele_frame, write_allele_table
 from conatlas.pipeline.io.state_model import StateModel, model_text
 

@@ -17,6 +17,7 @@ from conatlas.data.manifest import Credit, Links, Manifest
 from conatlas.data.messages import setting
 from conatlas.data.store import Store, name_from
 from conatlas.pipeline.conshmm.alignment.spool import Alignment
+from conatlas.pipeline.conshmm.states.from_alignment import Resources
 from conatlas.pipeline.conshmm.states.importing import (
     ModelFiles,
     ModelLabels,
@@ -24,9 +25,8 @@ from conatlas.pipeline.conshmm.states.importing import (
     model_record,
     name_for_model,
 )
-from conatlas.pipeline.conshmm.states.runs import Resources
 from conatlas.pipeline.conshmm.states.segmenting import check_species
-from conatlas.pipeline.conshmm.states.view import check_has_transitions, find_model, model_from_tables
+from conatlas.pipeline.conshmm.states.stored_models import check_has_transitions, find_model, model_from_tables
 from conatlas.pipeline.core.assemblies import assembly_key
 from conatlas.pipeline.io.state_model import StateModel
 

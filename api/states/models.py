@@ -22,7 +22,7 @@ from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store, name_from
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, ModelRecord, import_model
-from conatlas.pipeline.conshmm.states.view import model_enrichments, model_view, state_fractions, stored_tables
+from conatlas.pipeline.conshmm.states.stored_models import model_enrichments, model_view, state_fractions, stored_tables
 from conatlas.pipeline.io.source import Source
 
 BED_COLUMNS = ["chrom", "start", "end", "state"]
@@ -200,7 +200,7 @@ def import_states(
             ),
             ModelLabels(assembly, alignment=alignment, organism=organism, keep_order=keep_order),
             Manifest("state_model", "", Credit(f"Imported from {model_file.name}", licence, citation)),
-            overwrite=replace,
+            replace=replace,
         )
     return stored_result(opened, dataset)
 

@@ -19,12 +19,12 @@ from conatlas.api.store import StoreLike, ready_store
 from conatlas.components.blocks import Block
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
-from conatlas.data.intervals import Segments
+from conatlas.data.segments import Segments
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.compare import common_bases, state_pairs
 from conatlas.pipeline.conshmm.states.enrich import AnnotationFile, Enrichment, enrich, save_enrichment, stored_model_of
 from conatlas.pipeline.conshmm.states.segmentations import open_segmentation, segmented_bases, temporary_segmentation
-from conatlas.pipeline.conshmm.states.view import model_of, model_view
+from conatlas.pipeline.conshmm.states.stored_models import model_of, model_view
 from conatlas.pipeline.io.enrichments import annotation_label
 from conatlas.pipeline.io.source import Source
 
@@ -143,7 +143,7 @@ def enrich_states(
             file.write(result.text().encode())
         if saves:
             name = name or f"{dataset.name}-enrichments"
-            save_enrichment(opened, name, result, segmentation=dataset, files=files, overwrite=replace)
+            save_enrichment(opened, name, result, segmentation=dataset, files=files, replace=replace)
 
     sizes = pd.DataFrame({"bases": result.overlap.sum().round().astype(int), "percent": result.annotation_percentages})
     return StateEnrichments(

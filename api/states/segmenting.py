@@ -8,9 +8,9 @@ from conatlas.api.outputs import check_ending, output
 from conatlas.api.states.inputs import ModelLike, open_model, resources_for, store_for
 from conatlas.api.states.segmentations import Segmentation, segments_frame
 from conatlas.api.store import StoreLike
-from conatlas.data.intervals import SegmentReader
 from conatlas.data.manifest import Credit, Manifest
-from conatlas.pipeline.conshmm.states import runs, segmenting
+from conatlas.data.segments import SegmentReader
+from conatlas.pipeline.conshmm.states import from_alignment, segmenting
 from conatlas.pipeline.conshmm.states.export import write_plain
 
 
@@ -92,18 +92,18 @@ def segment(
     with (
         output(out_path, files_among(*paths, model)) as file,
         progress_bar("Segmenting:") as progress,
-        runs.open_alignment(paths, reference, resources, progress) as (alignment, workers),
+        from_alignment.open_alignment(paths, reference, resources, progress) as (alignment, workers),
     ):
         given.check_fits(alignment, ignore_species, allow_missing=allow_missing_species)
         blocks = segmenting.segment(alignment, given.probabilities, workers, progress, whole=whole_chromosomes)
         if saves:
-            credit = Credit(f"Segmented from {runs.listed(paths)}")
+            credit = Credit(f"Segmented from {from_alignment.file_names(paths)}")
             parameters = {"whole_chromosomes": whole_chromosomes}
             with given.linked(opened, assembly, reference) as links:
                 manifest = Manifest("segmentation", name, credit, parameters=parameters, links=links)
-                manifest = runs.described(manifest, alignment, assembly)
-                stored = runs.store_segments(
-                    opened, name, manifest, alignment, model=given.probabilities, blocks=blocks, overwrite=replace
+                manifest = from_alignment.with_alignment_facts(manifest, alignment, assembly)
+                stored = from_alignment.save_alignment_segmentation(
+                    opened, name, manifest, alignment, model=given.probabilities, blocks=blocks, replace=replace
                 )
             if file:
                 write_plain(file, SegmentReader(stored))

@@ -5,7 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from conatlas.api.inputs import PathLike, Paths, TableLike, as_names, as_paths, optional_path, optional_source
+from conatlas.api.inputs import (
+    PathLike,
+    Paths,
+    TableLike,
+    as_names,
+    as_paths,
+    files_among,
+    optional_path,
+    optional_source,
+)
 from conatlas.api.notes import progress_bar, say
 from conatlas.api.outputs import output, write_table
 from conatlas.api.states.inputs import default_model_name, resources_for
@@ -14,7 +23,7 @@ from conatlas.api.states.settings import check_whole_number
 from conatlas.api.store import StoreLike, bare_store, ready_store
 from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.states import runs
+from conatlas.pipeline.conshmm.states import from_alignment
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, model_record, species_table
 from conatlas.pipeline.conshmm.states.training import TrainingSettings, train, training_species
 from conatlas.pipeline.io.state_model import EMISSIONS, MAX_STATES, StateModel, model_text
@@ -121,11 +130,12 @@ def train_states(
     if saves:
         opened.check_free(name, "state_model", replace=replace)
 
+    inputs = [*paths, *files_among(tree, species)]
     with (
-        output(optional_path(out), paths) as model_file,
-        output(optional_path(curve), paths) as curve_file,
+        output(optional_path(out), inputs) as model_file,
+        output(optional_path(curve), inputs) as curve_file,
         progress_bar("Training:") as progress,
-        runs.open_alignment(paths, reference, resources, progress) as (parsed, workers),
+        from_alignment.open_alignment(paths, reference, resources, progress) as (parsed, workers),
     ):
         say(*parsed.notes())
         _check_species_files(opened, training_species(parsed, settings), files, labels)
@@ -136,7 +146,7 @@ def train_states(
         if model_file:
             model_file.write(model_text(model, training["log_likelihood"].iloc[-1], iterations).encode())
 
-        manifest = runs.described(_manifest(paths, settings), parsed, labels.assembly)
+        manifest = from_alignment.with_alignment_facts(_manifest(paths, settings), parsed, labels.assembly)
         record = model_record(opened, model, files=files, labels=labels, manifest=manifest)
         record.tables["training"] = training
         if saves:
@@ -163,5 +173,5 @@ def _manifest(paths: Sequence[Path], settings: TrainingSettings) -> Manifest:
         "chunks": int(settings.chunks),
         "whole_chromosomes": settings.whole_chromosomes,
     }
-    credit = Credit(f"Learned from {runs.listed(paths)}")
+    credit = Credit(f"Learned from {from_alignment.file_names(paths)}")
     return Manifest("state_model", "", credit, parameters=parameters, seed=int(settings.seed))

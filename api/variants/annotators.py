@@ -18,24 +18,18 @@ from conatlas.pipeline.conshmm.alleles.lookup import (
     variant_states,
     variants_assembly,
 )
-from conatlas.pipeline.conshmm.alleles.tables import MAKE_ONE, coverage_text, method, model_for
+from conatlas.pipeline.conshmm.alleles.tables import MAKE_ONE, coverage_text, method_text, model_for
 from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.genome.transcripts import Catalogue, how_to_add, stored_catalogue
+from conatlas.pipeline.genome.variants.annotate import ColumnSource
 from conatlas.pipeline.genome.variants.consequences import consequences
 from conatlas.pipeline.genome.variants.reading import VariantFile
-from conatlas.pipeline.genome.variants.sites import check_letters
-from conatlas.pipeline.scores.lookup import by_allele, letter_checks, variant_scores
+from conatlas.pipeline.genome.variants.sites import check_reference_bases
+from conatlas.pipeline.scores.lookup import by_allele, reference_base_checks, variant_scores
 
 
-class Annotator(Protocol):
+class Annotator(ColumnSource, Protocol):
     """Adds columns to one block of sites after another, and keeps count of what it found."""
-
-    @property
-    def fields(self) -> dict[str, tuple[str, str]]:
-        """Each column's VCF type and description."""
-
-    def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
-        """Its columns, with the index of the sites."""
 
     def summary(self) -> list[str]:
         """Lines for the user, about all the sites so far."""
@@ -61,7 +55,7 @@ class StateAnnotator:
     @property
     def fields(self) -> dict[str, tuple[str, str]]:
         """The first one's description names the table and its method."""
-        table = f"{self.dataset.name}, {self.dataset.manifest.assembly}, {method(self.dataset)}"
+        table = f"{self.dataset.name}, {self.dataset.manifest.assembly}, {method_text(self.dataset)}"
         return {
             "ref_state": ("Integer", f"Conservation state of the reference letter ({table})"),
             "alt_state": ("Integer", "The same for the alternate letter"),
@@ -76,7 +70,7 @@ class StateAnnotator:
         self.counts.update(found["status"].value_counts().to_dict())
         self.matches += reference_matches(found)
         if self.strict:
-            check_letters(self.matches, self.dataset, self.file)
+            check_reference_bases(self.matches, self.dataset, self.file)
         columns = found.assign(
             ref_group=found["ref_state"].map(self.groups).astype("str"),
             alt_group=found["alt_state"].map(self.groups).astype("str"),
@@ -120,7 +114,7 @@ class ConsequenceAnnotator:
         found, matches = consequences(self.catalogue, sites)
         self.matches += matches
         if self.strict:
-            check_letters(self.matches, self.catalogue.genome.dataset, self.file)
+            check_reference_bases(self.matches, self.catalogue.genome.dataset, self.file)
         found = found.drop_duplicates("site").set_axis(sites.index)
         self.counts.update(found["consequence"].value_counts().to_dict())
         return found[list(self.fields)]
@@ -155,9 +149,9 @@ class ScoreAnnotator:
         """A site that has no score gets NaN."""
         found = variant_scores(self.dataset, sites)
         self.scored += found["score"].count()
-        self.matches += letter_checks(found)
+        self.matches += reference_base_checks(found)
         if self.strict:
-            check_letters(self.matches, self.dataset, self.file)
+            check_reference_bases(self.matches, self.dataset, self.file)
         columns = ["score", "raw"] if by_allele(self.dataset) else ["score"]
         return found[columns].set_axis(list(self.fields), axis=1)
 

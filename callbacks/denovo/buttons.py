@@ -30,7 +30,7 @@ def register(app: Dash, site: Site) -> None:
 
 def _download(site: Site, form: View, tab_controls: View, button: str) -> dict[str, Any]:
     if button == "rows":
-        base = reading.results(site, form)  # a fault in a tab's controls must not withhold the ledger
+        base = reading.base_analysis(site, form)  # a fault in a tab's controls must not withhold the ledger
         if not base.bare:
             return dcc.send_string(to_tsv(base.cases.rows), "rows.tsv")
     analysis = reading.with_further_tests(site, form, tab_controls, every_class=True)
@@ -65,8 +65,8 @@ def _register_downloads(app: Dash, site: Site) -> None:
 def _save(site: Site, form: View, name: str, *, replace: bool) -> Iterator[Block]:
     side_effects: list[str] = []
     store = site.changeable_store(side_effects.append)
-    study = reading.results(site, form).study
-    saved = save_study(store, name.strip(), study, held(site, form["file"]), overwrite=replace)
+    study = reading.base_analysis(site, form).study
+    saved = save_study(store, name.strip(), study, held(site, form["file"]), replace=replace)
     names = " and ".join(dataset.name for dataset in saved)
     yield Note(" ".join([f"Saved as {names}.", *side_effects]), "good")
 

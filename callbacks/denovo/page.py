@@ -105,7 +105,7 @@ def _register_header(app: Dash, site: Site) -> None:
         if not form:
             return blank
         try:
-            analysis = reading.results(site, form)
+            analysis = reading.base_analysis(site, form)
         except InputError:
             return blank  # the section says why
         if analysis.bare:

@@ -109,7 +109,7 @@ def _file_bytes(file: MutationFile) -> int:
     return size
 
 
-def results(site: Site, form: View) -> Analysis:
+def base_analysis(site: Site, form: View) -> Analysis:
     """The base analysis that the sidebar describes."""
     if form["file"] and not form["cohort"]:
         # Looking an upload up marks it as in use, so that it is not dropped as idle.
@@ -168,7 +168,7 @@ def with_further_tests(site: Site, form: View, tab_controls: View, *, every_clas
     regions = held(site, tab_controls["callable"]) if tab_controls["callable"] else None
     by_column = {} if form["cohort"] else _options_by_column(tab_controls)
     return replace(
-        results(site, form),
+        base_analysis(site, form),
         focus=tab_controls["class"],
         every_class=every_class,
         set_names=tuple(tab_controls["sets"]),

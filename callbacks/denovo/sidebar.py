@@ -157,7 +157,7 @@ def _outcome(site: Site, form: View, touched: set[str], analysed: View | None) -
     if touched.isdisjoint(ANALYSE_BUTTONS) and _inherits_counts(form, analysed):
         return {"message": note(Note(f"{RECOUNT} {STILL_PREVIOUS}", "warning"))}
     try:
-        reading.results(site, form)
+        reading.base_analysis(site, form)
     except InputError as error:
         return _refusal(error, analysed)
     return {"analysed": form}

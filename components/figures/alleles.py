@@ -9,7 +9,7 @@ import pandas as pd
 from conatlas.components import text
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.emissions import MEANINGS, colour_bar, column_axis, state_axis
-from conatlas.components.figures.marks import axis, key, log_ticks, rule, whiskers
+from conatlas.components.figures.marks import axis, legend_key, log_ticks, rule, whiskers
 from conatlas.components.text import plain
 from conatlas.components.theme import ALIGNED, BLUES, HIGHLIGHT, INK, MATCHED, NULL
 
@@ -153,7 +153,7 @@ def pair_frequencies(table: pd.DataFrame, method: str, about: About) -> Chart:
         "showlegend": False,
     }
     title = f"Substitutions that turn state {state} into state {alt_state}"
-    data = [bars, key("", INK) | {"yaxis": "y2"}]  # an axis is drawn only if a trace uses it
+    data = [bars, legend_key("", INK) | {"yaxis": "y2"}]  # an axis is drawn only if a trace uses it
     return Chart("state-pair", title, method, about, data, layout, table, height=max(430, 70 + 36 * len(table)))
 
 
@@ -215,10 +215,10 @@ def ratios(
     for number, columns in enumerate(series):
         shift = SERIES_GAP * (number - (len(series) - 1) / 2)
         data.append(_ratio_points(table, labels, columns, shift=shift, bottom=bottom, top=top))
-        data.append(key(columns.name, columns.colour, "circle"))
+        data.append(legend_key(columns.name, columns.colour, "circle"))
 
     span = top / bottom
-    stars = key("q < 0.05", HIGHLIGHT, "star")
+    stars = legend_key("q < 0.05", HIGHLIGHT, "star")
     starred_rows = np.flatnonzero(starred)
     if len(starred_rows):
         stars |= {"x": starred_rows, "y": [top * span**0.04] * len(starred_rows)}

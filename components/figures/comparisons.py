@@ -5,7 +5,7 @@ import pandas as pd
 
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import estimate_rows, rows_height
-from conatlas.components.figures.marks import axis, key, log_ticks, rule
+from conatlas.components.figures.marks import axis, legend_key, log_ticks, rule
 from conatlas.components.figures.z_scores import CONSTRAINED_Z, NONE_OBSERVED, count_axis
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import (
@@ -135,7 +135,7 @@ def constrained_in_sets(table: pd.DataFrame, about: About, *, score: str, kind: 
     matched_percent = 100 * table["matched_share"][is_set]
     data, layout = estimate_rows(rows, f"% of genes with {threshold}", bars=True, null=None, also=matched_percent)
 
-    matched = key("Random genes of like expected count", "white", "diamond")
+    matched = legend_key("Random genes of like expected count", "white", "diamond")
     matched.update(
         x=matched_percent, y=np.flatnonzero(is_set), hovertemplate="%{x:.1f}%<extra></extra>", cliponaxis=False
     )

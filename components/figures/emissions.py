@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.components.blocks import About, Chart, Spec
-from conatlas.components.figures.marks import axis, key
+from conatlas.components.figures.marks import axis, legend_key
 from conatlas.components.text import plain
 from conatlas.components.theme import BLUES, CATEGORIES, DIVERGING, GRID, INK, NULL, REDS
 
@@ -124,7 +124,7 @@ def emission_heatmap(
         _add_half(canvas, half, values, names=species["name"], x_axis=x_axis, domain=domains[number])
         if has_clades:
             canvas.data.append(_clade_bar(species["clade"], colours, x_axis))
-    canvas.data += [key(plain(clade, 24), colours[clade]) for clade in species["clade"].dropna().unique()]
+    canvas.data += [legend_key(plain(clade, 24), colours[clade]) for clade in species["clade"].dropna().unique()]
     tables = [states[["group"]].rename(columns={"group": "inferred_group"})]
     tables += [values.add_suffix(f"_{half}") for half, values in halves.items()]
     if folds is not None:
@@ -226,7 +226,7 @@ def _add_half(
     }
     canvas.data.append(_cells(values, x_axis, f"{MEANINGS[half]} = %{{z:.3f}}", names) | colouring)
     # Plotly draws an axis only if some trace is on it.
-    canvas.data.append(key("", INK) | {"xaxis": f"x{upper_axis}", "yaxis": "y3", "showlegend": False})
+    canvas.data.append(legend_key("", INK) | {"xaxis": f"x{upper_axis}", "yaxis": "y3", "showlegend": False})
 
 
 def _clade_bar(clades: pd.Series, colours: Mapping[str, str], x_axis: int) -> Spec:

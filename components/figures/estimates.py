@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.components.blocks import Spec
-from conatlas.components.figures.marks import axis, key, log_ticks, rule, whiskers
+from conatlas.components.figures.marks import axis, legend_key, log_ticks, rule, whiskers
 from conatlas.components.text import plain
 from conatlas.components.theme import INK, class_colour, class_name
 
@@ -39,7 +39,7 @@ def estimate_rows(
     ]
     data += _arrowheads(rows, left, right)
     # An axis is drawn only if a trace uses it.
-    data.append(key("", INK) | {"yaxis": "y2", "showlegend": False})
+    data.append(legend_key("", INK) | {"yaxis": "y2", "showlegend": False})
 
     scale = log_ticks(left, right) if log else {"range": [left, right]}
     row_axis = {"range": [len(rows) - 0.4, -0.6], "tickvals": rows["y"], "showgrid": False, "fixedrange": True}
@@ -66,7 +66,7 @@ def estimate_rows(
 
 def class_keys(classes: pd.Series) -> list[Spec]:
     """A legend entry for each class that occurs."""
-    return [key(plain(class_name(name)), class_colour(name), "circle") for name in classes.unique()]
+    return [legend_key(plain(class_name(name)), class_colour(name), "circle") for name in classes.unique()]
 
 
 def rows_height(rows: int, labels: Iterable[str] = ()) -> int:
@@ -119,7 +119,7 @@ def _arrowheads(rows: pd.DataFrame, left: float, right: float) -> list[Spec]:
     for side, edge, beyond in (("right", right, rows["high"] > right), ("left", left, rows["low"] < left)):
         if beyond.any():
             points = {"x": [edge] * int(beyond.sum()), "y": rows["y"][beyond], "cliponaxis": False}
-            traces.append(key("", INK, f"triangle-{side}") | points | {"showlegend": False, "hoverinfo": "skip"})
+            traces.append(legend_key("", INK, f"triangle-{side}") | points | {"showlegend": False, "hoverinfo": "skip"})
     return traces
 
 

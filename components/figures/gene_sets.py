@@ -6,7 +6,7 @@ import pandas as pd
 from conatlas.components import text
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import estimate_rows
-from conatlas.components.figures.marks import key
+from conatlas.components.figures.marks import legend_key
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import INK, class_colour, class_name, class_phrase
 
@@ -20,7 +20,7 @@ def set_bars(table: pd.DataFrame, name: str, about: About, *, go: bool = False) 
     rows["note"] = [_note(row, go=go) for _, row in shown.iterrows()]
     data, layout = estimate_rows(rows, "Share ratio: of the mutations, over that of the rate", bars=True)
     if "matched_fold" in shown:
-        data += [key(plain(class_name(name)), class_colour(name)), _length_matched_diamonds(shown)]
+        data += [legend_key(plain(class_name(name)), class_colour(name)), _length_matched_diamonds(shown)]
         layout["showlegend"] = True
 
     method = (
@@ -54,7 +54,7 @@ def _note(row: pd.Series, *, go: bool) -> str:
 
 
 def _length_matched_diamonds(shown: pd.DataFrame) -> Spec:
-    diamonds = key("Matched for gene length", "#ffffff", "diamond")
+    diamonds = legend_key("Matched for gene length", "#ffffff", "diamond")
     diamonds["marker"] |= {"size": 9, "line": {"color": INK, "width": 1.3}}
     hover = [
         f"Share ratio, matched for length: {text.fixed(row.matched_fold)}, {p_label(row.matched_log10_p)}"

@@ -6,7 +6,7 @@ import pandas as pd
 from conatlas.components import text
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import rows_height
-from conatlas.components.figures.marks import axis, key, line_key, log_ticks, rule
+from conatlas.components.figures.marks import axis, legend_key, line_key, log_ticks, rule
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import GRID, HIGHLIGHT, INK, MUTED, NULL, class_colour, class_name, class_phrase
 
@@ -93,7 +93,7 @@ def _gene_points(genes: pd.DataFrame, x: pd.Series, y: pd.Series, name: str, *, 
 
 def _synonymous_excess_crosses(x: pd.Series, y: pd.Series) -> Spec:
     marker = {"symbol": "x-thin", "size": 8, "line": {"color": INK, "width": 1.5}}
-    return key("Synonymous excess too", INK) | {"x": x, "y": y, "hoverinfo": "skip", "marker": marker}
+    return legend_key("Synonymous excess too", INK) | {"x": x, "y": y, "hoverinfo": "skip", "marker": marker}
 
 
 def _stripe(first: int, last: int) -> Spec:
@@ -151,7 +151,7 @@ def quantile_plot(table: pd.DataFrame, name: str, about: About) -> Chart:
     )
 
 
-def moves(table: pd.DataFrame, rates: str, other: str, threshold: float, about: About) -> Chart:
+def rate_table_comparison(table: pd.DataFrame, rates: str, other: str, threshold: float, about: About) -> Chart:
     """How the best genes' p-values move between two rate tables, whose titles are `rates` and `other`."""
     y = np.arange(len(table))
     x = -table["log10_p"]
@@ -169,8 +169,8 @@ def moves(table: pd.DataFrame, rates: str, other: str, threshold: float, about: 
     hover = f"{MINUS_LOG_P} = %{{x:.2f}}<extra></extra>"
     data = [
         links,
-        key(plain(other), HIGHLIGHT, "diamond") | {"x": other_x, "y": y, "hovertemplate": hover},
-        key(plain(rates), INK, "circle-open") | {"x": x, "y": y, "hovertemplate": hover},
+        legend_key(plain(other), HIGHLIGHT, "diamond") | {"x": other_x, "y": y, "hovertemplate": hover},
+        legend_key(plain(rates), INK, "circle-open") | {"x": x, "y": y, "hovertemplate": hover},
         _threshold_key(threshold),
     ]
     ticks = [_gene_and_class(row) for _, row in table.iterrows()]
@@ -292,7 +292,7 @@ def trios_by_risk(table: pd.DataFrame, subject: str, risk: float, needed: float,
         "hovertemplate": hover,
         "name": "Trios needed",
     }
-    chosen = key(f"Relative risk {risk:g}: {needed:,.0f} trios", MUTED, "circle")
+    chosen = legend_key(f"Relative risk {risk:g}: {needed:,.0f} trios", MUTED, "circle")
     chosen |= {"x": [risk], "y": [needed], "hovertemplate": hover}
     layout = {
         "xaxis": axis("Relative risk (log scale)", **log_ticks(x.min() / 1.1, x.max() * 1.1)),

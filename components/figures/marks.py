@@ -19,7 +19,7 @@ def rule(direction: str, at: float, dash: str = "dash", colour: str = MUTED) -> 
     return {"type": "line", "line": {"color": colour, "width": 1.2, "dash": dash}, **ends}
 
 
-def key(name: str, colour: str, symbol: str = "square") -> Spec:
+def legend_key(name: str, colour: str, symbol: str = "square") -> Spec:
     """A legend entry that stands for no trace of its own."""
     marker = {"color": colour, "symbol": symbol, "size": 11}
     return {"type": "scatter", "x": [None], "y": [None], "mode": "markers", "name": name, "marker": marker}
@@ -27,7 +27,7 @@ def key(name: str, colour: str, symbol: str = "square") -> Spec:
 
 def line_key(name: str, dash: str = "dash", colour: str = MUTED) -> Spec:
     """A legend entry for a line that `rule` draws."""
-    return key(name, colour) | {"mode": "lines", "line": {"color": colour, "width": 1.2, "dash": dash}}
+    return legend_key(name, colour) | {"mode": "lines", "line": {"color": colour, "width": 1.2, "dash": dash}}
 
 
 def whiskers(value: pd.Series, low: pd.Series, high: pd.Series, colour: str) -> Spec:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.components.blocks import About, Chart, Spec
-from conatlas.components.figures.marks import axis, key
+from conatlas.components.figures.marks import axis, legend_key
 from conatlas.components.text import plain
 from conatlas.components.theme import ALIGNED, CATEGORIES, GRID, HIGHLIGHT, INK, MATCHED, MUTED, NULL
 
@@ -127,7 +127,7 @@ class RegionFigure:
         table = variants.assign(kind=np.select(conditions, [NO_STATE, CHANGES_GROUP, CHANGES_STATE], KEEPS_STATE))
         if len(table) > MOST_MARKERS:
             table = table.assign(bin=table["start"] // self.width).drop_duplicates(["bin", "kind"])
-        traces = [key("", INK)]  # so that the track is drawn even if it is empty
+        traces = [legend_key("", INK)]  # so that the track is drawn even if it is empty
         traces += [self._variant_markers(of_kind, kind) for kind, of_kind in table.groupby("kind")]
         self._add_track(traces, pixels=42, y_axis=_named_axis("Variants", 2.7, -0.7))
 
@@ -271,9 +271,12 @@ class RegionFigure:
             "customdata": np.nan_to_num(percent_matched).astype(int),
             "hovertemplate": "%{hovertext}: aligns at %{text}%, matches at %{customdata}%<extra></extra>",
         }
-        unaligned = key("Unaligned", WHITE)
+        unaligned = legend_key("Unaligned", WHITE)
         unaligned["marker"]["line"] = {"color": NULL, "width": 1}
-        keys = [entry | {"showlegend": True} for entry in (key("Match", MATCHED), key("Mismatch", ALIGNED), unaligned)]
+        keys = [
+            entry | {"showlegend": True}
+            for entry in (legend_key("Match", MATCHED), legend_key("Mismatch", ALIGNED), unaligned)
+        ]
         y_axis = {"tickvals": np.arange(len(labels)), "ticktext": labels, "range": [len(labels) - 0.5, -0.5]}
         self._add_track([cells, *keys], pixels=max(9 * len(labels), min(18 * len(labels), 380)), y_axis=y_axis)
         self.dense.append([f"yaxis{_axis_suffix(len(self.tracks))}"])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import estimate_rows, rows_height
-from conatlas.components.figures.marks import axis, key, log_ticks, rule, whiskers
+from conatlas.components.figures.marks import axis, legend_key, log_ticks, rule, whiskers
 from conatlas.components.text import plain
 from conatlas.components.theme import GRID, MATCHED, MUTED, PLAIN, SERIES
 
@@ -64,7 +64,7 @@ def areas(results: pd.DataFrame, method: str, about: About) -> Chart:
     data, layout = estimate_rows(rows, "Area under the ROC curve, with 95% interval", bars=False, null=CHANCE_AUROC)
     if shows_both:
         matched_by = rows["class"][~is_unmatched].iloc[0]
-        data += [key("Unmatched", PLAIN, "circle"), key(f"Controls {matched_by}", MATCHED, "circle")]
+        data += [legend_key("Unmatched", PLAIN, "circle"), legend_key(f"Controls {matched_by}", MATCHED, "circle")]
     layout["showlegend"] = shows_both
     title = "How well each score separates the classes"
     height = rows_height(len(rows) + 1, rows["label"])
@@ -152,7 +152,7 @@ def _by_group(estimates: pd.DataFrame, colours: Colours, measure: str, *, null: 
             "error_y": whiskers(rows["value"], rows["low"], rows["high"], colour),
             "hoverinfo": "name+y",
         }
-        data.append(key(plain(score, 32), colour, "circle") | points)
+        data.append(legend_key(plain(score, 32), colour, "circle") | points)
     dividers = [rule("x", number + 0.5, "solid", GRID) for number in range(len(groups) - 1)]
     layout = {
         "xaxis": {

@@ -5,7 +5,7 @@ import pandas as pd
 
 from conatlas.components.blocks import About, Chart
 from conatlas.components.figures.estimates import estimate_rows, rows_height
-from conatlas.components.figures.marks import axis, key, whiskers
+from conatlas.components.figures.marks import axis, legend_key, whiskers
 from conatlas.components.figures.scores import DIAGONAL
 from conatlas.components.text import plain
 from conatlas.components.theme import MATCHED, PLAIN
@@ -32,7 +32,7 @@ def by_class(classes: pd.DataFrame, method: str, about: About, *, title: str, me
     rows["colour"] = rows["class"].map(COLOURS)
     rows["note"] = [_note(row.value, row.sites, row.flag) for row in rows.itertuples()]
     data, layout = estimate_rows(rows, f"{measure}, with 95% interval", bars=False, null=0)
-    data += [key(reliability, COLOURS[reliability], "circle") for reliability in rows["class"].unique()]
+    data += [legend_key(reliability, COLOURS[reliability], "circle") for reliability in rows["class"].unique()]
     layout["showlegend"] = bool((classes["flag"] != "").any())
     height = rows_height(len(rows) + 1, rows["label"])
     return Chart("classes", title, method, about, data, layout, classes, height=height, wide=True)
@@ -51,7 +51,7 @@ def against_divergence(classes: pd.DataFrame, method: str, about: About) -> Char
             "error_y": whiskers(rows["score"], rows["score_low"], rows["score_high"], colour),
             "hoverinfo": "text+x+y",
         }
-        data.append(key(reliability, colour, "circle") | points)
+        data.append(legend_key(reliability, colour, "circle") | points)
     layout = {
         "xaxis": axis("fitCons: ρ, from polymorphism and divergence", range=[-0.05, 1.02]),
         "yaxis": axis("fitConsD: from divergence alone", range=[min(0, classes["score"].min()) - 0.08, 1.02]),

@@ -5,7 +5,7 @@ import pandas as pd
 from conatlas.components import text
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import class_keys, estimate_rows, rows_height
-from conatlas.components.figures.marks import axis, key, rule, whiskers
+from conatlas.components.figures.marks import axis, legend_key, rule, whiskers
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import HIGHLIGHT, INK, NULL, class_colour, class_name, class_phrase
 
@@ -146,7 +146,7 @@ def carrier_bars(table: pd.DataFrame, about: About) -> Chart:
         title=f"{row['trait']} in carriers of a de novo {class_phrase(row['class'])} mutation",
         method=method,
         about=about,
-        data=[bars, key(result, "#ffffff")],
+        data=[bars, legend_key(result, "#ffffff")],
         layout=layout,
         table=table,
     )

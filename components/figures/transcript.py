@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.components.blocks import About, Chart, Spec
-from conatlas.components.figures.marks import axis, key
+from conatlas.components.figures.marks import axis, legend_key
 from conatlas.components.text import plain
 from conatlas.components.theme import CLASS_COLOURS, GRID, INK, class_name
 
@@ -27,7 +27,7 @@ def along_transcript(
         "shapes": [_shade(start, end) for start, end in zip(exons[1::2], exons[2::2], strict=False)],
     }
     if has_mutations:
-        data += [_mutation_marks(mutations), key("De novo mutation", INK, "diamond")]
+        data += [_mutation_marks(mutations), legend_key("De novo mutation", INK, "diamond")]
         layout["yaxis2"] = {
             "domain": [0.73, 1],
             "range": [-0.6, 3.6],

@@ -8,7 +8,7 @@ import pandas as pd
 from conatlas.components import text
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import estimate_rows, rows_height
-from conatlas.components.figures.marks import axis, key, line_key, log_ticks, rule
+from conatlas.components.figures.marks import axis, legend_key, line_key, log_ticks, rule
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import CLASS_NAMES, HIGHLIGHT, INK, NULL, class_colour, class_name, class_phrase
 
@@ -239,10 +239,10 @@ def cohort_means(table: pd.DataFrame, name: str, about: About, method: str) -> C
     data, layout = estimate_rows(
         rows, "Mean missense Z of the genes hit", null=None, also=table["null_mean"], bars=False
     )
-    null_means = key("Mean under the null", INK, "line-ns-open")
+    null_means = legend_key("Mean under the null", INK, "line-ns-open")
     null_means.update(x=table["null_mean"], y=np.arange(len(table)), hoverinfo="x")
     null_means["marker"] |= {"size": 16, "line": {"width": 2}}
-    data += [key("Mean, with 95% interval", class_colour(name), "circle"), null_means]
+    data += [legend_key("Mean, with 95% interval", class_colour(name), "circle"), null_means]
     layout["showlegend"] = True
     return Chart(
         name=f"z-by-cohort-{name}",

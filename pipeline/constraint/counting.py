@@ -10,20 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
 from conatlas.pipeline.core.assemblies import assembly_key
-from conatlas.pipeline.core.chromosomes import own_names, sequence_key
+from conatlas.pipeline.core.chromosomes import matching_sequences, sequence_key
 from conatlas.pipeline.core.intervals import NOWHERE, merged
 from conatlas.pipeline.core.progress import Progress
-from conatlas.pipeline.genome.coding import Coding
-from conatlas.pipeline.genome.genetic_code import Effect
+from conatlas.pipeline.genome.coding import Transcript
+from conatlas.pipeline.genome.effects import Effect
 from conatlas.pipeline.genome.transcripts import Catalogue
 from conatlas.pipeline.genome.variants.consequences import genes_hit, snv_effects
 from conatlas.pipeline.genome.variants.frequencies import frequencies, passed
 from conatlas.pipeline.genome.variants.reading import VariantBlock, VariantFile, open_variants
-from conatlas.pipeline.genome.variants.sites import check_letters, substitutions
+from conatlas.pipeline.genome.variants.sites import check_reference_bases, substitutions
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.mutability.model import SequenceModel
 from conatlas.pipeline.mutability.sums import CLASS_OF, CLASSES
@@ -63,7 +63,7 @@ class RareCounter:
         """Count a file. One whose reference bases are not the genome's is refused."""
         for block in variants.blocks():
             self._add_block(variants, block)
-            check_letters(self._reference_checks, self.catalogue.genome.dataset, variants.name)
+            check_reference_bases(self._reference_checks, self.catalogue.genome.dataset, variants.name)
 
     def observed(self, genes: Iterable[str]) -> pd.DataFrame:
         """obs_syn, obs_mis and obs_lof of these genes, in their order."""
@@ -78,7 +78,9 @@ class RareCounter:
         return pd.DataFrame({column: counts[classes].sum(axis=1) for column, classes in OBSERVED_CLASSES.items()})
 
     def _genome_spellings(self, names: pd.Series) -> pd.Series:
-        return own_names(names, self.catalogue.sequences, self.catalogue.genome.dataset.manifest.assembly or "")
+        return matching_sequences(
+            names, self.catalogue.sequences, self.catalogue.genome.dataset.manifest.assembly or ""
+        )
 
     def _add_block(self, variants: VariantFile, block: VariantBlock) -> None:
         sites = substitutions(block.sites)
@@ -105,7 +107,7 @@ class RareCounter:
         start, ref, alt = snvs[["start", "ref", "alt"]].to_numpy().T
         genome_bases = self.catalogue.genome.at(sequence, start)
         matches = genome_bases == ref
-        self._reference_checks += matches.sum(), (~matches & (genome_bases < OTHER)).sum()
+        self._reference_checks += matches.sum(), (~matches & (genome_bases < UNKNOWN_BASE)).sum()
         start, alt = start[matches], alt[matches]
 
         is_counted = np.zeros(len(start), bool)
@@ -120,7 +122,7 @@ class RareCounter:
         self.fates["non-coding"] += (~is_counted).sum()
         self.fates["counted"] += is_counted.sum()
 
-    def _count(self, transcript: Coding, places: np.ndarray, alt: np.ndarray, effects: np.ndarray) -> None:
+    def _count(self, transcript: Transcript, places: np.ndarray, alt: np.ndarray, effects: np.ndarray) -> None:
         """Add the variants that the gene has not had before. `places` are among its coding and splice sites."""
         gene = transcript.symbol
         if gene not in self._seen:

@@ -73,7 +73,7 @@ def read_counts(source: Source) -> Counts:
             source.name,
         )
     rows = _named_columns(table, NUMBERS)
-    if rows.empty:
+    if rows[["obs_syn", "obs_mis"]].isna().all().any():
         raise InputError("holds no counts. Fill the obs_syn and obs_mis columns.", source.name)
     genes = _one_per_gene(rows, source.name).dropna(axis=1, how="all")
     genes["flags"] = plain_flags(genes["flags"]).str.replace("|", ",")

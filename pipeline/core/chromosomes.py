@@ -28,7 +28,7 @@ def sequence_key(name: str) -> str:
     return "MT" if key == "M" else key
 
 
-def chromosome(text: str) -> str:
+def human_chromosome(text: str) -> str:
     """The `sequence_key` in humans, where 23 is X and 24 is Y. It is "" for a missing value and for 0."""
     if text.lower() in MISSING:
         return ""
@@ -61,13 +61,13 @@ def _alike_error(first: str, second: str, file: str | None) -> InputError:
     return InputError(f"The names {names} would be taken for one sequence. If they are two, rename one.", file)
 
 
-def own_names(names: pd.Series, sequences: Iterable[str], assembly: str) -> pd.Series:
+def matching_sequences(names: pd.Series, sequences: Iterable[str], assembly: str) -> pd.Series:
     """Each name as it is spelled among a data set's `sequences`, or "" if it is not among them.
 
     The exact spelling comes first. A name that fits several sequences by its key, and none exactly, is refused.
     Only in an assembly that is named as human is 23 the X chromosome.
     """
-    key_of = chromosome if assembly and is_human(assembly) else sequence_key
+    key_of = human_chromosome if assembly and is_human(assembly) else sequence_key
     spellings = defaultdict(list)
     for sequence in dict.fromkeys(sequences):
         spellings[sequence_key(sequence)].append(sequence)

@@ -1,8 +1,8 @@
 """The data sets that every store has, made from the tables in data/bundled."""
 
+import dataclasses
 import io
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -138,7 +138,9 @@ def _make_default_rates(store: Store, name: str, manifest: Manifest, files: Sequ
     exomes = name == EXOME_RATES
     rates = calibrated_rates(uncalibrated_rates(store), CALIBRATION, exomes=exomes)
     facts = {"calibration": CALIBRATION._asdict(), "exomes": exomes, "variances": CALIBRATION.variances(exomes=exomes)}
-    store.put(name, replace(manifest, parameters=manifest.parameters | facts), {"rates": rates}, replace=True)
+    store.put(
+        name, dataclasses.replace(manifest, parameters=manifest.parameters | facts), {"rates": rates}, replace=True
+    )
 
 
 def _make_constraint_sets(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
@@ -153,7 +155,9 @@ def _make_example(store: Store, name: str, manifest: Manifest, files: Sequence[S
     entries = read_mutations(example_file(store), gene_index(store)).entries
     cohort = Cohort(manifest.title, entries, EXAMPLE_TRIOS, sequencing="exomes", simulated=True)
     parameters = manifest.parameters | {"risk_genes": EXAMPLE_RISK_GENES, "relative_risks": EXAMPLE_RISKS}
-    save_cohort(store, name, cohort, replace(manifest, seed=EXAMPLE_SEED, parameters=parameters), overwrite=True)
+    save_cohort(
+        store, name, cohort, dataclasses.replace(manifest, seed=EXAMPLE_SEED, parameters=parameters), replace=True
+    )
 
 
 # In the order in which they need each other.

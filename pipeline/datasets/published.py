@@ -11,7 +11,7 @@ from conatlas.data import sources
 from conatlas.data.manifest import Manifest
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.importing import SPECIES_NAMES, ModelFiles, ModelLabels, import_model
-from conatlas.pipeline.conshmm.states.view import find_model
+from conatlas.pipeline.conshmm.states.stored_models import find_model
 from conatlas.pipeline.core.cells import among
 from conatlas.pipeline.datasets.recipe import Make, Recipe
 from conatlas.pipeline.denovo.cohort import Cohort
@@ -117,7 +117,7 @@ def _paper_cohort(name: str, title: str, *, file_stem: str, study: str | None = 
             entries = entries[mutations.cells(mutations.table.header.index("study")) == study]
             studies = studies[studies["study"] == study]
         trios = int(studies["num_trios"].astype(int).sum())
-        save_cohort(store, name, Cohort(manifest.title, entries, trios, sequencing="exomes"), manifest, overwrite=True)
+        save_cohort(store, name, Cohort(manifest.title, entries, trios, sequencing="exomes"), manifest, replace=True)
 
     return Recipe(
         name=name,
@@ -141,7 +141,7 @@ def _make_kaplanis(store: Store, name: str, manifest: Manifest, files: Sequence[
         females=int((sex == "F").sum()),
         sequencing="exomes",
     )
-    save_cohort(store, name, cohort, manifest, overwrite=True)
+    save_cohort(store, name, cohort, manifest, replace=True)
 
 
 def _an_2018_cohort(name: str, title: str, *, role: str) -> Recipe:
@@ -164,7 +164,7 @@ def _an_2018_cohort(name: str, title: str, *, role: str) -> Recipe:
         cohort = Cohort(
             manifest.title, entries, trios=len(sex), males=males, females=len(sex) - males, sequencing="genomes"
         )
-        save_cohort(store, name, cohort, manifest, overwrite=True)
+        save_cohort(store, name, cohort, manifest, replace=True)
 
     return Recipe(
         name=name,
@@ -192,7 +192,7 @@ def _model_maker(labels: ModelLabels) -> Make:
     def make(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
         model_file, *others = files
         tree = next((file for file in others if file.name.endswith(".nh")), None)
-        import_model(store, name, ModelFiles(model_file, tree), labels, manifest, overwrite=True)
+        import_model(store, name, ModelFiles(model_file, tree), labels, manifest, replace=True)
 
     return make
 
@@ -206,18 +206,23 @@ def _excerpt(name: str, title: str, *, model_name: str, assembly: str, file: str
 
     def make(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
         # Imported here, so that a start with nothing to fetch does not wait for numba.
-        from conatlas.pipeline.conshmm.states import runs, segmenting
+        from conatlas.pipeline.conshmm.states import from_alignment, segmenting
 
         (maf,) = files
         model, _ = find_model(store, model_name)
         with store.scratch() as scratch:
             path = scratch / maf.name
             path.write_bytes(maf.data)
-            with runs.open_alignment([path], assembly, runs.Resources(scratch), _no_progress) as (alignment, workers):
+            with from_alignment.open_alignment([path], assembly, from_alignment.Resources(scratch), _no_progress) as (
+                alignment,
+                workers,
+            ):
                 segmenting.check_species(alignment, model, (), allow_missing=False)
                 segments = segmenting.segment(alignment, model, workers, _no_progress, whole=False)
-                described = runs.described(manifest, alignment, assembly)
-                runs.store_segments(store, name, described, alignment, model, segments, overwrite=True)
+                described = from_alignment.with_alignment_facts(manifest, alignment, assembly)
+                from_alignment.save_alignment_segmentation(
+                    store, name, described, alignment, model, segments, replace=True
+                )
 
     return Recipe(
         name=name,

@@ -121,7 +121,7 @@ def _recipe(
         table = read(files).reset_index(drop=True)
         variants = table.assign(Pos=table["Pos"] - 1).rename(columns=STORE_HEADINGS).reindex(columns=VARIANT_COLUMNS)
         labelled = Labelled(title, variants, table[list(scores)].rename(columns=scores))
-        save_labelled(store, name, manifest, labelled, overwrite=True)
+        save_labelled(store, name, manifest, labelled, replace=True)
 
     paths = tuple(f"scores/{file}" for file in files)
     return Recipe(name, kind="labelled", title=title, credit=credit, files=paths, make=make, assembly=assembly)

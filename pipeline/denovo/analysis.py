@@ -34,7 +34,7 @@ from conatlas.pipeline.denovo.study import Study
 from conatlas.pipeline.denovo.traits import carrier_test
 from conatlas.pipeline.denovo.z_shift import ZShift, z_shift, z_table
 from conatlas.pipeline.genome.genes.resolve import gene_index
-from conatlas.pipeline.genome.genes.sets import GO, GeneSet, catalogue, intersection, stored_sets
+from conatlas.pipeline.genome.genes.sets import GO, GeneSet, intersection, list_sets, stored_sets
 from conatlas.pipeline.genome.variants.sites import holds_variants
 from conatlas.pipeline.io.source import Source
 
@@ -221,7 +221,7 @@ class Analysis:
             if len(chosen) < 2:
                 raise InputError("An intersection needs two or more gene sets. Choose another.")
             return [*chosen, intersection(chosen)]
-        return chosen or stored_sets(self.store, catalogue(self.store)["gene_set"].tolist())
+        return chosen or stored_sets(self.store, list_sets(self.store)["gene_set"].tolist())
 
     @cached_property
     def gene_sets(self) -> pd.DataFrame:

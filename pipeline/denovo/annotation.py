@@ -8,7 +8,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.genome.transcripts import Catalogue, how_to_add, stored_catalogue
 from conatlas.pipeline.genome.variants.consequences import consequences
-from conatlas.pipeline.genome.variants.sites import check_letters
+from conatlas.pipeline.genome.variants.sites import check_reference_bases
 
 REFERENCE_BASES_CHECKED = 300
 MAX_UNCOVERED_FRACTION = 0.1
@@ -37,7 +37,7 @@ def why_bare(cohort: Cohort) -> str:
 def annotated(cohort: Cohort, catalogue: Catalogue) -> Cohort:
     """The cohort with an entry for each gene that a variant lies in."""
     called, reference_check = consequences(catalogue, cohort.entries, REFERENCE_BASES_CHECKED)
-    check_letters(reference_check, catalogue.genome.dataset, cohort.title)
+    check_reference_bases(reference_check, catalogue.genome.dataset, cohort.title)
     entries = cohort.entries.iloc[called["site"]]
     is_uncovered = (called["consequence"] == "uncovered").to_numpy() & (entries["skip"] == "")
     uncovered = entries["chrom"][is_uncovered]

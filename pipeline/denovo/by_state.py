@@ -20,10 +20,10 @@ from conatlas.pipeline.denovo.fates import FATES as LEDGER_FATES
 from conatlas.pipeline.denovo.fates import SET_ASIDE
 from conatlas.pipeline.denovo.ledger import mutation_numbers
 from conatlas.pipeline.genome.annotation_sets import regions_for
-from conatlas.pipeline.genome.variants.terms import NON_CODING, UNKNOWN, effect
+from conatlas.pipeline.genome.effects import NON_CODING, UNKNOWN
+from conatlas.pipeline.genome.variants.terms import most_severe_effect
 from conatlas.pipeline.io.source import Source
-from conatlas.pipeline.stats.counts import benjamini_hochberg, rate_ratio, two_sided
-from conatlas.pipeline.stats.shares import share_test
+from conatlas.pipeline.stats.counts import benjamini_hochberg, fraction_test, rate_ratio, two_sided
 
 CLUSTER_BASES = 20
 MAX_CODING_FRACTION = 0.25  # of a genome's mutations, about 0.015 are coding
@@ -111,7 +111,7 @@ def _check_whole_genomes(cohort: Cohort) -> None:
         raise InputError(f"Exomes cannot be tested against the whole genome. Give {remedy}")
     if cohort.sequencing is None:
         raise InputError(f"Say whether these are exomes or genomes{hint('sequencing')}. For exomes: give {remedy}")
-    effects = per_distinct(cohort.entries["consequence"], effect)
+    effects = per_distinct(cohort.entries["consequence"], most_severe_effect)
     is_coding = (~effects.isin([NON_CODING, UNKNOWN])).groupby(mutation_numbers(cohort.entries)).any()
     if is_coding.sum() > max(CODING_BY_CHANCE, MAX_CODING_FRACTION * len(is_coding)):
         raise InputError(
@@ -166,8 +166,8 @@ def _tests(keys: list[str], expected: pd.DataFrame, cases: pd.DataFrame, control
         return mutations.groupby(keys).size().reindex(sums.index, fill_value=0).to_numpy()
 
     observed = count(cases)
-    against_rate = share_test(observed, len(cases), sums["expected"])
-    against_bases = share_test(observed, len(cases), sums["plain_expected"])
+    against_rate = fraction_test(observed, len(cases), sums["expected"])
+    against_bases = fraction_test(observed, len(cases), sums["plain_expected"])
     columns = {
         "observed": observed,
         "expected": sums["expected"],

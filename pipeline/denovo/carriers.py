@@ -9,7 +9,7 @@ import numpy as np
 
 from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint
-from conatlas.pipeline.core.chromosomes import chromosome
+from conatlas.pipeline.core.chromosomes import human_chromosome
 from conatlas.pipeline.denovo.calls import Call, Lines, Origin
 
 PARENT = re.compile(r"(?i)(?<![a-z])(father|mother|dad|mom|mum|parent|paternal|maternal)(?![a-z])|[._-](fa|mo)$")
@@ -103,7 +103,7 @@ class CarrierCaller:
         self.variants += 1
         if len(carriers) > 1:
             self.shared += 1
-        if homozygous and chromosome(chrom) not in ("X", "Y", "MT"):
+        if homozygous and human_chromosome(chrom) not in ("X", "Y", "MT"):
             self.homozygous += 1
         for sample in carriers:
             self.calls_of_sample[sample] += 1

@@ -44,7 +44,7 @@ def child_ids(children: Table) -> pd.Series:
     return children.cells[children.find(HEADINGS["person"])]
 
 
-def categories(cells: pd.Series, label: str, file: str, cut: float | None) -> pd.Series:
+def trait_groups(cells: pd.Series, label: str, file: str, cut: float | None) -> pd.Series:
     """Each cell's group: its value in lower case, or its side of the cut. Missing cells give ""."""
     if cut is None:
         values = blank_missing(cells).str.lower()

@@ -9,7 +9,7 @@ import pandas as pd
 from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint
 from conatlas.pipeline.core.cells import blank_missing, per_distinct
-from conatlas.pipeline.core.chromosomes import chromosome
+from conatlas.pipeline.core.chromosomes import human_chromosome
 from conatlas.pipeline.genome.effects import UNKNOWN
 from conatlas.pipeline.genome.genes.resolve import HUMAN_CHROMOSOMES, GeneIndex
 from conatlas.pipeline.genome.variants.headings import (
@@ -25,7 +25,7 @@ from conatlas.pipeline.genome.variants.headings import (
     site_columns,
 )
 from conatlas.pipeline.genome.variants.sites import LOCUS, holds_variants, read_sites
-from conatlas.pipeline.genome.variants.terms import effect
+from conatlas.pipeline.genome.variants.terms import most_severe_effect
 from conatlas.pipeline.io.table import Table, heading_key
 
 Recognise = Callable[[pd.Series], pd.Series]  # whether each cell is of some kind, such as a gene
@@ -52,7 +52,7 @@ class ColumnsNeededError(InputError):
 
 def known_terms(cells: pd.Series) -> pd.Series:
     """Whether each cell is a consequence that we can read."""
-    return per_distinct(cells, lambda cell: effect(cell) != UNKNOWN, bool)
+    return per_distinct(cells, lambda cell: most_severe_effect(cell) != UNKNOWN, bool)
 
 
 def detect(table: Table, index: GeneIndex, chosen: Mapping[str, str]) -> tuple[Table, Columns]:
@@ -249,7 +249,7 @@ def _position_by_content(table: Table, taken: list[int]) -> Columns:
         if mostly(cells[column], LOCUS):
             return {"pos": column}
         if not table.header and column + 1 in cells and mostly(cells[column + 1], r"[0-9]{4,}"):
-            names = per_distinct(cells[column], chromosome)
+            names = per_distinct(cells[column], human_chromosome)
             if names.isin(HUMAN_CHROMOSOMES).mean() > 0.5:
                 return {"chrom": column, "pos": column + 1}
     return {}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint
-from conatlas.pipeline.denovo.children import categories, check_complete
+from conatlas.pipeline.denovo.children import check_complete, trait_groups
 from conatlas.pipeline.denovo.cohort import Cohort, is_mutation
 from conatlas.pipeline.denovo.study import Study
 
@@ -22,7 +22,7 @@ def split_cases(study: Study, heading: str, *, cut: float | None, group_trios: M
     cases = study.cases
     table, column = study.mutation_file.find_column(heading, [study.children], prefer_children=True)
     label = table.label(column)
-    group_of_row = categories(table.cells[column], label, table.file, cut)
+    group_of_row = trait_groups(table.cells[column], label, table.file, cut)
     group_of_entry = study.mutation_file.per_entry(table, group_of_row, absent="")
     usable = is_mutation(cases.entries)
 
@@ -98,5 +98,5 @@ def _group_key(text: str, label: str, cut: float | None) -> str:
     """One spelling for a group as typed and as written. The sides of a cut are typed as `below` and `above`."""
     if cut is not None and text.startswith(f"{label} "):
         return "below" if text.startswith(f"{label} <") else "above"
-    (value,) = categories(pd.Series([text.strip()]), label, "", None)
+    (value,) = trait_groups(pd.Series([text.strip()]), label, "", None)
     return str(value)

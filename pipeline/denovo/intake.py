@@ -11,12 +11,13 @@ import pandas as pd
 
 from conatlas.data.errors import InputError, some
 from conatlas.pipeline.core.cells import blank_missing, capture, per_distinct
-from conatlas.pipeline.core.chromosomes import chromosome, sequence_key
+from conatlas.pipeline.core.chromosomes import human_chromosome, sequence_key
 from conatlas.pipeline.denovo import vcf
 from conatlas.pipeline.denovo.calling import Calling
 from conatlas.pipeline.denovo.children import child_ids
 from conatlas.pipeline.denovo.columns import detect, known_terms, vcf_columns
 from conatlas.pipeline.denovo.fates import NOT_A_MUTATION
+from conatlas.pipeline.denovo.ledger import ANY_TRANSCRIPT
 from conatlas.pipeline.denovo.multigene import SEVERAL, Annotation, split_annovar, split_lists
 from conatlas.pipeline.denovo.vcf import CalledVcf
 from conatlas.pipeline.genome.genes.resolve import GeneIndex
@@ -30,7 +31,6 @@ from conatlas.pipeline.io.vcf import VcfReader, from_spreadsheet, holds_vcf
 
 EXTRA_KEYS = ("SYMBOL", "HGNC_ID", "CANONICAL", "MANE_SELECT", "MANE", "BIOTYPE", "IND")
 PER_TRANSCRIPT_HEADINGS = ("uploadedvariation", "anneffect", "effeffect")
-UNNAMED_TRANSCRIPT = "*"
 # In the entries' column `canonical`. Other transcripts have 0.
 CANONICAL_MARK = 1
 MANE_MARK = 2
@@ -203,7 +203,7 @@ def _entries(table: Table, columns: Columns) -> pd.DataFrame:
     annotations = _one_gene_per_row(annotations, text("region"), text("aa_change"))
     sites = read_sites(text("chrom"), text("pos"), text("ref"), text("alt"), text("variant"))
     sites = sites.assign(
-        chrom=per_distinct(sites["chrom"], chromosome),
+        chrom=per_distinct(sites["chrom"], human_chromosome),
         variant=text("variant"),
         line=table.cells.index,
         person=text("person"),
@@ -214,7 +214,7 @@ def _entries(table: Table, columns: Columns) -> pd.DataFrame:
 
     transcripts = annotations["transcript"]
     if "transcript" not in columns and table.find(PER_TRANSCRIPT_HEADINGS) is not None:
-        transcripts = transcripts.mask(transcripts == "", UNNAMED_TRANSCRIPT)
+        transcripts = transcripts.mask(transcripts == "", ANY_TRANSCRIPT)
     id_heading = table.label(columns["gene_id"]) if "gene_id" in columns else ""
     return sites.assign(
         symbol=annotations["symbol"].array,

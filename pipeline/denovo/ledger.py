@@ -16,7 +16,7 @@ from conatlas.pipeline.genome.genes.spelling import clean
 from conatlas.pipeline.genome.variants.terms import (
     LEGACY_TERMS,
     consequence_class,
-    effect,
+    most_severe_effect,
     term_key,
     terms,
     without_legacy_splice_site,
@@ -147,7 +147,7 @@ def _effects(entries: pd.DataFrame, extras: Sequence[str]) -> pd.DataFrame:
     cells = entries["consequence"]
     if any(LEGACY_TERMS.search(cell) for cell in cells.unique()):
         cells = per_distinct(cells, without_legacy_splice_site)
-    severity = per_distinct(cells, lambda cell: SEVERITY[effect(cell, missense_terms)], np.int8)
+    severity = per_distinct(cells, lambda cell: SEVERITY[most_severe_effect(cell, missense_terms)], np.int8)
     extra = per_distinct(cells, extra_class)
     basic = per_distinct(severity, lambda rank: CLASS_OF_EFFECT.get(EFFECTS[rank], ""))
     return pd.DataFrame(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from conatlas.data import VERSION
 from conatlas.data.errors import some
 from conatlas.data.sources import ARNESON_2020, SAMOCHA_2014
-from conatlas.pipeline.conshmm.alleles.tables import method
+from conatlas.pipeline.conshmm.alleles.tables import method_text
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.by_state import CLUSTER_BASES, StateTests
@@ -165,7 +165,7 @@ def _comparisons(analysis: Analysis) -> Iterator[str]:
 def _states(tests: StateTests) -> Iterator[str]:
     dataset = tests.background.dataset
     yield (
-        f"Allele-specific conservation states ({dataset.title}, {method(dataset)}; {ARNESON_2020}) were looked up "
+        f"Allele-specific conservation states ({dataset.title}, {method_text(dataset)}; {ARNESON_2020}) were looked up "
         f"for {tests.tested:,} single-base mutations with Constraint Atlas {VERSION}, counting a child's mutations "
         f"within {CLUSTER_BASES} bases once."
     )

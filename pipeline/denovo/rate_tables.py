@@ -15,11 +15,12 @@ from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import GENOMES, is_human, on_assembly, stem
 from conatlas.pipeline.core.cells import blank_missing, numbers, per_distinct, whole_numbers
-from conatlas.pipeline.core.chromosomes import chromosome
+from conatlas.pipeline.core.chromosomes import human_chromosome
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.default_rates import EXOME_RATES, GENOME_RATES
+from conatlas.pipeline.genome.effects import CLASS_OF_EFFECT
 from conatlas.pipeline.genome.genes.resolve import GeneIndex
-from conatlas.pipeline.genome.variants.terms import CLASS_OF_EFFECT, EFFECT_OF_TERM, term_key
+from conatlas.pipeline.genome.variants.terms import EFFECT_OF_TERM, term_key
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.table import Table, heading_key, read_table
 from conatlas.pipeline.mutability.sums import FRAMESHIFT_PER_BASE
@@ -110,7 +111,7 @@ def read_rates(source: Source, index: GeneIndex) -> RateTable:
     genes["mis"] = _rates(table, columns["mis"])
     genes["lof"] = _lof_rates(table, columns, genes["bp"])
 
-    chrom = per_distinct(_text(table, columns, "chrom"), chromosome)
+    chrom = per_distinct(_text(table, columns, "chrom"), human_chromosome)
     genes["gene"] = index.identify(genes["symbol"], genes["transcript"], chrom, merge=True)
     genes["chrom"] = chrom.mask(chrom == "", genes["gene"].map(index.genes["chrom"]))
     extras = _extra_classes(table, used_columns=set(columns.values()))

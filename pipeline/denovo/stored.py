@@ -1,6 +1,6 @@
 """Cohorts in the store."""
 
-from dataclasses import replace
+import dataclasses
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,8 +17,8 @@ from conatlas.pipeline.denovo.ledger import classify
 from conatlas.pipeline.denovo.model import build_model
 from conatlas.pipeline.denovo.rate_tables import stored_rates
 from conatlas.pipeline.denovo.study import Study
+from conatlas.pipeline.genome.effects import NON_CODING, UNKNOWN
 from conatlas.pipeline.genome.genes.resolve import gene_index
-from conatlas.pipeline.genome.variants.terms import NON_CODING, UNKNOWN
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import checksum
 
@@ -26,25 +26,25 @@ from conatlas.pipeline.io.stream import checksum
 PARAMETERS = ("trios", "males", "females", "sequencing", "simulated")
 
 
-def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, *, overwrite: bool = False) -> Dataset:
+def save_cohort(store: Store, name: str, cohort: Cohort, manifest: Manifest, *, replace: bool = False) -> Dataset:
     """Keep the entries as written, so that any later analysis can read them its own way."""
-    return store.put(name, _described(manifest, cohort), _tables(store, cohort), replace=overwrite)
+    return store.put(name, _described(manifest, cohort), _tables(store, cohort), replace=replace)
 
 
-def save_study(store: Store, name: str, study: Study, source: Source | Path, *, overwrite: bool) -> list[Dataset]:
+def save_study(store: Store, name: str, study: Study, source: Source | Path, *, replace: bool) -> list[Dataset]:
     """Store a user's file. Its controls become a cohort of their own, NAME-controls, which is a part of NAME."""
     inputs = source.checksum() if isinstance(source, Source) else {source.name: checksum(source)}
     manifest = Manifest("cohort", name, Credit(f"Saved from {source.name}"), "user", study.cases.assembly, inputs)
     cohorts = {name: study.cases}
-    manifests = {name: replace(manifest, parameters={"has_controls": bool(study.controls)})}
+    manifests = {name: dataclasses.replace(manifest, parameters={"has_controls": bool(study.controls)})}
     if study.controls:
         part = _controls_name(name)
         cohorts[part] = study.controls
-        manifests[part] = replace(manifest, title=part, links=Links(part_of=name))
+        manifests[part] = dataclasses.replace(manifest, title=part, links=Links(part_of=name))
 
     for cohort_name in cohorts:
-        store.check_free(cohort_name, "cohort", replace=overwrite)
-    with store.together(replace=overwrite) as staged:
+        store.check_free(cohort_name, "cohort", replace=replace)
+    with store.together(replace=replace) as staged:
         for cohort_name, cohort in cohorts.items():
             staged.put(cohort_name, _described(manifests[cohort_name], cohort), _tables(store, cohort))
     return [store.get(cohort_name, "cohort") for cohort_name in cohorts]
@@ -58,7 +58,7 @@ def _described(manifest: Manifest, cohort: Cohort) -> Manifest:
     parameters = {name: getattr(cohort, name) for name in PARAMETERS}
     if cohort.provenance:
         parameters["provenance"] = cohort.provenance
-    return replace(manifest, parameters=manifest.parameters | parameters)
+    return dataclasses.replace(manifest, parameters=manifest.parameters | parameters)
 
 
 def _tables(store: Store, cohort: Cohort) -> dict[str, pd.DataFrame]:

@@ -92,6 +92,10 @@ def build_study(
     if selected.cases.trios and trios is None:
         provenance.append("Trios were counted in the pedigree.")
 
+    if trios is None and file.pedigree and not selected.cases.trios:
+        raise InputError(
+            f"The pedigree does not say which children are cases. Add their statuses, or enter the trios{hint('trios')}."
+        )
     counts = _count_trios(selected.cases.trios, trios=trios, males=males, females=females)
     case_cohort = Cohort(
         _title(file, selected),

@@ -5,7 +5,7 @@ import pandas as pd
 from conatlas.data.errors import InputError, some
 from conatlas.pipeline.core.cells import among
 from conatlas.pipeline.denovo.burden import Burden
-from conatlas.pipeline.denovo.children import categories, check_complete, child_ids
+from conatlas.pipeline.denovo.children import check_complete, child_ids, trait_groups
 from conatlas.pipeline.genome.genes.sets import GeneSet
 from conatlas.pipeline.genome.variants.headings import locate
 from conatlas.pipeline.io.table import Table
@@ -23,7 +23,7 @@ def carrier_test(
     check_complete(children, burden.cohort.trios, burden.mutations["person"])
     column = locate(children, trait)
     label = children.label(column)
-    values = categories(children.cells[column], label, children.file, cut)
+    values = trait_groups(children.cells[column], label, children.file, cut)
     levels = sorted(set(values) - {""})
     if len(levels) != 2:
         raise InputError(

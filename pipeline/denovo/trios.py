@@ -10,7 +10,7 @@ import pandas as pd
 
 from conatlas.data.errors import InputError
 from conatlas.pipeline.core.cells import per_distinct, whole_numbers
-from conatlas.pipeline.core.chromosomes import chromosome
+from conatlas.pipeline.core.chromosomes import human_chromosome
 from conatlas.pipeline.denovo.calls import Call, Lines, Origin
 from conatlas.pipeline.denovo.status import pedigree_groups
 from conatlas.pipeline.io.genotypes import Evidence
@@ -147,7 +147,7 @@ class TrioCaller:
 
     def _chromosomes(self, cells: pd.DataFrame) -> np.ndarray:
         """Each line's, with PAR for the parts of X that sons have twice."""
-        chrom = per_distinct(cells["chrom"], chromosome).to_numpy(object)
+        chrom = per_distinct(cells["chrom"], human_chromosome).to_numpy(object)
         if not (chrom == "X").any():
             return chrom
         first_start, _ = self.pseudoautosomal[0]  # without a position, both parents are judged

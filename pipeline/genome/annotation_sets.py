@@ -10,14 +10,14 @@ import numpy as np
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.pipeline.core.assemblies import check_file_name
-from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.core.chromosomes import check_leading_zeros, sequence_key
 from conatlas.pipeline.core.intervals import Intervals, merged
 from conatlas.pipeline.genome.sequence import sequence_sizes
 from conatlas.pipeline.io.annotations import TSS_FLANK, read_annotations
 from conatlas.pipeline.io.enrichments import annotation_label
 
 
-def opened(paths: Iterable[Path]) -> Iterator[tuple[str, IO[bytes]]]:
+def open_each(paths: Iterable[Path]) -> Iterator[tuple[str, IO[bytes]]]:
     """Each file's name and contents. A file is open only until the next is asked for."""
     for path in paths:
         with path.open("rb") as file:
@@ -57,7 +57,9 @@ def _by_sequence_key(intervals: Intervals) -> Intervals:
 
 def _check_assembly(file: str, annotations: Mapping[str, Intervals], dataset: Dataset) -> None:
     check_file_name(file, dataset.manifest.assembly or "")
-    for chrom, size in sequence_sizes(dataset).items():
+    sizes = sequence_sizes(dataset)
+    check_leading_zeros(sizes, dataset.name)
+    for chrom, size in sizes.items():
         key = sequence_key(chrom)
         last_starts = [intervals[key][-1, 0] for intervals in annotations.values() if key in intervals]
         if any(start > size + TSS_FLANK for start in last_starts):

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.genome import GenomeReader
+from conatlas.pipeline.genome.effects import Effect
 from conatlas.pipeline.genome.genetic_code import (
     ATG,
     COMPLEMENT,
     OTHER_STRAND,
     STOP,
-    Effect,
     codon_effects,
     codons,
     genetic_code,
@@ -33,7 +33,7 @@ class UnreadableError(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Coding:
+class Transcript:
     """A transcript with its coding sequence. Positions count from 0, and bases are their places in ACGTN."""
 
     symbol: str
@@ -43,19 +43,19 @@ class Coding:
     sign: int  # 1 on the plus strand, and -1 on the minus strand
     exons: np.ndarray  # rows of start and end, ascending
     cds: np.ndarray  # the same, of whole codons, with the stop codon
-    letters: np.ndarray  # the coding bases, on the coding strand
+    bases: np.ndarray  # the coding bases, on the coding strand
     contexts: np.ndarray  # of the coding and then the splice sites: the genome's `triplets`, on that strand
     mitochondria: str  # their genetic code, if the gene is in them
 
     @cached_property
     def has_start(self) -> bool:
         """Whether the first codon is ATG."""
-        return bool(codons(self.letters[:3])[0] == ATG)
+        return bool(codons(self.bases[:3])[0] == ATG)
 
     @property
     def has_stop(self) -> bool:
         """Whether the last codon is a stop in the gene's genetic code."""
-        last_codon = codons(self.letters[-3:])[0]
+        last_codon = codons(self.bases[-3:])[0]
         return bool(genetic_code(self.mitochondria)[last_codon] == STOP)
 
     def positions(self) -> np.ndarray:
@@ -74,7 +74,7 @@ class Coding:
 
     def effects(self) -> np.ndarray:
         """The `Effect` of every substitution: coding bases x new base, on the coding strand."""
-        effects = codon_effects(self.mitochondria)[codons(self.letters)].reshape(-1, 4)
+        effects = codon_effects(self.mitochondria)[codons(self.bases)].reshape(-1, 4)
         if self.has_start:
             start_codon = effects[:3]
             start_codon[start_codon == Effect.missense_variant] = Effect.start_lost
@@ -87,7 +87,7 @@ class Coding:
         part = np.minimum(edges_passed // 2, len(self.cds) - 1)
         offsets = np.cumsum(ends - starts)[part] - (ends[part] - positions)
         if self.sign < 0:
-            offsets = len(self.letters) - 1 - offsets
+            offsets = len(self.bases) - 1 - offsets
         is_coding = edges_passed % 2 == 1
         return np.where(is_coding, offsets, -1)
 
@@ -97,12 +97,12 @@ def every_position(intervals: np.ndarray) -> np.ndarray:
     return np.concatenate([np.arange(start, end) for start, end in intervals.tolist()])
 
 
-def stranded(letters: np.ndarray, sign: int) -> np.ndarray:
+def stranded(bases: np.ndarray, sign: int) -> np.ndarray:
     """The genome's bases as the strand of this sign has them. Their order stays."""
-    return letters if sign > 0 else COMPLEMENT.take(letters)
+    return bases if sign > 0 else COMPLEMENT.take(bases)
 
 
-def read_coding(row: Any, chrom: str, genome: GenomeReader, *, mitochondria: str, shift: int = 0) -> Coding:
+def read_coding(row: Any, chrom: str, genome: GenomeReader, *, mitochondria: str, shift: int = 0) -> Transcript:
     """Read a row of the `transcripts` table, with `shift` added to its positions, or raise UnreadableError.
 
     Partial codons at its ends are cut, and a stop codon that follows it is added.
@@ -120,7 +120,7 @@ def read_coding(row: Any, chrom: str, genome: GenomeReader, *, mitochondria: str
     if not len(positions):
         raise UnreadableError("has no whole codon")
     bases = stranded(genome.between(chrom, start, end).take(positions - start), sign)
-    if np.count_nonzero(bases == OTHER) > MOST_UNKNOWN * len(bases):
+    if np.count_nonzero(bases == UNKNOWN_BASE) > MOST_UNKNOWN * len(bases):
         raise UnreadableError(TOO_MANY_N)
 
     code = genetic_code(mitochondria)
@@ -135,7 +135,7 @@ def read_coding(row: Any, chrom: str, genome: GenomeReader, *, mitochondria: str
     if row.phase or len(positions) != len(annotated):
         cds = _as_intervals(positions[::sign])
 
-    transcript = Coding(
+    transcript = Transcript(
         symbol=row.symbol,
         gene_id=row.gene_id,
         transcript=row.transcript,
@@ -143,7 +143,7 @@ def read_coding(row: Any, chrom: str, genome: GenomeReader, *, mitochondria: str
         sign=sign,
         exons=exons,
         cds=cds,
-        letters=bases,
+        bases=bases,
         contexts=_contexts(genome, chrom, cds, positions, sign),
         mitochondria=mitochondria,
     )
@@ -191,7 +191,7 @@ def _contexts(genome: GenomeReader, chrom: str, cds: np.ndarray, positions: np.n
     return contexts if sign > 0 else OTHER_STRAND.take(contexts)
 
 
-def _check_stops_inside(transcript: Coding, is_stop: np.ndarray) -> None:
+def _check_stops_inside(transcript: Transcript, is_stop: np.ndarray) -> None:
     """A few are allowed, but only between a start and a stop codon."""
     stops_inside = np.count_nonzero(is_stop[:-1])
     if not stops_inside:

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from conatlas.data.alleles import LETTERS
+from conatlas.data.alleles import BASES
 from conatlas.pipeline.genome.effects import Effect
 
 # The standard code. Fitted score models number the amino acids in this order.
@@ -47,8 +47,8 @@ AMBIGUOUS_BASES = {"Y": "CT", "R": "AG", "N": "ACGT"}
 STOP = ord("*")
 UNKNOWN_AMINO_ACID = ord("X")
 TRIPLET_COUNT = 5**3
-ATG = 25 * LETTERS.index("A") + 5 * LETTERS.index("T") + LETTERS.index("G")
-COMPLEMENT = np.array([LETTERS.index(base) for base in "TGCAN"], np.uint8)
+ATG = 25 * BASES.index("A") + 5 * BASES.index("T") + BASES.index("G")
+COMPLEMENT = np.array([BASES.index(base) for base in "TGCAN"], np.uint8)
 
 
 def triplets(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
@@ -60,16 +60,16 @@ def triplets(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.nda
 OTHER_STRAND = triplets(*COMPLEMENT[np.indices((5, 5, 5))[::-1]]).ravel()
 
 
-def codons(letters: np.ndarray) -> np.ndarray:
+def codons(bases: np.ndarray) -> np.ndarray:
     """The whole codons of a sequence of bases, read from its first."""
-    whole = letters[: len(letters) // 3 * 3]
+    whole = bases[: len(bases) // 3 * 3]
     return triplets(*whole.reshape(-1, 3).T)
 
 
 def _matching_codons(pattern: str) -> np.ndarray:
     """The codons that a pattern such as TTY stands for."""
     choices = [AMBIGUOUS_BASES.get(base, base) for base in pattern]
-    return codons(np.array([LETTERS.index(base) for codon in product(*choices) for base in codon]))
+    return codons(np.array([BASES.index(base) for codon in product(*choices) for base in codon]))
 
 
 @cache

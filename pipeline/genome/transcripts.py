@@ -18,8 +18,8 @@ from conatlas.data.genome import GenomeReader
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.core.cells import per_distinct
-from conatlas.pipeline.core.chromosomes import sequence_key
-from conatlas.pipeline.genome.coding import TOO_MANY_N, Coding, UnreadableError, read_coding
+from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
+from conatlas.pipeline.genome.coding import TOO_MANY_N, Transcript, UnreadableError, read_coding
 from conatlas.pipeline.genome.genes.models import gene_models
 
 CODING_TYPES = r"|(?i:protein_coding|mrna|(ig|tr)_[cdjv]_gene)"  # or none at all
@@ -41,7 +41,7 @@ class Skipped(NamedTuple):
 class Chosen(NamedTuple):
     """What became of the transcripts of one sequence."""
 
-    genes: list[Coding]  # each gene's transcript, by position
+    genes: list[Transcript]  # each gene's transcript, by position
     skipped: list[Skipped]
     unread: np.ndarray  # the coding parts of genes that have no transcript left
 
@@ -73,7 +73,7 @@ class Catalogue:
         self.on = lru_cache(maxsize=None)(self._choose_on)
         self._check_fit()
 
-    def gene(self, names: Sequence[str]) -> Coding | None:
+    def gene(self, names: Sequence[str]) -> Transcript | None:
         """The transcript of the first of these symbols that the gene models have, in any case."""
         symbols = self._ranked["symbol"].str.upper()
         for name in names:
@@ -118,7 +118,7 @@ class Catalogue:
         rows = self._table.take(ranked.index.to_numpy()).to_pandas()
         return rows.assign(sequence=ranked["sequence"].array).itertuples()
 
-    def _read(self, row: Any, shift: int = 0) -> Coding:
+    def _read(self, row: Any, shift: int = 0) -> Transcript:
         mitochondria = self.mitochondria if sequence_key(row.sequence) == "MT" else ""
         return read_coding(row, row.sequence, self.genome, mitochondria=mitochondria, shift=shift)
 
@@ -161,7 +161,7 @@ class Catalogue:
 
 def _genome_spellings(chrom: pd.Series, sizes: Mapping[str, int]) -> pd.Series:
     """Each transcript's sequence as the genome spells it, or "" if the genome lacks it."""
-    by_key = {sequence_key(name): name for name in sizes}
+    by_key = names_by_key(sizes)
     spellings = per_distinct(chrom, lambda name: by_key.get(sequence_key(name), ""))
     if (spellings == "").all():
         raise InputError(

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conatlas.data.alleles import LETTERS, OTHER, Bases, joined
+from conatlas.data.alleles import BASES, UNKNOWN_BASE, Bases, joined
 from conatlas.data.errors import InputError, some
 from conatlas.data.tsv import tabbed_rows
 from conatlas.pipeline.core.chromosomes import chromosome_named, sequence_key
@@ -37,15 +37,15 @@ def write_allele_table(file: IO[bytes], blocks: Iterable[Bases]) -> None:
     """In our layout, with positions counted from 1."""
     file.write(b"chrom\tpos\tref\tA\tC\tG\tT\n")
     for chrom, start, ref, states in blocks:
-        file.write(tabbed_rows(chrom, start + 1, pa.array(list(LETTERS)).take(ref), *states[:OTHER]))
+        file.write(tabbed_rows(chrom, start + 1, pa.array(list(BASES)).take(ref), *states[:UNKNOWN_BASE]))
 
 
 def allele_frame(blocks: Iterable[Bases]) -> pd.DataFrame:
     """The rows that `write_allele_table` would write, in memory."""
     frames = []
     for chrom, start, ref, states in blocks:
-        site = {"chrom": chrom, "pos": start + 1, "ref": pa.array(list(LETTERS)).take(ref).to_pandas()}
-        frames.append(pd.DataFrame(site | dict(zip("ACGT", states[:OTHER], strict=True))))
+        site = {"chrom": chrom, "pos": start + 1, "ref": pa.array(list(BASES)).take(ref).to_pandas()}
+        frames.append(pd.DataFrame(site | dict(zip("ACGT", states[:UNKNOWN_BASE], strict=True))))
     return pd.concat(frames, ignore_index=True)
 
 
@@ -135,12 +135,12 @@ def _parsed(cells: _Cells, chrom: str, states: int) -> Iterator[Bases]:
     cells.check(in_model.all(axis=0), f"has a state outside the model's 1 to {states}.")
     cells.check(start >= 0, "has position 0, but this layout counts from 1.")
     if is_our_layout:
-        ref_numbers = pc.index_in(pc.utf8_upper(cells.columns["ref"]), pa.array(list(LETTERS)))
+        ref_numbers = pc.index_in(pc.utf8_upper(cells.columns["ref"]), pa.array(list(BASES)))
         cells.check(ref_numbers.is_valid(), "needs A, C, G, T or N as ref.")
         ref = ref_numbers.to_numpy().astype(np.uint8)
         chroms = cells.columns["chrom"].to_pandas()
     else:
-        ref = np.full(len(start), OTHER, np.uint8)
+        ref = np.full(len(start), UNKNOWN_BASE, np.uint8)
         chroms = pd.Series(chrom, range(len(start)))
 
     bases = Bases("", start, ref, np.vstack([allele_states, np.zeros_like(start)]).astype(np.int16))
@@ -177,8 +177,8 @@ def _with_reference(bases: Bases, sequence: np.ndarray | None) -> Bases:
         if bases.start[-1] >= len(sequence):
             raise InputError(f"The table goes past the end of the FASTA's {bases.chrom}. Use its own assembly.")
         ref = sequence[bases.start]
-        if ((bases.ref != ref) & (bases.ref != OTHER)).any():
+        if ((bases.ref != ref) & (bases.ref != UNKNOWN_BASE)).any():
             raise InputError(f"The table's letters are not the FASTA's on {bases.chrom}. Use its own assembly.")
         bases = bases._replace(ref=ref)
-    bases.states[OTHER] = bases.states[bases.ref, np.arange(len(bases.ref))]
+    bases.states[UNKNOWN_BASE] = bases.states[bases.ref, np.arange(len(bases.ref))]
     return bases

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from conatlas.data.alleles import LETTER_NUMBER
+from conatlas.data.alleles import BASE_NUMBER
 from conatlas.data.errors import InputError
 from conatlas.pipeline.core.chromosomes import names_by_key
 from conatlas.pipeline.io.stream import DAMAGED, MB, unpacked
 
 NOT_A_BASE = 255
 IUPAC = b"ACGTNRYKMSWBDHVXacgtnrykmswbdhvx"
-TRANSLATION = bytes(LETTER_NUMBER[code] if code in IUPAC else NOT_A_BASE for code in range(256))
+TRANSLATION = bytes(BASE_NUMBER[code] if code in IUPAC else NOT_A_BASE for code in range(256))
 
 
 def _parts(path: Path) -> Iterator[str | bytes]:

@@ -5,17 +5,17 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.errors import InputError, some
 from conatlas.data.genome import BLOCK, GenomeReader
-from conatlas.pipeline.core.chromosomes import own_names, sequence_key
+from conatlas.pipeline.core.chromosomes import matching_sequences, sequence_key
 from conatlas.pipeline.core.intervals import NOWHERE, Intervals, clipped, inside
 from conatlas.pipeline.genome.coding import every_position
 from conatlas.pipeline.genome.genetic_code import triplets
 from conatlas.pipeline.genome.trinucleotides import CHANGES, other_strand
 from conatlas.pipeline.genome.variants.frequencies import frequencies, passed
 from conatlas.pipeline.genome.variants.reading import VariantBlock, VariantFile
-from conatlas.pipeline.genome.variants.sites import check_letters, substitutions
+from conatlas.pipeline.genome.variants.sites import check_reference_bases, substitutions
 from conatlas.pipeline.mutability.sums import TRIPLETS
 
 LEAST_SEEN = 10
@@ -41,12 +41,14 @@ class ChangeCounter:
         """Count a file. One whose reference bases are not the genome's is refused."""
         for block in variants.blocks():
             self._add_block(variants, block)
-            check_letters(self._reference_checks, self._genome.dataset, variants.name)
+            check_reference_bases(self._reference_checks, self._genome.dataset, variants.name)
 
     def _add_block(self, variants: VariantFile, block: VariantBlock) -> None:
         sites = substitutions(block.sites)
         frequency = frequencies(variants, block, required=False)
-        chrom = own_names(block.sites["chrom"], self._genome.sizes, self._genome.dataset.manifest.assembly or "")
+        chrom = matching_sequences(
+            block.sites["chrom"], self._genome.sizes, self._genome.dataset.manifest.assembly or ""
+        )
         exclusions = {
             "filtered": ~passed(variants, block),
             "not an SNV": sites["kind"] != "snv",
@@ -63,7 +65,7 @@ class ChangeCounter:
         start, ref, alt = snvs[["start", "ref", "alt"]].drop_duplicates().to_numpy().T
         before, base, after = (self._genome.at(sequence, start + step) for step in (-1, 0, 1))
         matches = base == ref
-        self._reference_checks += matches.sum(), (~matches & (base < OTHER)).sum()
+        self._reference_checks += matches.sum(), (~matches & (base < UNKNOWN_BASE)).sum()
 
         is_counted = matches
         if self._regions is not None:
@@ -101,7 +103,7 @@ class ChangeCounter:
 
 def _without_n(counts: np.ndarray) -> np.ndarray:
     """From a row for each of `triplets` to an axis for each of the three bases."""
-    return counts.reshape(5, 5, 5, -1)[:OTHER, :OTHER, :OTHER]
+    return counts.reshape(5, 5, 5, -1)[:UNKNOWN_BASE, :UNKNOWN_BASE, :UNKNOWN_BASE]
 
 
 def estimate_rates(changes: np.ndarray, contexts: np.ndarray, mean_rate: float) -> pd.DataFrame:

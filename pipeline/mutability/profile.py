@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from conatlas.pipeline.genome.coding import Coding
+from conatlas.pipeline.genome.coding import Transcript
 from conatlas.pipeline.genome.trinucleotides import bundled_rates
 from conatlas.pipeline.mutability.sums import CLASSES, FRAMESHIFT_PER_BASE, SiteRates
 
@@ -13,7 +13,7 @@ MOST_BINS = 120
 FARTHEST_FROM_EXON = 50  # bases, for a mutation that starts outside one
 
 
-def codon_numbers(transcript: Coding, positions: np.ndarray) -> np.ndarray:
+def codon_numbers(transcript: Transcript, positions: np.ndarray) -> np.ndarray:
     """The codon of the coding base nearest to each position, from 1; 0 where that is over 50 bases away."""
     starts, ends = transcript.cds.T
     nearest_in_each_exon = positions[:, None].clip(starts, ends - 1)
@@ -23,19 +23,19 @@ def codon_numbers(transcript: Coding, positions: np.ndarray) -> np.ndarray:
     return np.where(is_near, transcript.offsets(nearest) // 3 + 1, 0)
 
 
-def exon_edges(transcript: Coding) -> np.ndarray:
+def exon_edges(transcript: Transcript) -> np.ndarray:
     """Where the coding exons begin and end, in codons from the start codon. An edge can fall within a codon."""
     starts, ends = transcript.cds.T
     lengths = (ends - starts)[:: transcript.sign]
     return np.r_[0, np.cumsum(lengths)] / 3
 
 
-def rate_profile(transcript: Coding) -> pd.DataFrame:
+def rate_profile(transcript: Transcript) -> pd.DataFrame:
     """Unadjusted syn, mis and lof rates, in bins from first_codon to last_codon.
 
     A splice site counts with the codon beside it.
     """
-    codon_count = len(transcript.letters) // 3
+    codon_count = len(transcript.bases) // 3
     bin_width = math.ceil(codon_count / MOST_BINS)
     coding_codons = np.arange(3 * codon_count) // 3
     splice_codons = codon_numbers(transcript, transcript.splice_sites) - 1

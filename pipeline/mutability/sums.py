@@ -10,8 +10,9 @@ import pandas as pd
 from conatlas.data.errors import InputError
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.core.progress import Progress
-from conatlas.pipeline.genome.coding import Coding
-from conatlas.pipeline.genome.genetic_code import Effect, codon_effects, codons
+from conatlas.pipeline.genome.coding import Transcript
+from conatlas.pipeline.genome.effects import rate_class_numbers
+from conatlas.pipeline.genome.genetic_code import codon_effects, codons
 from conatlas.pipeline.genome.transcripts import Catalogue, Skipped, tally_reasons
 from conatlas.pipeline.genome.trinucleotides import bundled_rates
 from conatlas.pipeline.io.tracks import Track
@@ -20,13 +21,7 @@ from conatlas.pipeline.mutability.adjustments import Coefficients
 
 CLASSES = ("syn", "mis", "non", "stop_lost", "splice")
 SYN, MIS, NON, STOP_LOST, SPLICE = range(len(CLASSES))
-# Each Effect's place in CLASSES. One that is in no class has the place after the last.
-CLASS_OF = np.full(len(Effect), len(CLASSES))
-CLASS_OF[Effect.synonymous_variant] = SYN
-CLASS_OF[[Effect.missense_variant, Effect.start_lost]] = MIS  # as in the paper's table
-CLASS_OF[Effect.stop_gained] = NON
-CLASS_OF[Effect.stop_lost] = STOP_LOST
-CLASS_OF[[Effect.splice_donor_variant, Effect.splice_acceptor_variant]] = SPLICE
+CLASS_OF = rate_class_numbers(CLASSES)  # by Effect code; len(CLASSES) for an effect in no class
 LENGTH = len(CLASSES)  # a gene's sums have a row for each class, and then one that counts its coding bases
 
 FRAMESHIFTS_PER_NONSENSE = 1.25
@@ -59,14 +54,14 @@ class SiteRates:
         # p: place, a: new base, c: class, x: context
         return np.einsum("pac,xa->pxc", is_of_class, self._by_context).reshape(-1, len(CLASSES))
 
-    def of(self, transcript: Coding) -> np.ndarray:
+    def of(self, transcript: Transcript) -> np.ndarray:
         """The transcript's coding and then its splice sites x CLASSES."""
         rows_per_codon = 3 * TRIPLETS
         first_splice_row = TRIPLETS * rows_per_codon
         first_rows = np.full(len(transcript.contexts), first_splice_row, np.int32)
-        codon_rows = rows_per_codon * codons(transcript.letters).astype(np.int32)
+        codon_rows = rows_per_codon * codons(transcript.bases).astype(np.int32)
         for place in range(3):
-            first_rows[place : len(transcript.letters) : 3] = codon_rows + TRIPLETS * place
+            first_rows[place : len(transcript.bases) : 3] = codon_rows + TRIPLETS * place
         return self._table(transcript.mitochondria).take(first_rows + transcript.contexts, axis=0)
 
 
@@ -147,10 +142,10 @@ def gene_sums(
     return Sums(genes=pd.concat(gene_tables, ignore_index=True), terms=np.array(terms), skipped=skipped, rates=rates)
 
 
-def _terms(transcript: Coding, site_rates: SiteRates, depth: Track | None, key: str) -> np.ndarray:
+def _terms(transcript: Transcript, site_rates: SiteRates, depth: Track | None, key: str) -> np.ndarray:
     """(CLASSES, LENGTH) x depth terms. Without a track, every base is at full depth."""
     rates = site_rates.of(transcript)
-    coding_bases = len(transcript.letters)
+    coding_bases = len(transcript.bases)
     terms = np.zeros((len(CLASSES) + 1, adjustments.DEPTH_TERMS))
     if depth:
         sites = np.r_[transcript.positions(), transcript.splice_sites]
@@ -163,8 +158,8 @@ def _terms(transcript: Coding, site_rates: SiteRates, depth: Track | None, key: 
     return terms
 
 
-def _gene_table(genes: Sequence[Coding], divergence: Track | None, key: str) -> pd.DataFrame:
-    rows = [(gene.symbol, gene.gene_id, gene.transcript, gene.chrom, len(gene.letters)) for gene in genes]
+def _gene_table(genes: Sequence[Transcript], divergence: Track | None, key: str) -> pd.DataFrame:
+    rows = [(gene.symbol, gene.gene_id, gene.transcript, gene.chrom, len(gene.bases)) for gene in genes]
     table = pd.DataFrame(rows, columns=["gene", "gene_id", "transcript", "chrom", "bp"])
     if divergence:
         middles = np.array([(gene.cds[0, 0] + gene.cds[-1, 1]) // 2 for gene in genes])

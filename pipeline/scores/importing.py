@@ -21,10 +21,10 @@ from conatlas.pipeline.scores.tracks import save_scores
 
 
 def import_scores(
-    store: Store, name: str, paths: Sequence[Path], *, assembly: str, chrom: str, licence: str, overwrite: bool
+    store: Store, name: str, paths: Sequence[Path], *, assembly: str, chrom: str, licence: str, replace: bool
 ) -> int:
     """Store the files as one score. Their rows may be in any order. Returns how many rows had no score."""
-    store.check_free(name, "scores", replace=overwrite)
+    store.check_free(name, "scores", replace=replace)
     genomes = on_assembly(store.datasets("genome"), assembly)
     sizes = {sequence_key(sequence): size for genome in genomes for sequence, size in sequence_sizes(genome).items()}
     reader = _CheckedReader(assembly, sizes)
@@ -34,7 +34,7 @@ def import_scores(
     manifest = Manifest("scores", name, credit, assembly=assembly, inputs=checksums)
     with store.scratch() as scratch:
         frames = sorted_frames(reader.tables(paths, chrom), scratch)
-        save_scores(store, name, manifest, frames, overwrite=overwrite)
+        save_scores(store, name, manifest, frames, replace=replace)
     return reader.rows_without_score
 
 

@@ -1,7 +1,8 @@
 """Variants with scores and with something to judge them by: a label, or a measured effect."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -15,8 +16,8 @@ from conatlas.data.messages import hint
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import on_assembly
-from conatlas.pipeline.genome.variants.sites import check_letters
-from conatlas.pipeline.scores.lookup import letter_checks, variant_scores
+from conatlas.pipeline.genome.variants.sites import check_reference_bases
+from conatlas.pipeline.scores.lookup import reference_base_checks, variant_scores
 
 MOST_SCORES = 12
 VARIANT_COLUMNS = [column.name for column in SCHEMAS["labelled"]["variants"].columns if column.name != "row"]
@@ -46,7 +47,7 @@ class Labelled:
         chosen = list(dict.fromkeys(names))
         if not 0 < len(chosen) <= MOST_SCORES:
             raise InputError(f"Choose 1 to {MOST_SCORES} scores{hint('score')}. The columns are: {available}.")
-        return replace(self, scores=self.scores[chosen])
+        return dataclasses.replace(self, scores=self.scores[chosen])
 
 
 def with_stored(labelled: Labelled, store: Store, names: Sequence[str], assembly: str) -> Labelled:
@@ -64,13 +65,13 @@ def with_stored(labelled: Labelled, store: Store, names: Sequence[str], assembly
                 f"To look it up, the variants' assembly must be that{hint('assembly')}."
             )
         found = variant_scores(dataset, sites)
-        check_letters(letter_checks(found), dataset, labelled.title)
+        check_reference_bases(reference_base_checks(found), dataset, labelled.title)
         scores[name] = found["score"].astype(float)
         tracks[name] = dataset
-    return replace(labelled, scores=scores, tracks=tracks)
+    return dataclasses.replace(labelled, scores=scores, tracks=tracks)
 
 
-def save_labelled(store: Store, name: str, manifest: Manifest, labelled: Labelled, *, overwrite: bool) -> Dataset:
+def save_labelled(store: Store, name: str, manifest: Manifest, labelled: Labelled, *, replace: bool) -> Dataset:
     """Store the set, with its scores in long form: a row for each variant and score that has a value."""
     # The underscores keep these names apart from a user's score called `row` or `value`.
     long_form = labelled.scores.reset_index(names="_row").melt("_row", var_name="_name", value_name="_value")
@@ -78,8 +79,8 @@ def save_labelled(store: Store, name: str, manifest: Manifest, labelled: Labelle
         "variants": labelled.variants.assign(row=np.arange(len(labelled.variants))),
         "scores": long_form.set_axis(["row", "score", "value"], axis=1).dropna(),
     }
-    manifest = replace(manifest, parameters=manifest.parameters | {"flag": labelled.flag})
-    return store.put(name, manifest, tables, replace=overwrite)
+    manifest = dataclasses.replace(manifest, parameters=manifest.parameters | {"flag": labelled.flag})
+    return store.put(name, manifest, tables, replace=replace)
 
 
 @lru_cache(maxsize=4)

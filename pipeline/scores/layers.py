@@ -13,16 +13,16 @@ import numpy as np
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.store import Store, name_from
-from conatlas.pipeline.conshmm.alignment.letters import aligned_genome
+from conatlas.pipeline.conshmm.alignment.reference import aligned_genome
 from conatlas.pipeline.conshmm.alignment.spool import Alignment, Chunk
-from conatlas.pipeline.conshmm.states import runs
+from conatlas.pipeline.conshmm.states import from_alignment
 from conatlas.pipeline.core.assemblies import check_file_name, on_assembly
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.core.intervals import NOWHERE, Intervals, inside
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.genome.annotation_sets import regions_for
-from conatlas.pipeline.genome.coding import Coding
-from conatlas.pipeline.genome.genetic_code import Effect
+from conatlas.pipeline.genome.coding import Transcript
+from conatlas.pipeline.genome.effects import Effect
 from conatlas.pipeline.genome.sequence import find_gene_models, one_assembly
 from conatlas.pipeline.genome.transcripts import Catalogue
 from conatlas.pipeline.io.stream import checksum
@@ -162,7 +162,7 @@ class Context:
         self.check_species(species)
         return [chunk for chunk in self.alignment.chunks(species, whole=False) if chunk.parts]
 
-    def transcripts(self, chunk: Chunk) -> list[Coding]:
+    def transcripts(self, chunk: Chunk) -> list[Transcript]:
         """Those that reach into the chunk."""
         if not self.catalogue:
             return []
@@ -203,7 +203,7 @@ def open_context(
     assembly = one_assembly(store, assembly or reference, gene_models=files.genes)
     with (
         store.scratch() as scratch,
-        runs.open_alignment(mafs, reference, runs.Resources(scratch), progress) as (alignment, _),
+        from_alignment.open_alignment(mafs, reference, from_alignment.Resources(scratch), progress) as (alignment, _),
     ):
         genome = aligned_genome(Store(scratch), alignment, assembly)
         models = find_gene_models(store, Store(scratch), files.genes, assembly)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import LETTERS
+from conatlas.data.alleles import BASES
 from conatlas.data.dataset import Dataset
 from conatlas.data.positional import positional
-from conatlas.pipeline.core.chromosomes import own_names, sequence_key
+from conatlas.pipeline.core.chromosomes import matching_sequences, names_by_key, sequence_key
 from conatlas.pipeline.genome.variants.sites import substitutions
 from conatlas.pipeline.io.tracks import Track, spread_runs
 from conatlas.pipeline.scores.tracks import BIN, Runs, binned, per_position
@@ -47,7 +47,7 @@ class StoredTrack(Track):
         self.name = dataset.name
         self.dataset = dataset
         table = positional(dataset, "scores")
-        self._names = {sequence_key(chrom): chrom for chrom in table.chromosomes}
+        self._names = names_by_key(table.chromosomes, dataset.name)
         self.ends = {}
         for key, chrom in self._names.items():
             _, self.ends[key] = table.span(chrom)
@@ -62,7 +62,7 @@ class StoredTrack(Track):
 def mean_scores(dataset: Dataset, chrom: str, edges: np.ndarray) -> np.ndarray:
     """The mean over the scored bases between each two edges; NaN where there are none."""
     table = positional(dataset, "bins")
-    stored_chrom = next((name for name in table.chromosomes if sequence_key(name) == sequence_key(chrom)), None)
+    stored_chrom = names_by_key(table.chromosomes, dataset.name).get(sequence_key(chrom))
     if stored_chrom is None:
         return np.full(len(edges) - 1, np.nan)
     if edges[1] - edges[0] < BIN:
@@ -87,7 +87,7 @@ def variant_scores(dataset: Dataset, sites: pd.DataFrame) -> pd.DataFrame:
     """
     changes = substitutions(sites)
     is_snv = (changes["kind"] == "snv").to_numpy()
-    bases = np.array(list(LETTERS))
+    bases = np.array(list(BASES))
     variants = pd.DataFrame(
         {
             "start": changes["start"].to_numpy(),
@@ -97,7 +97,7 @@ def variant_scores(dataset: Dataset, sites: pd.DataFrame) -> pd.DataFrame:
         }
     )
     stored_chromosomes = positional(dataset, "scores").chromosomes
-    chrom = own_names(sites["chrom"], stored_chromosomes, dataset.manifest.assembly or "").to_numpy()
+    chrom = matching_sequences(sites["chrom"], stored_chromosomes, dataset.manifest.assembly or "").to_numpy()
     can_have_score = (chrom != "") & (is_snv | by_allele(dataset))
 
     found = np.full((3, len(sites)), np.nan, np.float32)
@@ -132,6 +132,6 @@ def _with_row_groups(
             yield near, _read_groups(dataset, name, [number])
 
 
-def letter_checks(found: pd.DataFrame) -> np.ndarray:
+def reference_base_checks(found: pd.DataFrame) -> np.ndarray:
     """From `variant_scores`: how many reference bases match the score's, and how many do not."""
     return np.array([(found["wrong"] == 0).sum(), (found["wrong"] == 1).sum()])

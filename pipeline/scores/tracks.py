@@ -1,8 +1,9 @@
 """A score as a genome track: its runs of bases, stored with the bins and tallies that describe them."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -103,7 +104,7 @@ def save_scores(
     frames: Iterable[pd.DataFrame],
     *,
     sizes: pd.Series | None = None,
-    overwrite: bool,
+    replace: bool,
 ) -> Dataset:
     """Stream a score into the store. `sizes` are the sequences' lengths, where they are known.
 
@@ -113,7 +114,7 @@ def save_scores(
     file = next(iter(manifest.inputs), name)
     parameters = dict(manifest.parameters)
     filled = (frame for frame in frames if len(frame))
-    with store.draft(name, replace(manifest, parameters=parameters), replace=overwrite) as draft:
+    with store.draft(name, dataclasses.replace(manifest, parameters=parameters), replace=replace) as draft:
         for chrom, chromosome_frames in groupby(filled, key=lambda frame: frame["chrom"].iloc[0]):
             # The manifest is written last, so it can still learn this.
             parameters["by_allele"] = _write_chromosome(draft, chrom, chromosome_frames, tallies, file)

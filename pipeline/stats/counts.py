@@ -168,3 +168,17 @@ def benjamini_hochberg(log10_p: ArrayLike, tests: int | None = None) -> Floats:
     log10_q = np.empty_like(values)
     log10_q[order] = np.minimum(0.0, least_from_here_on)
     return log10_q
+
+
+def fraction_test(observed: ArrayLike, total: int, expected: ArrayLike) -> dict[str, Floats]:
+    """observed / expected, its exact 95% interval, and twice the smaller tail of Binomial(total, expected / total).
+
+    Where the events' chances differ, as between chromosomes, the count varies less than that binomial, so the
+    test stays valid (Hoeffding 1956). The interval is Clopper and Pearson's.
+    """
+    obs = np.asarray(observed, dtype=float)
+    exp = np.asarray(expected, dtype=float)
+    low, high = binomial_interval(obs, total)
+    null_fraction = exp / total
+    log10_p = two_sided(binomial_upper(obs, total, null_fraction), binomial_lower(obs, total, null_fraction))
+    return {"fold": obs / exp, "fold_low": low * total / exp, "fold_high": high * total / exp, "log10_p": log10_p}

@@ -24,7 +24,7 @@ PEAKS = pd.DataFrame({"end": [900, 2500], "start": [100, 2000], "chrom": "chr1"}
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("states")
-    (folder / "a.maf").write_text(made_up.letters_maf(made_up.planted_letters(3000, 0), 0))
+    (folder / "a.maf").write_text(made_up.bases_maf(made_up.planted_bases(3000, 0), 0))
     (folder / "model.txt").write_text(made_up.model_text())
     (folder / "peaks.bed").write_text("chr1\t100\t900\nchr1\t2000\t2500\n")
     return folder

@@ -8,7 +8,7 @@ import requests
 
 from conatlas.callbacks import data
 from conatlas.callbacks.access import Access
-from conatlas.callbacks.denovo import saving
+from conatlas.callbacks.denovo import buttons
 from conatlas.callbacks.server import create_app
 from conatlas.callbacks.site import READ_ONLY, Site, guarded
 from conatlas.data.errors import InputError
@@ -67,7 +67,7 @@ def test_visitors_cannot_change_the_store(store):
         data._fetch(site),
         data._import(site, {}, {}),
         data._remove(site, "x"),
-        saving._save(site, {}, "x", replace=True),
+        buttons._save(site, {}, "x", replace=True),
     ):
         assert [note.text for note in guarded(change)] == [READ_ONLY]
 

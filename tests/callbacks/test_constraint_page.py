@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from conatlas.api.constraint.gene import gene_view
-from conatlas.callbacks.constraint.page import check_tab, plots, table
+from conatlas.callbacks.constraint import check_tab, plots, table
 from conatlas.callbacks.site import Site
 from conatlas.components.blocks import Chart, Listing, Note
 from conatlas.components.pages.constraint import VIEW

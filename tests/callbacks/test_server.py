@@ -6,10 +6,10 @@ import dash
 import pandas as pd
 import pytest
 
+from conatlas.api.constraint.gene import gene_view
 from conatlas.api.denovo.sections import SECTIONS
 from conatlas.callbacks import server, uploads
 from conatlas.callbacks.access import Access
-from conatlas.callbacks.constraint.gene import gene_view
 from conatlas.callbacks.denovo import page, reading
 from conatlas.callbacks.memory import Memory
 from conatlas.callbacks.paging import page_of
@@ -96,7 +96,7 @@ def test_a_change_of_tab_or_of_its_controls_counts_nothing_again(site, form, mon
 def test_a_change_of_trios_does_not_read_the_file_again(site, form, monkeypatch):
     read_mutations = spy_on(monkeypatch, reading, "read_mutations")
     for trios in (10, 20):
-        assert reading.results(site, form | {"trios": trios}).cases.cohort.trios == trios
+        assert reading.base_analysis(site, form | {"trios": trios}).cases.cohort.trios == trios
     assert read_mutations.call_count == 1
 
 

@@ -22,7 +22,7 @@ from tests import made_up
 ALIGNMENT = "a.maf --reference mm10 --model model.txt"
 FIRST = 198_500
 # Across a chunk's end, and then far away. Each is species x bases, with the reference first.
-BLOCKS = {FIRST: made_up.planted_letters(3000, 0), 2_500_300: made_up.planted_letters(500, 1)}
+BLOCKS = {FIRST: made_up.planted_bases(3000, 0), 2_500_300: made_up.planted_bases(500, 1)}
 STATES = 4
 VIEWS = [(199_950, 200_070), (197_003, 201_007), (99_001, 249_000), (123, 2_600_000), (0, 40_000_000)]
 
@@ -56,7 +56,7 @@ def space(store, tmp_path_factory):
     """With the allele table `t`, its file t.tsv, and the segmentation `s`. Tests add no data set to it."""
     space = Workspace(tmp_path_factory.mktemp("alleles"))
     shutil.copytree(store.root, space.store.root)
-    space.write("a.maf", "".join(made_up.letters_maf(bases, start) for start, bases in BLOCKS.items()))
+    space.write("a.maf", "".join(made_up.bases_maf(bases, start) for start, bases in BLOCKS.items()))
     space.write("model.txt", made_up.model_text())
     assert "Added t" in space.run(f"states alleles {ALIGNMENT} --name t")
     space.run(f"states alleles {ALIGNMENT} --out t.tsv")

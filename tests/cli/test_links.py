@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from conatlas.pipeline.conshmm.states.view import model_of, segmentation_of
+from conatlas.pipeline.conshmm.states.stored_models import model_of, segmentation_of
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.methods import methods
 from conatlas.pipeline.denovo.stored import load_study

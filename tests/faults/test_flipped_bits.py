@@ -27,9 +27,7 @@ def every_kind(published, tmp_path_factory):
     with tarfile.open(FORMAT_1) as packed:
         packed.extractall(store.root, filter="data")
     files = ModelFiles(made_up.source(made_up.model_text()), enrichments=made_up.source(made_up.ENRICHMENTS))
-    import_model(
-        store, "enriched", files, ModelLabels("mm10"), Manifest("state_model", "", Credit("")), overwrite=False
-    )
+    import_model(store, "enriched", files, ModelLabels("mm10"), Manifest("state_model", "", Credit("")), replace=False)
     return store
 
 

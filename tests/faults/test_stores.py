@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from conatlas.callbacks import changes, states
-from conatlas.callbacks.constraint.gene import gene_view
-from conatlas.callbacks.region import page as region
+from conatlas.api.constraint.gene import gene_view
+from conatlas.api.states.charts import overview
+from conatlas.callbacks import changes, region
 from conatlas.callbacks.scores import stored, variants
 from conatlas.callbacks.search import find
 from conatlas.callbacks.site import Site
@@ -115,7 +115,7 @@ def test_constraint_of_format_1_is_drawn(old_store):
 
 
 def test_states_of_format_1_are_drawn(old_store):
-    assert "training" in drawn(states.more(old_store, "toy"))
+    assert "training" in drawn(overview(old_store, "toy"))
     assert "region" in drawn(region_view(old_store, "toy-alleles"))
     assert drawn(changes.pairs(Site(old_store), {"table": "toy-alleles", "from": "1", "to": "1", "annotation": None}))
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import pyarrow.parquet as pq
 import pytest
 
-from conatlas.callbacks.constraint.gene import gene_view
+from conatlas.api.constraint.gene import gene_view
 from conatlas.data import queries
 from conatlas.data.dataset import open_dataset
 from conatlas.data.errors import InputError

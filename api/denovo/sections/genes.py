@@ -97,7 +97,7 @@ def other_rates(analysis: Analysis) -> Iterator[Block]:
     """How far the top genes' p-values move under another rate table."""
     cases = analysis.cases
     if len(analysis.under_other_rates):
-        yield genes.moves(
+        yield genes.rate_table_comparison(
             analysis.under_other_rates,
             rates=cases.rates.name,
             other=analysis.other_rate_table.name,

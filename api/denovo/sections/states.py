@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from conatlas.api.alleles.captions import about as about_allele_table
 from conatlas.api.denovo.sections.captions import EXPECTED, FOLD, FOLD_INTERVAL, OBSERVED, SIMULATED, P, Q
-from conatlas.callbacks.allele_tables import about as about_allele_table
 from conatlas.components import text
 from conatlas.components.blocks import About, Block, Chart, Column, Listing, Note
 from conatlas.components.figures.alleles import Series, ratios

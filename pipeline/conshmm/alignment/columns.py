@@ -1,6 +1,6 @@
 """Alignment columns as numbers, so that equal ones can be counted.
 
-`letters` is always an array of species x positions, holding places in ACGTN, as `Chunk.letters` gives it.
+`bases` is always an array of species x positions, holding places in ACGTN, as `Chunk.bases` gives it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -8,21 +8,21 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.errors import InputError
 from conatlas.pipeline.stats.phylogeny import Tree, distances, neighbour_joining
 
-RADIX = OTHER + 1  # A, C, G, T, and anything else
+RADIX = UNKNOWN_BASE + 1  # A, C, G, T, and anything else
 MOST_SPECIES = 25  # so many digits fit 63 bits
 LEAST_COLUMNS = 1000
 
 
-def packed(letters: np.ndarray) -> np.ndarray:
+def packed(bases: np.ndarray) -> np.ndarray:
     """A number for each column, whose lowest digit is the first species' base."""
-    if len(letters) > MOST_SPECIES:
+    if len(bases) > MOST_SPECIES:
         raise InputError(f"At most {MOST_SPECIES - 1} outgroups can be used. Choose the nearest.")
-    codes = np.zeros(letters.shape[1], np.int64)
-    for species_bases in letters[::-1]:
+    codes = np.zeros(bases.shape[1], np.int64)
+    for species_bases in bases[::-1]:
         codes = RADIX * codes + species_bases
     return codes
 
@@ -32,9 +32,9 @@ def unpacked(codes: np.ndarray | pd.Index | pd.Series, species: int) -> np.ndarr
     return np.asarray(codes)[:, None] // RADIX ** np.arange(species) % RADIX
 
 
-def informative(letters: np.ndarray) -> np.ndarray:
+def informative(bases: np.ndarray) -> np.ndarray:
     """Whether two species or more have a base in the column."""
-    return (letters < OTHER).sum(axis=0) > 1
+    return (bases < UNKNOWN_BASE).sum(axis=0) > 1
 
 
 def fit_tree(samples: Iterable[np.ndarray], names: Sequence[str], what: str) -> Tree:

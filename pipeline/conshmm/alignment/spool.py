@@ -17,7 +17,7 @@ import pandas as pd
 import pyarrow as pa
 
 from conatlas.data import VERSION
-from conatlas.data.alleles import LETTER_NUMBER
+from conatlas.data.alleles import BASE_NUMBER
 from conatlas.data.errors import InputError, some
 from conatlas.data.messages import setting
 from conatlas.pipeline.conshmm.alignment.observations import (
@@ -36,7 +36,7 @@ from conatlas.pipeline.io.maf_blocks import CHUNK
 from conatlas.pipeline.io.stream import checksum
 
 CODEC = "zstd"
-REF_NUMBER = np.r_[np.uint8(UNCOVERED), LETTER_NUMBER[1:]]  # by ASCII code, where 0 means no block
+REF_NUMBER = np.r_[np.uint8(UNCOVERED), BASE_NUMBER[1:]]  # by ASCII code, where 0 means no block
 ROW_FIELDS = 3  # species, start and length
 ROW_BYTES = ROW_FIELDS * np.dtype(np.int32).itemsize
 
@@ -103,14 +103,14 @@ class Chunk(NamedTuple):
         reference, codes, by_allele, present = self._encoded(group_count(species), allele_positions=self.length)
         return Columns(REF_NUMBER.take(reference), codes, by_allele.view(np.uint8).reshape(*codes.shape, 4), present)
 
-    def letters(self, species: int) -> np.ndarray:
+    def bases(self, species: int) -> np.ndarray:
         """The bases of the reference and then of each species, as places in ACGTN. N also stands for no base."""
         laid = np.zeros((species + 1, self.length), np.uint8)
         for rows, bases, columns in self._pieces():
             lay_out(rows, bases, columns, laid)
         if self.reference_at is not None:
             laid[self.reference_at + 1] = laid[0]
-        return LETTER_NUMBER.take(laid)
+        return BASE_NUMBER.take(laid)
 
     def _pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         for part in self.parts:

@@ -1,7 +1,8 @@
 """An allele table in the store, with the bins, regions and counts that make a whole chromosome quick to show."""
 
+import dataclasses
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from conatlas.data.alleles import BINS, OTHER, Bases, bases_writer, joined, write_bases
+from conatlas.data.alleles import BINS, UNKNOWN_BASE, Bases, bases_writer, joined, write_bases
 from conatlas.data.dataset import Dataset
 from conatlas.data.manifest import Manifest
 from conatlas.data.positional import chromosome_writer
@@ -42,13 +43,13 @@ class _Region:
 
 
 def save_called_alleles(
-    store: Store, name: str, manifest: Manifest, caller: AlleleCaller, stretches: Iterable[Stretch], *, overwrite: bool
+    store: Store, name: str, manifest: Manifest, caller: AlleleCaller, stretches: Iterable[Stretch], *, replace: bool
 ) -> Dataset:
     """Store the caller's stretches as they come, and then what it sampled on the way."""
     model = caller.model
     facts = {"window": caller.flank} | _model_facts(model, model.species)
-    manifest = replace(manifest, parameters=manifest.parameters | facts, seed=SEED)
-    with store.draft(name, manifest, replace=overwrite) as draft:
+    manifest = dataclasses.replace(manifest, parameters=manifest.parameters | facts, seed=SEED)
+    with store.draft(name, manifest, replace=replace) as draft:
         _write_stretches(draft, stretches, states=model.states, species=len(model.species))
         agreement = caller.agreement()
         if agreement is not None:
@@ -58,11 +59,11 @@ def save_called_alleles(
 
 
 def save_imported_alleles(
-    store: Store, name: str, manifest: Manifest, model: StateModel, blocks: Iterable[Bases], *, overwrite: bool
+    store: Store, name: str, manifest: Manifest, model: StateModel, blocks: Iterable[Bases], *, replace: bool
 ) -> Dataset:
     """Store rows that came without their alignment, so that the bins have no species. A block is one chunk's."""
-    manifest = replace(manifest, parameters=manifest.parameters | _model_facts(model, []))
-    with store.draft(name, manifest, replace=overwrite) as draft:
+    manifest = dataclasses.replace(manifest, parameters=manifest.parameters | _model_facts(model, []))
+    with store.draft(name, manifest, replace=replace) as draft:
         _write_stretches(draft, map(_without_outcomes, blocks), states=model.states, species=0)
     return store.get(name, "alleles")
 
@@ -116,7 +117,7 @@ def _fine_bins(stretch: Stretch, states: int, species: int) -> _Bins:
     sizes = np.diff(np.searchsorted(bases.start, edges))
     starts = edges[:-1][sizes > 0]
     row_length = states + 1
-    cells = np.repeat(row_length * np.arange(len(starts)), sizes[sizes > 0]) + bases.states[OTHER]
+    cells = np.repeat(row_length * np.arange(len(starts)), sizes[sizes > 0]) + bases.states[UNKNOWN_BASE]
     state_counts = np.bincount(cells, minlength=len(starts) * row_length).reshape(-1, row_length)
     aligned, matched = species_counts(stretch.outcomes)[..., :species]
     return _Bins(starts, state_counts, aligned, matched)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from conatlas.data.alleles import BINS, OTHER, STATE_COLUMNS, Bases
+from conatlas.data.alleles import BINS, STATE_COLUMNS, UNKNOWN_BASE, Bases
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.pipeline.conshmm.alignment.observations import UNCOVERED, Columns, group_count
@@ -96,7 +96,10 @@ class AlleleCaller:
         return pd.DataFrame({"flank": FLANKS, "sampled": sampled, "agreeing": agreeing})
 
     def _tasks(self) -> list[_Task]:
-        folder = self.alignment.folder / f"alleles-{self.model.digest(dynamics=True)[:16]}-{self.flank}"
+        # A run resumes only from results that hold what it needs.
+        digest = self.model.digest(dynamics=True)[:16]
+        sampling = "sampled" if self.samples_agreement else "plain"
+        folder = self.alignment.folder / f"alleles-{digest}-{self.flank}-{sampling}"
         folder.mkdir(exist_ok=True)
         checkpoint = folder / "model.npz"
         save_checkpoint(checkpoint, self.model)
@@ -156,7 +159,7 @@ def _sampled_agreement(hmm: Hmm, columns: Columns, exact: np.ndarray, fraction: 
     """How many random substitutions were drawn, then how many each flank gives the exact state. Empty if none was."""
     random = np.random.default_rng([SEED, seed])
     widest = FLANKS[-1]
-    sites = np.flatnonzero(columns.ref[widest:-widest] < OTHER) + widest
+    sites = np.flatnonzero(columns.ref[widest:-widest] < UNKNOWN_BASE) + widest
     sites = sites[random.random(len(sites)) < fraction]
     if not len(sites):
         return []

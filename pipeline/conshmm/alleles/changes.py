@@ -89,7 +89,7 @@ def changes_by_annotation(dataset: Dataset, annotations: Mapping[str, Intervals]
 
 
 def save_changes(
-    store: Store, name: str, dataset: Dataset, paths: Sequence[Path | Source], table: pd.DataFrame, *, overwrite: bool
+    store: Store, name: str, dataset: Dataset, paths: Sequence[Path | Source], table: pd.DataFrame, *, replace: bool
 ) -> Dataset:
     """Store the counts of `changes_by_annotation`, as made with `dataset` from the annotations in `paths`."""
     inputs: dict[str, str] = {}
@@ -105,7 +105,7 @@ def save_changes(
         parameters={"changes_digest": changes_digest(dataset)},
         links=Links(depends_on=(dataset.name,)),
     )
-    return store.put(name, manifest, {"changes": table}, replace=overwrite)
+    return store.put(name, manifest, {"changes": table}, replace=replace)
 
 
 def changes_digest(dataset: Dataset) -> str:

@@ -13,7 +13,7 @@ from conatlas.pipeline.conshmm.alleles.lookup import WITH_STATES, reference_matc
 from conatlas.pipeline.conshmm.alleles.tables import coverage_text
 from conatlas.pipeline.genome.variants.frequencies import frequencies, passed
 from conatlas.pipeline.genome.variants.reading import VariantFile
-from conatlas.pipeline.genome.variants.sites import check_letters
+from conatlas.pipeline.genome.variants.sites import check_reference_bases
 from conatlas.pipeline.stats.counts import benjamini_hochberg
 from conatlas.pipeline.stats.paired import paired_ratio
 
@@ -63,7 +63,7 @@ def _usable_alleles(dataset: Dataset, variants: VariantFile, fates: Counter[str]
         alleles = variant_states(dataset, block.sites)
         alleles = alleles.assign(frequency=frequencies(variants, block), alt=block.sites["alt"])
         matches += reference_matches(alleles)
-        check_letters(matches, dataset, variants.name)
+        check_reference_bases(matches, dataset, variants.name)
         fate = alleles["status"].astype("str")
         fate = fate.mask(fate.isin(WITH_STATES) & alleles["frequency"].isna(), "no frequency")
         fate = fate.where(passed(variants, block), "filtered")

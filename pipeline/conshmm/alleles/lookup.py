@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import LETTERS, OTHER, AlleleReader, Bases
+from conatlas.data.alleles import BASES, UNKNOWN_BASE, AlleleReader, Bases
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.genome import GenomeReader
@@ -14,9 +14,9 @@ from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.tables import MAKE_ONE, check_assembly, covered_bases, in_regions
 from conatlas.pipeline.core.assemblies import on_assembly
-from conatlas.pipeline.core.chromosomes import own_names
+from conatlas.pipeline.core.chromosomes import matching_sequences
 from conatlas.pipeline.genome.variants.reading import VariantFile
-from conatlas.pipeline.genome.variants.sites import check_letters, letters_vouch, substitutions
+from conatlas.pipeline.genome.variants.sites import check_reference_bases, reference_bases_match, substitutions
 
 STATUSES = {
     "ok": "the reference letter is the alignment's",
@@ -51,10 +51,10 @@ def variant_states(dataset: Dataset, sites: pd.DataFrame, *, context: bool = Fal
     """
     reader = AlleleReader(dataset)
     changes = substitutions(sites)
-    chrom = own_names(sites["chrom"], reader.table.chromosomes, dataset.manifest.assembly or "")
+    chrom = matching_sequences(sites["chrom"], reader.table.chromosomes, dataset.manifest.assembly or "")
     found = _look_up(reader, chrom, changes, context=context)
     status = np.select(
-        [changes["kind"] != "snv", found.base == UNCOVERED, found.base == OTHER, found.base != changes["ref"]],
+        [changes["kind"] != "snv", found.base == UNCOVERED, found.base == UNKNOWN_BASE, found.base != changes["ref"]],
         [changes["kind"].to_numpy(object), "uncovered", "unchecked", "ref_mismatch"],
         default="ok",
     )
@@ -65,7 +65,7 @@ def variant_states(dataset: Dataset, sites: pd.DataFrame, *, context: bool = Fal
     return table.assign(
         ref_state=pd.arrays.IntegerArray(found.ref_state, has_no_states),
         alt_state=pd.arrays.IntegerArray(found.alt_state, has_no_states.copy()),
-        table_base=np.array([*LETTERS, ""])[found.base],  # UNCOVERED takes the last
+        table_base=np.array([*BASES, ""])[found.base],  # UNCOVERED takes the last
         in_context=found.in_context,
     )
 
@@ -104,7 +104,7 @@ def _rows_at(bases: Bases, positions: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def _is_known(bases: Bases, positions: np.ndarray) -> np.ndarray:
     rows, is_covered = _rows_at(bases, positions)
-    return is_covered & (bases.ref[rows] < OTHER)
+    return is_covered & (bases.ref[rows] < UNKNOWN_BASE)
 
 
 def reference_matches(found: pd.DataFrame) -> np.ndarray:
@@ -115,7 +115,7 @@ def reference_matches(found: pd.DataFrame) -> np.ndarray:
 def checked_states(dataset: Dataset, sites: pd.DataFrame, file: str, *, context: bool = False) -> pd.DataFrame:
     """`variant_states`, but a file with many wrong reference bases is refused."""
     found = variant_states(dataset, sites, context=context)
-    check_letters(reference_matches(found), dataset, file)
+    check_reference_bases(reference_matches(found), dataset, file)
     return found
 
 
@@ -126,12 +126,12 @@ def _matches_in(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:
     genome = GenomeReader(dataset)
     sample = sites.iloc[:: len(sites) // CHECKED_IN_GENOME + 1]
     changes = substitutions(sample)
-    chrom = own_names(sample["chrom"], genome.sizes, dataset.manifest.assembly or "")
+    chrom = matching_sequences(sample["chrom"], genome.sizes, dataset.manifest.assembly or "")
     matching = differing = 0
     for name, snvs in changes[(changes["kind"] == "snv") & (chrom != "")].groupby(chrom):
         bases = genome.at(name, snvs["start"].to_numpy())
         matching += (bases == snvs["ref"]).sum()
-        differing += ((bases != snvs["ref"]) & (bases < OTHER)).sum()
+        differing += ((bases != snvs["ref"]) & (bases < UNKNOWN_BASE)).sum()
     return np.array([matching, differing])
 
 
@@ -148,10 +148,10 @@ def variants_assembly(store: Store, table: str, given: str, variants: VariantFil
     fitting = []
     for dataset in candidates:
         matches = _matches_in(dataset, sites)
-        if letters_vouch(matches):
+        if reference_bases_match(matches):
             fitting.append(dataset)
         elif table:
-            check_letters(matches, dataset, variants.name)
+            check_reference_bases(matches, dataset, variants.name)
     if fitting:
         assembly = fitting[0].manifest.assembly or ""
         if len(on_assembly(fitting, assembly)) == len(fitting):

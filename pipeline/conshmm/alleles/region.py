@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from conatlas.data.alleles import BINS, OTHER, AlleleReader, Bases
+from conatlas.data.alleles import BINS, UNKNOWN_BASE, AlleleReader, Bases
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
-from conatlas.data.intervals import SegmentReader
+from conatlas.data.segments import SegmentReader
 
 MOST_BINS = 300
 WIDTHS = [step * 10**power for power in range(10) for step in (1, 2, 5)]
@@ -72,7 +72,7 @@ def _tracks_from_bases(reader: AlleleReader, chrom: str, edges: np.ndarray, stat
     start, end = int(edges[0]), int(edges[-1])
     bins = edges[:-1]
     bases = reader.between(chrom, start, end)
-    cells = _cells(bases.start, bases.states[OTHER], edges, states)
+    cells = _cells(bases.start, bases.states[UNKNOWN_BASE], edges, states)
     counts = np.bincount(cells, minlength=len(bins) * (states + 1)).reshape(-1, states + 1)
     aligned = matched = None
     if species:

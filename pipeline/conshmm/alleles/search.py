@@ -13,7 +13,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.lookup import checked_states
 from conatlas.pipeline.conshmm.alleles.region import Interval
 from conatlas.pipeline.conshmm.alleles.tables import coverage_text, in_regions, locus, regions
-from conatlas.pipeline.core.chromosomes import own_names
+from conatlas.pipeline.core.chromosomes import matching_sequences
 from conatlas.pipeline.genome.genes.models import ADD_MODELS, find_gene, gene_models
 from conatlas.pipeline.genome.sequence import sequence_sizes
 
@@ -22,7 +22,7 @@ CLOSEST = 10  # bases in the narrowest view
 ZOOM = 3  # the factor of one step in or out
 MARGINS_IN_A_GENE = 20  # a gene is shown with a twentieth of its length on each side
 WHOLE_CHROMOSOME = 10**10  # an end that `limited` cuts back
-LONGEST = 300  # characters of a search
+LONGEST_SEARCH = 300  # characters of a search
 NUMBER = r"[0-9][0-9,]{0,14}"
 VARIANT = re.compile(rf"(?i)(\S+?)[:_\s-]+(?:g\.)?({NUMBER})[:_\s-]*([ACGTN]+|-)\s*[:_/>\s-]\s*([ACGTN]+|-)")
 INTERVAL = re.compile(rf"(?!(?i:hgnc|entrez):)([^\s:]+)[:\s]+({NUMBER})(?:\s*(?:[-–—\s:]|\.\.)\s*({NUMBER}))?")
@@ -131,12 +131,12 @@ def _number(digits: str) -> int:
 def _sequence(dataset: Dataset, name: str) -> str:
     """The name as the data set spells it, or "" if it is not covered."""
     sequences = regions(dataset)["chrom"].unique()
-    return own_names(pd.Series([name], dtype="str"), sequences, dataset.manifest.assembly or "").iloc[0]
+    return matching_sequences(pd.Series([name], dtype="str"), sequences, dataset.manifest.assembly or "").iloc[0]
 
 
 def typed_variant(dataset: Dataset, text: str) -> Variant | None:
     """From text such as chr16:287,500 T>G or 16-287500-T-G. None if it is no variant."""
-    match = VARIANT.fullmatch(text[:LONGEST])
+    match = VARIANT.fullmatch(text[:LONGEST_SEARCH])
     if not match:
         return None
     chrom, position, ref, alt = match.groups()
@@ -155,7 +155,7 @@ def _typed_interval(dataset: Dataset, text: str) -> Interval | None:
 
 def shown_variants(dataset: Dataset, sites: pd.DataFrame, file: str) -> pd.DataFrame:
     """The sites within the covered regions, with their names as `site`, and their states where there are any."""
-    chrom = own_names(sites["chrom"], regions(dataset)["chrom"].unique(), dataset.manifest.assembly or "")
+    chrom = matching_sequences(sites["chrom"], regions(dataset)["chrom"].unique(), dataset.manifest.assembly or "")
     covered = sites.assign(chrom=chrom)[in_regions(dataset, sites)]
     covered = covered.astype({"start": np.int64}).reset_index(drop=True)
     names = [str(Variant(*row)) for row in covered[list(Variant._fields)].itertuples(index=False)]
@@ -167,7 +167,7 @@ def shown_variants(dataset: Dataset, sites: pd.DataFrame, file: str) -> pd.DataF
 
 def search(store: Store, dataset: Dataset, text: str) -> Found:
     """Typed positions count from 1. An empty search gives a close-up. What is not covered raises InputError."""
-    text = text.strip()[:LONGEST]
+    text = text.strip()[:LONGEST_SEARCH]
     if not text:
         return Found(limited(dataset, close_up(dataset, covered_region(dataset))), variant=None)
     variant = typed_variant(dataset, text)

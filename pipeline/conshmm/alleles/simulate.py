@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import OTHER, AlleleReader, Bases
+from conatlas.data.alleles import UNKNOWN_BASE, AlleleReader, Bases
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.pipeline.conshmm.alleles.search import close_up, covered_region
@@ -23,7 +23,7 @@ def simulate_sites(bases: Bases, count: int, seed: int) -> pd.DataFrame:
     """Chrom, start, ref and alt, drawn with replacement. Bases whose neighbours are not known get none."""
     triples = np.lib.stride_tricks.sliding_window_view(bases.ref, 3)
     are_adjacent = bases.start[2:] - bases.start[:-2] == 2
-    known = np.flatnonzero(are_adjacent & (triples < OTHER).all(axis=1))
+    known = np.flatnonzero(are_adjacent & (triples < UNKNOWN_BASE).all(axis=1))
     before, middle, after = triples[known].T
     rates = strandless_rates()[before, middle, after]  # known triples x alternate bases
     weights = rates.ravel()
@@ -42,7 +42,7 @@ def example_variants(dataset: Dataset) -> Source:
         raise InputError("Simulating variants needs an allele table. Choose one.")
     chrom, start, end = close_up(dataset, covered_region(dataset))
     bases = AlleleReader(dataset).between(chrom, start - EXAMPLE_REACH, end + EXAMPLE_REACH)
-    if (bases.ref < OTHER).sum() < LEAST_KNOWN_BASES:
+    if (bases.ref < UNKNOWN_BASE).sum() < LEAST_KNOWN_BASES:
         raise InputError(NEEDS_REFERENCE, dataset.name)
     table = simulate_sites(bases, EXAMPLE_VARIANTS, EXAMPLE_SEED).drop_duplicates("start")
     table = table.assign(start=table["start"] + 1).rename(columns={"start": "pos"})

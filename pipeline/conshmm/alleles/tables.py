@@ -12,9 +12,9 @@ from conatlas.data.errors import InputError, some
 from conatlas.data.messages import setting
 from conatlas.data.positional import positional
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.states.view import ModelView, model_of, model_view
+from conatlas.pipeline.conshmm.states.stored_models import ModelView, model_of, model_view
 from conatlas.pipeline.core.assemblies import is_human, on_assembly
-from conatlas.pipeline.core.chromosomes import own_names
+from conatlas.pipeline.core.chromosomes import matching_sequences
 from conatlas.pipeline.core.intervals import inside
 from conatlas.pipeline.stats.counts import binomial_interval
 
@@ -69,7 +69,7 @@ def coverage_text(dataset: Dataset) -> str:
     return f"{dataset.title} covers {loci}."
 
 
-def has_letters(dataset: Dataset) -> bool:
+def has_reference_bases(dataset: Dataset) -> bool:
     """Whether it has reference bases. ConsHMM's files, imported without a genome, give none."""
     return not queries.table(dataset, "changes").empty
 
@@ -83,7 +83,7 @@ def check_assembly(dataset: Dataset, assembly: str) -> None:
 def in_regions(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:
     """Whether each site lies in a covered region. Short gaps in the alignment count as covered."""
     spans = regions(dataset).sort_values("start").groupby("chrom")
-    chrom = own_names(sites["chrom"], spans.groups, dataset.manifest.assembly or "")
+    chrom = matching_sequences(sites["chrom"], spans.groups, dataset.manifest.assembly or "")
     starts = sites["start"].fillna(-1).to_numpy(np.int64)
     is_covered = np.zeros(len(sites), bool)
     for name, rows in chrom.groupby(chrom).indices.items():
@@ -104,7 +104,7 @@ def model_for(store: Store, dataset: Dataset) -> ModelView:
     raise InputError(f"The model of “{dataset.name}” is not in the store. {remedy}")
 
 
-def method(dataset: Dataset) -> str:
+def method_text(dataset: Dataset) -> str:
     """How an allele table's states were found, in words for a footnote."""
     parameters = dataset.manifest.parameters
     if "window" not in parameters:
@@ -114,8 +114,7 @@ def method(dataset: Dataset) -> str:
     return f"states from windows of {2 * parameters['window'] + 1} bases"
 
 
-def window_agreement(dataset: Dataset) -> pd.DataFrame:
+def window_agreement(table: pd.DataFrame) -> pd.DataFrame:
     """For each flank, the fraction of sampled substitutions that get the exact state, with its exact 95% interval."""
-    table = queries.table(dataset, "agreement")
     low, high = binomial_interval(table["agreeing"], table["sampled"])
     return table.assign(share=table["agreeing"] / table["sampled"], low=low, high=high)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
-from conatlas.data.alleles import OTHER, Bases
+from conatlas.data.alleles import UNKNOWN_BASE, Bases
 from conatlas.pipeline.conshmm.alignment.observations import DIGITS, GROUP, MISMATCH, UNALIGNED
 from conatlas.pipeline.genome.trinucleotides import strandless_rates
 
@@ -23,15 +23,17 @@ def _count_changes(
     start: np.ndarray, ref: np.ndarray, states: np.ndarray, counted: np.ndarray, rates: np.ndarray, sums: np.ndarray
 ) -> None:
     for at in range(len(start)):
-        if not counted[at] or ref[at] == OTHER:
+        if not counted[at] or ref[at] == UNKNOWN_BASE:
             continue
         has_context = (
-            0 < at < len(start) - 1 and start[at + 1] - start[at - 1] == 2 and max(ref[at - 1], ref[at + 1]) < OTHER
+            0 < at < len(start) - 1
+            and start[at + 1] - start[at - 1] == 2
+            and max(ref[at - 1], ref[at + 1]) < UNKNOWN_BASE
         )
-        ref_state = states[OTHER, at]
+        ref_state = states[UNKNOWN_BASE, at]
         unchanged = 0
         unchanged_rate = 0.0
-        for allele in range(OTHER):
+        for allele in range(UNKNOWN_BASE):
             rate = rates[ref[at - 1], ref[at], ref[at + 1], allele] if has_context else 0.0
             alt_state = states[allele, at]
             if alt_state == ref_state:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.pipeline.conshmm.alignment.observations import CODES, UNCOVERED, Columns
 from conatlas.pipeline.conshmm.hmm.kernels import (
     FLOOR,
@@ -75,18 +75,18 @@ def _choose(
     present = columns.present[at]
     unmatched_state = 0
     # The last row, OTHER, is for the reference's own base.
-    for allele in range(OTHER, -1, -1):
+    for allele in range(UNKNOWN_BASE, -1, -1):
         # Alleles that no species has all give the same observation.
-        base = ref if allele == OTHER else allele
-        absent = base < OTHER and not (present >> base) & 1
-        if allele == ref and allele < OTHER:
-            best[allele, at] = best[OTHER, at]
+        base = ref if allele == UNKNOWN_BASE else allele
+        absent = base < UNKNOWN_BASE and not (present >> base) & 1
+        if allele == ref and allele < UNKNOWN_BASE:
+            best[allele, at] = best[UNKNOWN_BASE, at]
             continue
         if absent and unmatched_state:
             best[allele, at] = unmatched_state
             continue
         emitted = load(lanes, scratch, ref_emission)
-        if allele < OTHER:
+        if allele < UNKNOWN_BASE:
             emitted = load(lanes, tables.emissions, columns.by_allele[at, 0, allele])
             for group in range(1, columns.by_allele.shape[1]):
                 emitted = emitted * load(lanes, tables.emissions, CODES * group + columns.by_allele[at, group, allele])
@@ -111,10 +111,14 @@ def _choose(
 @inlined
 def _copied(columns: Columns, at: int, source: int, best: np.ndarray) -> bool:
     """Given the same messages and column as `source`: take its states, if no species has a base at either."""
-    same = columns.ref[at] < OTHER and columns.ref[source] < OTHER and not columns.present[at] | columns.present[source]
+    same = (
+        columns.ref[at] < UNKNOWN_BASE
+        and columns.ref[source] < UNKNOWN_BASE
+        and not columns.present[at] | columns.present[source]
+    )
     if same:
-        for allele in range(OTHER + 1):
-            best[allele, at] = best[OTHER, source]
+        for allele in range(UNKNOWN_BASE + 1):
+            best[allele, at] = best[UNKNOWN_BASE, source]
     return same
 
 

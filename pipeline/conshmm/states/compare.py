@@ -8,10 +8,10 @@ import pandas as pd
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
-from conatlas.data.intervals import SegmentReader
 from conatlas.data.messages import setting
+from conatlas.data.segments import SegmentReader
 from conatlas.pipeline.core.assemblies import assembly_key
-from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
 from conatlas.pipeline.genome.sequence import sequence_sizes
 from conatlas.pipeline.io.chain import Link, Side, read_chain
 from conatlas.pipeline.io.state_model import MAX_STATES
@@ -25,7 +25,7 @@ class _ChainedSegmentation:
 
     def __init__(self, dataset: Dataset) -> None:
         self.reader = SegmentReader(dataset)
-        self._names = {sequence_key(chrom): chrom for chrom in self.reader.chromosomes}
+        self._names = names_by_key(self.reader.chromosomes)
         self._sizes = sequence_sizes(dataset)
 
     def chromosome(self, side: Side) -> str:

@@ -11,12 +11,12 @@ import pandas as pd
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
-from conatlas.data.intervals import SegmentReader, Segments
 from conatlas.data.manifest import Credit, Links, Manifest
 from conatlas.data.messages import hint
+from conatlas.data.segments import SegmentReader, Segments
 from conatlas.data.store import Store
 from conatlas.data.tsv import to_tsv
-from conatlas.pipeline.conshmm.states.view import model_of
+from conatlas.pipeline.conshmm.states.stored_models import model_of
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.core.intervals import Intervals, corners
 from conatlas.pipeline.genome.annotation_sets import annotations_for
@@ -132,7 +132,7 @@ def save_enrichment(
     *,
     segmentation: Dataset,
     files: Sequence[AnnotationFile],
-    overwrite: bool,
+    replace: bool,
 ) -> Dataset:
     """Store the folds, to be shown beside the model that the segmentation names."""
     model = stored_model_of(store, segmentation)
@@ -158,4 +158,4 @@ def save_enrichment(
         "enrichments": folds.melt("state", var_name="annotation", value_name="fold"),
         "shares": (result.bases / result.bases.sum()).rename("share").reset_index(),
     }
-    return store.put(name, manifest, tables, replace=overwrite)
+    return store.put(name, manifest, tables, replace=replace)

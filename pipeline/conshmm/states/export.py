@@ -14,10 +14,10 @@ import pyarrow as pa
 
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
-from conatlas.data.intervals import SegmentReader, Segments
+from conatlas.data.segments import SegmentReader, Segments
 from conatlas.data.store import Store
 from conatlas.data.tsv import joined_rows
-from conatlas.pipeline.conshmm.states.view import is_of_excerpt, model_of
+from conatlas.pipeline.conshmm.states.stored_models import is_of_excerpt, model_of
 from conatlas.pipeline.genome.sequence import sequence_sizes
 
 # The UCSC browser's display modes.

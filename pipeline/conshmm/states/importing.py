@@ -1,7 +1,8 @@
 """Adding a ConsHMM model, and what came with it, to the store."""
 
+import dataclasses
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -59,19 +60,19 @@ def import_model(
     labels: ModelLabels,
     manifest: Manifest,
     *,
-    overwrite: bool = False,
+    replace: bool = False,
 ) -> Dataset:
     """Read the files and store the model. Its segmentation becomes NAME-segments: both appear, or neither."""
     if not labels.assembly.strip():
         raise InputError("Give the reference assembly, such as hg38 or mm10.")
-    store.check_free(name, manifest.kind, manifest.origin, replace=overwrite)
+    store.check_free(name, manifest.kind, manifest.origin, replace=replace)
     assert files.model
     model = read_model(files.model)
     record = model_record(store, model, files=files, labels=labels, manifest=manifest)
-    with store.together(replace=overwrite) as staged:
+    with store.together(replace=replace) as staged:
         staged.put(name, record.manifest, record.tables)
         if files.segmentation:
-            store.check_free(f"{name}-segments", "segmentation", manifest.origin, replace=overwrite)
+            store.check_free(f"{name}-segments", "segmentation", manifest.origin, replace=replace)
             file, stream = files.segmentation
             part = _segmentation_manifest(name, record.manifest, file, stream)
             import_segmentation(staged, f"{name}-segments", part, file, stream, states=model.states)
@@ -103,7 +104,7 @@ def model_record(
         "state_order": "as numbered by the authors" if labels.keep_order else "in optimal leaf order",
         "model_digest": model.digest(),
     }
-    completed = replace(
+    completed = dataclasses.replace(
         manifest,
         title=manifest.title or f"{genome}, {alignment}",
         assembly=labels.assembly,
@@ -161,7 +162,7 @@ def _probability_tables(model: StateModel, *, keep_order: bool) -> dict[str, pd.
 def _segmentation_manifest(model_name: str, model: Manifest, file: str, stream: IO[bytes]) -> Manifest:
     checksum = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
     stream.seek(0)
-    return replace(
+    return dataclasses.replace(
         model,
         kind="segmentation",
         title=f"{model.title}: segmentation",

@@ -10,8 +10,8 @@ import pandas as pd
 
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
-from conatlas.data.intervals import Segments, in_order, write_segments
 from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.segments import Segments, in_order, write_segments
 from conatlas.data.store import Store
 from conatlas.pipeline.io.segments import read_segments
 from conatlas.pipeline.io.state_model import MAX_STATES
@@ -25,7 +25,7 @@ def save_segmentation(
     *,
     states: int,
     sizes: pd.Series | None = None,
-    overwrite: bool = False,
+    replace: bool = False,
 ) -> Dataset:
     """Write sorted segments as they come, and count each state's bases. `sizes` are the chromosomes'."""
     bases = np.zeros(states + 1, dtype=np.int64)
@@ -37,7 +37,7 @@ def save_segmentation(
         return block
 
     first_input = next(iter(manifest.inputs), name)
-    with store.draft(name, manifest, replace=overwrite) as draft:
+    with store.draft(name, manifest, replace=replace) as draft:
         write_segments(draft, map(counted, blocks), first_input)
         coverage = pd.DataFrame({"state": np.arange(states + 1), "bases": bases, "segments": segments})
         draft.write("coverage", coverage[1:])

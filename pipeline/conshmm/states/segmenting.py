@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from conatlas.data.errors import InputError, some
-from conatlas.data.intervals import Segments
 from conatlas.data.messages import hint, setting
+from conatlas.data.segments import Segments
 from conatlas.pipeline.conshmm.alignment.spool import CODEC, Alignment, Chunk
 from conatlas.pipeline.conshmm.hmm.checkpoints import hmm_at, save_checkpoint
 from conatlas.pipeline.core.progress import Progress

@@ -204,7 +204,7 @@ def set_tables(gene_sets: Sequence[GeneSet]) -> dict[str, pd.DataFrame]:
     }
 
 
-def catalogue(store: Store, search: str = "") -> pd.DataFrame:
+def list_sets(store: Store, search: str = "") -> pd.DataFrame:
     """Every stored set but GO's, which are too many to list and come by `search`."""
     collections = [
         queries.table(dataset, "sets").assign(collection=dataset.title)
@@ -224,7 +224,7 @@ def stored_sets(store: Store, names: Sequence[str]) -> list[GeneSet]:
     if missing := sorted(wanted - found.keys()):
         raise InputError(
             f"No stored gene set is named {some(missing)}. Use a GO ID or one of: "
-            f"{some(catalogue(store)['gene_set'], 30)}."
+            f"{some(list_sets(store)['gene_set'], 30)}."
         )
     return [found.get(name) or intersection([found[part] for part in name.split("&")]) for name in names]
 

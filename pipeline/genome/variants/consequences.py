@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import LETTER_NUMBER, OTHER
-from conatlas.pipeline.core.chromosomes import own_names
+from conatlas.data.alleles import BASE_NUMBER, UNKNOWN_BASE
+from conatlas.pipeline.core.chromosomes import matching_sequences
 from conatlas.pipeline.core.intervals import inside, merged
-from conatlas.pipeline.genome.coding import Coding
+from conatlas.pipeline.genome.coding import Transcript
 from conatlas.pipeline.genome.effects import TERMS, Effect
 from conatlas.pipeline.genome.transcripts import Catalogue
 from conatlas.pipeline.genome.variants.indels import Change, mildest_effect, placements, splice_effects
@@ -28,7 +28,7 @@ def consequences(catalogue: Catalogue, sites: pd.DataFrame, most_checked: int = 
     """
     sites = sites.reset_index(drop=True)
     assembly = catalogue.genome.dataset.manifest.assembly or ""
-    chrom = own_names(sites["chrom"], catalogue.genome.sizes, assembly)
+    chrom = matching_sequences(sites["chrom"], catalogue.genome.sizes, assembly)
     changes = substitutions(sites)
     status = _first_status(sites, changes, covered=chrom.isin(catalogue.sequences))
     check_every = max(1, len(sites) // most_checked) if most_checked else 1
@@ -46,7 +46,7 @@ def consequences(catalogue: Catalogue, sites: pd.DataFrame, most_checked: int = 
     return _consequence_table(frames, status), counts
 
 
-def snv_effects(coding: Coding, start: np.ndarray, alt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def snv_effects(coding: Transcript, start: np.ndarray, alt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each substitution's `Effect`, and its place among the coding and then the splice sites, or -1."""
     effects = _non_coding_effects(coding, start)
     places = coding.offsets(start)
@@ -62,11 +62,11 @@ def snv_effects(coding: Coding, start: np.ndarray, alt: np.ndarray) -> tuple[np.
         site_number = nearest[at_splice_site]
         intron_end = site_number % 4 // 2  # each intron has two sites at its left end, and then two at its right
         effects[at_splice_site] = np.take(splice_effects(coding), intron_end)
-        places[at_splice_site] = len(coding.letters) + site_number
+        places[at_splice_site] = len(coding.bases) + site_number
     return effects, places
 
 
-def genes_hit(genes: list[Coding], start: np.ndarray, reach: int = 1) -> Iterator[tuple[Coding, np.ndarray]]:
+def genes_hit(genes: list[Transcript], start: np.ndarray, reach: int = 1) -> Iterator[tuple[Transcript, np.ndarray]]:
     """Each gene with the rows that lie in its transcript, or less than `reach` before it."""
     order = np.argsort(start, kind="stable")
     spans = [
@@ -102,8 +102,8 @@ def _reference_status(catalogue: Catalogue, chrom: str, sites: pd.DataFrame) -> 
     base_differs = in_genome != _base_numbers("".join(ref.tolist()))
     differs = np.bincount(site_of_base, weights=base_differs, minlength=len(start)) > 0
     off_the_end = start >= catalogue.genome.sizes[chrom]
-    mismatch = off_the_end | (differs & (first_base < OTHER))
-    return np.select([mismatch, first_base == OTHER], ["ref_mismatch", "uncovered"], "ok")
+    mismatch = off_the_end | (differs & (first_base < UNKNOWN_BASE))
+    return np.select([mismatch, first_base == UNKNOWN_BASE], ["ref_mismatch", "uncovered"], "ok")
 
 
 def _consequence_table(frames: list[pd.DataFrame], status: pd.Series) -> pd.DataFrame:
@@ -128,7 +128,7 @@ def _effects_on(catalogue: Catalogue, chrom: str, sites: pd.DataFrame, changes: 
     snvs = changes[is_snv]
     start = snvs["start"].to_numpy()
     alt = snvs["alt"].to_numpy()
-    hits: list[tuple[int, Coding, int]] = []
+    hits: list[tuple[int, Transcript, int]] = []
     for transcript, rows in genes_hit(chosen.genes, start):
         effects, _ = snv_effects(transcript, start[rows], alt[rows])
         hits += zip(snvs.index[rows], [transcript] * len(rows), effects, strict=True)
@@ -142,7 +142,7 @@ def _effects_on(catalogue: Catalogue, chrom: str, sites: pd.DataFrame, changes: 
         yield pd.DataFrame({"site": changes.index[in_unread], "effect": Effect.coding_sequence_variant})
 
 
-def _longer_effects(catalogue: Catalogue, chrom: str, sites: pd.DataFrame) -> Iterator[tuple[int, Coding, int]]:
+def _longer_effects(catalogue: Catalogue, chrom: str, sites: pd.DataFrame) -> Iterator[tuple[int, Transcript, int]]:
     """The site, transcript and effect of indels and of changes of several bases."""
     changes = [_change(*site) for site in sites[["start", "ref", "alt"]].itertuples(index=False)]
     spans = np.array([(change.start, change.end) for change in changes])
@@ -172,7 +172,7 @@ def _change(start: int, ref: str, alt: str) -> Change:
     return Change(start, start + len(old), _base_numbers(new))
 
 
-def _non_coding_effects(transcript: Coding, start: np.ndarray) -> np.ndarray:
+def _non_coding_effects(transcript: Transcript, start: np.ndarray) -> np.ndarray:
     """UTR or intron, for changes that are known to leave the protein alone."""
     left_of_cds = start < transcript.cds[0, 0]
     right_of_cds = start >= transcript.cds[-1, 1]
@@ -183,4 +183,4 @@ def _non_coding_effects(transcript: Coding, start: np.ndarray) -> np.ndarray:
 
 
 def _base_numbers(allele: str) -> np.ndarray:
-    return LETTER_NUMBER[list(allele.encode())]
+    return BASE_NUMBER[list(allele.encode())]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from conatlas.data.genome import GenomeReader
-from conatlas.pipeline.genome.coding import Coding, stranded
+from conatlas.pipeline.genome.coding import Transcript, stranded
 from conatlas.pipeline.genome.effects import Effect
 from conatlas.pipeline.genome.genetic_code import ATG, STOP, UNKNOWN_AMINO_ACID, codons, genetic_code
 
@@ -43,19 +43,19 @@ def placements(genome: GenomeReader, chrom: str, change: Change) -> Iterator[Cha
             yield Change(start + shift, end + shift, np.roll(inserted, -shift))
 
 
-def mildest_effect(transcript: Coding, changes: list[Change]) -> Effect:
+def mildest_effect(transcript: Transcript, changes: list[Change]) -> Effect:
     """Every placement gives the same sequence, so the gene is harmed no more than by the mildest."""
     return min(change_effect(transcript, change) for change in changes)
 
 
-def splice_effects(transcript: Coding) -> tuple[Effect, Effect]:
+def splice_effects(transcript: Transcript) -> tuple[Effect, Effect]:
     """The effect of changing an intron's left end in the genome, and that of changing its right end."""
     if transcript.sign > 0:
         return Effect.splice_donor_variant, Effect.splice_acceptor_variant
     return Effect.splice_acceptor_variant, Effect.splice_donor_variant
 
 
-def change_effect(transcript: Coding, change: Change) -> Effect:
+def change_effect(transcript: Transcript, change: Change) -> Effect:
     """The effect of one placement: `none` if it is outside the coding sequence and its splice sites."""
     splice_effect = _splice_effect(transcript, change)
     if splice_effect != Effect.none:
@@ -74,20 +74,20 @@ def change_effect(transcript: Coding, change: Change) -> Effect:
 
     first, last = _coding_span(transcript, change)
     on_coding_strand = stranded(bases[:: transcript.sign], transcript.sign)
-    sequence = np.r_[transcript.letters[:first], on_coding_strand, transcript.letters[last:]]
+    sequence = np.r_[transcript.bases[:first], on_coding_strand, transcript.bases[last:]]
     if transcript.has_start and codons(sequence[:3]).tolist() != [ATG]:
         return Effect.start_lost
     if len(sequence) % 3 == 0:
         return _in_frame_effect(transcript, sequence)
 
-    stop_codon = len(transcript.letters) - 3
+    stop_codon = len(transcript.bases) - 3
     if not transcript.has_stop or first < stop_codon:
         return Effect.frameshift_variant
     still_stops = STOP in genetic_code(transcript.mitochondria)[codons(sequence[stop_codon : stop_codon + 3])]
     return Effect.synonymous_variant if still_stops else Effect.stop_lost
 
 
-def _splice_effect(transcript: Coding, change: Change) -> Effect:
+def _splice_effect(transcript: Transcript, change: Change) -> Effect:
     """The worse effect on the two bases at either end of any intron, or `none`."""
     site_starts = (transcript.introns[:, 0], transcript.introns[:, 1] - 2)
     worst = Effect.none
@@ -97,7 +97,7 @@ def _splice_effect(transcript: Coding, change: Change) -> Effect:
     return worst
 
 
-def _touches_cds(transcript: Coding, change: Change) -> bool:
+def _touches_cds(transcript: Transcript, change: Change) -> bool:
     cds = transcript.cds
     if ((change.start < cds[:, 1]) & (change.end > cds[:, 0])).any():
         return True
@@ -106,7 +106,7 @@ def _touches_cds(transcript: Coding, change: Change) -> bool:
     return bool(inserted_within and (cds == change.start).any())
 
 
-def _coding_span(transcript: Coding, change: Change) -> tuple[int, int]:
+def _coding_span(transcript: Transcript, change: Change) -> tuple[int, int]:
     """Where the replaced bases start and end in the coding sequence."""
 
     def coding_bases_left_of(position: int) -> int:
@@ -117,14 +117,14 @@ def _coding_span(transcript: Coding, change: Change) -> tuple[int, int]:
     right = coding_bases_left_of(change.end)
     if transcript.sign > 0:
         return left, right
-    length = len(transcript.letters)
+    length = len(transcript.bases)
     return length - right, length - left
 
 
-def _in_frame_effect(transcript: Coding, sequence: np.ndarray) -> Effect:
+def _in_frame_effect(transcript: Transcript, sequence: np.ndarray) -> Effect:
     """By comparing the protein of the changed coding `sequence` with the reference's."""
     code = genetic_code(transcript.mitochondria)
-    old = code[codons(transcript.letters)]
+    old = code[codons(transcript.bases)]
     new = code[codons(sequence)]
     # Stop codons inside the reference are read through, as in a selenoprotein, and so are as many after the change.
     read_through = (old[:-1] == STOP).sum()

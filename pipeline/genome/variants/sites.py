@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.pipeline.core.cells import capture, whole_numbers
@@ -90,17 +90,17 @@ def _substitution(pair: str) -> tuple[str, int, int, int]:
         if len(old) == len(new) == 1:
             return "snv", shift, "ACGT".index(old), "ACGT".index(new)
         if len(old) != len(new):
-            return "indel", 0, OTHER, OTHER
-    return "not_snv", 0, OTHER, OTHER
+            return "indel", 0, UNKNOWN_BASE, UNKNOWN_BASE
+    return "not_snv", 0, UNKNOWN_BASE, UNKNOWN_BASE
 
 
-def letters_vouch(counts: np.ndarray) -> bool:
+def reference_bases_match(counts: np.ndarray) -> bool:
     """Whether enough reference bases match to confirm an assembly. `counts` are the matches and the mismatches."""
     matches, mismatches = counts
     return bool(matches >= MATCHES_TO_CONFIRM and mismatches <= FRACTION_TOLERATED * (matches + mismatches))
 
 
-def check_letters(counts: np.ndarray, dataset: Dataset, file: str) -> None:
+def check_reference_bases(counts: np.ndarray, dataset: Dataset, file: str) -> None:
     """Refuse a file whose reference bases are not the data set's. `counts` are the matches and the mismatches."""
     matches, mismatches = counts
     checked = matches + mismatches

@@ -106,7 +106,7 @@ def terms(cell: str) -> list[str]:
     return [key for key in keys if key]
 
 
-def effect(cell: str, missense_terms: frozenset[str] = frozenset()) -> str:
+def most_severe_effect(cell: str, missense_terms: frozenset[str] = frozenset()) -> str:
     """The most severe effect among a cell's terms. `missense_terms` are further keys to read as missense."""
     keys = set(terms(cell))
     if not keys <= INDEL_LABELS:
@@ -122,16 +122,16 @@ def effect(cell: str, missense_terms: frozenset[str] = frozenset()) -> str:
 
 def consequence_class(cell: str) -> str:
     """The class of a cell's most severe effect: syn, mis, lof, or "" for none."""
-    return CLASS_OF_EFFECT.get(effect(cell), "")
+    return CLASS_OF_EFFECT.get(most_severe_effect(cell), "")
 
 
-_remembered_effect = lru_cache(maxsize=4096)(effect)
+_remembered_effect = lru_cache(maxsize=4096)(most_severe_effect)
 
 
 def annotation_effect(consequence: str) -> str:
     """`effect`, remembered. It is for annotators' terms alone: any other cell could be a patient's."""
     if len(consequence) > LONGEST_REMEMBERED:
-        return effect(consequence)
+        return most_severe_effect(consequence)
     return _remembered_effect(consequence)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from conatlas.data.errors import InputError
 from conatlas.pipeline.genome.effects import UNKNOWN
 from conatlas.pipeline.genome.variants.allele_matching import PLACEHOLDERS, Labelled, by_dna_change, by_label
-from conatlas.pipeline.genome.variants.terms import effect
+from conatlas.pipeline.genome.variants.terms import most_severe_effect
 from conatlas.pipeline.io.grid import MAX_COLUMNS
 from conatlas.pipeline.io.table import heading_key
 from conatlas.pipeline.io.vcf import VcfReader
@@ -116,7 +116,7 @@ def _described_fields(description: str) -> list[str]:
 def holds_terms(info: pd.Series, key: str) -> bool:
     """Whether an INFO key holds consequences. A caller's `TYPE=snp` does not."""
     values = info.str.extract(f"(?:^|;){re.escape(key)}=([^;]*)", expand=False).dropna().unique()
-    return any(effect(value) != UNKNOWN for value in values)
+    return any(most_severe_effect(value) != UNKNOWN for value in values)
 
 
 @dataclass(frozen=True)
@@ -228,7 +228,7 @@ class AnnotationReader:
 
     def _one_consequence_for_all(self, pairs: dict[str, str]) -> bool:
         """Whether a key that holds a consequence is not declared to have a value for each allele."""
-        with_terms = (key for key in self.wanted if pairs.get(key) and effect(pairs[key]) != UNKNOWN)
+        with_terms = (key for key in self.wanted if pairs.get(key) and most_severe_effect(pairs[key]) != UNKNOWN)
         return any(self.layout.info[key] != "A" for key in with_terms)
 
     def _info_values(self, pairs: dict[str, str], allele: int, allele_count: int) -> Values:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.manifest import Credit, Links, Manifest
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.states import runs
+from conatlas.pipeline.conshmm.states import from_alignment
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.scores.depletion.features import Changes, Feature, is_coding
 from conatlas.pipeline.scores.depletion.model import INTERCEPT, ModelInputs
@@ -49,7 +49,7 @@ def _weighted_sum(features: list[Feature], weights: pd.Series) -> np.ndarray:
 
 
 def _every_substitution(reference: np.ndarray) -> Changes:
-    offsets, new = np.nonzero((reference[:, None] != np.arange(OTHER)) & (reference[:, None] < OTHER))
+    offsets, new = np.nonzero((reference[:, None] != np.arange(UNKNOWN_BASE)) & (reference[:, None] < UNKNOWN_BASE))
     return Changes(offsets, reference[offsets].astype(np.int64), new)
 
 
@@ -77,7 +77,7 @@ def scored_rows(
         file.seek(0)
         for done, chunk in enumerate(chunks, start=len(chunks)):
             progress(done, 2 * len(chunks), "ranks")
-            reference = chunk.letters(len(inputs.species))[0]
+            reference = chunk.bases(len(inputs.species))[0]
             changes = _every_substitution(reference)
             steps = np.frombuffer(file.read(STEP_TYPE.itemsize * len(changes.offsets)), STEP_TYPE)
             start = chunk.start + changes.offsets
@@ -105,11 +105,11 @@ def _spelled(bases: np.ndarray) -> pd.api.extensions.ExtensionArray:
 
 
 def save_applied(
-    store: Store, name: str, frames: Iterable[pd.DataFrame], *, model: Dataset, inputs: ModelInputs, overwrite: bool
+    store: Store, name: str, frames: Iterable[pd.DataFrame], *, model: Dataset, inputs: ModelInputs, replace: bool
 ) -> None:
     """Store `scored_rows` as a score by allele, linked to its model."""
     alignment = inputs.context.alignment
     credit = Credit(f"The model {model.name}")
     manifest = Manifest("scores", f"Depletion PHRED, {name}", credit, links=Links((model.name,)))
-    manifest = runs.described(manifest, alignment, inputs.context.assembly)
-    save_scores(store, name, manifest, frames, sizes=alignment.sequences["size"], overwrite=overwrite)
+    manifest = from_alignment.with_alignment_facts(manifest, alignment, inputs.context.assembly)
+    save_scores(store, name, manifest, frames, sizes=alignment.sequences["size"], replace=replace)

@@ -11,15 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from conatlas.data.alleles import OTHER, AlleleReader
+from conatlas.data.alleles import UNKNOWN_BASE, AlleleReader
 from conatlas.data.dataset import Dataset
 from conatlas.data.genome import GenomeReader
 from conatlas.pipeline.conshmm.alignment.spool import Chunk
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.core.intervals import NOWHERE
-from conatlas.pipeline.genome.coding import Coding
-from conatlas.pipeline.genome.genetic_code import AMINO_ACIDS, Effect, codon_effects, codons, genetic_code
-from conatlas.pipeline.genome.variants.consequences import TERMS, genes_hit, snv_effects
+from conatlas.pipeline.genome.coding import Transcript
+from conatlas.pipeline.genome.effects import TERMS, Effect
+from conatlas.pipeline.genome.genetic_code import AMINO_ACIDS, codon_effects, codons, genetic_code
+from conatlas.pipeline.genome.variants.consequences import genes_hit, snv_effects
 from conatlas.pipeline.io.tracks import Labels, Track
 from conatlas.pipeline.scores.layers import Context, Layer
 
@@ -113,7 +114,7 @@ class Sites:
     @cached_property
     def _base_fractions(self) -> np.ndarray:
         """ACGT x sites: the fraction of the other species that have that base."""
-        return np.stack([(self.others == base).mean(axis=0) for base in range(OTHER)])
+        return np.stack([(self.others == base).mean(axis=0) for base in range(UNKNOWN_BASE)])
 
     @cached_property
     def _agreement(self) -> np.ndarray:
@@ -129,7 +130,7 @@ class Sites:
         # The site's own base is taken out of every sum.
         sequence = self._flanked
         site = offsets + FLANK
-        is_known = sequence < OTHER
+        is_known = sequence < UNKNOWN_BASE
         is_gc = (sequence == C) | (sequence == G)
         begins_cpg = np.r_[(sequence[:-1] == C) & (sequence[1:] == G), False]
         known_bases = np.maximum((_window_sums(is_known, COMPOSITION_REACH) - is_known)[site], 1)
@@ -150,10 +151,10 @@ class Sites:
         """An allele table's state under a base does not depend on which base the reference has."""
         chunk = self.chunk
         reader = AlleleReader(alleles)
-        states = np.zeros((OTHER, chunk.length), np.int64)
+        states = np.zeros((UNKNOWN_BASE, chunk.length), np.int64)
         if chunk.chrom in reader.table.chromosomes:
             stored = reader.between(chunk.chrom, chunk.start, chunk.start + chunk.length)
-            states[:, stored.start - chunk.start] = stored.states[:OTHER]
+            states[:, stored.start - chunk.start] = stored.states[:UNKNOWN_BASE]
         levels = ("missing", *map(str, range(1, alleles.manifest.parameters["states"] + 1)))
         yield Feature("state of the old letter", states[changes.old, changes.offsets], levels)
         yield Feature("state of the new letter", states[changes.new, changes.offsets], levels)
@@ -183,7 +184,7 @@ class Sites:
         place_in_protein = np.zeros(len(positions))
         for transcript, rows in genes_hit(self.context.transcripts(self.chunk), positions):
             effects, cds_offsets = snv_effects(transcript, positions[rows], changes.new[rows])
-            in_cds = (cds_offsets >= 0) & (cds_offsets < len(transcript.letters))
+            in_cds = (cds_offsets >= 0) & (cds_offsets < len(transcript.bases))
             cds_rows = rows[in_cds]
             cds_offsets = cds_offsets[in_cds]
             changed = _codon_changes(transcript, cds_offsets, changes.old[cds_rows], changes.new[cds_rows])
@@ -193,7 +194,7 @@ class Sites:
             worse_rows = cds_rows[is_worse]
             old_acids[worse_rows] = changed.old_acids[is_worse]
             new_acids[worse_rows] = changed.new_acids[is_worse]
-            place_in_protein[worse_rows] = cds_offsets[is_worse] / len(transcript.letters)
+            place_in_protein[worse_rows] = cds_offsets[is_worse] / len(transcript.bases)
             worst[rows] = np.maximum(effects, worst[rows])
         not_missense = worst != Effect.missense_variant
         old_acids[not_missense] = 0
@@ -246,17 +247,17 @@ def _log_distance(positions: np.ndarray, marks: np.ndarray) -> np.ndarray:
     return np.minimum(np.log10(nearest + DISTANCE_OFFSET), FARTHEST)
 
 
-def _transcription_start(transcript: Coding) -> int:
+def _transcription_start(transcript: Transcript) -> int:
     return transcript.exons[0, 0] if transcript.sign > 0 else transcript.exons[-1, 1]
 
 
-def _codon_changes(transcript: Coding, cds_offsets: np.ndarray, old: np.ndarray, new: np.ndarray) -> _CodonChanges:
+def _codon_changes(transcript: Transcript, cds_offsets: np.ndarray, old: np.ndarray, new: np.ndarray) -> _CodonChanges:
     """With the old base put into the reference's codon, since the reference may already have the new one."""
     if transcript.sign < 0:
         old, new = T - old, T - new  # their complements
     codon_number, place = np.divmod(cds_offsets, 3)
     place_value = CODON_PLACE_VALUES[place]
-    rest_of_codon = codons(transcript.letters)[codon_number] - place_value * transcript.letters[cds_offsets]
+    rest_of_codon = codons(transcript.bases)[codon_number] - place_value * transcript.bases[cds_offsets]
     old_codon = rest_of_codon + place_value * old
     new_codon = rest_of_codon + place_value * new
     code = genetic_code(transcript.mitochondria)

@@ -17,7 +17,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alignment.spool import Chunk
 from conatlas.pipeline.conshmm.alleles.changes import changes_digest
 from conatlas.pipeline.conshmm.alleles.tables import check_assembly
-from conatlas.pipeline.conshmm.states import runs
+from conatlas.pipeline.conshmm.states import from_alignment
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.scores.depletion.features import Sites
 from conatlas.pipeline.scores.layers import Context, LayerFiles, open_context
@@ -40,7 +40,7 @@ class ModelInputs:
 
     def read(self, chunk: Chunk) -> tuple[np.ndarray, Sites]:
         """The reference's bases, and apart from them all that the features may see."""
-        bases = chunk.letters(len(self.species))
+        bases = chunk.bases(len(self.species))
         return bases[0], Sites(self.context, chunk, others=bases[1:], alleles=self.alleles)
 
     def checksums(self) -> dict[str, str]:
@@ -74,7 +74,7 @@ def training_inputs(
 
 
 def save_model(
-    store: Store, name: str, trained: Trained, *, inputs: ModelInputs, files: LayerFiles, seed: int, overwrite: bool
+    store: Store, name: str, trained: Trained, *, inputs: ModelInputs, files: LayerFiles, seed: int, replace: bool
 ) -> None:
     """Store the weights. The tracks are not copied: the manifest holds their paths and checksums."""
     parameters = {
@@ -91,8 +91,8 @@ def save_model(
     alignment = inputs.context.alignment
     credit = Credit(f"Trained on {some(alignment.checksums, 2)}")
     manifest = Manifest("score_model", name, credit, parameters=parameters, seed=seed, links=links)
-    manifest = runs.described(manifest, alignment, inputs.context.assembly)
-    store.put(name, manifest, {"weights": trained.weights, "validation": trained.validation}, replace=overwrite)
+    manifest = from_alignment.with_alignment_facts(manifest, alignment, inputs.context.assembly)
+    store.put(name, manifest, {"weights": trained.weights, "validation": trained.validation}, replace=replace)
 
 
 @contextmanager

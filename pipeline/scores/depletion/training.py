@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from conatlas.data.alleles import LETTERS, OTHER
+from conatlas.data.alleles import BASES, UNKNOWN_BASE
 from conatlas.data.errors import InputError
 from conatlas.data.messages import hint
 from conatlas.pipeline.conshmm.alignment import columns
@@ -92,7 +92,7 @@ def training_changes(
     ancestor = posteriors.argmax(axis=1)[pattern_of_site]
     is_certain = (posteriors.max(axis=1) >= CERTAIN)[pattern_of_site]
     before, after = sites.neighbours(np.arange(len(reference)))
-    is_usable = is_certain & (before < OTHER) & (reference < OTHER) & (after < OTHER)
+    is_usable = is_certain & (before < UNKNOWN_BASE) & (reference < UNKNOWN_BASE) & (after < UNKNOWN_BASE)
     is_drawn = random.random(len(reference)) < fraction
     real = np.flatnonzero(is_usable & (reference != ancestor) & is_drawn)
 
@@ -113,7 +113,7 @@ def _outgroup_tree(inputs: ModelInputs, chunks: Sequence[Chunk]) -> Tree:
 
     def informative_columns() -> Iterator[np.ndarray]:
         for chunk in chunks[:: math.ceil(len(chunks) / TREE_CHUNKS)]:
-            bases = chunk.letters(len(inputs.species))[: len(names)]
+            bases = chunk.bases(len(inputs.species))[: len(names)]
             yield bases[:, columns.informative(bases)]
 
     return columns.fit_tree(informative_columns(), names, "bases")
@@ -150,7 +150,7 @@ def _joined(pieces: Sequence[Feature]) -> Feature:
 
 
 def _changes_table(changes: Changes, sites: Sites) -> pd.DataFrame:
-    bases = np.array(list(LETTERS))
+    bases = np.array(list(BASES))
     count = len(changes.offsets)
     return pd.DataFrame(
         {

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint, setting
 from conatlas.pipeline.conshmm.alignment.spool import Chunk
@@ -63,8 +63,8 @@ class Fingerprints:
         """Each aligned base's score, from `scores` indexed by the classes' codes."""
         score_of_class = scores.reindex(range(self.count)).to_numpy(float)
         for chunk in chunks:
-            (reference,) = chunk.letters(0)
-            values = np.where(reference < OTHER, score_of_class[self.classes(chunk)], np.nan)
+            (reference,) = chunk.bases(0)
+            values = np.where(reference < UNKNOWN_BASE, score_of_class[self.classes(chunk)], np.nan)
             yield run_rows(chunk.chrom, chunk.start, values)
 
 

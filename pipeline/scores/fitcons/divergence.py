@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.errors import InputError
 from conatlas.pipeline.conshmm.alignment import columns
 from conatlas.pipeline.conshmm.alignment.spool import Chunk
@@ -64,8 +64,8 @@ def class_divergences(
 
 
 def _read(chunk: Chunk, species: int) -> _Columns:
-    bases = chunk.letters(species)[1:]  # the reference comes twice, since it is also asked for as a species
-    aligned = bases[0] < OTHER
+    bases = chunk.bases(species)[1:]  # the reference comes twice, since it is also asked for as a species
+    aligned = bases[0] < UNKNOWN_BASE
     return _Columns(bases, aligned, columns.informative(bases) & aligned)
 
 

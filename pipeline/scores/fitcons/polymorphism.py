@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from conatlas.data.alleles import OTHER
+from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.genome import GenomeReader
 from conatlas.data.messages import hint
 from conatlas.pipeline.conshmm.alignment.spool import Chunk
-from conatlas.pipeline.core.chromosomes import own_names
+from conatlas.pipeline.core.chromosomes import matching_sequences
 from conatlas.pipeline.genome.variants.frequencies import allele_numbers, frequencies, passed
 from conatlas.pipeline.genome.variants.reading import VariantFile
-from conatlas.pipeline.genome.variants.sites import check_letters, substitutions
+from conatlas.pipeline.genome.variants.sites import check_reference_bases, substitutions
 from conatlas.pipeline.scores.fitcons.classes import Mask
 from conatlas.pipeline.stats.insight import HIGH, LOW, MONOMORPHIC
 
@@ -67,7 +67,7 @@ def _strain_alleles(strains: np.ndarray, cutoff: float) -> Alleles:
     """From strains x sites. A site needs a base in every strain, and at most two alleles."""
     sample_size, length = strains.shape
     sites = np.arange(length)
-    counts = np.stack([(strains == base).sum(axis=0) for base in range(OTHER)])
+    counts = np.stack([(strains == base).sum(axis=0) for base in range(UNKNOWN_BASE)])
     major = counts.argmax(axis=0)
     major_count = counts[major, sites]
     counts[major, sites] = 0
@@ -75,8 +75,8 @@ def _strain_alleles(strains: np.ndarray, cutoff: float) -> Alleles:
     minor_count = counts[minor, sites]
     usable = major_count + minor_count == sample_size
     return Alleles(
-        major=np.where(usable, major, OTHER),
-        minor=np.where(minor_count > 0, minor, OTHER),
+        major=np.where(usable, major, UNKNOWN_BASE),
+        minor=np.where(minor_count > 0, minor, UNKNOWN_BASE),
         kind=_kinds(minor_count / sample_size, cutoff),
     )
 
@@ -115,7 +115,7 @@ class VcfSample:
 
     def alleles(self, chunk: Chunk, reference: np.ndarray, cutoff: float) -> Alleles:
         """Of the chunk, whose reference bases are given. No base is usable on a sequence that the VCF lacks."""
-        minor = np.full_like(reference, OTHER)
+        minor = np.full_like(reference, UNKNOWN_BASE)
         minor_frequency = np.zeros(len(reference))
         if chunk.chrom not in self.sites:
             return Alleles(major=minor, minor=minor, kind=_kinds(minor_frequency, cutoff))
@@ -129,8 +129,8 @@ class VcfSample:
         major[offsets] = np.where(alt_is_major, alt, ref)
         minor[offsets] = np.where(alt_is_major, ref, alt)
         minor_frequency[offsets] = np.nan_to_num(np.minimum(frequency, 1 - frequency))
-        major[offsets[np.isnan(frequency) | (ref == OTHER)]] = OTHER
-        return Alleles(major, np.where(minor_frequency > 0, minor, OTHER), _kinds(minor_frequency, cutoff))
+        major[offsets[np.isnan(frequency) | (ref == UNKNOWN_BASE)]] = UNKNOWN_BASE
+        return Alleles(major, np.where(minor_frequency > 0, minor, UNKNOWN_BASE), _kinds(minor_frequency, cutoff))
 
 
 def _alternate_alleles(files: Iterable[VariantFile], genome: Dataset, fates: Counter[str]) -> dict[str, pd.DataFrame]:
@@ -143,17 +143,17 @@ def _alternate_alleles(files: Iterable[VariantFile], genome: Dataset, fates: Cou
             variants = substitutions(block.sites).assign(frequency=frequencies(file, block))
             variants["called"] = allele_numbers(file, block, "AN").astype(np.float32)
             variants["frequency"] = variants["frequency"].where(passed(file, block) & (variants["kind"] == "snv"))
-            chrom = own_names(block.sites["chrom"], reader.sizes, genome.manifest.assembly or "")
+            chrom = matching_sequences(block.sites["chrom"], reader.sizes, genome.manifest.assembly or "")
             fates["outside the alignment's sequences"] += int((chrom == "").sum())
             for name, placed in variants[(chrom != "") & (variants["kind"] != "no_position")].groupby(chrom):
                 reference = reader.at(name, placed["start"].to_numpy())
                 is_snv = placed["kind"] == "snv"
                 matches = is_snv & (reference == placed["ref"])
-                mismatches = is_snv & (reference != placed["ref"]) & (reference < OTHER)
+                mismatches = is_snv & (reference != placed["ref"]) & (reference < UNKNOWN_BASE)
                 matches_and_mismatches += matches.sum(), mismatches.sum()
                 placed = placed.assign(frequency=placed["frequency"].mask(mismatches)).astype({"alt": np.uint8})
                 parts[name].append(placed[["start", "alt", "frequency", "called"]])
-            check_letters(matches_and_mismatches, genome, file.name)
+            check_reference_bases(matches_and_mismatches, genome, file.name)
     return {name: pd.concat(tables).drop_duplicates() for name, tables in parts.items()}
 
 
@@ -174,11 +174,11 @@ class Population:
 
     def read(self, chunk: Chunk) -> SampledBases:
         """The chunk must be set to read the strains and then the outgroups."""
-        bases = chunk.letters(len(self.strains) + len(self.outgroups))
+        bases = chunk.bases(len(self.strains) + len(self.outgroups))
         reference = bases[0]
         strains, outgroups = np.split(bases[1:], [len(self.strains)])
         alleles = self.vcf.alleles(chunk, reference, self.cutoff) if self.vcf else _strain_alleles(strains, self.cutoff)
-        usable = (alleles.major < OTHER) & (outgroups < OTHER).any(axis=0)
+        usable = (alleles.major < UNKNOWN_BASE) & (outgroups < UNKNOWN_BASE).any(axis=0)
         if self.callable_bases:
             usable &= self.callable_bases(chunk)
-        return SampledBases(aligned=reference < OTHER, alleles=alleles, outgroups=outgroups, usable=usable)
+        return SampledBases(aligned=reference < UNKNOWN_BASE, alleles=alleles, outgroups=outgroups, usable=usable)

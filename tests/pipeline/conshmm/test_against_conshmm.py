@@ -10,7 +10,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment
 
 from conatlas.data.errors import InputError
-from conatlas.data.intervals import SegmentReader
+from conatlas.data.segments import SegmentReader
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.enrich import enrich
 from conatlas.pipeline.conshmm.states.segmentations import open_segmentation

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from conatlas.data.alleles import OTHER, joined
+from conatlas.data.alleles import UNKNOWN_BASE, joined
 from conatlas.pipeline.conshmm.alignment.observations import pack
 from conatlas.pipeline.conshmm.alleles.calling import AlleleCaller
 from conatlas.pipeline.conshmm.hmm.inference import Hmm
@@ -39,20 +39,20 @@ def changed(ref, position, allele):
 
 
 def reference_and_species(planted):
-    """The rows of `planted_letters`, with the species in the model's order."""
+    """The rows of `planted_bases`, with the species in the model's order."""
     return planted[0], planted[[1 + made_up.SPECIES.index(name) for name in MODEL.species]]
 
 
 @pytest.mark.parametrize("certain", [False, True])
 def test_exact_states_equal_decoding_each_changed_chunk(tmp_path, certain):
     """With certain matches, many alleles have no state that can both be reached and emit them."""
-    planted = made_up.planted_letters(900, 1)
+    planted = made_up.planted_bases(900, 1)
     planted[1:, 300:700] = GAP
     model = MODEL
     if certain:
         match = np.where([[True], [False], [True], [True]], 1.0, MODEL.match)
         model = replace(MODEL, match=match, mismatch=1 - match)
-    alignment = made_up.read_alignment(tmp_path, made_up.letters_maf(planted, 0, size=900), reference="mm10")
+    alignment = made_up.read_alignment(tmp_path, made_up.bases_maf(planted, 0, size=900), reference="mm10")
     bases, _ = called(alignment, model)
 
     hmm = Hmm(model)
@@ -61,17 +61,17 @@ def test_exact_states_equal_decoding_each_changed_chunk(tmp_path, certain):
         [hmm.decode(observed(others, changed(ref, position, allele)))[position] for position in range(900)]
         for allele in "ACGT"
     ]
-    assert (bases.states[OTHER] == hmm.decode(observed(others, ref))).all()
-    assert (bases.states[:OTHER] == naive).all()
+    assert (bases.states[UNKNOWN_BASE] == hmm.decode(observed(others, ref))).all()
+    assert (bases.states[:UNKNOWN_BASE] == naive).all()
     assert (bases.states[0] != bases.states[1]).any()
 
 
 @pytest.fixture(scope="module", params=[0, 1, 10])
 def windows(request, tmp_path_factory):
     """205 bases, from 200 before a chunk's end to the chromosome's."""
-    planted = made_up.planted_letters(205, 2)
+    planted = made_up.planted_bases(205, 2)
     planted[1:, 60:120] = GAP
-    text = made_up.letters_maf(planted, 199_800, size=200_005)
+    text = made_up.bases_maf(planted, 199_800, size=200_005)
     alignment = made_up.read_alignment(tmp_path_factory.mktemp("windows"), text, reference="mm10")
     bases, agreement = called(alignment, MODEL, request.param)
     return SimpleNamespace(flank=request.param, planted=planted, bases=bases, agreement=agreement)
@@ -90,7 +90,7 @@ def test_windows_reach_into_the_next_chunk_and_past_the_chromosome(windows):
 
     naive = [[naive_state(position, allele) for position in range(205)] for allele in "ACGT"]
     assert (windows.bases.start == 199_800 + np.arange(205)).all()
-    assert (windows.bases.states[:OTHER] == naive).all()
+    assert (windows.bases.states[:UNKNOWN_BASE] == naive).all()
 
 
 def test_wider_windows_agree_more_often_with_the_exact_states(windows):
@@ -116,7 +116,7 @@ def test_a_window_of_ten_gives_conshmms_corrected_calls(mirror, tmp_path, name, 
     theirs = pd.read_csv(folder / name / f"alleles.{answer}corrected.txt.gz", sep=r"\s+", index_col="pos")
     bases, _ = called(alignment, model, 10)
     assert bases.start.tolist() == theirs.index.tolist()
-    assert (bases.states[:OTHER] == theirs[list("ACGT")].T).to_numpy().mean() >= 0.9999
+    assert (bases.states[:UNKNOWN_BASE] == theirs[list("ACGT")].T).to_numpy().mean() >= 0.9999
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, import_model
 from conatlas.pipeline.conshmm.states.ordering import optimal_leaf_order
-from conatlas.pipeline.conshmm.states.view import leaving, model_view, segmentation_of
+from conatlas.pipeline.conshmm.states.stored_models import leaving, model_view, segmentation_of
 from conatlas.pipeline.io.source import Source
 from tests import made_up
 from tests.made_up import ALIGNED, MATCH, SPECIES, source

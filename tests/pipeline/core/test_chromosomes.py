@@ -3,7 +3,13 @@ import pandas as pd
 import pytest
 
 from conatlas.data.errors import InputError
-from conatlas.pipeline.core.chromosomes import chromosome, chromosome_named, names_by_key, own_names, sequence_key
+from conatlas.pipeline.core.chromosomes import (
+    chromosome_named,
+    human_chromosome,
+    matching_sequences,
+    names_by_key,
+    sequence_key,
+)
 from conatlas.pipeline.io.annotations import read_annotations
 from conatlas.pipeline.io.fasta import read_fasta
 from conatlas.pipeline.io.tracks import open_track
@@ -19,10 +25,10 @@ SPELLINGS = {
 
 
 def spelled(names, sequences, assembly=""):
-    return own_names(pd.Series(names, dtype="str"), sequences, assembly).tolist()
+    return matching_sequences(pd.Series(names, dtype="str"), sequences, assembly).tolist()
 
 
-@pytest.mark.parametrize("normalise", [sequence_key, chromosome])
+@pytest.mark.parametrize("normalise", [sequence_key, human_chromosome])
 @pytest.mark.parametrize("key", SPELLINGS)
 def test_every_spelling_gives_one_key(normalise, key):
     assert {normalise(name) for name in SPELLINGS[key]} == {key}
@@ -39,7 +45,7 @@ def test_sequence_zero_has_a_key():
 
 @pytest.mark.parametrize(("name", "human"), [("23", "X"), ("chr24", "Y"), ("23.0", "X"), ("0", ""), ("NA", "")])
 def test_the_codes_of_human_chromosomes(name, human):
-    assert chromosome(name) == human
+    assert human_chromosome(name) == human
 
 
 @pytest.mark.parametrize(("assembly", "expected"), [("GRCh38", "chrX"), ("canFam3", ""), ("", "")])

@@ -13,7 +13,13 @@ from conatlas.pipeline.genome.effects import (
     Effect,
     rate_class_numbers,
 )
-from conatlas.pipeline.genome.variants.terms import EFFECT_OF_TERM, OTHER_TERMS, consequence_class, effect, term_key
+from conatlas.pipeline.genome.variants.terms import (
+    EFFECT_OF_TERM,
+    OTHER_TERMS,
+    consequence_class,
+    most_severe_effect,
+    term_key,
+)
 from conatlas.pipeline.mutability.sums import CLASS_OF, CLASSES
 
 # Stored models and cohorts hold these, so they are written out here and not derived.
@@ -46,7 +52,7 @@ def test_every_term_that_we_write_has_a_code():
 
 @pytest.mark.parametrize("term", TERMS)
 def test_a_term_that_we_write_reads_back_as_the_same_effect(term):
-    assert effect(term) == DEFINITION_OF_TERM[term].name
+    assert most_severe_effect(term) == DEFINITION_OF_TERM[term].name
 
 
 def test_effects_keep_their_stored_names_and_order():
@@ -67,7 +73,7 @@ def test_effects_keep_their_stored_names_and_order():
 
 
 def test_a_larger_code_is_never_a_milder_effect():
-    ranks = [SEVERITY[effect(term)] for term in TERMS]
+    ranks = [SEVERITY[most_severe_effect(term)] for term in TERMS]
     assert ranks == sorted(ranks, reverse=True)
 
 
@@ -99,7 +105,7 @@ def test_no_term_is_listed_twice():
 
 
 def test_every_listed_term_reads_as_its_effect():
-    assert {term: effect(term) for term in EFFECT_OF_TERM} == EFFECT_OF_TERM
+    assert {term: most_severe_effect(term) for term in EFFECT_OF_TERM} == EFFECT_OF_TERM
 
 
 def test_other_terms_are_listed_only_under_defined_effects():

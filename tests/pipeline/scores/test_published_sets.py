@@ -85,7 +85,7 @@ def test_enrichment_by_threshold(published, mirror, name, theirs):
 @pytest.mark.parametrize("file", ["fitcons.bed.gz", "small_CADD.tsv"])
 def test_blockiness(own_store, mirror, file):
     path = mirror / "scores/tracks" / file
-    import_scores(own_store, "track", [path], assembly="hg19", chrom="", licence="", overwrite=False)
+    import_scores(own_store, "track", [path], assembly="hg19", chrom="", licence="", replace=False)
     found = blockiness(own_store.get("track", "scores"))
     expected = saved(mirror, "blockiness")
     expected = expected[expected["track"].str.startswith(file)].iloc[0].drop(["track", "modal_value"])

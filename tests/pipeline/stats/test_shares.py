@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from conatlas.pipeline.stats.counts import hypergeometric_upper
+from conatlas.pipeline.stats.counts import fraction_test, hypergeometric_upper
 from conatlas.pipeline.stats.paired import paired_ratio
-from conatlas.pipeline.stats.shares import share_test
 
 LEVEL = np.log10(0.05)
 
@@ -32,7 +31,7 @@ def test_the_hypergeometric_test_holds_its_level():
 
 
 def test_a_fraction_is_tested_as_a_binomial():
-    found = share_test([30], 200, [20.0])
+    found = fraction_test([30], 200, [20.0])
     assert 10 ** found["log10_p"][0] == pytest.approx(2 * stats.binom.sf(29, 200, 0.1))
     assert [found["fold_low"][0], found["fold_high"][0]] == pytest.approx(
         10 * np.array(stats.binomtest(30, 200).proportion_ci())
@@ -41,7 +40,7 @@ def test_a_fraction_is_tested_as_a_binomial():
 
 def test_the_test_of_a_fraction_holds_its_level_where_chances_differ():
     null = np.random.default_rng(0).binomial([500, 500], [0.02, 0.3], (4000, 2)).sum(axis=1)
-    assert 0.02 < (share_test(null, 1000, np.full(4000, 160))["log10_p"] < LEVEL).mean() < 0.05
+    assert 0.02 < (fraction_test(null, 1000, np.full(4000, 160))["log10_p"] < LEVEL).mean() < 0.05
 
 
 def test_paired_counts_get_mcnemars_test():

@@ -1,14 +1,15 @@
 """What all work on MAF files shares: opening them, and saying in a data set that it was made from them."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import some
-from conatlas.data.intervals import Segments
 from conatlas.data.manifest import Manifest
+from conatlas.data.segments import Segments
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alignment.spool import Alignment, spool, spool_key
 from conatlas.pipeline.conshmm.states.segmentations import save_segmentation
@@ -38,16 +39,16 @@ def open_alignment(
         yield spool(paths, reference, folder, workers, progress), workers
 
 
-def listed(paths: Sequence[Path]) -> str:
+def file_names(paths: Sequence[Path]) -> str:
     """The files' names, for a credit: "chr1.maf, chr2.maf and 20 more"."""
     return some((path.name for path in paths), 2)
 
 
-def described(manifest: Manifest, alignment: Alignment, assembly: str) -> Manifest:
+def with_alignment_facts(manifest: Manifest, alignment: Alignment, assembly: str) -> Manifest:
     """The manifest, with what a data set must say of the alignment that it was made from."""
     excerpt = is_excerpt(assembly, alignment.bases, int(alignment.sequences["size"].sum()))
     facts = {"reference": alignment.reference, "bases": alignment.bases, "excerpt": excerpt}
-    return replace(
+    return dataclasses.replace(
         manifest,
         assembly=assembly,
         inputs=manifest.inputs | alignment.checksums,
@@ -55,7 +56,7 @@ def described(manifest: Manifest, alignment: Alignment, assembly: str) -> Manife
     )
 
 
-def store_segments(
+def save_alignment_segmentation(
     store: Store,
     name: str,
     manifest: Manifest,
@@ -63,9 +64,9 @@ def store_segments(
     model: StateModel,
     blocks: Iterator[Segments],
     *,
-    overwrite: bool,
+    replace: bool,
 ) -> Dataset:
     """Store an alignment's segmentation, with its model's digest and its chromosomes' sizes."""
-    manifest = replace(manifest, parameters=manifest.parameters | {"model_digest": model.digest()})
+    manifest = dataclasses.replace(manifest, parameters=manifest.parameters | {"model_digest": model.digest()})
     sizes = alignment.sequences["size"]
-    return save_segmentation(store, name, manifest, blocks, states=model.states, sizes=sizes, overwrite=overwrite)
+    return save_segmentation(store, name, manifest, blocks, states=model.states, sizes=sizes, replace=replace)

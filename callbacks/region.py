@@ -77,7 +77,7 @@ def _shown_variants(site: Site, dataset: Dataset, view: View) -> ShownVariants |
 
 
 def _analysed_variants(site: Site, dataset: Dataset, form: View) -> ShownVariants | None:
-    cohort = reading.results(site, form).study.cases
+    cohort = reading.base_analysis(site, form).study.cases
     if not on_assembly([dataset], cohort.assembly or ""):
         return None
     return cohort_variants(dataset, cohort.entries, cohort.title)

@@ -1,1 +1,0 @@
-"""The Constraint page."""
