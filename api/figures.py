@@ -20,7 +20,10 @@ class Figures(Mapping[str, "Figure"]):
     def _charts(self) -> dict[str, Chart]:
         charts: dict[str, Chart] = {}
         for block in self._blocks():
-            if isinstance(block, Chart):
+            if not isinstance(block, Chart):
+                continue
+            is_repeat = block.name in charts and charts[block.name].json == block.json  # two tabs may show one chart
+            if not is_repeat:
                 charts[_free_name(block.name, charts)] = block
         return charts
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from conatlas.components.blocks import About, Block
+from conatlas.components.blocks import About, Chart
 from conatlas.components.figures import alleles as figures
 from conatlas.pipeline.conshmm.alleles.tables import window_agreement
 
 
 def agreement_chart(
     agreement: pd.DataFrame | None, about: About, *, initial_from_segmentation: bool
-) -> Iterator[Block]:
+) -> Iterator[Chart]:
     """There is no chart for a run that did not measure the agreement."""
     if agreement is None:
         return

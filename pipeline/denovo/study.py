@@ -94,7 +94,7 @@ def build_study(
 
     if trios is None and file.pedigree and not selected.cases.trios:
         raise InputError(
-            f"The pedigree does not say which children are cases. Add their statuses, or enter the trios{hint('trios')}."
+            f"The pedigree does not say who the cases are. Add statuses to it, or enter the trios{hint('trios')}."
         )
     counts = _count_trios(selected.cases.trios, trios=trios, males=males, females=females)
     case_cohort = Cohort(

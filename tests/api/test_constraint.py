@@ -190,3 +190,10 @@ def test_a_gene_that_the_release_lacks_has_no_row_and_says_so(store, caplog):
 def test_an_unknown_gene_is_refused(store):
     with pytest.raises(InputError, match="not a known symbol"):
         gene("XYZZY", store=store)
+
+
+@pytest.mark.parametrize("blank", ["obs_syn", "obs_mis"])
+def test_a_blank_column_of_counts_is_refused(store, blank):
+    counts = pd.DataFrame({"gene": ["SCN2A", "CHD8"], "obs_syn": 50, "obs_mis": 60}).assign(**{blank: None})
+    with pytest.raises(InputError, match="Fill the obs_syn and obs_mis columns"):
+        constraint(counts, store=store)

@@ -258,3 +258,17 @@ def test_a_bad_setting_is_named_by_its_keyword(maf, store, function, options, ca
 def test_browsing_a_model_does_not_wait_for_numba():
     modules = "import sys; from conatlas.api.states import models, segmentations"
     subprocess.run([sys.executable, "-c", f"{modules}; assert 'numba' not in sys.modules"], cwd=ROOT, check=True)
+
+
+def test_agreement_is_sampled_after_a_kept_run_that_did_not_sample(folder, maf, model, tmp_path):
+    options = {"reference": "mm10", "model": model, "work": tmp_path, "keep_work": True, "store": folder / "bare"}
+    allele_states(maf, out=tmp_path / "plain.tsv", **options)
+    again = allele_states(maf, out=tmp_path / "again.tsv", agreement=tmp_path / "agreement.tsv", **options)
+    assert again.agreement["sampled"].min() > 0
+
+
+def test_training_does_not_write_over_its_tree(folder, maf, tmp_path):
+    tree = tmp_path / "tree.nwk"
+    tree.write_text(made_up.TREE)
+    with pytest.raises(InputError, match="is an input too"):
+        train_states(maf, reference="mm10", states=2, iterations=1, tree=tree, out=tree, store=folder / "bare")

@@ -1,5 +1,6 @@
 """Stores that are damaged, newer or older."""
 
+import errno
 import json
 import shutil
 import tarfile
@@ -125,3 +126,10 @@ def test_scores_of_format_1_are_drawn(old_store):
     assert "divergence" in drawn(stored.selection(site, {"fit": "toy-fitcons", "cell": ""}))
     blank = dict.fromkeys(variants.CONTROLS, "") | {"stored": []}
     assert "auroc" in drawn(variants.classification(site, blank | {"set": "toy-labelled"}))
+
+
+def test_running_out_of_open_files_is_not_taken_for_damage(own_store):
+    with pytest.raises(OSError, match="Too many"), own_store.get("exac", "rates").reading():
+        raise OSError(errno.EMFILE, "Too many open files")
+    _, problems = own_store.scan()
+    assert not problems

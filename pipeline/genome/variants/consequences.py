@@ -46,23 +46,23 @@ def consequences(catalogue: Catalogue, sites: pd.DataFrame, most_checked: int = 
     return _consequence_table(frames, status), counts
 
 
-def snv_effects(coding: Transcript, start: np.ndarray, alt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def snv_effects(transcript: Transcript, start: np.ndarray, alt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each substitution's `Effect`, and its place among the coding and then the splice sites, or -1."""
-    effects = _non_coding_effects(coding, start)
-    places = coding.offsets(start)
+    effects = _non_coding_effects(transcript, start)
+    places = transcript.offsets(start)
     in_cds = places >= 0
     if in_cds.any():
-        new_base = alt[in_cds] if coding.sign > 0 else 3 - alt[in_cds]  # 3 - base is its complement
-        in_codon = coding.effects()[places[in_cds], new_base]
+        new_base = alt[in_cds] if transcript.sign > 0 else 3 - alt[in_cds]  # 3 - base is its complement
+        in_codon = transcript.effects()[places[in_cds], new_base]
         effects[in_cds] = np.maximum(in_codon, Effect.coding_sequence_variant)
-    splice_sites = coding.splice_sites
+    splice_sites = transcript.splice_sites
     if len(splice_sites):
         nearest = np.searchsorted(splice_sites, start).clip(max=len(splice_sites) - 1)
         at_splice_site = splice_sites[nearest] == start
         site_number = nearest[at_splice_site]
         intron_end = site_number % 4 // 2  # each intron has two sites at its left end, and then two at its right
-        effects[at_splice_site] = np.take(splice_effects(coding), intron_end)
-        places[at_splice_site] = len(coding.bases) + site_number
+        effects[at_splice_site] = np.take(splice_effects(transcript), intron_end)
+        places[at_splice_site] = len(transcript.bases) + site_number
     return effects, places
 
 

@@ -129,7 +129,7 @@ def test_a_host_that_is_down_is_named_once_and_soon(host):
     host.shutdown()
     host.server_close()
     (problem,) = host.fetch([]).problems()
-    assert "a, b, c, d. No connection to 127.0.0.1" in problem and "--mirror" in problem and host.waits == [2]
+    assert "a, b, c, d. No connection to 127.0.0.1" in problem and "mirror folder" in problem and host.waits == [2]
 
 
 def test_a_host_that_goes_down_midway_gets_every_retry(host):
