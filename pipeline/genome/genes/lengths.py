@@ -1,23 +1,15 @@
 """Each gene's coding length, from Ensembl's transcripts and RefSeq's proteins."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from conatlas.pipeline.genome.genes.resolve import GeneIndex
+from conatlas.pipeline.io import bed
 
-BED_COLUMNS = {
-    0: "chrom",
-    1: "start",
-    3: "transcript",
-    6: "cds_start",
-    7: "cds_end",
-    10: "sizes",
-    11: "offsets",
-    12: "symbol",
-}
+SYMBOL_COLUMN = 12
 
 
 def coding_lengths(files: Iterable[Path], proteins: Path, index: GeneIndex) -> pd.DataFrame:
@@ -30,9 +22,7 @@ def coding_lengths(files: Iterable[Path], proteins: Path, index: GeneIndex) -> p
 
 
 def _ensembl_lengths(files: Iterable[Path], index: GeneIndex) -> pd.DataFrame:
-    tables = (pd.read_csv(file, sep="\t", header=None, usecols=list(BED_COLUMNS), dtype=str) for file in files)
-    transcripts = pd.concat(tables, ignore_index=True).rename(columns=BED_COLUMNS)
-    transcripts["bp"] = [_coding_bases(transcript) for _, transcript in transcripts.iterrows()]
+    transcripts = pd.concat([table for path in files for table in _transcript_lengths(path)], ignore_index=True)
     chrom = transcripts["chrom"].str.removeprefix("chr")
     transcripts["gene"] = index.resolve(transcripts["symbol"], transcripts["transcript"], chrom)["gene"]
     return transcripts[["gene", "bp"]]
@@ -45,9 +35,20 @@ def _refseq_lengths(path: Path, index: GeneIndex) -> pd.DataFrame:
     return proteins[["gene", "bp"]]
 
 
-def _coding_bases(transcript: pd.Series) -> int:
-    exon_starts = int(transcript["start"]) + np.array(transcript["offsets"].split(","), int)
-    exon_ends = exon_starts + np.array(transcript["sizes"].split(","), int)
-    coding_starts = np.maximum(exon_starts, int(transcript["cds_start"]))
-    coding_ends = np.minimum(exon_ends, int(transcript["cds_end"]))
-    return int((coding_ends - coding_starts).clip(0).sum())
+def _transcript_lengths(path: Path) -> Iterator[pd.DataFrame]:
+    """Chrom, transcript, symbol and bp: the bases of its exons that lie within the coding range."""
+    with path.open("rb") as file:
+        for rows in bed.IntervalFile(file, path.name).bed_rows():
+            exons = rows.bed12("needs the twelve columns of BED12.")
+            row_of_exon = np.repeat(np.arange(len(exons.block_counts)), exons.block_counts)
+            starts = np.maximum(exons.block_starts, exons.thick_start[row_of_exon])
+            ends = np.minimum(exons.block_ends, exons.thick_end[row_of_exon])
+            coding_bases = np.bincount(row_of_exon, (ends - starts).clip(min=0))
+            yield pd.DataFrame(
+                {
+                    "chrom": rows.column(bed.CHROM),
+                    "transcript": rows.column(bed.NAME),
+                    "symbol": rows.column(SYMBOL_COLUMN),
+                    "bp": coding_bases.astype(np.int64),
+                }
+            )
