@@ -22,4 +22,4 @@ def test_a_table_that_has_its_p_values_gets_no_second_ones():
 
 def test_a_table_reads_back_whole():
     frame = pd.DataFrame({"a\tb": ['say "x"', "two\nlines", None], "n": [0.1 + 0.2, None, 1e-30], "ok": [True] * 3})
-    assert pd.read_csv(io.StringIO(to_tsv(frame)), sep="\t").equals(frame)
+    assert pd.read_csv(io.StringIO(to_tsv(frame)), sep="\t", float_precision="round_trip").equals(frame)
