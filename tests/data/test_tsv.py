@@ -22,4 +22,5 @@ def test_a_table_that_has_its_p_values_gets_no_second_ones():
 
 def test_a_table_reads_back_whole():
     frame = pd.DataFrame({"a\tb": ['say "x"', "two\nlines", None], "n": [0.1 + 0.2, None, 1e-30], "ok": [True] * 3})
-    assert pd.read_csv(io.StringIO(to_tsv(frame)), sep="\t", float_precision="round_trip").equals(frame)
+    exactly = {"n": lambda cell: float(cell or "nan")}  # pandas 3.0 rounds the last digit
+    assert pd.read_csv(io.StringIO(to_tsv(frame)), sep="\t", converters=exactly).equals(frame)
