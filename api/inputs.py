@@ -17,27 +17,30 @@ TableLike: TypeAlias = PathLike | pd.DataFrame
 FRAME_NAME = "data-frame"
 
 
-def as_source(given: TableLike) -> Source:
+def as_source(given: TableLike | Source) -> Source:
     """A file's bytes, or a data frame as a table in memory, so that both pass through the same reader.
 
     The frame's first row is line 2. An index with a name counts as a column.
     """
+    if isinstance(given, Source):  # a page's upload
+        return given
     if not isinstance(given, pd.DataFrame):
         return Source.open(Path(given))
     keeps_index = any(name is not None and name not in given.columns for name in given.index.names)
     return Source(FRAME_NAME, given.to_csv(sep="\t", index=keeps_index).encode())
 
 
-def optional_source(given: TableLike | None) -> Source | None:
+def optional_source(given: TableLike | Source | None) -> Source | None:
     """`as_source`, for an input that may be left out."""
     return None if given is None else as_source(given)
 
 
 @contextmanager
-def as_stream(given: TableLike) -> Iterator[tuple[str, IO[bytes]]]:
+def as_stream(given: TableLike | Source) -> Iterator[tuple[str, IO[bytes]]]:
     """The name and the open contents, for a file that may be too large to hold."""
-    if isinstance(given, pd.DataFrame):
-        yield FRAME_NAME, io.BytesIO(as_source(given).data)
+    if isinstance(given, pd.DataFrame | Source):
+        source = as_source(given)
+        yield source.name, io.BytesIO(source.data)
         return
     with Path(given).open("rb") as file:
         yield Path(given).name, file

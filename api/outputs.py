@@ -19,12 +19,9 @@ def check_ending(out: Path | None, ending: str) -> None:
         raise InputError(f"must end in {ending} or {ending}.gz.", str(out))
 
 
-def write_table(file: IO[bytes] | None, table: pd.DataFrame) -> None:
-    """As TSV. Without a file, print it."""
-    if file:
-        file.write(to_tsv(table).encode())
-    else:
-        print(to_tsv(table), end="")
+def write_table(file: IO[bytes], table: pd.DataFrame) -> None:
+    """As TSV, with text that a spreadsheet would run made harmless."""
+    file.write(to_tsv(table).encode())
 
 
 @contextmanager

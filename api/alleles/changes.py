@@ -13,7 +13,7 @@ import pandas as pd
 from conatlas.api.alleles.agreement import agreement_chart
 from conatlas.api.alleles.captions import about, state_note
 from conatlas.api.figures import Figures
-from conatlas.api.inputs import FRAME_NAME, PathLike, TableLike, optional_path
+from conatlas.api.inputs import FRAME_NAME, PathLike, TableLike, as_stream, optional_path
 from conatlas.api.notes import say
 from conatlas.api.outputs import output, write_table
 from conatlas.api.store import StoreLike, ready_store
@@ -169,8 +169,8 @@ def _as_bed(name: str, frame: pd.DataFrame) -> Source:
 
 def _streams(files: Sequence[Path | Source]) -> Iterator[tuple[str, IO[bytes]]]:
     for file in files:
-        with io.BytesIO(file.data) if isinstance(file, Source) else file.open("rb") as stream:
-            yield file.name, stream
+        with as_stream(file) as named_stream:
+            yield named_stream
 
 
 def _counted(dataset: Dataset, files: Sequence[Path | Source]) -> pd.DataFrame:

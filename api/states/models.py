@@ -1,6 +1,5 @@
 """Opening and importing conservation state models."""
 
-import io
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,7 @@ from typing import IO, Literal
 import pandas as pd
 
 from conatlas.api.figures import Figures
-from conatlas.api.inputs import PathLike, TableLike, as_names, as_source, as_stream
+from conatlas.api.inputs import PathLike, TableLike, as_names, as_source, as_stream, optional_source
 from conatlas.api.states import charts
 from conatlas.api.states.settings import check_choice
 from conatlas.api.store import StoreLike, ready_store
@@ -185,12 +184,12 @@ def import_states(
     -------
     ConservationStates
     """
-    tree_file = _optional_source(tree)
-    enrichments_file = _optional_source(enrichments)
-    species_file = _optional_source(species)
+    tree_file = optional_source(tree)
+    enrichments_file = optional_source(enrichments)
+    species_file = optional_source(species)
     with ExitStack() as open_files:
         bed = None if segmentation is None else open_files.enter_context(bed_stream(segmentation))
-        model_file = _source(model)
+        model_file = as_source(model)
         opened = ready_store(store)
         dataset = import_model(
             opened,
@@ -205,20 +204,9 @@ def import_states(
     return stored_result(opened, dataset)
 
 
-def _source(given: TableLike | Source) -> Source:
-    return given if isinstance(given, Source) else as_source(given)
-
-
-def _optional_source(given: TableLike | Source | None) -> Source | None:
-    return None if given is None else _source(given)
-
-
 @contextmanager
 def bed_stream(segmentation: TableLike | Source) -> Iterator[tuple[str, IO[bytes]]]:
     """A segmentation's name, and its contents as BED."""
-    if isinstance(segmentation, Source):
-        yield segmentation.name, io.BytesIO(segmentation.data)
-        return
     if isinstance(segmentation, pd.DataFrame):
         segmentation = leading_columns(segmentation, BED_COLUMNS)
     with as_stream(segmentation) as named_stream:
