@@ -128,6 +128,7 @@ class Note(NamedTuple):
     tone: Literal["info", "good", "warning", "error"] = "info"
     title: str = ""
     links: Sequence[tuple[str, str]] = ()  # text and path, within the dashboard
+    fetch: str = ""  # what would mend it, such as GRCh38: the dashboard shows a button that downloads it
 
 
 Block = Chart | Listing | Note
