@@ -1,7 +1,7 @@
 """Links between pages. They are relative, so that they hold under a path prefix."""
 
 from collections.abc import Callable
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from conatlas.components import text
 from conatlas.components.blocks import Column
@@ -12,9 +12,18 @@ def link(page: str, **view: object) -> str:
     return f"{page}?{urlencode(view)}"
 
 
-def gene_link(gene: object) -> str:
-    """The path that opens a gene."""
-    return link("constraint", gene=gene)
+def gene_link(
+    gene: object, *, residue: int | None = None, change: str = "", former: str = "", release: str = ""
+) -> str:
+    """The path of a gene's page, such as gene/SCN2A?residue=853.
+
+    `residue` is marked there, and named by `change`, such as p.Arg853Gln. Both must be what the user typed, never an
+    upload's. `former` is the symbol that led to the gene. `release` is the constraint release to draw.
+    """
+    path = f"gene/{quote(str(gene), safe='')}"
+    view = {"residue": residue, "change": change, "from": former, "release": release}
+    given = {key: value for key, value in view.items() if value}
+    return link(path, **given) if given else path
 
 
 def state_links(model: str) -> Callable[[object], str]:
