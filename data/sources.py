@@ -47,6 +47,11 @@ GENES = Credit(
     "HGNC CC0; MANE unrestricted; org.Hs.eg.db Artistic-2.0",
     "HUGO Gene Nomenclature Committee; NCBI and EMBL-EBI",
 )
+TRANSCRIPTS = Credit(
+    "Ensembl's transcripts, from the bed-annotation package, chosen by MANE v1.5",
+    "Ensembl and MANE unrestricted",
+    "Ensembl (EMBL-EBI); Morales et al. 2022, Nature 604:310 (MANE)",
+)
 GO = Credit(
     "Gene Ontology (2022-07-01) and its human annotations, from the GO.db and org.Hs.eg.db 3.16 packages",
     "GO CC BY 4.0; packages Artistic-2.0",

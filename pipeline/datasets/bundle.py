@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from conatlas.data.sources import BUNDLED
+from conatlas.pipeline.genome.genes.choice import chosen_transcripts
 from conatlas.pipeline.genome.genes.identity import identity_tables
 from conatlas.pipeline.genome.genes.lengths import coding_lengths
 from conatlas.pipeline.genome.genes.ontology import go_tables
@@ -19,8 +20,10 @@ def bundle_tables(packages: Path, go_database: Path) -> dict[str, pd.DataFrame]:
     go = go_tables(packages / "genesets/orgHs_go_direct.tsv.gz", go_database, index)
     exac = pd.read_csv(packages / "constraint/exac_r03_z_pli.tsv.gz", sep="\t", dtype={"chr": str})
     gnomad = pd.read_csv(packages / "constraint/gnomad_2.1_constraint.tsv.gz", sep="\t")
+    transcripts = chosen_transcripts(packages / "genes", index)
     return {
         **identity,
+        **{f"transcripts_{build}": table for build, table in transcripts.items()},
         "go_sets": go["sets"],
         "go_members": go["members"].drop(columns="symbol"),
         "coding_lengths": coding_lengths(

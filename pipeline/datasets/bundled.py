@@ -28,6 +28,7 @@ from conatlas.pipeline.denovo.intake import read_mutations
 from conatlas.pipeline.denovo.model import simulate_mutations
 from conatlas.pipeline.denovo.rate_tables import RETIRED_RATES
 from conatlas.pipeline.denovo.stored import save_cohort
+from conatlas.pipeline.genome.exome import BUILDS, transcripts_name
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.genome.genes.sets import GO, GeneSet, set_tables
 from conatlas.pipeline.io.source import Source
@@ -104,6 +105,11 @@ def _make_genes(store: Store, name: str, manifest: Manifest, files: Sequence[Sou
     store.put(name, manifest, {"genes": genes, "names": names}, replace=True)
 
 
+def _make_transcripts(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
+    (transcripts,) = map(_parquet, files)
+    store.put(name, manifest, {"transcripts": transcripts}, replace=True)
+
+
 def _make_go(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
     sets, members = map(_parquet, files)
     store.put(name, manifest, {"sets": sets, "members": members.assign(symbol=members["gene"])}, replace=True)
@@ -169,6 +175,18 @@ RECIPES = (
         credit=sources.GENES,
         files=("genes.parquet", "names.parquet"),
         make=_make_genes,
+    ),
+    *(
+        Recipe(
+            name=transcripts_name(build),
+            kind="gene_models",
+            title=f"One Ensembl transcript a gene, {build}",
+            credit=sources.TRANSCRIPTS,
+            files=(f"transcripts_{build}.parquet",),
+            make=_make_transcripts,
+            assembly=build,
+        )
+        for build in BUILDS
     ),
     Recipe(
         name=EXAC,

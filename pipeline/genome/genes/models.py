@@ -38,9 +38,10 @@ def _sequences(models: Dataset) -> pd.DataFrame:
 
 
 def gene_models(store: Store, assembly: str) -> list[Dataset]:
-    """The assembly's stored gene models, those with the most transcripts first."""
+    """The assembly's stored gene models: the user's and then the bundled, each with the most transcripts first."""
     stored = on_assembly(store.datasets("gene_models"), assembly)
-    return sorted(stored, key=lambda models: -_sequences(models)["transcripts"].sum())
+    fullest_first = sorted(stored, key=lambda models: -_sequences(models)["transcripts"].sum())
+    return sorted(fullest_first, key=lambda models: models.manifest.origin != "user")
 
 
 def genes_in(

@@ -68,6 +68,29 @@ def trimmed(ref: str, alt: str) -> tuple[int, str, str]:
     return head, ref[head : len(ref) - tail], alt[head : len(alt) - tail]
 
 
+def changed_spans(sites: pd.DataFrame) -> pd.DataFrame:
+    """The `start` and `end` of the bases that each site replaces, and how many are `inserted` in their place.
+
+    An insertion has `start == end`. Alleles that are not bases, such as "del(4)", count as a change of one base.
+    """
+    pair_of_site, pairs = pd.factorize(sites["ref"] + " " + sites["alt"])
+    by_pair = np.array([_changed_span(pair) for pair in pairs.tolist()], np.int64).reshape(-1, 3)
+    shift, removed, inserted = by_pair[pair_of_site].T
+    start = sites["start"].fillna(-1).to_numpy(np.int64) + shift
+    return pd.DataFrame({"start": start, "end": start + removed, "inserted": inserted}, index=sites.index)
+
+
+def _changed_span(pair: str) -> tuple[int, int, int]:
+    """From two alleles with a space between: the offset of the change, and its old and new lengths."""
+    ref, _, alt = pair.replace("-", "").partition(" ")
+    if ref == alt or not set(ref + alt) <= set("ACGT"):
+        return 0, 1, 1
+    if not ref:  # such an insertion follows its position
+        return 1, 0, len(alt)
+    shift, old, new = trimmed(ref, alt)
+    return shift, len(old), len(new)
+
+
 def substitutions(sites: pd.DataFrame) -> pd.DataFrame:
     """Each site's `kind`: snv, indel, not_snv or no_position.
 

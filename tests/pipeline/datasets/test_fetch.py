@@ -43,7 +43,7 @@ def test_only_the_right_bytes_enter_the_store(own_store, host, tmp_path, from_mi
 
 
 def test_the_bundle_is_small_and_whole(store):
-    assert sum(file.stat().st_size for file in sources.BUNDLED.rglob("*") if file.is_file()) < 10_000_000
+    assert sum(file.stat().st_size for file in sources.BUNDLED.rglob("*") if file.is_file()) < 20_000_000
     exac = queries.table(store.get("exac-constraint", "constraint"), "constraint")
     assert (len(exac), (exac["mis_z"] > 3.09).sum()) == (18_225, 1614)
     assert all(d.manifest.credit.source and d.manifest.credit.licence for d in store.scan()[0])

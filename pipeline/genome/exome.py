@@ -1,0 +1,118 @@
+"""The bundled human transcripts: one for each coding gene, on GRCh37 and on GRCh38."""
+
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import assembly_key
+from conatlas.pipeline.core.chromosomes import human_chromosome
+from conatlas.pipeline.genome.structure import FARTHEST_FROM_EXON, Structure
+from conatlas.pipeline.genome.variants.sites import changed_spans
+
+BUILDS = ("GRCh37", "GRCh38")
+
+
+class Exome:
+    """One build's bundled transcripts, by the gene's current symbol."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self._table = queries.arrow_table(dataset, "transcripts")
+        self._row_of = {gene: row for row, gene in enumerate(self._table["symbol"].to_pylist())}
+
+    def get(self, gene: str) -> Structure | None:
+        """The gene's transcript, or None if it is not coding or the build lacks it."""
+        if gene not in self._row_of:
+            return None
+        (row,) = self._table.slice(self._row_of[gene], 1).to_pylist()
+        return Structure.of_row(pd.Series(row))
+
+
+def build_of(assembly: str | None) -> str:
+    """GRCh37 or GRCh38, for any name of either; else ""."""
+    key = assembly_key(assembly or "")
+    return next((build for build in BUILDS if assembly_key(build) == key), "")
+
+
+def transcripts_name(build: str) -> str:
+    """The name of the data set that holds a build's bundled transcripts."""
+    return f"{build}-transcripts"
+
+
+def exome(store: Store, build: str) -> Exome:
+    """The bundled transcripts of one of `BUILDS`."""
+    return _exome(store.get(transcripts_name(build), "gene_models"))
+
+
+@lru_cache(maxsize=4)
+def _exome(dataset: Dataset) -> Exome:
+    return Exome(dataset)
+
+
+def protein(store: Store, gene: str) -> Structure | None:
+    """The transcript by which the gene's residues are numbered: GRCh38's, or GRCh37's if only that has one."""
+    return exome(store, "GRCh38").get(gene) or exome(store, "GRCh37").get(gene)
+
+
+def residues(store: Store, gene: str, sites: pd.DataFrame) -> pd.DataFrame:
+    """The `residue` and `exon` of `protein(store, gene)` for sites of either build, under the sites' index.
+
+    `sites` has assembly, chrom, start, ref and alt. A change of several bases takes its first codon, and one within
+    50 bases of a coding exon the codon beside it. Both are missing for any other site, and for one in an exon
+    that the two builds do not share.
+    """
+    placed = pd.DataFrame(pd.NA, index=sites.index, columns=["residue", "exon"], dtype="Int64")
+    numbering = protein(store, gene)
+    if numbering is None:
+        return placed
+    for build in BUILDS:
+        transcript = exome(store, build).get(gene)
+        if transcript is None:
+            continue
+        on_build = [build_of(assembly) == build for assembly in sites["assembly"].fillna("")]
+        on_chrom = [human_chromosome(chrom) == human_chromosome(transcript.chrom) for chrom in sites["chrom"]]
+        here = np.array(on_build, bool) & np.array(on_chrom, bool) & sites["start"].notna().to_numpy()
+        positions = _on_other_transcript(_first_changed(transcript, sites[here]), transcript, numbering)
+        codons = numbering.codons(positions)
+        exons = numbering.exon_numbers(positions)
+        placed.loc[here, "residue"] = pd.Series(codons, dtype="Int64").mask(codons < 1).array
+        placed.loc[here, "exon"] = pd.Series(exons, dtype="Int64").mask(codons < 1).array
+    return placed
+
+
+def _first_changed(transcript: Structure, sites: pd.DataFrame) -> np.ndarray:
+    """Each change's first base in reading order; or its last, if only that one is near a coding exon."""
+    spans = changed_spans(sites)
+    start = spans["start"].to_numpy()
+    end = spans["end"].to_numpy()
+    first, last = (start, end - 1)[:: transcript.sign]
+    return np.where(transcript.codons(first, within=FARTHEST_FROM_EXON) > 0, first, last)
+
+
+def _on_other_transcript(positions: np.ndarray, here: Structure, there: Structure) -> np.ndarray:
+    """The coding base of `there` that stands for the coding base of `here` nearest to each position, or -1."""
+    bases_there = there.coding_positions()
+    base_there = np.full(here.coding_lengths.sum(), -1)
+    edges_here = np.r_[0, np.cumsum(here.coding_lengths)]
+    edges_there = np.r_[0, np.cumsum(there.coding_lengths)]
+    for first_here, first_there, exon_count in _shared_exons(here, there):
+        run_here = slice(edges_here[first_here], edges_here[first_here + exon_count])
+        run_there = slice(edges_there[first_there], edges_there[first_there + exon_count])
+        base_there[run_here] = bases_there[run_there]
+    is_near = here.codons(positions, within=FARTHEST_FROM_EXON) > 0
+    return np.where(is_near, base_there[here.offsets(positions)], -1)
+
+
+def _shared_exons(here: Structure, there: Structure) -> list[tuple[int, int, int]]:
+    """Runs of coding exons with the same lengths: where each begins in the two transcripts, and its number of exons.
+
+    A lone exon of the same length may be chance, unless it is all that there is.
+    """
+    lengths = here.coding_lengths.tolist()
+    matcher = SequenceMatcher(a=lengths, b=there.coding_lengths.tolist(), autojunk=False)
+    return [run for run in matcher.get_matching_blocks() if run.size >= min(2, len(lengths))]

@@ -1,0 +1,190 @@
+"""Variants' genes, exons and codons, and what they do as far as coordinates tell without a genome."""
+
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conatlas.data import queries
+from conatlas.data.dataset import Dataset
+from conatlas.pipeline.core.chromosomes import matching_sequences
+from conatlas.pipeline.genome.coding import SHORTEST_INTRON
+from conatlas.pipeline.genome.effects import TERMS, Effect
+from conatlas.pipeline.genome.variants.sites import changed_spans
+
+STRIDE = 2**34  # longer than any sequence: transcript number x STRIDE + position lays all transcripts on one line
+SPLICE_SITE = 2  # bases at either end of an intron
+CODON = 3
+
+
+class Parts:
+    """Intervals of every transcript, such as their exons, on the line that `STRIDE` makes."""
+
+    def __init__(self, starts: np.ndarray, ends: np.ndarray) -> None:
+        # An empty interval in front gives every position one to its left.
+        self.starts = np.r_[-STRIDE, starts]
+        self.ends = np.r_[-STRIDE, ends]
+        self._lengths = self.ends - self.starts
+        self._bases_before = np.cumsum(self._lengths) - self._lengths
+
+    @classmethod
+    def of_column(cls, edges: pa.ChunkedArray) -> "Parts":
+        """From each transcript's list of starts and ends, which alternate."""
+        on_line = pc.list_parent_indices(edges).to_numpy() * STRIDE + pc.list_flatten(edges).to_numpy()
+        return cls(on_line[::2], on_line[1::2])
+
+    def begun(self, positions: np.ndarray) -> np.ndarray:
+        """How many intervals start at or before each position."""
+        return np.searchsorted(self.starts, positions, "right") - 1
+
+    def bases(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """How many of their bases lie from each start to its end."""
+        return self._left_of(end) - self._left_of(start)
+
+    def touched(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """Whether each change removes one of their bases, or inserts between two."""
+        return np.where(start < end, self.bases(start, end) > 0, self.bases(start - 1, end + 1) == 2)
+
+    def _left_of(self, positions: np.ndarray) -> np.ndarray:
+        last = self.begun(positions)
+        return self._bases_before[last] + np.minimum(positions - self.starts[last], self._lengths[last])
+
+
+class Layout:
+    """One coding transcript for each gene of some gene models: a marked one, else that with the most coding parts."""
+
+    def __init__(self, models: Dataset) -> None:
+        table = queries.arrow_table(models, "transcripts")
+        transcripts = table.drop_columns(["exons", "cds"]).to_pandas()
+        transcripts["parts"] = pc.list_value_length(table["cds"]).to_numpy()
+        coding = transcripts[(transcripts["parts"] > 0) & (transcripts["strand"] != ".")]
+        best = coding.sort_values(["canonical", "parts"], ascending=False, kind="stable").drop_duplicates("symbol")
+        table = table.take(best.index.to_numpy())
+
+        self.transcripts = best.reset_index(drop=True)
+        self.cds = Parts.of_column(table["cds"])
+        self.exons = Parts.of_column(table["exons"])
+        gap_starts = self.exons.ends[1:-1]
+        gap_ends = self.exons.starts[2:]
+        is_intron = (gap_starts // STRIDE == gap_ends // STRIDE) & (gap_ends - gap_starts >= SHORTEST_INTRON)
+        self.left_sites = Parts(gap_starts[is_intron], gap_starts[is_intron] + SPLICE_SITE)
+        self.right_sites = Parts(gap_ends[is_intron] - SPLICE_SITE, gap_ends[is_intron])
+
+    def overlapping(self, chrom: pd.Series, spans: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Every pair of a span and a transcript that overlap, as their two row numbers."""
+        span_rows = [np.empty(0, np.int64)]
+        transcript_rows = [np.empty(0, np.int64)]
+        rows_on = chrom.groupby(chrom).indices
+        for name, transcripts in self.transcripts[self.transcripts["chrom"].isin(rows_on)].groupby("chrom"):
+            here = spans.iloc[rows_on[name]].assign(row=rows_on[name]).sort_values("start")
+            longest = (here["end"] - here["start"]).max()
+            first = here["start"].searchsorted(transcripts["start"] - longest)
+            counts = here["start"].searchsorted(transcripts["end"]) - first
+            places = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+            reaches = here["end"].to_numpy()[places] > np.repeat(transcripts["start"].to_numpy(), counts)
+            span_rows.append(here["row"].to_numpy()[places][reaches])
+            transcript_rows.append(np.repeat(transcripts.index.to_numpy(), counts)[reaches])
+        return np.concatenate(span_rows), np.concatenate(transcript_rows)
+
+    def coding_bases_near(self, genes: pd.Series, positions: np.ndarray, *, within: int) -> np.ndarray:
+        """How many of each gene's coding bases lie so near its position; -1 for a gene that is not here."""
+        rows = pd.Index(self.transcripts["symbol"]).get_indexer(genes)
+        on_line = rows.clip(min=0) * STRIDE + positions.clip(0, STRIDE // 2)
+        return np.where(rows >= 0, self.cds.bases(on_line - within, on_line + within + 1), -1)
+
+    def describe(self, rows: np.ndarray, spans: pd.DataFrame) -> pd.DataFrame:
+        """The `effect`, `exon` and `protein_position` of each of the `changed_spans` on the transcript of its row."""
+        origin = rows * STRIDE
+        start = origin + spans["start"].to_numpy()
+        end = origin + spans["end"].to_numpy()
+        is_plus = (self.transcripts["strand"] == "+").to_numpy()[rows]
+        on_the_left = self.cds.bases(origin, start)
+        on_the_right = self.cds.bases(end, origin + STRIDE)
+        upstream = np.where(is_plus, on_the_left, on_the_right)  # coding bases that are read before the change
+        downstream = np.where(is_plus, on_the_right, on_the_left)
+
+        at_left_site = self.left_sites.touched(start, end)
+        at_right_site = self.right_sites.touched(start, end)
+        at_donor = np.where(is_plus, at_left_site, at_right_site)
+        at_acceptor = np.where(is_plus, at_right_site, at_left_site)
+        is_within_orf = (upstream > 0) & (downstream > 0)
+        # Bases inserted at the edge of an exon are spliced in with it.
+        is_inserted = (start == end) & is_within_orf & (self.cds.bases(start - 1, end + 1) > 0)
+        is_coding = (self.cds.bases(start, end) > 0) | is_inserted
+        is_exonic = self.exons.touched(start, end) | is_coding
+        growth = spans["inserted"].to_numpy() - (end - start)
+        # In the start or the stop codon, only the sequence can tell what an indel does.
+        is_plain_indel = is_coding & (growth != 0) & (upstream >= CODON) & (downstream >= CODON)
+        rules = {
+            Effect.splice_acceptor_variant: at_acceptor,
+            Effect.splice_donor_variant: at_donor,
+            Effect.frameshift_variant: is_plain_indel & (growth % CODON != 0),
+            Effect.inframe_insertion: is_plain_indel & (growth > 0),
+            Effect.inframe_deletion: is_plain_indel,
+            Effect.coding_sequence_variant: is_coding,
+            Effect.utr_5: is_exonic & (upstream == 0),
+            Effect.utr_3: is_exonic,
+        }
+        effect = np.select(list(rules.values()), list(rules), Effect.intron_variant)
+
+        # A splice site takes the exon and the codon beside it.
+        is_splice = at_donor | at_acceptor
+        follows_its_exon = at_donor & ~is_coding
+        codon = (upstream - follows_its_exon - self.transcripts["phase"].to_numpy()[rows]) // CODON + 1
+        has_codon = (is_coding | (is_splice & is_within_orf)) & (codon > 0)
+        exon = self._exon_numbers(origin, start, end, is_plus) - (at_donor & ~is_exonic)
+        return pd.DataFrame(
+            {
+                "effect": effect,
+                "exon": pd.Series(exon, dtype="Int64").where(is_exonic | is_splice),
+                "protein_position": pd.Series(codon, dtype="Int64").where(has_codon),
+            }
+        )
+
+    def _exon_numbers(self, origin: np.ndarray, start: np.ndarray, end: np.ndarray, is_plus: np.ndarray) -> np.ndarray:
+        """Of the first exon, in reading order, that does not lie wholly before the change."""
+        is_insertion = start == end
+        ended_on_the_left = np.searchsorted(self.exons.ends, start - is_insertion, "right") - 1
+        on_the_left = ended_on_the_left - self.exons.begun(origin - 1)
+        on_the_right = self.exons.begun(origin + STRIDE - 1) - self.exons.begun(end + is_insertion - 1)
+        return np.where(is_plus, on_the_left, on_the_right) + 1
+
+
+@lru_cache(maxsize=4)
+def layout(models: Dataset) -> Layout:
+    """The `Layout` of stored gene models."""
+    return Layout(models)
+
+
+def locate(models: Dataset, sites: pd.DataFrame) -> pd.DataFrame:
+    """Site (its row number), gene, gene_id, transcript, exon, protein_position and consequence.
+
+    A site has a row for each gene that it lies in, the most severe first, and else one without a gene. A substitution
+    in a codon is a coding_sequence_variant, and an indel is taken where it is written, even in a repeat. A site that
+    cannot be placed has the reason as its consequence: no_position, unreadable_alleles or uncovered.
+    """
+    sites = sites.reset_index(drop=True)
+    genes = layout(models)
+    chrom = matching_sequences(sites["chrom"], genes.transcripts["chrom"].unique(), models.manifest.assembly or "")
+    are_bases = (sites["ref"] + " " + sites["alt"]).str.fullmatch(r"([ACGT]*|-) ([ACGT]+|-)")
+    reasons = {
+        "no_position": (sites["start"].fillna(-1).to_numpy(np.int64) < 0) | (sites["chrom"] == ""),
+        "unreadable_alleles": ~are_bases | (sites["ref"] == sites["alt"]),
+        "uncovered": chrom == "",
+    }
+    reason = np.select(list(reasons.values()), list(reasons), "")
+
+    spans = changed_spans(sites)
+    site_rows, transcript_rows = genes.overlapping(chrom.where(reason == "", ""), spans)
+    hits = genes.describe(transcript_rows, spans.iloc[site_rows])
+    names = genes.transcripts[["symbol", "gene_id", "transcript"]].iloc[transcript_rows].reset_index(drop=True)
+    hits = hits.assign(site=site_rows, consequence=TERMS[hits["effect"]]).join(names.rename(columns={"symbol": "gene"}))
+
+    elsewhere = np.setdiff1d(sites.index, site_rows)
+    unplaced = np.where(reason == "", TERMS[Effect.none], reason)[elsewhere]
+    table = pd.concat([hits, pd.DataFrame({"site": elsewhere, "effect": Effect.none, "consequence": unplaced})])
+    table = table.sort_values(["site", "effect", "gene"], ascending=[True, False, True], ignore_index=True)
+    table = table.fillna(dict.fromkeys(["gene", "gene_id", "transcript"], "")).astype({"consequence": "str"})
+    return table[["site", "gene", "gene_id", "transcript", "exon", "protein_position", "consequence"]]
