@@ -95,7 +95,7 @@ class Site:
 
 def problem(error: InputError, after: str = "") -> Note:
     """The error as a note, with a sentence to follow it."""
-    return Note(f"{error.message} {after}".strip(), "error")
+    return Note(f"{error.message} {after}".strip(), "error", fetch=error.fetch)
 
 
 def guarded(blocks: Iterable[Block]) -> list[Block]:

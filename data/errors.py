@@ -10,12 +10,14 @@ class InputError(Exception):
     """Something the user can put right. The message names the cause and the remedy.
 
     `message` still has its settings marked, for a front end to word. The error prints as Python's wording.
+    `fetch` names the download that would mend it, such as GRCh38, for the dashboard to offer with a button.
     """
 
-    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+    def __init__(self, message: str, file: str | None = None, line: int | None = None, *, fetch: str = "") -> None:
         place = ", ".join(part for part in (file, f"line {line}" if line else None) if part)
         message = re.sub(r"(\S{200})\S{100,}", r"\1…", message)  # it may quote a cell of any length
         self.message = f"{place}: {message}" if place else message
+        self.fetch = fetch
         super().__init__(self.message)
 
     def __str__(self) -> str:
