@@ -47,7 +47,7 @@ def dnm(
     children: Annotated[Path | None, option("A table with one row for every child.")] = None,
     gene_set: Annotated[Texts, option("A stored set, a GO ID, a&b, or a list or GMT.", metavar="NAME_OR_FILE")] = None,
     intersect: Annotated[bool, option("Also test the intersection of the sets.", "--intersect")] = False,
-    constraint: Annotated[str, option("The release whose Z scores are used.")] = "exac-constraint",
+    constraint: Annotated[str, option("The release whose Z scores are used. Default: the newest stored.")] = "",
     other_rates: Annotated[str, option("The rate table to show the top genes under.", metavar="NAME")] = "",
     compare: Annotated[Texts, option("A stored cohort to compare with.", metavar="NAME")] = None,
     split: Annotated[str, option("Compare the groups of this column.", metavar="COLUMN")] = "",

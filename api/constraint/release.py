@@ -20,7 +20,7 @@ from conatlas.data.errors import InputError, some
 from conatlas.data.messages import setting
 from conatlas.data.store import Store
 from conatlas.pipeline.constraint.comparisons import read_gene_scores
-from conatlas.pipeline.constraint.releases import EXAC, Release, read_release
+from conatlas.pipeline.constraint.releases import Release, default_release, read_release
 from conatlas.pipeline.core.cells import among
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.genome.genes.sets import GeneSet, from_text, stored_sets
@@ -55,7 +55,7 @@ class Constraint:
 
 
 def constraint_release(
-    name: str = EXAC,
+    name: str = "",
     *,
     gene_set: str | Iterable[str] | None = None,
     against: Literal["matched", "all"] = "matched",
@@ -70,8 +70,9 @@ def constraint_release(
 
     Parameters
     ----------
-    name : str
-        "exac-constraint", "gnomad-2.1", or a release that `constraint` stored.
+    name : str, optional
+        "exac-constraint", "gnomad-2.1", "gnomad-4.1" once it is fetched, or a release that `constraint` stored.
+        By default it is the newest published one in the store.
     gene_set : str or list of str, optional
         A stored set's name, such as "GO:0006338", or a list of genes. The figures of Z overlay it, and give its
         two-sided rank-sum test in their footnote.
@@ -106,7 +107,7 @@ def constraint_release(
     if column and other_scores is None:
         raise InputError(f"{setting('column')} needs {setting('other_scores')}, of which it names a column.")
     opened = ready_store(store)
-    release = read_release(opened.get(name, "constraint"))
+    release = read_release(opened.get(name or default_release(opened), "constraint"))
 
     # What the caller names is looked up at once, so that a slip fails here and not when a figure is asked for.
     overlay = None if gene_set is None else _gene_set(opened, gene_set)
@@ -132,7 +133,7 @@ def constraint_release(
             sets=chosen_sets,
         )
 
-    return Constraint(genes=genes, name=name, figures=Figures(blocks))
+    return Constraint(genes=genes, name=release.name, figures=Figures(blocks))
 
 
 def with_loeuf(genes: pd.DataFrame) -> pd.DataFrame:

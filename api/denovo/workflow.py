@@ -19,7 +19,6 @@ from conatlas.api.store import StoreLike, bare_store, build, ready_store
 from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
 from conatlas.data.store import Store
-from conatlas.pipeline.constraint.releases import EXAC
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.calling import Calling
 from conatlas.pipeline.denovo.children import read_children
@@ -68,7 +67,7 @@ def dnm(
     children: TableLike | None = None,
     gene_set: GeneSetLike | Sequence[GeneSetLike] = (),
     intersect: bool = False,
-    constraint: str = EXAC,
+    constraint: str = "",
     other_rates: str = "",
     compare: str | Sequence[str] = (),
     split: str = "",
@@ -151,7 +150,8 @@ def dnm(
     intersect
         Also test the intersection of the sets.
     constraint
-        The stored release whose missense Z scores are used.
+        The stored release whose missense Z scores are used. By default it is the newest published one in the
+        store, or ExAC's with `as_published`.
     other_rates
         The stored rate table under which the top genes are tested again.
     compare

@@ -174,7 +174,7 @@ def with_further_tests(site: Site, form: View, tab_controls: View, *, every_clas
         set_names=tuple(tab_controls["sets"]),
         user_sets=user_sets,
         intersect=tab_controls["intersect"],
-        constraint=tab_controls["release"],
+        constraint=tab_controls["release"] or "",
         other_rates=tab_controls["other_rates"] or "",
         compare=tuple(tab_controls["compare"]),
         power_gene=tab_controls["gene"].strip(),

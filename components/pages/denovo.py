@@ -22,7 +22,7 @@ VIEW: View = {
     "class": "lof",
     "sets": [],
     "intersect": False,
-    "release": "exac-constraint",
+    "release": "",
     "other_rates": "",
     "compare": [],
     "gene": "",
@@ -180,7 +180,11 @@ def _tab_controls(form: Form, choices: Choices, risk: float) -> list[Component]:
             form.file("sets_file", "List or GMT file"),
             form.switch("intersect", "Intersect", mb=8),
         ],
-        "z": [form.select("release", "Constraint release", choices["releases"], w=240)],
+        "z": [
+            form.select(
+                "release", "Constraint release", choices["releases"], clearable=True, placeholder="Default", w=280
+            )
+        ],
         "states": [
             form.select("alleles", "Allele table", choices["alleles"], clearable=True, placeholder=best_table, w=330),
             form.file("callable", "Callable regions (BED); needed for exomes"),

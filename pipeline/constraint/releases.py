@@ -18,6 +18,9 @@ from conatlas.pipeline.genome.genes.sets import GeneSet, set_tables
 from conatlas.pipeline.stats.constraint import oe_interval
 
 EXAC = "exac-constraint"
+GNOMAD_2 = "gnomad-2.1"
+GNOMAD_4 = "gnomad-4.1"
+NEWEST_FIRST = (GNOMAD_4, GNOMAD_2, EXAC)
 CLASSES = ("syn", "mis", "lof")
 COLUMNS = [column.name for column in SCHEMAS["constraint"]["constraint"].columns]
 MUTABILITY_COLUMNS = [column.name for column in SCHEMAS["constraint"]["mutability"].columns]
@@ -49,6 +52,12 @@ def read_release(dataset: Dataset) -> Release:
     constraint = queries.table(dataset, "constraint")
     mutability = queries.table(dataset, "mutability") if dataset.has("mutability") else None
     return Release(dataset.name, dataset.manifest, constraint, mutability)
+
+
+def default_release(store: Store) -> str:
+    """The name of the newest published release in the store. One that a user made is never the default."""
+    published = {dataset.name for dataset in store.datasets("constraint") if dataset.manifest.origin != "user"}
+    return next((name for name in NEWEST_FIRST if name in published), GNOMAD_2)
 
 
 def loeuf_is_computed(release: Dataset | Release) -> bool:

@@ -12,7 +12,7 @@ from conatlas.data import queries, sources
 from conatlas.data.manifest import Manifest
 from conatlas.data.store import Store
 from conatlas.pipeline.constraint import exac_rates, releases
-from conatlas.pipeline.constraint.releases import EXAC
+from conatlas.pipeline.constraint.releases import EXAC, GNOMAD_2
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.datasets import bundled_states
 from conatlas.pipeline.datasets.recipe import Recipe, check_not_users, outdated
@@ -42,16 +42,17 @@ class ConstraintSet(NamedTuple):
     condition: str
 
 
-GNOMAD = "gnomad-2.1"
 EXAC_FILE = "exac.parquet"
 GNOMAD_FILE = "gnomad.parquet"
 LENGTHS_FILE = "coding_lengths.parquet"
 CONSTRAINT_SETS = {
     "exac_mis_z": ConstraintSet("Missense Z > 3.09 (ExAC)", EXAC, "mis_z > 3.09"),
     "exac_pli": ConstraintSet("pLI ≥ 0.9 (ExAC)", EXAC, "pli >= 0.9"),
-    "gnomad_mis_z": ConstraintSet("Missense Z > 3.09 (gnomAD 2.1)", GNOMAD, "mis_z > 3.09"),
-    "gnomad_loeuf": ConstraintSet("LOEUF < 0.35 (gnomAD 2.1)", GNOMAD, "oe_lof_upper < 0.35"),
-    "gnomad_lof_tolerant": ConstraintSet("LoF tolerant: lower bound > 0.5 (gnomAD 2.1)", GNOMAD, "oe_lof_lower > 0.5"),
+    "gnomad_mis_z": ConstraintSet("Missense Z > 3.09 (gnomAD 2.1)", GNOMAD_2, "mis_z > 3.09"),
+    "gnomad_loeuf": ConstraintSet("LOEUF < 0.35 (gnomAD 2.1)", GNOMAD_2, "oe_lof_upper < 0.35"),
+    "gnomad_lof_tolerant": ConstraintSet(
+        "LoF tolerant: lower bound > 0.5 (gnomAD 2.1)", GNOMAD_2, "oe_lof_lower > 0.5"
+    ),
 }
 EXAMPLE = "example-simulated"
 EXAMPLE_TRIOS = 2000
@@ -136,7 +137,7 @@ def _make_exac_rates(store: Store, name: str, manifest: Manifest, files: Sequenc
     exac_file, _ = files  # gnomAD's table is read from the store
     exac = releases.identify_exac(_parquet(exac_file), gene_index(store))
     rates = exac_rates.exac_rates(exac)
-    estimated = exac_rates.estimated_rates(exac, _constraint(store, GNOMAD))
+    estimated = exac_rates.estimated_rates(exac, _constraint(store, GNOMAD_2))
     store.put(name, manifest, {"rates": pd.concat([rates, estimated]).sort_values("gene")}, replace=True)
 
 
@@ -199,7 +200,7 @@ RECIPES = (
         revision=3,
     ),
     Recipe(
-        name=GNOMAD,
+        name=GNOMAD_2,
         kind="constraint",
         title="gnomAD 2.1 (2018 release)",
         credit=sources.GNOMAD,

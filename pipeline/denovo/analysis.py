@@ -15,7 +15,7 @@ from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.lookup import choose_table
 from conatlas.pipeline.conshmm.alleles.tables import model_for
-from conatlas.pipeline.constraint.releases import EXAC
+from conatlas.pipeline.constraint.releases import EXAC, default_release
 from conatlas.pipeline.denovo import comparison, enrichment, gene_tests, set_tests
 from conatlas.pipeline.denovo.annotation import annotated, catalogue_for, why_bare
 from conatlas.pipeline.denovo.burden import Burden, count_burden
@@ -66,7 +66,7 @@ class Analysis:
     set_names: tuple[str, ...] = ()  # of stored gene sets
     user_sets: tuple[GeneSet, ...] = ()
     intersect: bool = False
-    constraint: str = EXAC
+    constraint: str = ""  # else the newest release, or ExAC's for an analysis as published
     other_rates: str = ""
     compare: tuple[str, ...] = ()
     split: str = ""
@@ -238,7 +238,8 @@ class Analysis:
     @cached_property
     def release(self) -> Dataset:
         """The constraint release whose Z scores are used."""
-        return self.store.get(self.constraint, "constraint")
+        default = EXAC if self.as_published else default_release(self.store)
+        return self.store.get(self.constraint or default, "constraint")
 
     @cached_property
     def constraint_scores(self) -> pd.DataFrame:
