@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.accessions import accession_build, accessions_assembly
 
 
 class Genome(NamedTuple):
@@ -34,6 +35,8 @@ UCSC_NAMES = {
     "grcm39": "mm39",
 }
 HUMAN = re.compile(r"(?i)hg ?\d|grch|hs\d|t2t|chm13|human|homo|(b|build|ncbi)? ?3[678]$")
+TELOMERE_TO_TELOMERE = re.compile(r"hs1$|t2t|chm13")
+CONTIG_ID = re.compile(r"##contig=<ID=([^,>]+)")
 
 
 def stem(assembly: str) -> str:
@@ -66,8 +69,10 @@ def assemblies_named(file: str) -> set[str]:
 
 
 def header_assembly(meta: Iterable[str]) -> str:
-    """The assembly that a VCF's ## lines name, if they name only one; else ""."""
-    named = assemblies_named(" ".join(line for line in meta if line.startswith(("##reference", "##contig"))))
+    """The assembly that a VCF's ## lines name, by their accessions or else in words, if it is only one; else ""."""
+    lines = " ".join(line for line in meta if line.startswith(("##reference", "##contig")))
+    by_accession = {build for build in map(accession_build, CONTIG_ID.findall(lines)) if build}
+    named = by_accession or assemblies_named(lines)
     return named.pop() if len(named) == 1 else ""
 
 
@@ -76,6 +81,28 @@ def check_file_name(file: str, assembly: str) -> None:
     named = assemblies_named(file)
     if assembly and named and assembly_key(assembly) not in named:
         raise InputError(f"is named for {some(named)}, not {assembly}. Lift it over, or rename it.", file)
+
+
+def check_accessions(
+    names: Iterable[str], assembly: str, file: str | None = None, *, beside: Iterable[str] = ()
+) -> None:
+    """Refuse sequence names whose versions are of another build, as `NC_000001.10` is in GRCh38.
+
+    Where the assembly's name tells nothing, the names must agree with each other and with the sequences `beside`.
+    """
+    builds = {name: build for name in names if (build := accession_build(name)) is not None}
+    if not builds:
+        return
+    expected = assembly_key(assembly)
+    if stem(expected) not in GENOMES and not TELOMERE_TO_TELOMERE.match(expected):
+        expected = assembly = accessions_assembly([*beside, *builds])
+    for name, build in builds.items():
+        may_be_older_build = not build and expected not in ("hg19", "hg38")
+        if build != expected and not may_be_older_build:
+            raise InputError(
+                f"The sequence {name} is of {build or 'another build'}, not of {assembly}. Use files of one assembly.",
+                file,
+            )
 
 
 def on_assembly(datasets: Iterable[Dataset], assembly: str) -> list[Dataset]:

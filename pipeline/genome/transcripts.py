@@ -1,4 +1,7 @@
-"""The transcript that stands for each gene: MANE Select, else the canonical, else the longest that can be read."""
+"""The transcript that stands for each gene: MANE Select, else the canonical, else the longest that can be read.
+
+A transcript on a chromosome comes before any on a patch, whatever their marks.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,10 +19,11 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.genome import GenomeReader
 from conatlas.data.store import Store
-from conatlas.pipeline.core.assemblies import on_assembly
+from conatlas.pipeline.core.assemblies import check_accessions, on_assembly
 from conatlas.pipeline.core.cells import per_distinct
-from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
+from conatlas.pipeline.core.chromosomes import is_chromosome, names_by_key, sequence_key
 from conatlas.pipeline.genome.coding import TOO_MANY_N, Transcript, UnreadableError, read_coding
+from conatlas.pipeline.genome.exome import build_of
 from conatlas.pipeline.genome.genes.models import gene_models
 
 CODING_TYPES = r"|(?i:protein_coding|mrna|(ig|tr)_[cdjv]_gene)"  # or none at all
@@ -60,6 +64,8 @@ class Catalogue:
         self._table = queries.arrow_table(models, "transcripts")
 
         transcripts = self._table.drop_columns(["exons", "cds"]).to_pandas()
+        assembly = genome.manifest.assembly or models.manifest.assembly or ""
+        check_accessions([*self.genome.sizes, *transcripts["chrom"].unique()], assembly)
         transcripts["sequence"] = _genome_spellings(transcripts["chrom"], self.genome.sizes)
         transcripts["bp"] = _coding_lengths(self._table["cds"])
         transcripts = _best_first(transcripts)
@@ -141,8 +147,11 @@ class Catalogue:
         if self._ranked.empty:
             reasons = tally_reasons(self.set_aside)
             raise InputError(f"No transcript can be used ({reasons}). Give gene models with CDS lines.")
-        step = math.ceil(len(self._ranked) / SAMPLED_TRANSCRIPTS)
-        sample = list(self._rows(self._ranked.sort_index().iloc[::step]))
+        # A genome may hold only the start of a chromosome, so what lies beyond counts only if everything does.
+        is_within = self._ranked["start"] < self._ranked["sequence"].map(self.genome.sizes)
+        candidates = self._ranked[is_within] if is_within.any() else self._ranked
+        step = math.ceil(len(candidates) / SAMPLED_TRANSCRIPTS)
+        sample = list(self._rows(candidates.sort_index().iloc[::step]))
         fitting, tried = self._count_fitting(sample, shift=0)
         if fitting < LEAST_FITTING * tried:
             raise InputError(
@@ -180,9 +189,21 @@ def _coding_lengths(cds: pa.ChunkedArray) -> np.ndarray:
 
 
 def _best_first(transcripts: pd.DataFrame) -> pd.DataFrame:
-    """By mark, then by coding length. Of equals, chrX comes before chrY, and a chromosome before its patches."""
-    keys = transcripts.assign(name_length=transcripts["chrom"].str.len())
-    ascending = {"canonical": False, "bp": False, "name_length": True, "chrom": True, "transcript": True}
+    """Chromosomes before patches and chrY after the others, since variants are called there. Then mark and length."""
+    keys = transcripts.assign(
+        on_chromosome=per_distinct(transcripts["chrom"], is_chromosome),
+        on_y=per_distinct(transcripts["chrom"], sequence_key) == "Y",
+        name_length=transcripts["chrom"].str.len(),
+    )
+    ascending = {
+        "on_chromosome": False,
+        "on_y": True,
+        "canonical": False,
+        "bp": False,
+        "name_length": True,
+        "chrom": True,
+        "transcript": True,
+    }
     return transcripts.loc[keys.sort_values(list(ascending), ascending=list(ascending.values())).index]
 
 
@@ -213,13 +234,27 @@ def _catalogue(genome: Dataset, models: Dataset) -> Catalogue:
 
 
 def stored_catalogue(store: Store, assembly: str, *, excerpts: bool = True) -> Catalogue | None:
-    """The fullest gene models of the assembly, on its newest genome. Bundled `excerpts` come last, if at all."""
+    """The user's newest genome, else a fetched one; with the user's gene models, else the bundled transcripts.
+
+    Failing that, `excerpts` allows the bundled excerpt of a genome, with the gene models of that excerpt.
+    """
     genomes = sorted(on_assembly(store.datasets("genome"), assembly), key=_time_written, reverse=True)
-    genome = _first_choice(genomes, excerpts=excerpts)
-    models = _first_choice(gene_models(store, assembly), excerpts=excerpts)
+    all_models = gene_models(store, assembly)
+    transcripts = bundled_transcripts(store, assembly)
+    genome = _first_from("user", genomes) or _first_from("published", genomes)
+    models = _first_from("user", all_models) or transcripts
+    if excerpts and not (genome and models):
+        genome = _first_from("bundled", genomes)
+        models = _first_from("bundled", [other for other in all_models if other != transcripts])
     if genome is None or models is None:
         return None
     return _catalogue(genome, models)
+
+
+def bundled_transcripts(store: Store, assembly: str) -> Dataset | None:
+    """The gene models with one transcript of every human gene, if the store has them of this assembly."""
+    name = f"{build_of(assembly)}-transcripts"
+    return _first_from("bundled", [models for models in gene_models(store, assembly) if models.name == name])
 
 
 def _time_written(dataset: Dataset) -> int:
@@ -227,17 +262,16 @@ def _time_written(dataset: Dataset) -> int:
     return nanoseconds
 
 
-def _first_choice(datasets: Sequence[Dataset], *, excerpts: bool) -> Dataset | None:
-    for dataset in datasets:
-        if dataset.manifest.origin == "user":
-            return dataset
-    return datasets[0] if excerpts and datasets else None
+def _first_from(origin: str, datasets: Sequence[Dataset]) -> Dataset | None:
+    return next((dataset for dataset in datasets if dataset.manifest.origin == origin), None)
 
 
 def how_to_add(assembly: str) -> str:
-    """The two commands that give the store a genome and gene models, for a message.
+    """The command or commands that give the store a genome and gene models, for a message.
 
     They are to be copied into a shell, so no front end may reword their option.
     """
+    if build := build_of(assembly):
+        return f"`conatlas fetch {build}`"
     option = f"--assembly {assembly or 'NAME'}"
     return f"`conatlas genome import FASTA {option}` and `conatlas genes import GTF {option}`"
