@@ -23,7 +23,7 @@ from conatlas.pipeline.core.assemblies import check_accessions, on_assembly
 from conatlas.pipeline.core.cells import per_distinct
 from conatlas.pipeline.core.chromosomes import is_chromosome, names_by_key, sequence_key
 from conatlas.pipeline.genome.coding import TOO_MANY_N, Transcript, UnreadableError, read_coding
-from conatlas.pipeline.genome.exome import build_of
+from conatlas.pipeline.genome.exome import build_of, transcripts_name
 from conatlas.pipeline.genome.genes.models import gene_models
 
 CODING_TYPES = r"|(?i:protein_coding|mrna|(ig|tr)_[cdjv]_gene)"  # or none at all
@@ -253,7 +253,7 @@ def stored_catalogue(store: Store, assembly: str, *, excerpts: bool = True) -> C
 
 def bundled_transcripts(store: Store, assembly: str) -> Dataset | None:
     """The gene models with one transcript of every human gene, if the store has them of this assembly."""
-    name = f"{build_of(assembly)}-transcripts"
+    name = transcripts_name(build_of(assembly))
     return _first_from("bundled", [models for models in gene_models(store, assembly) if models.name == name])
 
 

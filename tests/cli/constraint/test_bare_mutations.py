@@ -57,7 +57,8 @@ def with_genome(lab, assembly, without_genome):
 
 
 def test_without_a_genome_the_message_gives_the_command_that_adds_one(assembly, without_genome):
-    assert f"conatlas genome import FASTA --assembly {assembly}" in without_genome
+    command = "fetch GRCh38" if assembly == "GRCh38" else f"genome import FASTA --assembly {assembly}"
+    assert f"conatlas {command}" in without_genome
 
 
 def test_every_gene_gets_a_stored_rate(with_genome):
