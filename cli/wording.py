@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from conatlas.data.messages import Mention, worded
+from conatlas.data.messages import FETCH, Mention, worded
 
 # Where an option is not named after its keyword.
 OPTIONS = {"focus": "class", "callable_regions": "callable"}
@@ -13,6 +13,8 @@ OPTIONS = {"focus": "class", "callable_regions": "callable"}
 
 def as_options(mention: Mention) -> str:
     """Settings as options: --control-trios, or --controls none."""
+    if mention.names == [FETCH]:
+        return f" (`conatlas fetch {mention.value}`)"
     text = ", ".join("--" + OPTIONS.get(name, name).replace("_", "-") for name in mention.names)
     if mention.value:
         text += f" {mention.value}"

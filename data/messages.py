@@ -8,6 +8,7 @@ from typing import NamedTuple
 _MARKED = re.compile("([\ue000\ue001])([a-z_,]+)\ue002([^\ue003]*)\ue003")
 _IN_SENTENCE = "\ue000"
 _AS_HINT = "\ue001"
+FETCH = "fetch"  # mentioned like a setting, though it is a command
 
 
 class Mention(NamedTuple):
@@ -31,6 +32,11 @@ def hint(*names: str, value: str = "") -> str:
     return f"{_AS_HINT}{','.join(names)}\ue002{value}\ue003"
 
 
+def fetch_hint(download: str) -> str:
+    """How to get a download such as GRCh38, after a sentence that says it is needed. The dashboard has a button."""
+    return hint(FETCH, value=download)
+
+
 def worded(message: str, wording: Wording) -> str:
     """The message as one front end shows it."""
 
@@ -43,6 +49,8 @@ def worded(message: str, wording: Wording) -> str:
 
 def as_keywords(mention: Mention) -> str:
     """The wording for Python: `trios`, or `controls`: none."""
+    if mention.names == [FETCH]:
+        return f' (`conatlas.fetch("{mention.value}")`)'
     text = ", ".join(f"`{name}`" for name in mention.names)
     if mention.value:
         text += f": {mention.value}"

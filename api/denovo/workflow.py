@@ -20,6 +20,7 @@ from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
 from conatlas.data.store import Store
 from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.assembly import with_assembly
 from conatlas.pipeline.denovo.calling import Calling
 from conatlas.pipeline.denovo.children import read_children
 from conatlas.pipeline.denovo.cohort import check_trios
@@ -108,7 +109,8 @@ def dnm(
     sequencing
         "exomes" or "genomes". It picks the default rates.
     assembly
-        That of the positions, such as "GRCh38". A stored cohort that has one keeps it.
+        That of the positions, such as "GRCh38". By default it is worked out from where they fall in the genes, and
+        one that contradicts them is refused. A stored cohort that has one keeps it.
     rates
         A stored rate table's name, such as "exac" or "samocha2014", or a table of your own.
     as_published
@@ -230,7 +232,7 @@ def dnm(
             children=children,
         )
         store = ready_store(store)
-        study = load_study(store, mutations).with_default_assembly(assembly or None)
+        study = load_study(store, mutations)
     else:
         source = _mutation_source(mutations)
         calling = _calling(ped, limits, no_limits=no_limits, tag=tag, assembly=assembly)
@@ -249,7 +251,7 @@ def dnm(
 
     analysis = Analysis(
         store,
-        study,
+        with_assembly(store, study, assembly),
         rates=_rate_table(rates, store),
         as_published=as_published,
         calibrate=calibrate,

@@ -18,7 +18,7 @@ from conatlas.components.panels import listing
 from conatlas.components.theme import class_name
 from conatlas.data.errors import InputError
 from conatlas.pipeline.denovo.analysis import Analysis
-from conatlas.pipeline.denovo.annotation import why_bare
+from conatlas.pipeline.denovo.annotation import bare_error
 from conatlas.pipeline.denovo.power import DEFAULT_RISK
 from conatlas.pipeline.denovo.trios import Limits
 from conatlas.pipeline.genome.variants.headings import HEADINGS
@@ -63,9 +63,7 @@ def section(site: Site, form: View, tab_controls: View, tab: str) -> Iterator[Bl
             tab_controls = {**tab_controls, **blanks}
     analysis = reading.with_further_tests(site, form, tab_controls, every_class=False)
     if analysis.bare and tab != "states":
-        cases = analysis.study.cases
-        error = InputError(why_bare(cases), cases.title)
-        yield problem(error, "See the States tab.")._replace(tone="warning")
+        yield problem(bare_error(analysis.study.cases))._replace(tone="warning")
         return
     for part in SECTIONS[tab].parts:
         yield from guarded(part(analysis))

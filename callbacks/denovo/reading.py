@@ -14,6 +14,7 @@ from conatlas.callbacks.views import number
 from conatlas.components.pages.controls import View
 from conatlas.data.errors import InputError
 from conatlas.pipeline.denovo.analysis import Analysis
+from conatlas.pipeline.denovo.assembly import with_assembly
 from conatlas.pipeline.denovo.calling import Calling
 from conatlas.pipeline.denovo.children import read_children
 from conatlas.pipeline.denovo.cohort import trio_counts
@@ -128,7 +129,7 @@ def _analyse(site: Site, form: View) -> Analysis:
         rates = stored_rates(site.store, form["rates"])
     return Analysis(
         site.store,
-        _study(site, form),
+        with_assembly(site.store, _study(site, form), form["assembly"]),
         rates=rates,
         as_published=form["published"],
         calibrate=form["calibrate"],
@@ -138,7 +139,7 @@ def _analyse(site: Site, form: View) -> Analysis:
 
 def _study(site: Site, form: View) -> Study:
     if form["cohort"]:
-        return load_study(site.store, form["cohort"]).with_default_assembly(form["assembly"])
+        return load_study(site.store, form["cohort"])
     children = read_children(held(site, form["children"])) if form["children"] else None
     return build_study(
         mutation_file(site, form),

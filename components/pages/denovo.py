@@ -87,7 +87,7 @@ def _fold(title: str, *parts: Component, **more: str) -> Component:
 
 def _sidebar(form: Form, choices: Choices, roles: Iterable[str], limits: Mapping[str, float]) -> Component:
     assembly = form.select(
-        "assembly", "Assembly of the positions", choices["assemblies"], clearable=True, placeholder="Unstated"
+        "assembly", "Assembly of the positions", choices["assemblies"], clearable=True, placeholder="Work it out"
     )
     return html.Div(
         [

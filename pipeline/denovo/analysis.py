@@ -17,7 +17,7 @@ from conatlas.pipeline.conshmm.alleles.lookup import choose_table
 from conatlas.pipeline.conshmm.alleles.tables import model_for
 from conatlas.pipeline.constraint.releases import EXAC, default_release
 from conatlas.pipeline.denovo import comparison, enrichment, gene_tests, set_tests
-from conatlas.pipeline.denovo.annotation import annotated, catalogue_for, why_bare
+from conatlas.pipeline.denovo.annotation import annotated, bare_error, catalogue_for
 from conatlas.pipeline.denovo.burden import Burden, count_burden
 from conatlas.pipeline.denovo.by_state import StateTests, background, state_tests
 from conatlas.pipeline.denovo.cohort import Cohort
@@ -97,7 +97,7 @@ class Analysis:
         if cohort.bare:
             gene_models = catalogue_for(self.store, cohort)
             if not gene_models:
-                raise InputError(why_bare(cohort), cohort.title)
+                raise bare_error(cohort)
             cohort = annotated(cohort, gene_models)
         return count_burden(
             cohort,
@@ -375,9 +375,9 @@ class Analysis:
         try:
             return self.states
         except InputError as error:
-            cases = self.study.cases
             if self.bare:
-                raise InputError(f"{cases.title}: {why_bare(cases)} As to states: {error.message}") from error
+                cause = bare_error(self.study.cases)
+                raise InputError(f"{cause.message} As to states: {error.message}", fetch=cause.fetch) from error
             if self.alleles or self.callable_regions:
                 raise
             return None

@@ -11,13 +11,15 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.manifest import Credit, Links, Manifest
 from conatlas.data.store import Store
-from conatlas.pipeline.denovo.annotation import annotated, catalogue_for
+from conatlas.pipeline.denovo.annotation import annotated, catalogue_for, located
+from conatlas.pipeline.denovo.assembly import entries_evidence
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.ledger import classify
 from conatlas.pipeline.denovo.model import build_model
 from conatlas.pipeline.denovo.rate_tables import stored_rates
 from conatlas.pipeline.denovo.study import Study
 from conatlas.pipeline.genome.effects import NON_CODING, UNKNOWN
+from conatlas.pipeline.genome.exome import build_of
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import checksum
@@ -72,6 +74,8 @@ def _coding_mutations(store: Store, cohort: Cohort) -> pd.DataFrame:
     catalogue = catalogue_for(store, cohort) if cohort.bare else None
     if catalogue:
         cohort = annotated(cohort, catalogue)
+    elif cohort.bare and build_of(cohort.assembly):
+        cohort = located(store, cohort)
     entries = classify(cohort.entries, model, (), index, as_published=False)
     is_coding = ~entries["effect"].isin([NON_CODING, UNKNOWN]) & (entries["gene"] != "")
     is_used = (entries["fate"] != "merged") & (entries["skip"] == "")
@@ -114,10 +118,20 @@ def load_cohort(dataset: Dataset) -> Cohort:
     )
 
 
+@lru_cache(maxsize=64)
+def cohort_assembly(store: Store, dataset: Dataset) -> str | None:
+    """The one that it was stored with, else the human build that its positions show."""
+    if dataset.manifest.assembly:
+        return dataset.manifest.assembly
+    return entries_evidence(store, load_cohort(dataset).entries).build or None
+
+
 def gene_mutations(store: Store, gene: str) -> pd.DataFrame:
     """The gene's coding mutations in every stored cohort."""
     tables = [
-        queries.gene_rows(dataset, "mutations", gene).assign(cohort=dataset.title, assembly=dataset.manifest.assembly)
+        queries.gene_rows(dataset, "mutations", gene).assign(
+            cohort=dataset.title, assembly=cohort_assembly(store, dataset)
+        )
         for dataset in store.datasets("cohort")
     ]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

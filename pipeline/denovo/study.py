@@ -53,12 +53,6 @@ class Study:
             return self.vcf_children
         return []
 
-    def with_default_assembly(self, assembly: str | None) -> "Study":
-        """With this assembly, unless the cases already have one."""
-        assembly = self.cases.assembly or assembly
-        controls = replace(self.controls, assembly=assembly) if self.controls else None
-        return replace(self, cases=replace(self.cases, assembly=assembly), controls=controls)
-
 
 class _TrioCounts(NamedTuple):
     trios: int

@@ -15,6 +15,8 @@ from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.tables import MAKE_ONE, check_assembly, covered_bases, in_regions
 from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.core.chromosomes import matching_sequences
+from conatlas.pipeline.genome.builds import check_build, evidence_of_positions
+from conatlas.pipeline.genome.exome import build_of
 from conatlas.pipeline.genome.variants.reading import VariantFile
 from conatlas.pipeline.genome.variants.sites import check_reference_bases, reference_bases_match, substitutions
 
@@ -136,28 +138,36 @@ def _matches_in(dataset: Dataset, sites: pd.DataFrame) -> np.ndarray:
 
 
 def variants_assembly(store: Store, table: str, given: str, variants: VariantFile) -> str:
-    """As given, else as the header names it, else the one assembly whose reference bases match.
+    """As given, else as the header names it, else as the reference bases or the human genes show it.
 
-    Naming an allele `table` does not say that the variants are of its assembly.
+    A human build that contradicts the genes is refused. Naming an allele `table` does not say that the variants are
+    of its assembly.
     """
+    sites = variants.first.sites
     stated = given or variants.assembly()
     if stated:
+        if build_of(stated):
+            check_build(evidence_of_positions(store, sites), stated, variants.name)
         return stated
     candidates = [store.get(table, "alleles")] if table else [*store.datasets("alleles"), *store.datasets("genome")]
-    sites = variants.first.sites.head(CHECKED_IN_TABLE)
-    fitting = []
-    for dataset in candidates:
-        matches = _matches_in(dataset, sites)
-        if reference_bases_match(matches):
-            fitting.append(dataset)
-        elif table:
-            check_reference_bases(matches, dataset, variants.name)
-    if fitting:
-        assembly = fitting[0].manifest.assembly or ""
-        if len(on_assembly(fitting, assembly)) == len(fitting):
-            return assembly
-    cause = f"does not show which assembly it is of. Give the variants' assembly{hint('assembly')}."
-    raise InputError(cause, variants.name)
+    assembly = matching_assembly(candidates, sites)
+    if table and not assembly:
+        check_reference_bases(_matches_in(candidates[0], sites.head(CHECKED_IN_TABLE)), candidates[0], variants.name)
+    assembly = assembly or evidence_of_positions(store, sites).build
+    if not assembly:
+        cause = f"does not show which assembly it is of. Give the variants' assembly{hint('assembly')}."
+        raise InputError(cause, variants.name)
+    return assembly
+
+
+def matching_assembly(datasets: Sequence[Dataset], sites: pd.DataFrame) -> str:
+    """Of some allele tables and genomes, the one assembly whose reference bases are the sites'; else ""."""
+    sites = sites.head(CHECKED_IN_TABLE)
+    fitting = [dataset for dataset in datasets if reference_bases_match(_matches_in(dataset, sites))]
+    if not fitting:
+        return ""
+    assembly = fitting[0].manifest.assembly or ""
+    return assembly if len(on_assembly(fitting, assembly)) == len(fitting) else ""
 
 
 def choose_table(store: Store, name: str, assembly: str, sites: pd.DataFrame) -> Dataset:
