@@ -61,7 +61,7 @@ class Mutability:
 
 def mutability(
     genome: PathLike,
-    genes: PathLike,
+    genes: PathLike = "",
     *,
     assembly: str = "",
     trinucleotides: TableLike | None = None,
@@ -82,8 +82,9 @@ def mutability(
     ----------
     genome : str or path
         A stored genome's name, or a FASTA file.
-    genes : str or path
-        Stored gene models' name, or a GTF, GFF3, JGI's GFF2 or BED12 file.
+    genes : str or path, optional
+        Stored gene models' name, or a GTF, GFF3, JGI's GFF2 or BED12 file. With a genome of GRCh37 or GRCh38,
+        the default is the bundled transcripts, one for each coding gene.
     assembly : str, optional
         By default the stored genome's, or as the files are named. Storing the rates needs one.
     trinucleotides : DataFrame or path, optional

@@ -8,7 +8,13 @@ import typer
 from conatlas.cli.common import ReplaceOption, StoreOption, made, option, print_table
 
 Genome = Annotated[str, option("A FASTA file, or a stored genome.", metavar="NAME_OR_FILE")]
-Genes = Annotated[str, option("GTF, GFF3, JGI's GFF2 or BED12, or stored gene models.", metavar="NAME_OR_FILE")]
+Genes = Annotated[
+    str,
+    option(
+        "GTF, GFF3, JGI's GFF2 or BED12, or stored gene models. Default for humans: the bundled transcripts.",
+        metavar="NAME_OR_FILE",
+    ),
+]
 Assembly = Annotated[str, option("Default: the stored genome's, or as the files are named.")]
 Name = Annotated[str, option("The data set's name in the store.")]
 Out = Annotated[Path | None, option("Write this .tsv file, and store nothing.", metavar="FILE")]
@@ -22,7 +28,7 @@ Mitochondria = Annotated[
 
 def mutability(
     genome: Genome,
-    genes: Genes,
+    genes: Genes = "",
     out: Out = None,
     skipped: Annotated[Path | None, option("List the skipped transcripts here. Default: beside --out.")] = None,
     assembly: Assembly = "",

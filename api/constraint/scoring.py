@@ -76,8 +76,9 @@ def constraint(
         VCFs, or tables of chrom, pos, ref, alt and a frequency, to count the rare SNVs in.
     genome : str or path
         With `variants`: a stored genome's name, or a FASTA file.
-    genes : str or path
-        With `variants`: stored gene models' name, or a GTF, GFF3, JGI's GFF2 or BED12 file.
+    genes : str or path, optional
+        With `variants`: stored gene models' name, or a GTF, GFF3, JGI's GFF2 or BED12 file. With a genome of
+        GRCh37 or GRCh38, the default is the bundled transcripts.
     assembly : str, optional
         By default the stored genome's, or as the genome's files are named. Without any, genes are taken as human.
     max_af : float
@@ -119,11 +120,8 @@ def constraint(
     variant_tables = [] if variants is None else as_tables(variants)
     if (counts is None) == (not variant_tables):
         raise InputError(f"Give either {setting('counts')} or {setting('variants')}.")
-    if variant_tables and (rates is not None or not (genome and genes)):
-        raise InputError(
-            f"{setting('variants')} needs {setting('genome')} and {setting('genes')}, "
-            "from which it computes its own rates."
-        )
+    if variant_tables and (rates is not None or not genome):
+        raise InputError(f"{setting('variants')} needs {setting('genome')}, from which it computes its own rates.")
     if counts is not None and any((genome, genes, trinucleotides is not None, depth, divergence, fit)):
         raise InputError(
             f"The sequence model's options go with {setting('variants')}. "

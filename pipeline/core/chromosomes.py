@@ -18,6 +18,7 @@ IN_FILE_NAME = re.compile(r"(?i)(?<![a-z])chr(?:\d+[LRab]?|[IVX]+|[WYZ]|MT?)(?![
 # As UCSC, and Ensembl for the worm, yeast and the fly, and FlyBase and TAIR write it.
 MITOCHONDRIAL = re.compile(r"M|MTDNA|MITO|MITOCHONDRI(A|ON)|(DMEL_)?MITOCHONDRION_GENOME")
 CHROMOSOME_KEY = re.compile(r"[0-9]+[A-Z]?|[IVX]+|[WXYZ][0-9]?|MT")
+NOT_AUTOSOMES = ("X", "Y", "Z", "W", "MT")
 HUMAN_CODES = {"23": "X", "24": "Y", "0": ""}  # as in PLINK, where 0 is a chromosome that is not known
 
 

@@ -24,7 +24,7 @@ class Model:
 
     genes: pd.DataFrame  # label, gene, chrom, bp, estimated, trios, in_totals
     expected: pd.DataFrame  # a column per class
-    x_factor: float | None  # None where chrX is not corrected
+    x_factor: float | None  # None if no gene was corrected for being on chrX
 
 
 def x_factor(males: int, females: int) -> float:
@@ -63,11 +63,12 @@ def build_model(
     copies = 2.0 * genes["trios"]
     factor = None
     if cohort.males is not None and cohort.females is not None and not as_published:
-        factor = x_factor(cohort.males, cohort.females)
         is_pseudoautosomal = genes["gene"].isin(index.genes.index[index.genes["pseudoautosomal"]])
         # The sexes of a follow-up's extra trios are not known.
         is_corrected = (genes["chrom"] == "X") & ~is_pseudoautosomal & ~is_followed_up
-        copies = copies.mask(is_corrected, copies * factor)
+        if is_corrected.any():
+            factor = x_factor(cohort.males, cohort.females)
+            copies = copies.mask(is_corrected, copies * factor)
     return Model(genes, gene_rates.mul(copies, axis=0), factor)
 
 

@@ -15,11 +15,11 @@ from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import GENOMES, is_human, on_assembly, stem
 from conatlas.pipeline.core.cells import blank_missing, numbers, per_distinct, whole_numbers
-from conatlas.pipeline.core.chromosomes import human_chromosome
+from conatlas.pipeline.core.chromosomes import human_chromosome, is_chromosome, sequence_key
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.default_rates import EXOME_RATES, GENOME_RATES
 from conatlas.pipeline.genome.effects import CLASS_OF_EFFECT
-from conatlas.pipeline.genome.genes.resolve import GeneIndex
+from conatlas.pipeline.genome.genes.resolve import GeneIndex, gene_index
 from conatlas.pipeline.genome.variants.terms import EFFECT_OF_TERM, term_key
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.table import Table, heading_key, read_table
@@ -70,7 +70,7 @@ def rates_for(store: Store, cohort: Cohort, *, as_published: bool) -> RateTable:
                 f"{assembly} is not a human assembly, and the store has {len(tables)} rate tables of it. "
                 f"Choose one{hint('rates')}, or make one with `conatlas mutability`."
             )
-        return _load(tables[0])
+        return stored_rates(store, tables[0].name)
     if as_published:
         return stored_rates(store, PAPER_RATES)
     return stored_rates(store, EXOME_RATES if cohort.sequencing == "exomes" else GENOME_RATES)
@@ -89,13 +89,25 @@ def stored_rates(store: Store, name: str) -> RateTable:
     """A rate table of the store, by name."""
     if name == RETIRED_RATES and not store.exists(name):
         raise InputError(f"The rate table {name} made false findings, and is gone. Use {EXOME_RATES}.")
-    return _load(store.get(name, "rates"))
+    return _load(store.get(name, "rates"), gene_index(store))
 
 
 @lru_cache(maxsize=8)
-def _load(dataset: Dataset) -> RateTable:
+def _load(dataset: Dataset, index: GeneIndex) -> RateTable:
     genes = queries.table(dataset, "rates")
+    # A stored table may spell chromosomes as its genome did, and the correction for sex must still find chrX.
+    chrom = genes["chrom"].fillna("")
+    if is_human(dataset.manifest.assembly or ""):
+        genes["chrom"] = _off_patches(per_distinct(chrom, human_chromosome), genes["gene"], index)
+    else:
+        genes["chrom"] = per_distinct(chrom, sequence_key)
     return RateTable(dataset.name, dataset.manifest.credit.citation, genes, facts=dataset.manifest.parameters)
+
+
+def _off_patches(chrom: pd.Series, genes: pd.Series, index: GeneIndex) -> pd.Series:
+    """Each human gene's chromosome: as given, or HGNC's if it is missing, or a patch or a scaffold."""
+    is_whole = per_distinct(chrom, is_chromosome, bool)
+    return chrom.where(is_whole, genes.map(index.genes["chrom"]))
 
 
 def read_rates(source: Source, index: GeneIndex) -> RateTable:
@@ -113,7 +125,7 @@ def read_rates(source: Source, index: GeneIndex) -> RateTable:
 
     chrom = per_distinct(_text(table, columns, "chrom"), human_chromosome)
     genes["gene"] = index.identify(genes["symbol"], genes["transcript"], chrom, merge=True)
-    genes["chrom"] = chrom.mask(chrom == "", genes["gene"].map(index.genes["chrom"]))
+    genes["chrom"] = _off_patches(chrom, genes["gene"], index)
     extras = _extra_classes(table, used_columns=set(columns.values()))
     genes = genes.assign(estimated=False, **extras).reset_index(drop=True)
     return RateTable(source.name, "the user's own table", genes, tuple(extras))

@@ -9,7 +9,7 @@ import numpy as np
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
-from conatlas.pipeline.core.assemblies import check_file_name
+from conatlas.pipeline.core.assemblies import check_accessions, check_file_name
 from conatlas.pipeline.core.chromosomes import check_leading_zeros, sequence_key
 from conatlas.pipeline.core.intervals import Intervals, merged
 from conatlas.pipeline.genome.sequence import sequence_sizes
@@ -28,7 +28,10 @@ def annotations_for(dataset: Dataset, files: Iterable[tuple[str, IO[bytes]]]) ->
     """Each annotation's intervals, by `sequence_key`. A name that comes again gets its file's name added."""
     annotations: dict[str, Intervals] = {}
     for file, stream in files:
-        in_file = {name: _by_sequence_key(intervals) for name, intervals in read_annotations(stream, file).items()}
+        as_written = read_annotations(stream, file)
+        sequences = [chrom for intervals in as_written.values() for chrom in intervals]
+        check_accessions(sequences, dataset.manifest.assembly or "", file, beside=sequence_sizes(dataset))
+        in_file = {name: _by_sequence_key(intervals) for name, intervals in as_written.items()}
         _check_assembly(file, in_file, dataset)
         for name, intervals in in_file.items():
             if name in annotations and name != file:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
+from conatlas.pipeline.core.assemblies import check_accessions
 from conatlas.pipeline.core.cells import numbers
 from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
 from conatlas.pipeline.io.bed import NAME, BedRows, IntervalFile, in_large_frames
@@ -29,6 +30,7 @@ class Track(ABC):
 
     name: str
     ends: dict[str, int]  # of what each sequence holds
+    sequences: Collection[str] = ()  # as a file spells them
 
     @abstractmethod
     def between(self, key: str, start: int, end: int) -> np.ndarray:
@@ -56,6 +58,7 @@ class BigWig(Track):
         with self._reading():
             self._file = pybigtools.open(path.open("rb"))
         sizes = self._file.chroms()
+        self.sequences = list(sizes)
         self.names = names_by_key(sizes, self.name)
         self.ends = {key: sizes[name] for key, name in self.names.items()}
 
@@ -121,9 +124,12 @@ class BedGraph(Track):
     def __init__(self, path: Path) -> None:
         self.name = path.name
         parts = defaultdict(list)
+        sequences = set()
         for block in self._blocks(path):
             for chrom, rows in block.astype({"value": np.float32}).groupby("chrom", sort=False):
+                sequences.add(chrom)
                 parts[sequence_key(chrom)].append([rows[column].to_numpy() for column in ("start", "end", "value")])
+        self.sequences = sorted(sequences)
         self._runs: dict[str, Runs] = {}
         for key in list(parts):
             # Popped, so that only one sequence is ever held twice.
@@ -145,7 +151,7 @@ class BedGraph(Track):
 
     def between(self, key: str, start: int, end: int) -> np.ndarray:
         """As `Track.between`, with the values in single precision."""
-        if key not in self._runs:
+        if key not in self.ends:
             return np.full(end - start, np.nan)
         return spread_runs(self._runs[key], start, end)
 
@@ -173,20 +179,28 @@ def is_bigwig(path: Path) -> bool:
         return file.read(len(BIGWIG_SIGNATURE)) == BIGWIG_SIGNATURE
 
 
-def check_track(track: Track, sizes: dict[str, int]) -> Track:
-    """The track, if it fits a genome whose sequences have these `sizes`. A bigWig must declare the very same."""
+def check_track(track: Track, sizes: dict[str, int], assembly: str = "") -> Track:
+    """The track, if it fits a genome whose sequences have these `sizes`. A bigWig must declare the very same.
+
+    If only the mitochondrial genome differs, as between hg19 and GRCh37, the track is taken to lack that sequence.
+    """
+    check_accessions(track.sequences, assembly, track.name, beside=sizes)
     shared = {name: size for name, size in sizes.items() if sequence_key(name) in track.ends}
     if not shared:
         raise InputError("has none of the genome's sequences. Use a track of the same assembly.", track.name)
     names_by_key(shared)  # or one of the track's sequences would serve two of the genome's
     for name, size in shared.items():
-        end = track.ends[sequence_key(name)]
-        if end > size or (end < size and isinstance(track, BigWig)):
+        key = sequence_key(name)
+        end = track.ends[key]
+        if end == size or (end < size and not isinstance(track, BigWig)):
+            continue
+        if key != "MT" or len(shared) == 1:
             raise InputError(f"does not fit {name} ({size:,} bases), so it is of another assembly.", track.name)
+        del track.ends[key]
     return track
 
 
-def open_track(path: Path, sizes: dict[str, int]) -> Track:
-    """A bigWig or a bedGraph, checked against the `sizes` of the genome's sequences."""
+def open_track(path: Path, sizes: dict[str, int], assembly: str = "") -> Track:
+    """A bigWig or a bedGraph, checked against the genome's assembly and the `sizes` of its sequences."""
     track = BigWig(path) if is_bigwig(path) else BedGraph(path)
-    return check_track(track, sizes)
+    return check_track(track, sizes, assembly)

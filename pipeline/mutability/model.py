@@ -11,16 +11,17 @@ import pandas as pd
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.manifest import Credit, Manifest
-from conatlas.data.messages import hint
+from conatlas.data.messages import hint, setting
 from conatlas.data.sources import SAMOCHA_2014
 from conatlas.data.store import Store
+from conatlas.pipeline.core.accessions import accessions_assembly
 from conatlas.pipeline.core.assemblies import check_file_name, is_human
 from conatlas.pipeline.core.cells import per_distinct
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.genome.genes.resolve import gene_index
-from conatlas.pipeline.genome.sequence import open_reference
-from conatlas.pipeline.genome.transcripts import Catalogue
+from conatlas.pipeline.genome.sequence import open_reference, sequence_sizes
+from conatlas.pipeline.genome.transcripts import Catalogue, bundled_transcripts
 from conatlas.pipeline.genome.trinucleotides import bundled_rates, read_trinucleotides
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import checksum
@@ -34,7 +35,7 @@ class Inputs:
     """What the sequence model is computed from."""
 
     genome: str  # a name in the store, or a file
-    genes: str  # the same
+    genes: str = ""  # the same; without it, the bundled transcripts of a human build
     assembly: str = ""
     trinucleotides: Source | None = None
     depth: Path | None = None
@@ -56,7 +57,7 @@ class SequenceModel:
     inputs: Inputs
     catalogue: Catalogue  # it can be read only while the model is open
     sums: Sums
-    assembly: str  # as given, stored or named
+    assembly: str  # as given, stored or named, or as accessions tell it
     checksums: dict[str, str]
 
     def rates(self, synonymous: pd.Series | None = None) -> Rates:
@@ -71,11 +72,17 @@ class SequenceModel:
         return Rates(self.sums.table(factors), parameters)
 
     def notes(self, parameters: dict[str, Any]) -> list[str]:
-        """For the user: how many transcripts were skipped for each reason, and the factors among the `parameters`."""
+        """For the user: which transcripts were used, how many were skipped and why, and the tracks' factors."""
+        notes = []
+        if not self.inputs.genes:
+            notes.append(f"Transcripts: {self.catalogue.models.name} ({self.catalogue.models.title}).")
+        has_mitochondria = "MT" in map(sequence_key, self.catalogue.sequences)
+        if self.inputs.mitochondria != "vertebrate" and not has_mitochondria:
+            notes.append(f"No gene is on a sequence named chrM or MT, so {setting('mitochondria')} changed nothing.")
         reasons = self.sums.skipped["reason"].value_counts()
         skipped = [f"{count:>9,} transcripts skipped: {reason}" for reason, count in reasons.items()]
         factors = [f"Factor for {name}, {parameters[name]}" for name in ("depth", "divergence") if name in parameters]
-        return skipped + factors
+        return notes + skipped + factors
 
 
 @contextmanager
@@ -86,8 +93,13 @@ def open_model(store: Store, inputs: Inputs, progress: Progress) -> Iterator[Seq
         store, inputs.genome, genes=inputs.genes, assembly=inputs.assembly, progress=progress
     ) as reference:
         genome, models, assembly = reference
+        assembly = assembly or accessions_assembly(sequence_sizes(genome))
+        models = models or bundled_transcripts(store, assembly)
         if models is None:
-            raise InputError(f"Give the gene models{hint('genes')}.")
+            raise InputError(
+                f"Give the gene models{hint('genes')}. Transcripts are bundled only for GRCh37 and GRCh38, "
+                + (f"not for {assembly}." if assembly else f"and the genome's assembly is not known{hint('assembly')}.")
+            )
         catalogue = Catalogue(genome, models, inputs.mitochondria)
         depth = _track(inputs.depth, catalogue, assembly)
         divergence = _track(inputs.divergence, catalogue, assembly)
@@ -100,7 +112,7 @@ def _track(path: Path | None, catalogue: Catalogue, assembly: str) -> Track | No
     if path is None:
         return None
     check_file_name(path.name, assembly)
-    return open_track(path, catalogue.genome.sizes)
+    return open_track(path, catalogue.genome.sizes, assembly)
 
 
 def _optional_checksums(inputs: Inputs) -> dict[str, str]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.data.errors import InputError
-from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.core.chromosomes import NOT_AUTOSOMES, sequence_key
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.genome.coding import Transcript
 from conatlas.pipeline.genome.effects import rate_class_numbers
@@ -30,7 +30,6 @@ FRAMESHIFT_PER_BASE = 6.334135e-10
 LEAST_GENES_FOR_FRAMESHIFTS = 1000
 
 TRIPLETS = 5**3  # of ACGTN, whether codons or trinucleotide contexts
-NOT_AUTOSOMES = ("X", "Y", "Z", "W", "MT")
 FILE_COLUMNS = ["gene", "transcript", "bp", "syn", "mis", "non", "splice", "frameshift", "lof"]
 FILE_COLUMNS += ["stop_lost", "chrom", "gene_id"]
 

@@ -11,7 +11,7 @@ from conatlas.data.errors import InputError, some
 from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.positional import sorted_frames
 from conatlas.data.store import Store
-from conatlas.pipeline.core.assemblies import assembly_key, check_file_name, on_assembly
+from conatlas.pipeline.core.assemblies import assembly_key, check_accessions, check_file_name, on_assembly
 from conatlas.pipeline.core.cells import per_distinct
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.genome.sequence import sequence_sizes
@@ -27,6 +27,7 @@ def import_scores(
     store.check_free(name, "scores", replace=replace)
     genomes = on_assembly(store.datasets("genome"), assembly)
     sizes = {sequence_key(sequence): size for genome in genomes for sequence, size in sequence_sizes(genome).items()}
+    sizes.pop("MT", None)  # hg19 and GRCh37 have different ones, so it does not tell the assembly
     reader = _CheckedReader(assembly, sizes)
 
     credit = Credit(f"Imported from {some((path.name for path in paths), 2)}", licence)
@@ -55,6 +56,7 @@ class _CheckedReader:
                 if rows.empty:
                     continue
                 self._check_layout(rows)
+                check_accessions(rows["chrom"].unique(), self.assembly, path.name)
                 rows["chrom"] = per_distinct(rows["chrom"], self._first_spelling)
                 self._check_ends(rows, path.name)
                 self.rows_without_score += int(rows["score"].isna().sum())

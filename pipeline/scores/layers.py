@@ -239,9 +239,9 @@ def _read_layer(store: Store, kind: str, given: str, genome: Dataset, sizes: dic
     path = Path(given)
     check_file_name(path.name, assembly)
     if kind == "signals":
-        return open_track(path, sizes)
+        return open_track(path, sizes, assembly)
     if kind == "labels":
-        return check_track(Labels(path), sizes)
+        return check_track(Labels(path), sizes, assembly)
     with path.open("rb") as file:
         regions = regions_for(genome, path.name, file)
     if not regions.keys() & set(map(sequence_key, sizes)):

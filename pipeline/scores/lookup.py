@@ -54,7 +54,7 @@ class StoredTrack(Track):
 
     def between(self, key: str, start: int, end: int) -> np.ndarray:
         """A score or NaN for each base."""
-        if key not in self._names:
+        if key not in self.ends:
             return np.full(end - start, np.nan)
         return spread_runs(_runs_around(self.dataset, self._names[key], start, end), start, end)
 

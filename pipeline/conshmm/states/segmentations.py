@@ -13,6 +13,7 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.segments import Segments, in_order, write_segments
 from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import check_accessions
 from conatlas.pipeline.io.segments import read_segments
 from conatlas.pipeline.io.state_model import MAX_STATES
 
@@ -32,6 +33,7 @@ def save_segmentation(
     segments = np.zeros(states + 1, dtype=np.int64)
 
     def counted(block: Segments) -> Segments:
+        check_accessions([block.chrom], manifest.assembly or "", first_input)
         bases[:] += np.bincount(block.state, block.end - block.start, states + 1).astype(np.int64)
         segments[:] += np.bincount(block.state, minlength=states + 1)
         return block

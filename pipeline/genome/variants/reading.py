@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conatlas.data.errors import InputError, some
+from conatlas.pipeline.core.accessions import accessions_assembly
 from conatlas.pipeline.core.assemblies import header_assembly
 from conatlas.pipeline.core.cells import blank_missing
 from conatlas.pipeline.genome.variants.headings import ALL_HEADINGS, SITE_ROLES, site_columns
@@ -66,8 +67,8 @@ class VariantFile:
         return chain([self.first], self.rest)
 
     def assembly(self) -> str:
-        """As a VCF's header names it, if it names only one."""
-        return header_assembly(self.meta)
+        """As a VCF's header names it, if it names only one; else as the versions of its accessions tell it."""
+        return header_assembly(self.meta) or accessions_assembly(self.first.sites["chrom"].dropna().unique())
 
 
 def open_variants(file: IO[bytes], name: str, wanted: Wanted | None = None) -> VariantFile:

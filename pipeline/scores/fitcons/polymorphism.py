@@ -14,7 +14,7 @@ from conatlas.data.errors import InputError
 from conatlas.data.genome import GenomeReader
 from conatlas.data.messages import hint
 from conatlas.pipeline.conshmm.alignment.spool import Chunk
-from conatlas.pipeline.core.chromosomes import matching_sequences
+from conatlas.pipeline.core.chromosomes import NOT_AUTOSOMES, matching_sequences, sequence_key
 from conatlas.pipeline.genome.variants.frequencies import allele_numbers, frequencies, passed
 from conatlas.pipeline.genome.variants.reading import VariantFile
 from conatlas.pipeline.genome.variants.sites import check_reference_bases, substitutions
@@ -23,6 +23,8 @@ from conatlas.pipeline.stats.insight import HIGH, LOW, MONOMORPHIC
 
 LEAST_CALLED = 0.9  # of the sample's chromosomes
 LEAST_CHROMOSOMES = 4
+# Of AN along a sex chromosome. Its highest AN is in the pseudoautosomal regions, where both sexes have two copies.
+FULLY_CALLED_QUANTILE = 0.9
 ROUNDING = 1e-9  # so that a frequency equal to the cutoff is common, however it was computed
 
 
@@ -106,7 +108,8 @@ class VcfSample:
         sites = {}
         for chrom, table in tables.items():
             seen = table[table["frequency"] != 0]
-            is_masked = seen["start"].duplicated(keep=False) | (seen["called"] < LEAST_CALLED * chromosomes)
+            least_called = LEAST_CALLED * _copies_in_sample(chrom, table["called"], chromosomes)
+            is_masked = seen["start"].duplicated(keep=False) | (seen["called"] < least_called)
             seen = seen.assign(frequency=seen["frequency"].mask(is_masked))
             used = int(seen["frequency"].count())
             fates.update({"used": used, "masking their base": len(seen) - used, "not seen": len(table) - len(seen)})
@@ -131,6 +134,15 @@ class VcfSample:
         minor_frequency[offsets] = np.nan_to_num(np.minimum(frequency, 1 - frequency))
         major[offsets[np.isnan(frequency) | (ref == UNKNOWN_BASE)]] = UNKNOWN_BASE
         return Alleles(major, np.where(minor_frequency > 0, minor, UNKNOWN_BASE), _kinds(minor_frequency, cutoff))
+
+
+def _copies_in_sample(chrom: str, called: pd.Series, chromosomes: int) -> float:
+    """The AN of a fully called site. Off the autosomes it depends on the sexes, so the sequence's own AN tells it."""
+    key = sequence_key(chrom)
+    if key not in NOT_AUTOSOMES or called.isna().all():
+        return chromosomes
+    fewest = chromosomes / 2 if key in ("X", "Z") else 0  # everyone has at least one
+    return float(np.clip(called.quantile(FULLY_CALLED_QUANTILE), fewest, chromosomes))
 
 
 def _alternate_alleles(files: Iterable[VariantFile], genome: Dataset, fates: Counter[str]) -> dict[str, pd.DataFrame]:
