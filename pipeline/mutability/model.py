@@ -11,7 +11,7 @@ import pandas as pd
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.manifest import Credit, Manifest
-from conatlas.data.messages import hint, setting
+from conatlas.data.messages import fetch_hint, hint, setting
 from conatlas.data.sources import SAMOCHA_2014
 from conatlas.data.store import Store
 from conatlas.pipeline.core.accessions import accessions_assembly
@@ -19,6 +19,7 @@ from conatlas.pipeline.core.assemblies import check_file_name, is_human
 from conatlas.pipeline.core.cells import per_distinct
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.genome.exome import BUILDS
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.genome.sequence import open_reference, sequence_sizes
 from conatlas.pipeline.genome.transcripts import Catalogue, bundled_transcripts
@@ -89,6 +90,7 @@ class SequenceModel:
 def open_model(store: Store, inputs: Inputs, progress: Progress) -> Iterator[SequenceModel]:
     """Choose each gene's transcript and sum its rates. A genome from a file is kept until the block ends."""
     rates = read_trinucleotides(inputs.trinucleotides) if inputs.trinucleotides else bundled_rates()
+    _check_fetched(store, inputs.genome)
     with open_reference(
         store, inputs.genome, genes=inputs.genes, assembly=inputs.assembly, progress=progress
     ) as reference:
@@ -96,16 +98,26 @@ def open_model(store: Store, inputs: Inputs, progress: Progress) -> Iterator[Seq
         assembly = assembly or accessions_assembly(sequence_sizes(genome))
         models = models or bundled_transcripts(store, assembly)
         if models is None:
-            raise InputError(
-                f"Give the gene models{hint('genes')}. Transcripts are bundled only for GRCh37 and GRCh38, "
-                + (f"not for {assembly}." if assembly else f"and the genome's assembly is not known{hint('assembly')}.")
-            )
+            raise _no_models_error(assembly)
         catalogue = Catalogue(genome, models, inputs.mitochondria)
         depth = _track(inputs.depth, catalogue, assembly)
         divergence = _track(inputs.divergence, catalogue, assembly)
         checksums = genome.manifest.inputs | models.manifest.inputs | _optional_checksums(inputs)
         sums = gene_sums(catalogue, rates, depth=depth, divergence=divergence, progress=progress)
         yield SequenceModel(inputs=inputs, catalogue=catalogue, sums=sums, assembly=assembly, checksums=checksums)
+
+
+def _check_fetched(store: Store, genome: str) -> None:
+    for build in BUILDS:
+        if genome == f"{build}-genome" and not store.exists(genome):
+            raise InputError(f"Download the genome of {build} first{fetch_hint(build)}.", fetch=build)
+
+
+def _no_models_error(assembly: str) -> InputError:
+    cause = f"not for {assembly}" if assembly else f"and the genome's assembly is not known{hint('assembly')}"
+    return InputError(
+        f"Give the gene models{hint('genes')}. Transcripts are bundled only for GRCh37 and GRCh38, {cause}."
+    )
 
 
 def _track(path: Path | None, catalogue: Catalogue, assembly: str) -> Track | None:

@@ -9,6 +9,7 @@ import pytest
 import conatlas
 from conatlas.data import queries
 from conatlas.data.errors import InputError
+from conatlas.data.genome import GenomeReader, write_genome
 from conatlas.pipeline.genome.transcripts import how_to_add, stored_catalogue
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -18,25 +19,32 @@ def names(catalogue):
     return catalogue and (catalogue.genome.dataset.name, catalogue.models.name)
 
 
-def copy_of(store, original, name, origin):
-    dataset = store.get(f"hg38-8way-{original}", original.replace("-", "_"))
-    tables = {path.stem: queries.table(dataset, path.stem) for path in dataset.path.glob("*.parquet")}
-    store.put(name, dataclasses.replace(dataset.manifest, origin=origin), tables)
+def add_genome(store, name, origin):
+    """The bundled excerpt's bases, under another name."""
+    excerpt = GenomeReader(store.get("hg38-8way-genome", "genome"))
+    with store.draft(name, dataclasses.replace(excerpt.dataset.manifest, origin=origin)) as draft:
+        write_genome(draft, [("chr16", excerpt.between("chr16", 0, 500_000))], compressed=False)
+
+
+def add_my_genes(store):
+    excerpt = store.get("hg38-8way-gene-models", "gene_models")
+    tables = {"transcripts": queries.table(excerpt, "transcripts")}
+    store.put("my-genes", dataclasses.replace(excerpt.manifest, origin="user"), tables)
 
 
 def test_the_excerpt_comes_only_when_allowed_and_with_its_own_gene_models(own_store):
-    copy_of(own_store, "gene-models", "my-genes", "user")
+    add_my_genes(own_store)
     assert names(stored_catalogue(own_store, "GRCh38")) == ("hg38-8way-genome", "hg38-8way-gene-models")
     assert stored_catalogue(own_store, "GRCh38", excerpts=False) is None
     assert stored_catalogue(own_store, "GRCh37") is None
 
 
 def test_what_the_user_imported_comes_before_what_was_fetched_or_bundled(own_store):
-    copy_of(own_store, "genome", "fetched", "published")
+    add_genome(own_store, "fetched", "published")
     assert names(stored_catalogue(own_store, "hg38", excerpts=False)) == ("fetched", "GRCh38-transcripts")
-    copy_of(own_store, "genome", "mine", "user")
-    copy_of(own_store, "genome", "fetched-later", "published")
-    copy_of(own_store, "gene-models", "my-genes", "user")
+    add_genome(own_store, "mine", "user")
+    add_genome(own_store, "fetched-later", "published")
+    add_my_genes(own_store)
     assert names(stored_catalogue(own_store, "hg38")) == ("mine", "my-genes")
 
 

@@ -128,8 +128,10 @@ def test_no_correction_is_claimed_where_no_gene_had_one(lab, x_rates, tmp_path):
 def test_an_annotation_on_an_accession_is_laid_over_its_chromosome(lab, tmp_path):
     file = "refseq_accession_names.gtf"
     as_chr16 = renamed(file, tmp_path, "NC_000016.10", "chr16")
-    first, second = (conatlas.enrich_states("hg38-8way-segments", [path], store=lab) for path in (CASES / file, as_chr16))
-    pd.testing.assert_frame_equal(first.enrichments, second.enrichments)
+    first, second = (
+        conatlas.enrich_states("hg38-8way-segments", [path], store=lab) for path in (CASES / file, as_chr16)
+    )
+    pd.testing.assert_frame_equal(first.folds, second.folds)
     with pytest.raises(InputError, match="is of hg19, not of hg38"):
         conatlas.enrich_states("hg38-8way-segments", [renamed(file, tmp_path, "16.10", "16.9")], store=lab)
 
