@@ -13,7 +13,7 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.store import name_from
 from conatlas.pipeline.genome.genes.models import import_gene_models
 from conatlas.pipeline.genome.sequence import save_genome
-from conatlas.pipeline.io.fasta import read_fasta
+from conatlas.pipeline.io.genome import read_genome
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,7 +62,7 @@ def import_genome(
     Parameters
     ----------
     file : path
-        FASTA, plain or gzip; or MAF, with `reference`.
+        FASTA, plain or gzip; 2bit; or MAF, with `reference`.
     assembly : str
         Such as "hg38". A file that is named for another assembly is refused.
     reference : str, optional
@@ -88,7 +88,7 @@ def import_genome(
 
             sequences = reference_sequences(path, reference, scratch)
         else:
-            sequences = read_fasta(path)
+            sequences = read_genome(path)
         dataset = save_genome(opened, name, sequences, path=path, assembly=assembly, progress=progress, replace=replace)
     return Genome(name, dataset)
 

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import Progress as Bar
+from rich.progress import TaskID
 
 from conatlas.data.messages import as_keywords, worded
 from conatlas.pipeline.core.progress import Progress
 
+LOGGED_STEPS = 20
 _logger = logging.getLogger("conatlas.notes")
 
 
@@ -32,15 +34,38 @@ def tally(counts: Counter[str]) -> str:
 @contextmanager
 def progress_bar(verb: str) -> Iterator[Progress]:
     """A bar on a terminal. Elsewhere, the steps are logged at the level INFO."""
-    console = Console(stderr=True, force_jupyter=False)
-    is_watched = console.is_terminal or _logger.isEnabledFor(logging.INFO)
-    with Bar(console=console, transient=True, disable=not is_watched) as bar:
-        task = bar.add_task(verb)
+    with _bar(verb) as (bar, task):
 
         def show(done: int, total: int, name: str) -> None:
             bar.update(task, completed=done, total=total, description=f"{verb} {name}")
             # A log gets every step of a short job, and about twenty of a long one.
-            if not console.is_terminal and done % max(1, total // 20) == 0:
+            if not bar.console.is_terminal and done % max(1, total // LOGGED_STEPS) == 0:
                 _log(logging.INFO, f"{verb} {name} ({done + 1} of {total})")
 
         yield show
+
+
+@contextmanager
+def stages_bar() -> Iterator[Progress]:
+    """As `progress_bar`, for work in stages that word their own progress and count in their own units, as bytes."""
+    with _bar("") as (bar, task):
+        last_logged = None
+
+        def show(done: int, total: int, text: str) -> None:
+            nonlocal last_logged
+            bar.update(task, completed=done, total=total, description=text)
+            stage, _, _ = text.partition(":")  # the amounts follow the colon
+            step = (stage, LOGGED_STEPS * done // total)
+            if not bar.console.is_terminal and step != last_logged:
+                _log(logging.INFO, text)
+            last_logged = step
+
+        yield show
+
+
+@contextmanager
+def _bar(description: str) -> Iterator[tuple[Bar, TaskID]]:
+    console = Console(stderr=True, force_jupyter=False)
+    is_watched = console.is_terminal or _logger.isEnabledFor(logging.INFO)
+    with Bar(console=console, transient=True, disable=not is_watched) as bar:
+        yield bar, bar.add_task(description)

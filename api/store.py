@@ -1,12 +1,13 @@
 """Opening the store, and filling it with the bundled and the published data."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
 from conatlas.api.inputs import PathLike, optional_path
-from conatlas.api.notes import progress_bar, say
+from conatlas.api.notes import progress_bar, say, stages_bar
 from conatlas.data import queries
 from conatlas.data.errors import InputError, some
 from conatlas.data.schemas import SCHEMAS
@@ -57,11 +58,14 @@ def open_store(folder: PathLike | None = None) -> OpenedStore:
     return store
 
 
-def fetch(*, mirror: PathLike | None = None, replace: bool = False, store: StoreLike = None) -> list[str]:
-    """Download the published rate table, cohorts, gene sets, ConsHMM models and scored variants into the store.
+def fetch(*names: str, mirror: PathLike | None = None, replace: bool = False, store: StoreLike = None) -> list[str]:
+    """Download published data or a human genome into the store. A download that was broken off goes on.
 
     Parameters
     ----------
+    *names
+        "GRCh38" or "GRCh37" (or "hg38", "hg19") for that genome, "gnomad-4.1" for that constraint release. The default
+        is "published": the rate table, cohorts, gene sets, disease genes, ConsHMM models and scored variants.
     mirror
         Copy from this folder instead. By default CONATLAS_MIRROR, if it is set.
     replace
@@ -73,18 +77,26 @@ def fetch(*, mirror: PathLike | None = None, replace: bool = False, store: Store
     -------
     The names of the data sets that were added. If some could not be, the rest are, and `InputError` says why.
     """
-    report = try_fetch(ready_store(store), optional_path(mirror), replace=replace)
+    report = try_fetch(store, optional_path(mirror), names=names, replace=replace)
     if report.failed:
         raise InputError("\n".join(report.problems()))
     return report.added
 
 
-def try_fetch(store: Store, mirror: Path | None, *, replace: bool = False) -> "FetchReport":
+def try_fetch(
+    store: StoreLike, mirror: Path | None, *, names: Sequence[str] = (), replace: bool = False
+) -> "FetchReport":
     """`fetch`, with its failures in the report."""
-    from conatlas.pipeline.datasets import fetch as published
+    from conatlas.pipeline.datasets import fetch as fetching
 
-    with progress_bar("Adding") as progress:
-        return published.fetch(store, mirror or published.configured_mirror(), progress, everything=replace)
+    names = fetching.offer_names(names)  # before the first build, so that a slip is told at once
+    opened = ready_store(store)
+    mirror = mirror or fetching.configured_mirror()
+    for offer in (fetching.OFFERS[name] for name in names):
+        if not mirror and (replace or not offer.is_in(opened)):
+            say(f"{offer.title}: about {offer.megabytes:,} MB to download from {offer.maker}.")
+    with stages_bar() as progress:
+        return fetching.fetch(opened, mirror, progress, names=names, everything=replace)
 
 
 def dataset_table(store: Store) -> pd.DataFrame:
@@ -115,10 +127,13 @@ def build(store: Store, *, replace: bool = False) -> None:
     """Build the bundled data sets that are missing. A new store also takes what a configured mirror has."""
     from conatlas.pipeline.datasets import bundled
     from conatlas.pipeline.datasets.fetch import configured_mirror
+    from conatlas.pipeline.datasets.fetch import fetch as fetch_published
 
     if not replace and not outdated(store, bundled.RECIPES):
         return
     with progress_bar("Building") as progress:
         bundled.build(store, progress, everything=replace)
-    if configured_mirror():
-        say(*try_fetch(store, None).problems())
+    if mirror := configured_mirror():
+        with stages_bar() as progress:
+            report = fetch_published(store, mirror, progress)
+        say(*report.problems())

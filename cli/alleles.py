@@ -60,7 +60,7 @@ def import_alleles(
     files: Annotated[list[Path], typer.Argument(help="ConsHMM's `pos A C T G` files, or our .tsv; plain or gzip.")],
     model: shared.Model,
     chrom: Annotated[str, option("The chromosome of ConsHMM's files. Default: from each file's name.")] = "",
-    genome: Annotated[Path | None, option("A FASTA file, for the reference letters.")] = None,
+    genome: Annotated[Path | None, option("A FASTA or 2bit file, for the reference letters.")] = None,
     assembly: Annotated[str, option("Needed with a model file.")] = "",
     name: shared.Name = "",
     replace: ReplaceOption = False,

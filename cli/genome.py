@@ -13,7 +13,7 @@ genome = typer.Typer(no_args_is_help=True, help="Genome sequences.", rich_markup
 
 @genome.command("import")
 def import_genome(
-    file: Annotated[Path, typer.Argument(help="FASTA, plain or gzip; or MAF, with --reference.")],
+    file: Annotated[Path, typer.Argument(help="FASTA, plain or gzip; 2bit; or MAF, with --reference.")],
     assembly: Annotated[str, option("Such as hg38.")],
     reference: Annotated[str, option("Take the letters of this species from a MAF file.")] = "",
     name: Annotated[str, option("Default: the assembly, and -genome.")] = "",

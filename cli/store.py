@@ -63,18 +63,26 @@ def build(
 
 
 def fetch(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME]...", help="GRCh38, GRCh37, gnomad-4.1 or published (the default)."),
+    ] = None,
     mirror: Annotated[Path | None, typer.Option(help="Copy from this folder. Default: CONATLAS_MIRROR.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Fetch those that are there too.")] = False,
     store: StoreOption = None,
 ) -> None:
-    """Add the published rate table, cohorts, gene sets, ConsHMM models and scored variants."""
-    from conatlas.api.store import ready_store, try_fetch
+    """Download a human genome, gnomAD 4.1's constraint, or the published data.
 
-    report = try_fetch(ready_store(store), mirror, replace=replace)
+    The published data are the rate table, cohorts, gene sets, disease genes, ConsHMM models and scored variants.
+    After a break, the same command goes on where the download stopped.
+    """
+    from conatlas.api.store import try_fetch
+
+    report = try_fetch(store, mirror, names=names or (), replace=replace)
     if report.added:
         print(f"Added {', '.join(report.added)}.")
     elif not report.failed:
-        print("The store has all the published data.")
+        print(f"The store already has {', '.join(names)}." if names else "The store has all the published data.")
     if report.failed:
         raise InputError("\n".join(report.problems()))
 

@@ -235,7 +235,7 @@ def import_alleles(
     chrom : str, optional
         The chromosome of ConsHMM's tables. Default: from each file's name.
     genome : path, optional
-        A FASTA file, for the reference bases that ConsHMM's tables lack.
+        A FASTA or 2bit file, for the reference bases that ConsHMM's tables lack.
     assembly : str, optional
         Needed with a model file.
     name : str, optional

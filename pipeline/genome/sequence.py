@@ -17,10 +17,10 @@ from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assemblies_named, assembly_key, check_file_name
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.genome.genes.models import import_gene_models
-from conatlas.pipeline.io.fasta import read_fasta
+from conatlas.pipeline.io.genome import read_genome
 from conatlas.pipeline.io.stream import checksum
 
-TEMPORARY_GENOME = "the-FASTA-file"  # it lasts for one run, and is not worth compressing
+TEMPORARY_GENOME = "the-genome-file"  # it lasts for one run, and is not worth compressing
 SHORTEST_REPORTED = 10**7  # bases; scaffolds are too many to show as progress
 
 Sequences = Iterable[tuple[str, np.ndarray]]  # each a name and its bases
@@ -99,7 +99,7 @@ def _find_genome(store: Store, scratch: Store, genome: str, assembly: str, progr
     if not store.means_file(genome):
         return store.get(genome, "genome")
     path = Path(genome)
-    return save_genome(scratch, TEMPORARY_GENOME, read_fasta(path), path=path, assembly=assembly, progress=progress)
+    return save_genome(scratch, TEMPORARY_GENOME, read_genome(path), path=path, assembly=assembly, progress=progress)
 
 
 @contextmanager

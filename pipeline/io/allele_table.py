@@ -16,7 +16,7 @@ from conatlas.data.alleles import BASES, UNKNOWN_BASE, Bases, joined
 from conatlas.data.errors import InputError, some
 from conatlas.data.tsv import tabbed_rows
 from conatlas.pipeline.core.chromosomes import chromosome_named, sequence_key
-from conatlas.pipeline.io.fasta import read_fasta
+from conatlas.pipeline.io.genome import read_genome
 from conatlas.pipeline.io.maf_blocks import CHUNK
 from conatlas.pipeline.io.stream import numbered_lines
 
@@ -60,7 +60,7 @@ def read_allele_tables(
     files_by_sequence = defaultdict(list)
     for (key, _), path in sorted((_first_site(path, chrom, states), path) for path in paths):
         files_by_sequence[key].append(path)
-    sequences = read_fasta(genome) if genome else ((key, None) for key in list(files_by_sequence))
+    sequences = read_genome(genome) if genome else ((key, None) for key in list(files_by_sequence))
     done: set[str] = set()
     for name, sequence in sequences:
         files = files_by_sequence.pop(sequence_key(name), [])
@@ -72,7 +72,7 @@ def read_allele_tables(
             for bases in _by_chunk(sequence_blocks):
                 yield _with_reference(bases, sequence)
     if files_by_sequence:
-        raise InputError(f"The FASTA file has no sequence {some(files_by_sequence)}. Use the table's own assembly.")
+        raise InputError(f"The genome has no sequence {some(files_by_sequence)}. Use the table's own assembly.")
 
 
 def _first_site(path: Path, chrom: str, states: int) -> tuple[str, int]:

@@ -66,7 +66,7 @@ def read_fasta(path: Path) -> Iterator[tuple[str, np.ndarray]]:
 def _base_numbers(text: bytes, sequence: str | None, file: str) -> bytes:
     numbers = text.translate(TRANSLATION, delete=b" \t\r\n")
     if numbers and sequence is None:
-        raise InputError("is not FASTA: its first line must begin with >.", file)
+        raise InputError("is not FASTA, whose first line begins with >, nor 2bit.", file)
     if NOT_A_BASE in numbers:
         raise InputError(f"holds a character in {sequence} that is no DNA letter. Give the genome.", file)
     return numbers
