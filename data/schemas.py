@@ -210,6 +210,67 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             optional=True,
         ),
     },
+    "regional_constraint": {
+        "regions": Table(
+            (
+                GENE,
+                SYMBOL,
+                TRANSCRIPT,
+                CHROM,
+                *SPAN,
+                Column("published_first", INT, "First residue on that transcript, from 1"),
+                Column("published_last", INT, "Last residue on it; the stop codon counts"),
+                Column("first", INT, "First residue on the bundled protein", nullable=True),
+                Column("last", INT, "Last residue on it", nullable=True),
+                Column("unplaced", TEXT, "Why it has no place on the bundled protein; usually empty"),
+                Column("observed", INT, "Rare missense variants observed"),
+                Column("expected", REAL, "Rare missense variants expected"),
+                Column("oe", REAL, "Observed over expected"),
+            )
+        ),
+    },
+    "domains": {
+        "domains": Table(
+            (
+                GENE,
+                Column("residues", INT, "Length of the isoform that the domain is on"),
+                Column("first", INT, "First residue, from 1"),
+                Column("last", INT, "Last residue"),
+                Column("name", TEXT, "Name of the domain"),
+                Column("source", TEXT, "`InterPro`, or `CDD` for NCBI's Conserved Domain Database"),
+            )
+        ),
+    },
+    "clinvar": {
+        "variants": Table(
+            (
+                Column("gene", TEXT, "Current HGNC symbol; empty outside the bundled transcripts"),
+                Column("residue", INT, "Residue of the bundled protein, from 1", nullable=True),
+                Column("effect", TEXT, "Effect on the bundled transcript, such as `nonsense`"),
+                CHROM,
+                Column("start", INT, "Position, 0-based"),
+                Column("ref", TEXT, "Reference allele, as in VCF"),
+                Column("alt", TEXT, "Alternate allele"),
+                Column("significance", TEXT, "`Pathogenic`, `Likely pathogenic` or `Pathogenic/Likely pathogenic`"),
+                Column("disease", TEXT, "Its diseases that have a MONDO ID, joined by semicolons; may be empty"),
+                Column("clinvar_id", INT, "ClinVar's variation ID"),
+            ),
+            key=("gene", "clinvar_id", "chrom"),
+        ),
+    },
+    "diseases": {
+        "diseases": Table(
+            (
+                GENE,
+                SYMBOL,
+                Column("disease", TEXT, "Name of the disease"),
+                Column("confidence", TEXT, "The source's confidence, such as `definitive` or `little evidence`"),
+                Column("inheritance", TEXT, "In words, such as `Autosomal dominant`"),
+                Column("mechanism", TEXT, "In words, such as `loss of function`"),
+                Column("is_dominant", FLAG, "Monoallelic or X-linked"),
+            )
+        ),
+    },
     "gene_sets": {
         "sets": Table(
             (

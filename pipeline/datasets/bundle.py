@@ -7,6 +7,8 @@ import pandas as pd
 
 from conatlas.data.sources import BUNDLED
 from conatlas.pipeline.genome.genes.choice import chosen_transcripts
+from conatlas.pipeline.genome.genes.clinvar import clinvar_table
+from conatlas.pipeline.genome.genes.domains import domain_table
 from conatlas.pipeline.genome.genes.identity import identity_tables
 from conatlas.pipeline.genome.genes.lengths import coding_lengths
 from conatlas.pipeline.genome.genes.ontology import go_tables
@@ -24,6 +26,8 @@ def bundle_tables(packages: Path, go_database: Path) -> dict[str, pd.DataFrame]:
     return {
         **identity,
         **{f"transcripts_{build}": table for build, table in transcripts.items()},
+        "domains": domain_table(packages / "genes", index),
+        "clinvar": clinvar_table(packages / "genes"),
         "go_sets": go["sets"],
         "go_members": go["members"].drop(columns="symbol"),
         "coding_lengths": coding_lengths(

@@ -29,6 +29,8 @@ from conatlas.pipeline.denovo.model import simulate_mutations
 from conatlas.pipeline.denovo.rate_tables import RETIRED_RATES
 from conatlas.pipeline.denovo.stored import save_cohort
 from conatlas.pipeline.genome.exome import BUILDS, transcripts_name
+from conatlas.pipeline.genome.genes.clinvar import placed_variants
+from conatlas.pipeline.genome.genes.proteins import CLINVAR, DOMAINS
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.genome.genes.sets import GO, GeneSet, set_tables
 from conatlas.pipeline.io.source import Source
@@ -111,6 +113,17 @@ def _make_transcripts(store: Store, name: str, manifest: Manifest, files: Sequen
     store.put(name, manifest, {"transcripts": transcripts}, replace=True)
 
 
+def _make_domains(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
+    (domains,) = map(_parquet, files)
+    store.put(name, manifest, {"domains": domains}, replace=True)
+
+
+def _make_clinvar(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
+    (variants,) = map(_parquet, files)
+    transcripts = store.get(transcripts_name("GRCh38"), "gene_models")
+    store.put(name, manifest, {"variants": placed_variants(variants, transcripts)}, replace=True)
+
+
 def _make_go(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
     sets, members = map(_parquet, files)
     store.put(name, manifest, {"sets": sets, "members": members.assign(symbol=members["gene"])}, replace=True)
@@ -188,6 +201,24 @@ RECIPES = (
             assembly=build,
         )
         for build in BUILDS
+    ),
+    Recipe(
+        name=DOMAINS,
+        kind="domains",
+        title="Protein domains",
+        credit=sources.DOMAINS,
+        files=("domains.parquet",),
+        make=_make_domains,
+    ),
+    Recipe(
+        name=CLINVAR,
+        kind="clinvar",
+        title="ClinVar's pathogenic variants (2024)",
+        credit=sources.CLINVAR,
+        files=("clinvar.parquet",),
+        make=_make_clinvar,
+        assembly="GRCh38",
+        depends_on=(transcripts_name("GRCh38"),),
     ),
     Recipe(
         name=EXAC,

@@ -13,6 +13,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.importing import SPECIES_NAMES, ModelFiles, ModelLabels, import_model
 from conatlas.pipeline.conshmm.states.stored_models import find_model
 from conatlas.pipeline.core.cells import among
+from conatlas.pipeline.datasets import published_genes
 from conatlas.pipeline.datasets.recipe import Make, Recipe
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.intake import read_mutations
@@ -263,6 +264,7 @@ RECIPES = (
         files=tuple(gene_list.file for gene_list in MACARTHUR_SETS.values()),
         make=_make_macarthur_sets,
     ),
+    *published_genes.RECIPES,
     _paper_cohort("asd-2014", "Autism", file_stem="asd"),
     _paper_cohort("id-2014", "Intellectual disability", file_stem="id"),
     _paper_cohort("controls-2014", "Controls", file_stem="control"),
