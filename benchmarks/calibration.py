@@ -7,7 +7,8 @@ import pandas as pd
 
 from conatlas.data import queries
 from conatlas.data.store import Store
-from conatlas.pipeline.datasets.bundled import GNOMAD, uncalibrated_rates
+from conatlas.pipeline.constraint.releases import GNOMAD_2
+from conatlas.pipeline.datasets.bundled import uncalibrated_rates
 from conatlas.pipeline.datasets.fetch import configured_mirror
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.comparison import rate_ratios
@@ -28,7 +29,7 @@ def fit(store: Store, mirror: Path) -> Calibration:
     rates = replace(stored_rates(store, "exac"), genes=uncalibrated_rates(store))
     cases = analysed(store, "dd-2020", rates=rates).cases
     genes = cases.model.genes.query("in_totals").index
-    constraint = queries.table(store.get(GNOMAD, "constraint"), "constraint")
+    constraint = queries.table(store.get(GNOMAD_2, "constraint"), "constraint")
     listed = gene_index(store).resolve(pd.read_csv(mirror / DISORDER_GENES)["gene symbol"])["gene"]
     tolerant = genes.isin(constraint.query("oe_lof_upper > 1")["gene"]) & ~genes.isin(listed)
     return fit_calibration(cases.observed.loc[genes], cases.model.expected.loc[genes], pd.Series(tolerant, genes))
