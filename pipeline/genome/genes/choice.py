@@ -19,6 +19,7 @@ from conatlas.pipeline.io.transcripts import CANONICAL, read_transcripts
 
 SYMBOL_COLUMN = 12
 NAME_COLUMN = 3
+FRAGMENT = 0.8  # of the gene's longest protein
 
 
 class Candidate(NamedTuple):
@@ -42,12 +43,17 @@ def chosen_transcripts(folder: Path, index: GeneIndex) -> dict[str, pd.DataFrame
             by_gene.setdefault(candidate.source.gene, []).append(candidate)
 
     chosen: dict[str, list[Structure]] = {"GRCh37": [], "GRCh38": []}
-    for gene, candidates in by_gene.items():
+    for gene, versions in by_gene.items():
+        longest = max(version.source.residues for version in versions)
+        candidates = [_checked_as_mane(version, mane, longest) for version in versions]
         mane_residues = mane["residues"].get(gene)
         candidates.sort(key=lambda candidate: _merit(candidate, mane_residues), reverse=True)
-        # Where none is on both builds, each build takes its own best.
-        chosen["GRCh37"] += [candidate.grch37 for candidate in candidates if candidate.grch37][:1]
-        chosen["GRCh38"] += [candidate.grch38 for candidate in candidates if candidate.grch38][:1]
+        on_grch37 = [candidate.grch37 for candidate in candidates if candidate.grch37]
+        on_grch38 = [candidate.grch38 for candidate in candidates if candidate.grch38]
+        # Where none is on both builds, another ID may still have the same coding exons.
+        twins = [old for old in on_grch37 if on_grch38 and _alike(old, on_grch38[0])]
+        chosen["GRCh37"] += (twins or on_grch37)[:1]
+        chosen["GRCh38"] += on_grch38[:1]
     return {build: _as_table(transcripts) for build, transcripts in chosen.items()}
 
 
@@ -85,8 +91,7 @@ def _read_build(path: Path, index: GeneIndex, mane: pd.DataFrame, known: dict[st
 
 def _in_phase(transcript: Structure) -> Structure:
     """BED has no phase. Where the coding sequence runs off the 5' end alone, its stop codon gives the frame."""
-    open_ends = (transcript.cds[0, 0] == transcript.exons[0, 0], transcript.cds[-1, 1] == transcript.exons[-1, 1])
-    open_at_start, open_at_stop = open_ends[:: transcript.sign]
+    open_at_start, open_at_stop = _open_ends(transcript)[:: transcript.sign]
     if open_at_start and not open_at_stop:
         return replace(transcript, phase=int(transcript.coding_lengths.sum() % 3))
     return transcript
@@ -155,14 +160,39 @@ def _lies_at_its_gene(candidate: Candidate, mane: pd.DataFrame) -> bool:
     return overlaps and transcript.sign == (1 if gene["chr_strand"] == "+" else -1)
 
 
+def _checked_as_mane(candidate: Candidate, mane: pd.DataFrame, longest: int) -> Candidate:
+    """Ensembl's files are older than MANE, and some of its IDs were then fragments or had other coding exons."""
+    transcript = candidate.grch38
+    if not candidate.source.is_mane or (transcript and _can_be(transcript, mane.loc[transcript.gene], longest)):
+        return candidate
+    grch37, grch38 = (version and replace(version, is_mane=False) for version in (candidate.grch37, transcript))
+    return Candidate(replace(candidate.source, is_mane=False), candidate.source_build, grch37, grch38)
+
+
+def _can_be(transcript: Structure, mane: pd.Series, longest: int) -> bool:
+    """Whether it has whole codons and lies within MANE's transcript, and is not a short one that runs off an end."""
+    if transcript.coding_lengths.sum() % 3:
+        return False
+    if not mane["on_chromosome"] or transcript.residues == mane["residues"]:
+        return True
+    is_within = transcript.cds[0, 0] >= mane["chr_start"] - 1 and transcript.cds[-1, 1] <= mane["chr_end"]
+    is_fragment = any(_open_ends(transcript)) and transcript.residues < FRAGMENT * longest
+    return is_within and not is_fragment
+
+
+def _open_ends(transcript: Structure) -> tuple[bool, bool]:
+    """Whether the coding sequence runs to the transcript's left end, and whether to its right."""
+    return transcript.cds[0, 0] == transcript.exons[0, 0], transcript.cds[-1, 1] == transcript.exons[-1, 1]
+
+
 def _merit(candidate: Candidate, mane_residues: float | None) -> tuple[bool | int | str, ...]:
     """The larger is the better, and the first that differs decides."""
     transcript = candidate.source
     coding_bases = int(transcript.coding_lengths.sum())
     return (
+        coding_bases % 3 == 0,
         candidate.grch37 is not None and candidate.grch38 is not None,
         transcript.is_mane,
-        coding_bases % 3 == 0,
         bool(transcript.residues == mane_residues),
         transcript.is_mane and candidate.source_build == "GRCh38",
         coding_bases,

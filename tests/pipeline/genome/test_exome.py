@@ -42,6 +42,21 @@ def test_famous_variants_have_their_codon_on_both_builds(store, gene, residue, c
         assert residues(store, gene, sites.assign(assembly=build))["residue"].tolist() == [residue]
 
 
+@pytest.mark.parametrize(
+    ("gene", "length", "is_mane"), [("SCN2A", 2005, True), ("CDKL5", 960, True), ("EBF3", 551, False)]
+)
+def test_mane_is_chosen_unless_ensembl_had_only_a_fragment_of_it(transcripts, gene, length, is_mane):
+    for build in BUILDS:
+        assert (transcripts[build][gene].residues, transcripts[build][gene].is_mane) == (length, is_mane)
+
+
+def test_nine_in_ten_published_mutations_lie_in_their_genes_transcript(published):
+    mutations = queries.table(published.get("dd-2020", "cohort"), "mutations")
+    found = locate(exome(published, "GRCh37").dataset, mutations).dropna(subset="protein_position")
+    in_its_gene = found["site"][found["gene"] == mutations["gene"].to_numpy()[found["site"]]]
+    assert len(in_its_gene) > 0.9 * len(mutations)
+
+
 def test_nearly_every_gene_has_one_protein_on_both_builds(transcripts, index):
     old, new = transcripts.values()
     alike = [
