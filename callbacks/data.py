@@ -3,19 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dash import Dash, Input, Output, State
+from dash import Dash, Input, Output, State, set_props
 from dash.development.base_component import Component
 
 from conatlas.api.states.models import import_states
 from conatlas.api.store import dataset_table
-from conatlas.callbacks import uploads, views
-from conatlas.callbacks.site import NEEDS_TOKEN, READ_ONLY, Site
+from conatlas.callbacks import fetching, uploads, views
+from conatlas.callbacks.jobs import Job
+from conatlas.callbacks.site import NEEDS_TOKEN, READ_ONLY, Site, problem
 from conatlas.components.blocks import Block, Column, Listing, Note
 from conatlas.components.pages import data as layout
 from conatlas.components.pages.controls import Form, View, options
+from conatlas.components.panels import note
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
-from conatlas.pipeline.datasets.fetch import configured_mirror, fetch
+from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.datasets.fetch import OFFERS
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
 FIELDS = ("name", "assembly", "alignment", "organism", "keep_order", "replace")
@@ -24,12 +27,14 @@ COLUMNS = [Column(field, field.capitalize()) for field in ("name", "kind", "titl
 
 def page(site: Site, visit: views.Visit) -> list[Component]:
     """The list of data sets, with the controls that this visitor may use."""
-    origin = "the mirror folder" if configured_mirror() else "their authors' public repositories"
     form = Form("data", visit.view({}), MAX_FILE_BYTES)
+    downloads = [
+        layout.Download(name, offer.title, fetching.maker(name), offer.megabytes, offer.is_in(site.store))
+        for name, offer in OFFERS.items()
+    ]
     if not site.writable:
-        return layout.layout(form, origin, Note(READ_ONLY), may_fetch=False)
-    refusal = None if site.is_owner() else Note(NEEDS_TOKEN)
-    return layout.layout(form, origin, refusal, may_fetch=True)
+        return layout.layout(form, downloads, Note(READ_ONLY))
+    return layout.layout(form, downloads, None if site.is_owner() else Note(NEEDS_TOKEN))
 
 
 def _contents(store: Store) -> Iterator[Block]:
@@ -46,36 +51,33 @@ def _with_parts(store: Store, name: str) -> str:
     return f"{name} (with {', '.join(parts)})" if parts else name
 
 
-def _fetch(site: Site) -> Iterator[Block]:
-    report = fetch(site.store_to_fetch_into(), configured_mirror(), lambda *_: None)
-    if report.added:
-        yield Note(f"Added {', '.join(report.added)}.", "good")
-    elif not report.failed:
-        yield Note("The store has it all already.", "good")
-    for cause in report.problems():
-        yield Note(cause, "error")
-
-
-def _import(site: Site, form: View, receipts: View) -> Iterator[Block]:
+def _start_import(site: Site, form: View, receipts: View) -> Job:
     effects: list[str] = []
     store = site.changeable_store(effects.append)
     if not receipts["model_file"]:
         raise InputError("Choose the model or emissions file first.")
     files = {key: uploads.held(site, receipt) for key, receipt in receipts.items() if receipt}
-    model = import_states(
-        files["model_file"],
-        assembly=form["assembly"].strip(),
-        name=form["name"].strip(),
-        tree=files.get("tree"),
-        enrichments=files.get("enrichments"),
-        segmentation=files.get("segmentation"),
-        alignment=form["alignment"].strip(),
-        organism=form["organism"].strip(),
-        keep_order=form["keep_order"],
-        replace=form["replace"],
-        store=store,
-    )
-    yield Note(" ".join([f"Imported {model.title}. It is on the Conservation states page.", *effects]), "good")
+    name = form["name"].strip()
+
+    def work(progress: Progress) -> str:
+        model = import_states(
+            files["model_file"],
+            assembly=form["assembly"].strip(),
+            name=name,
+            tree=files.get("tree"),
+            enrichments=files.get("enrichments"),
+            segmentation=files.get("segmentation"),
+            alignment=form["alignment"].strip(),
+            organism=form["organism"].strip(),
+            keep_order=form["keep_order"],
+            replace=form["replace"],
+            progress=progress,
+            store=store,
+        )
+        return " ".join([f"Imported {model.title}. It is on the Conservation states page.", *effects])
+
+    title = f"Import of {name or files['model_file'].name}"
+    return site.jobs.start(title, title, work)
 
 
 def _remove(site: Site, name: str) -> Iterator[Block]:
@@ -89,16 +91,13 @@ def _remove(site: Site, name: str) -> Iterator[Block]:
 
 
 def register(app: Dash, site: Site) -> None:
-    """Connect the buttons that fetch, import and remove. The list is drawn again after each one's message."""
-    views.remember(app, "data", {}, list(layout.MODEL_FILES))
+    """Connect the buttons that import and remove. The list is drawn again after each one's message."""
+    views.remember(app, "data", {}, [*layout.MODEL_FILES, *FIELDS])
     for key in layout.MODEL_FILES:
         uploads.register_zone(app, site, f"data-{key}")
 
     def message() -> Output:
         return Output("data-message", "children", allow_duplicate=True)
-
-    def busy(button: str) -> dict[str, Any]:
-        return {"running": [(Output(button, "loading"), True, False)], "prevent_initial_call": True}
 
     @app.callback(Output("data-list", "children"), Output("data-chosen", "data"), Input("data-message", "children"))
     def show(_: Any) -> tuple[Component, Any]:
@@ -107,10 +106,6 @@ def register(app: Dash, site: Site) -> None:
         removable = {name: _with_parts(site.store, name) for name in names}
         return site.render(_contents(site.store)), options(removable)
 
-    @app.callback(message(), Input("data-fetch", "n_clicks"), **busy("data-fetch"))
-    def fetch_published(_: int) -> Component:
-        return site.render(_fetch(site))
-
     @app.callback(
         message(),
         inputs={
@@ -118,10 +113,15 @@ def register(app: Dash, site: Site) -> None:
             "form": views.wires(State, "data", FIELDS),
             "receipts": {key: State(f"data-{key}", "data") for key in layout.MODEL_FILES},
         },
-        **busy("data-import"),
+        prevent_initial_call=True,
     )
-    def import_upload(_: int, form: View, receipts: View) -> Component:
-        return site.render(_import(site, form, receipts))
+    def import_upload(_: int, form: View, receipts: View) -> Component | None:
+        try:
+            job = _start_import(site, form, receipts)
+        except InputError as error:
+            return note(problem(error))
+        set_props("jobs-changed", {"data": job.id})
+        return None
 
     app.clientside_callback(
         "(_, name) => [Boolean(name), `Remove ${name} and any parts of it from the store? This cannot be undone.`]",

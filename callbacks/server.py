@@ -1,17 +1,16 @@
 """Builds the Dash app, and serves it."""
 
 import gc
-import logging
 import sys
 import threading
-import traceback
 
 import dash
 import pyarrow
 from flask import Response, send_file
 
-from conatlas.callbacks import paging, routing, search, uploads
+from conatlas.callbacks import job_tray, paging, routing, search, uploads
 from conatlas.callbacks.access import Access, is_loopback
+from conatlas.callbacks.faults import log_fault
 from conatlas.callbacks.listening import listen
 from conatlas.callbacks.site import Site, problem
 from conatlas.components.blocks import Note
@@ -33,12 +32,10 @@ FAULT = "Something went wrong in Constraint Atlas, and part of this page may be 
 
 
 def _on_error(error: Exception) -> None:
-    """An exception's message can quote an upload, so only its type and place are logged."""
     if isinstance(error, InputError):
         shown = problem(error)
     else:
-        frames = "".join(traceback.format_tb(error.__traceback__))
-        logging.getLogger("conatlas").error("%s in a callback\n%s", type(error).__name__, frames)
+        log_fault(error, "a callback")
         shown = Note(FAULT, "error")
     dash.set_props("fault", {"children": note(shown)})
 
@@ -75,7 +72,7 @@ def create_app(site: Site, access: Access) -> dash.Dash:
     def release(_: BaseException | None) -> None:
         pyarrow.default_memory_pool().release_unused()
 
-    for module in (uploads, routing, paging, search):
+    for module in (uploads, routing, paging, search, job_tray):
         module.register(app, site)
     return app
 

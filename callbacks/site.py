@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from dash.development.base_component import Component
 
+from conatlas.callbacks.jobs import Job, Jobs
 from conatlas.callbacks.memory import Memory, frame_bytes, new_token
 from conatlas.components import panels
 from conatlas.components.blocks import Block, Listing, Note
@@ -39,6 +40,7 @@ class Site:
     uploads: Memory = field(default_factory=_memory(400))
     results: Memory = field(default_factory=_memory(60))
     listings: Memory = field(default_factory=_memory(40))
+    jobs: Jobs = field(default_factory=Jobs)
 
     @property
     def memories(self) -> tuple[Memory, ...]:
@@ -49,11 +51,9 @@ class Site:
         """The same site, which hides what users added from every request that is not the owner's."""
         return replace(self, store=GuardedStore(self.store.root, is_owner), is_owner=is_owner)
 
-    def store_to_fetch_into(self) -> Store:
-        """Anyone may add the published data. It is the whole store, so that no hidden data set is overwritten."""
-        if not self.writable:
-            raise InputError(READ_ONLY)
-        return Store(self.store.root)
+    def visible_jobs(self) -> list[Job]:
+        """The background jobs that the request in hand may know of."""
+        return self.jobs.seen_by(owner=self.is_owner())
 
     def changeable_store(self, notify: Callable[[str], object]) -> Store:
         """The store, for the owner alone. `notify` is told what a change takes along and what it leaves."""

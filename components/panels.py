@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Any
+from uuid import uuid4
 
 import dash_ag_grid as dag
 import pandas as pd
@@ -49,11 +50,18 @@ def as_controls(mention: Mention) -> str:
 
 
 def note(block: Note) -> Component:
-    """A message, with its title and links."""
+    """A message, with its title, its links, and the button for a download that would mend it."""
     message = worded(block.text, as_controls)
     parts: list[Any] = [html.Strong(block.title), message] if block.title else [message]
     parts += [html.A(label, href=path) for label, path in block.links]
+    if block.fetch:
+        parts.append(offer(block.fetch))
     return html.Div(parts, className=f"note {block.tone}", role="alert" if block.tone == "error" else "status")
+
+
+def offer(name: str, *, brief: bool = False) -> Component:
+    """A place for a download's button. A callback fills it, as befits the visitor and what is running."""
+    return html.Span(id={"offer": name, "brief": brief, "place": uuid4().hex}, className="offer")
 
 
 def listing(block: Listing) -> Component:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from conatlas.components.blocks import Block, Chart, Listing, Note
 from conatlas.components.theme import FONT
-from conatlas.data.messages import Wording, worded
+from conatlas.data.messages import FETCH, Mention, Wording, worded
 
 ASSETS = Path(__file__).parent / "assets"
 SCRIPTS = ("chart", "drawing", "export", "options", "restyle")
@@ -46,9 +46,19 @@ def _block(block: Block, wording: Wording) -> str:
     if isinstance(block, Chart):
         return f'<div class="{block.css_classes}" data-chart="{escape(block.json)}"></div>'
     if isinstance(block, Note):
-        title = f"<strong>{escape(block.title)}</strong>" if block.title else ""
-        return f'<div class="note {block.tone}">{title}{escape(worded(block.text, wording))}</div>'
+        return _note(block, wording)
     return _listing(block)
+
+
+def _note(block: Note, wording: Wording) -> str:
+    def without_fetch_hint(mention: Mention) -> str:
+        return "" if block.fetch and mention.names == [FETCH] else wording(mention)
+
+    message = worded(block.text, without_fetch_hint)
+    if block.fetch:  # a file has no button, and its reader may use either front end
+        message += f" Run `conatlas fetch {block.fetch}`, or fetch it on the Data page, and make this report again."
+    title = f"<strong>{escape(block.title)}</strong>" if block.title else ""
+    return f'<div class="note {block.tone}">{title}{escape(message)}</div>'
 
 
 def _listing(block: Listing) -> str:

@@ -22,6 +22,8 @@ from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store, name_from
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, ModelRecord, import_model
 from conatlas.pipeline.conshmm.states.stored_models import model_enrichments, model_view, state_fractions, stored_tables
+from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.io.reporting import reporting
 from conatlas.pipeline.io.source import Source
 
 BED_COLUMNS = ["chrom", "start", "end", "state"]
@@ -145,6 +147,7 @@ def import_states(
     licence: str = "not stated",
     keep_order: bool = False,
     replace: bool = False,
+    progress: Progress | None = None,
     store: StoreLike = None,
 ) -> ConservationStates:
     """Add a ConsHMM model to the store. Each file may also be a `Source`, as the dashboard's uploads are.
@@ -177,6 +180,8 @@ def import_states(
         Show the states as numbered, not in optimal leaf order.
     replace : bool
         Replace a data set of the same name.
+    progress : callable, optional
+        Called as the segmentation is read, with the bytes read, the bytes in all, and the step in words.
     store : Store or path, optional
         Default: CONATLAS_STORE, else your data directory.
 
@@ -189,6 +194,9 @@ def import_states(
     species_file = optional_source(species)
     with ExitStack() as open_files:
         bed = None if segmentation is None else open_files.enter_context(bed_stream(segmentation))
+        if bed and progress:
+            file, stream = bed
+            bed = file, reporting(stream, f"Reading {file}", progress)
         model_file = as_source(model)
         opened = ready_store(store)
         dataset = import_model(

@@ -39,10 +39,10 @@ PICKERS = ("class", *COLUMN_PICKERS)
 
 
 def page(site: Site, visit: views.Visit) -> list[Component]:
-    """The layout, with its controls as a link sets them, or else as they were when last analysed."""
-    linked = visit.view(layout.VIEW)
-    analysed = visit.analysed or {}
-    view = {**analysed, **linked} if visit.search else {**linked, **analysed}
+    """The layout, with its controls as a link sets them, or else as they were left, even if that was refused."""
+    view = visit.view(layout.VIEW)
+    if not visit.search:
+        view |= visit.kept
     if view["tab"] not in SECTIONS:
         view["tab"] = "summary"
     offered = {
@@ -71,7 +71,7 @@ def section(site: Site, form: View, tab_controls: View, tab: str) -> Iterator[Bl
 
 def register(app: Dash, site: Site) -> None:
     """Connect every control of the page."""
-    views.remember(app, "denovo", layout.VIEW, KEPT_OUT_OF_LINKS)
+    views.remember(app, "denovo", layout.VIEW, [*KEPT_OUT_OF_LINKS, *reading.SIDEBAR])
     choices.register_set_search(app, site.store, "denovo-sets")
     for key in ("sets_file", "callable"):
         uploads.register_zone(app, site, f"denovo-{key}")

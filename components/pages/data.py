@@ -1,11 +1,15 @@
 """The Data page."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from dash import dcc, html
 from dash.development.base_component import Component
 
 from conatlas.components.blocks import Note
 from conatlas.components.pages.controls import Form, hint, row, stack
-from conatlas.components.panels import note, panel
+from conatlas.components.pages.jobs import size
+from conatlas.components.panels import note, offer, panel
 
 MODEL_FILES = {
     "model_file": "Model or emissions file",
@@ -15,17 +19,35 @@ MODEL_FILES = {
 }
 
 
+class Download(NamedTuple):
+    """A line in the list of what can be fetched."""
+
+    name: str
+    title: str
+    maker: str
+    megabytes: float
+    is_stored: bool
+
+
 def _card(title: str, *parts: Component) -> Component:
     return html.Div([html.H3(title, className="chart-title"), *parts], className="card stack")
 
 
-def layout(form: Form, origin: str, refusal: Note | None, *, may_fetch: bool) -> list[Component]:
+def _downloads(downloads: Sequence[Download]) -> Component:
+    cells: list[Component] = []
+    for download in downloads:
+        cells.append(html.Div([download.title, hint(f"From {download.maker}")]))
+        cells.append(html.Span(size(download.megabytes)))
+        if download.is_stored:
+            cells.append(html.Span("✓ In the store", className="stored"))
+        else:
+            cells.append(offer(download.name, brief=True))
+    return html.Div(cells, className="offers")
+
+
+def layout(form: Form, downloads: Sequence[Download], refusal: Note | None) -> list[Component]:
     """A `refusal` says why this visitor cannot import or remove, and takes the place of those cards."""
-    fetch = _card(
-        "Published data",
-        hint(f"The 2014 rates, cohorts, gene sets, ConsHMM models and scored variants, from {origin}."),
-        row(form.button("fetch", "Fetch published data", "filled")),
-    )
+    fetch = _card("Downloads", _downloads(downloads))
     remove = _card(
         "Remove a data set",
         row(form.select("chosen", "", placeholder="Choose", flex=1), form.button("remove", "Remove")),
@@ -46,10 +68,10 @@ def layout(form: Form, origin: str, refusal: Note | None, *, may_fetch: bool) ->
             form.switch("replace", "Replace", mb=8),
         ),
     )
-    cards: list[Component] = [html.Div([stack(fetch, remove), model], className="blocks")]
+    cards: list[Component] = [html.Div([fetch, stack(model, remove)], className="blocks")]
     if refusal:
         # The callbacks need the controls to be there.
-        cards = [html.Div(fetch, hidden=not may_fetch), html.Div([remove, model], hidden=True), note(refusal)]
+        cards = [fetch, html.Div([remove, model], hidden=True), note(refusal)]
     return [
         *cards,
         html.Div(id="data-message"),

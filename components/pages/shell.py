@@ -7,6 +7,7 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from conatlas.components.pages.guide import PAGES
+from conatlas.components.pages.jobs import tray
 from conatlas.components.theme import FONT
 
 NAME = "Constraint Atlas"
@@ -35,7 +36,7 @@ def document(prefix: str) -> str:
 
 
 def shell() -> Component:
-    """The top bar with the search box, and the place for a page."""
+    """The top bar with the search box, the place for a page, and the background jobs."""
     label: dict[str, Any] = {"aria-label": "Search", "spellCheck": False, "autoComplete": "off"}
     box = dmc.TextInput(
         id="search", value="", placeholder="Gene, region, variant or state", size="xs", debounce=True, **label
@@ -51,6 +52,7 @@ def shell() -> Component:
         dcc.Store(id="denovo-analysed"),
         html.Header(top, className="top"),
         html.Main([html.Div(id="fault"), html.Div(id="page", className="stack")], className="stack"),
+        *tray(),
     ]
     return dmc.MantineProvider(parts, theme=THEME, forceColorScheme="light")
 

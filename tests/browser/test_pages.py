@@ -10,7 +10,8 @@ def test_a_model_is_imported_browsed_and_removed(visit, address):
     user.press("Data page", "link").upload("data-model_file", "model_4.txt", b"not a model")
     user.page.fill("#data-name", "toy")
     user.page.fill("#data-assembly", "mm10")
-    assert "not a ConsHMM model" in user.press("Import").text("#data-message")
+    assert "not a ConsHMM model" in user.press("Import").text("#jobs")
+    assert user.page.input_value("#data-name") == "toy"
     files = {"model_file": made_up.model_text(), "tree": made_up.TREE, "enrichments": made_up.ENRICHMENTS}
     for key, text in (files | {"segmentation": made_up.SEGMENTS}).items():
         user.upload(f"data-{key}", f"{key}.txt", text.encode())
@@ -29,8 +30,12 @@ def test_a_model_is_imported_browsed_and_removed(visit, address):
 
 def test_the_fetch_button_fills_the_states_page(visit, own_store, mirror):
     with serving(own_store.root, CONATLAS_MIRROR=str(mirror)) as (address, _):
-        user = visit(address, "data").press("Fetch published data")
-        assert "Added samocha2014" in user.text("#data-message")
+        user = visit(address, "data")
+        user.page.click('button[data-subject="published"]')
+        user.page.wait_for_selector("#jobs .job")
+        user.page.reload()
+        user.page.wait_for_selector("#jobs .note", timeout=300_000)
+        assert "Added samocha2014" in user.open("data").text("#jobs") and "In the store" in user.text(".offers")
         user.press("Conservation states", "link")
         svg = user.download(user.chart("emissions").get_by_text("SVG", exact=True)).decode()
         assert all(label in svg for label in (">Chimp<", ">Gorilla<", ">Lamprey<", "inferred")) and "<image" not in svg

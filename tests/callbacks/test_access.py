@@ -63,9 +63,9 @@ def test_behind_a_proxy_only_the_public_name_is_answered(store):
 
 def test_visitors_cannot_change_the_store(store):
     site = Site(store, writable=False)
+    with pytest.raises(InputError, match="cannot change"):
+        data._start_import(site, {}, {})
     for change in (
-        data._fetch(site),
-        data._import(site, {}, {}),
         data._remove(site, "x"),
         buttons._save(site, {}, "x", replace=True),
     ):
