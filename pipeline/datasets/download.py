@@ -109,9 +109,9 @@ class Downloader:
             partial.discard()
         host = urlsplit(url).netloc
         retry = _retries(has_answered=host in self._answered)
+        furthest = partial.size
         # urllib3 retries up to the headers. A body that breaks off is retried here, from what is left of that budget.
         while True:
-            size_before = partial.size
             headers = partial.request_for_rest() or ({} if allow_packing else {"Accept-Encoding": "identity"})
             with requests.Session() as session, _request(session, url, headers, retry) as response:
                 self._answered.add(host)
@@ -119,7 +119,9 @@ class Downloader:
             if has_ended and _is_sound(response, url, partial, checksum):
                 return
             # A long download may break often. Only breaks in a row that bring nothing count against it.
-            if response.status_code == HTTPStatus.PARTIAL_CONTENT and partial.size > size_before:
+            has_gained = response.status_code == HTTPStatus.PARTIAL_CONTENT and partial.size > furthest
+            furthest = max(furthest, partial.size)
+            if has_gained:
                 retry = _retries(has_answered=True)
                 continue
             try:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 RECIPES = (*published.RECIPES, *published_scores.RECIPES)
 PUBLISHED = "published"
-PUBLISHED_MEGABYTES = 25
+PUBLISHED_MEGABYTES = 26
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 

@@ -11,12 +11,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from conatlas.data.errors import InputError
 from conatlas.data.manifest import Credit, Manifest
-from conatlas.data.messages import setting
+from conatlas.data.messages import hint
 from conatlas.data.store import Store
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.datasets.partial import Checksum, PartialFile
@@ -121,11 +121,11 @@ def from_mirror(file: MakersFile, mirror: Path, progress: Progress) -> Path:
         urls = " and ".join(f"https://{file.folder}/{name}" for name in missing)
         raise InputError(
             f"The mirror folder lacks {' and '.join(missing)}. Copy {urls} into {folder}. "
-            f"Or, to download from the makers, unset CONATLAS_MIRROR and give no {setting('mirror')}."
+            f"Or, to download from the makers, unset CONATLAS_MIRROR and name no mirror folder{hint('mirror')}."
         )
     path = folder / file.name
     if file.has_md5_list:
-        progress(0, 1, f"Checking {PurePosixPath(file.name).name}")
+        progress(0, 1, f"Checking {path.name}")
         if not _listed_md5(folder / MD5_LIST, file.name, str(folder / MD5_LIST)).fits(path):
             raise InputError(f"does not have the checksum in {MD5_LIST}. Copy both to the mirror again.", str(path))
     return path

@@ -12,10 +12,13 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.genome import write_genome
 from conatlas.data.manifest import Credit, Manifest
-from conatlas.data.messages import setting
+from conatlas.data.messages import hint, setting
 from conatlas.data.store import Store
-from conatlas.pipeline.core.assemblies import assemblies_named, assembly_key, check_file_name
+from conatlas.pipeline.core.assemblies import assemblies_named, assembly_key, check_accessions, check_file_name
+from conatlas.pipeline.core.chromosomes import sequence_key
+from conatlas.pipeline.core.lengths import HUMAN_LENGTHS
 from conatlas.pipeline.core.progress import Progress
+from conatlas.pipeline.genome.exome import build_of
 from conatlas.pipeline.genome.genes.models import import_gene_models
 from conatlas.pipeline.io.genome import read_genome
 from conatlas.pipeline.io.stream import checksum
@@ -44,14 +47,31 @@ def save_genome(
     progress: Progress,
     replace: bool = False,
 ) -> Dataset:
-    """Store the sequences as they are read from `path`. A file that is named for another assembly is refused."""
+    """Store the sequences as they are read from `path`. A file of another assembly is refused, where that shows."""
     check_file_name(path.name, assembly)
     store.check_free(name, "genome", replace=replace)
     credit = Credit(f"Imported from {path.name}")
     manifest = Manifest("genome", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
+    sequences = _of_assembly(sequences, assembly, path.name)
     with store.draft(name, manifest, replace=replace) as draft:
         write_genome(draft, _with_progress(sequences, progress), compressed=name != TEMPORARY_GENOME)
     return store.get(name, "genome")
+
+
+def _of_assembly(sequences: Sequences, assembly: str, file: str) -> Sequences:
+    """Refuse a sequence whose accession, or whose very length, is that of another human build. A part of one passes."""
+    build = build_of(assembly)
+    for chrom, bases in sequences:
+        check_accessions([chrom], assembly, file)
+        ucsc_name = f"chr{sequence_key(chrom)}"
+        fitting = [other for other, lengths in HUMAN_LENGTHS.items() if lengths.get(ucsc_name) == len(bases)]
+        if build and fitting and build not in fitting:
+            raise InputError(
+                f"is {fitting[0]}, not {assembly}: its {chrom} has {len(bases):,} bases. "
+                f"Give the right assembly{hint('assembly')}.",
+                file,
+            )
+        yield chrom, bases
 
 
 def _with_progress(sequences: Sequences, progress: Progress) -> Sequences:

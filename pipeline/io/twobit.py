@@ -1,5 +1,6 @@
 """UCSC's 2bit format, a sequence at a time. Biopython reads it."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,9 +15,18 @@ from conatlas.pipeline.core.chromosomes import names_by_key
 SIGNATURE = 0x1A412743
 SIGNATURES = (SIGNATURE.to_bytes(4, "little"), SIGNATURE.to_bytes(4, "big"))
 HEADER_BYTES = 16  # the signature, the version, the number of sequences and a spare word
-LEAST_BYTES_A_SEQUENCE = 21  # its entry in the index, and its record if it is empty
 BASES_AT_ONCE = 2**20
 TRANSLATION = BASE_NUMBER.tobytes()
+
+
+class _WholeReads(io.BufferedReader):
+    """Biopython would take the missing numbers of a file that is cut short for zeros, and so for an empty sequence."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        if size is not None and len(data) < size:
+            raise EOFError
+        return data
 
 
 def twobit_lengths(path: Path) -> dict[str, int]:
@@ -47,13 +57,13 @@ def _opened(path: Path) -> Iterator[dict[str, Any]]:
 
     count = _sequence_count(path)
     try:
-        with path.open("rb") as file:
+        with _WholeReads(io.FileIO(path)) as file:
             sequences = {record.id: record.seq for record in SeqIO.parse(file, "twobit")}
             if len(sequences) != count or "" in sequences:
                 raise InputError("has a sequence whose name is empty or repeated. Make the file again.", path.name)
             names_by_key(sequences, path.name)
             yield sequences
-    except (ValueError, RuntimeError, MemoryError) as error:
+    except (EOFError, ValueError, RuntimeError, MemoryError) as error:
         raise _damaged(path) from error
 
 
@@ -67,8 +77,6 @@ def _sequence_count(path: Path) -> int:
         raise InputError("is 2bit of the long kind, which cannot be read. Convert it with twoBitToFa.", path.name)
     if not count:
         raise InputError("holds no sequence. Choose a genome.", path.name)
-    if HEADER_BYTES + count * LEAST_BYTES_A_SEQUENCE > path.stat().st_size:
-        raise _damaged(path)
     return int(count)
 
 
