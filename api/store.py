@@ -63,8 +63,8 @@ def fetch(*names: str, mirror: PathLike | None = None, replace: bool = False, st
 
     Parameters
     ----------
-    *names
-        "GRCh38" or "GRCh37" (or "hg38", "hg19") for that genome, "gnomad-4.1" for that constraint release. The default
+    names
+        Any of "GRCh38" and "GRCh37" (or "hg38", "hg19") for a genome, and "gnomad-4.1" for its constraint. The default
         is "published": the rate table, cohorts, gene sets, disease genes, ConsHMM models and scored variants.
     mirror
         Copy from this folder instead. By default CONATLAS_MIRROR, if it is set.
