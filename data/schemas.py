@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 TEXT = pa.string()
+BYTES = pa.binary()
 INT = pa.int64()
 REAL = pa.float64()
 FLAG = pa.bool_()
@@ -536,7 +537,19 @@ SCHEMAS: dict[str, dict[str, Table]] = {
         ),
     },
     "genome": {
-        "letters": Table((SEQUENCE, *SPAN, Column("letters", TEXT, "A, C, G, T or N; a block of N alone has no row"))),
+        "packed": Table(
+            (
+                SEQUENCE,
+                *SPAN,
+                Column("bases", BYTES, "Four bases a byte, the first in the lowest two bits: A 0, C 1, G 2, T 3"),
+                Column("unknown", POSITIONS, "Start and end of each run of N in turn; a block of N alone has no row"),
+            ),
+            optional=True,
+        ),
+        "letters": Table(
+            (SEQUENCE, *SPAN, Column("letters", TEXT, "A, C, G, T or N, in place of `packed` in a genome of 0.3.0")),
+            optional=True,
+        ),
         "sequences": replace(SEQUENCES, optional=False),
     },
     "gene_models": {

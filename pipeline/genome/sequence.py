@@ -23,7 +23,7 @@ from conatlas.pipeline.genome.genes.models import import_gene_models
 from conatlas.pipeline.io.genome import read_genome
 from conatlas.pipeline.io.stream import checksum
 
-TEMPORARY_GENOME = "the-genome-file"  # it lasts for one run, and is not worth compressing
+TEMPORARY_GENOME = "the-genome-file"  # it lasts for one run
 SHORTEST_REPORTED = 10**7  # bases; scaffolds are too many to show as progress
 
 Sequences = Iterable[tuple[str, np.ndarray]]  # each a name and its bases
@@ -54,7 +54,7 @@ def save_genome(
     manifest = Manifest("genome", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
     sequences = _of_assembly(sequences, assembly, path.name)
     with store.draft(name, manifest, replace=replace) as draft:
-        write_genome(draft, _with_progress(sequences, progress), compressed=name != TEMPORARY_GENOME)
+        write_genome(draft, _with_progress(sequences, progress))
     return store.get(name, "genome")
 
 

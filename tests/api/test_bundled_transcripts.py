@@ -23,7 +23,7 @@ def add_genome(store, name, origin):
     """The bundled excerpt's bases, under another name."""
     excerpt = GenomeReader(store.get("hg38-8way-genome", "genome"))
     with store.draft(name, dataclasses.replace(excerpt.dataset.manifest, origin=origin)) as draft:
-        write_genome(draft, [("chr16", excerpt.between("chr16", 0, 500_000))], compressed=False)
+        write_genome(draft, [("chr16", excerpt.between("chr16", 0, 500_000))])
 
 
 def add_my_genes(store):

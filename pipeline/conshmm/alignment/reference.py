@@ -34,7 +34,7 @@ def reference_sequences(path: Path, reference: str, scratch: Path) -> Iterator[t
 
 
 def aligned_genome(scratch: Store, alignment: Alignment, assembly: str) -> Dataset:
-    """The reference as a genome data set in a scratch store, uncompressed because it is soon read and removed."""
+    """The reference as a genome data set in a scratch store."""
     with scratch.draft("alignment", Manifest("genome", "", Credit(""), assembly=assembly)) as draft:
-        write_genome(draft, _reference_sequences(alignment), compressed=False)
+        write_genome(draft, _reference_sequences(alignment))
     return scratch.get("alignment", "genome")
