@@ -24,7 +24,7 @@ def annotate(
     ] = False,
     store: StoreOption = None,
 ) -> None:
-    """Add each variant's consequence, its two letters' conservation states, and the stored scores."""
+    """Add each variant's gene, consequence and protein change, its conservation states, and the stored scores."""
     from conatlas.api.variants import annotation
 
     annotation.annotate(

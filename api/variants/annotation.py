@@ -59,9 +59,11 @@ def annotate(
 ) -> pd.DataFrame | None:
     """Add each variant's consequence, its two alleles' conservation states, and the stored scores.
 
-    What is added depends on what the store has of the variants' assembly: a genome with gene models gives
-    consequence, gene and transcript; an allele table gives ref_state, alt_state, ref_group, alt_group and
-    state_status; each score gives score_NAME, or phred_NAME and raw_NAME.
+    What is added depends on what the store has of the variants' assembly. A genome with gene models gives
+    consequence, gene, transcript, exon, protein_position and protein_change. GRCh37 and GRCh38 need neither for all
+    but the protein change, though a substitution in a codon is then only a coding_sequence_variant. An allele table
+    gives ref_state, alt_state, ref_group, alt_group and state_status. Each score gives score_NAME, or phred_NAME and
+    raw_NAME.
 
     Parameters
     ----------

@@ -10,6 +10,7 @@ import pandas as pd
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
+from conatlas.data.messages import fetch_hint
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.lookup import (
     STATUSES,
@@ -20,9 +21,13 @@ from conatlas.pipeline.conshmm.alleles.lookup import (
 )
 from conatlas.pipeline.conshmm.alleles.tables import MAKE_ONE, coverage_text, method_text, model_for
 from conatlas.pipeline.core.assemblies import on_assembly
+from conatlas.pipeline.genome.effects import TERMS
+from conatlas.pipeline.genome.exome import build_of
+from conatlas.pipeline.genome.genes.models import gene_models
 from conatlas.pipeline.genome.transcripts import Catalogue, how_to_add, stored_catalogue
 from conatlas.pipeline.genome.variants.annotate import ColumnSource
 from conatlas.pipeline.genome.variants.consequences import consequences
+from conatlas.pipeline.genome.variants.places import locate
 from conatlas.pipeline.genome.variants.reading import VariantFile
 from conatlas.pipeline.genome.variants.sites import check_reference_bases
 from conatlas.pipeline.scores.lookup import by_allele, reference_base_checks, variant_scores
@@ -91,38 +96,77 @@ class StateAnnotator:
 
 @dataclass(eq=False)
 class ConsequenceAnnotator:
-    """The effect on each gene's chosen transcript, from a genome and gene models."""
+    """The effect on each gene's chosen transcript: from the genome where there is one, and else from coordinates."""
 
-    catalogue: Catalogue
+    catalogue: Catalogue | None
+    without_sequence: list[Dataset]  # the gene models for that, of which a site takes the first that has its chromosome
     file: str
     _: KW_ONLY
     strict: bool = True
     counts: Counter[str] = field(default_factory=Counter)
     matches: np.ndarray = field(default_factory=_none_checked)
+    located: Counter[Dataset] = field(default_factory=Counter)  # sites without sequence, by their gene models
+
+    @property
+    def models(self) -> Dataset:
+        """The gene models that are tried first."""
+        return self.catalogue.models if self.catalogue else self.without_sequence[0]
+
+    @property
+    def has_genome(self) -> bool:
+        """Whether there is more sequence than a bundled excerpt. A whole genome has gaps too."""
+        return self.catalogue is not None and self.catalogue.genome.dataset.manifest.origin != "bundled"
 
     @property
     def fields(self) -> dict[str, tuple[str, str]]:
         """The first one's description names the gene models."""
         return {
-            "consequence": ("String", f"Effect on the gene's chosen transcript ({self.catalogue.models.name})"),
+            "consequence": ("String", f"Effect on the gene's chosen transcript ({self.models.name})"),
             "gene": ("String", "That gene"),
             "transcript": ("String", "That transcript"),
+            "exon": ("Integer", "Its exon, counted from the 5' end. For a splice site, the exon beside it"),
+            "protein_position": ("Integer", "Its codon. For a splice site, the codon beside it"),
+            "protein_change": ("String", "The change to its protein, in HGVS notation"),
         }
 
     def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
         """Where genes overlap, the one that is harmed most."""
+        found = self._from_genome(sites) if self.catalogue else None
+        for models in self.without_sequence:
+            rows = np.arange(len(sites)) if found is None else np.flatnonzero(found["consequence"] == "uncovered")
+            if not len(rows):
+                break
+            located = locate(models, sites.iloc[rows]).drop_duplicates("site").set_axis(rows).assign(protein_change="")
+            self.located[models] += int(located["consequence"].isin(TERMS).sum())
+            found = pd.concat([located] if found is None else [found.drop(rows), located]).sort_index()
+        assert found is not None
+        self.counts.update(found["consequence"].value_counts().to_dict())
+        return found[list(self.fields)].set_axis(sites.index)
+
+    def _from_genome(self, sites: pd.DataFrame) -> pd.DataFrame:
+        assert self.catalogue
         found, matches = consequences(self.catalogue, sites)
         self.matches += matches
         if self.strict:
             check_reference_bases(self.matches, self.catalogue.genome.dataset, self.file)
-        found = found.drop_duplicates("site").set_axis(sites.index)
-        self.counts.update(found["consequence"].value_counts().to_dict())
-        return found[list(self.fields)]
+        return found.drop_duplicates("site", ignore_index=True)
 
     def summary(self) -> list[str]:
-        """A count for each consequence, the commonest first."""
-        sources = f"Consequences from {self.catalogue.models.name} on {self.catalogue.genome.dataset.name}:"
-        return [sources, *(f"{count:>11,} {term}" for term, count in self.counts.most_common())]
+        """A count for each consequence, the commonest first; and how many sites had no sequence."""
+        sources = [models.name for models, count in self.located.items() if count]
+        if self.catalogue and (self.matches.any() or not sources):
+            sources.insert(0, f"{self.catalogue.models.name} on {self.catalogue.genome.dataset.name}")
+        lines = [f"Consequences from {', and '.join(sources) or self.models.name}:"]
+        lines += [f"{count:>11,} {term}" for term, count in self.counts.most_common()]
+        if self.located.total():
+            lines.append(
+                f"The store has no sequence at {self.located.total():,} of these, so they were placed by position "
+                "alone, and their reference bases are unchecked."
+            )
+            if not self.has_genome or self.counts["coding_sequence_variant"]:
+                download = fetch_hint(build_of(self.models.manifest.assembly))
+                lines.append(f"The whole genome{download} tells missense from synonymous, and gives protein changes.")
+        return lines
 
 
 @dataclass(eq=False)
@@ -167,8 +211,9 @@ def annotators_for(
     assembly = variants_assembly(store, alleles, assembly, variants)
     annotators: list[Annotator] = []
     catalogue = stored_catalogue(store, assembly)
-    if catalogue:
-        annotators.append(ConsequenceAnnotator(catalogue, variants.name, strict=strict))
+    without_sequence = gene_models(store, assembly) if build_of(assembly) else []
+    if catalogue or without_sequence:
+        annotators.append(ConsequenceAnnotator(catalogue, without_sequence, variants.name, strict=strict))
     if alleles or on_assembly(store.datasets("alleles"), assembly):
         table = choose_table(store, alleles, assembly, variants.first.sites)
         groups = model_for(store, table).states["group"]

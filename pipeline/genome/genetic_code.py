@@ -35,6 +35,31 @@ AMINO_ACIDS = {
     "G": "GGN",
     "*": "TAR TGA",
 }
+THREE_LETTERS = {
+    "A": "Ala",
+    "C": "Cys",
+    "D": "Asp",
+    "E": "Glu",
+    "F": "Phe",
+    "G": "Gly",
+    "H": "His",
+    "I": "Ile",
+    "K": "Lys",
+    "L": "Leu",
+    "M": "Met",
+    "N": "Asn",
+    "P": "Pro",
+    "Q": "Gln",
+    "R": "Arg",
+    "S": "Ser",
+    "T": "Thr",
+    "U": "Sec",
+    "V": "Val",
+    "W": "Trp",
+    "X": "Xaa",
+    "Y": "Tyr",
+    "*": "Ter",
+}
 # How the mitochondria of each group differ from the standard code.
 MITOCHONDRIAL = {
     "vertebrate": {"W": "TGA", "M": "ATA", "*": "AGR"},
@@ -45,9 +70,12 @@ MITOCHONDRIAL = {
 }
 AMBIGUOUS_BASES = {"Y": "CT", "R": "AG", "N": "ACGT"}
 STOP = ord("*")
+METHIONINE = ord("M")
+SELENOCYSTEINE = ord("U")
 UNKNOWN_AMINO_ACID = ord("X")
 TRIPLET_COUNT = 5**3
 ATG = 25 * BASES.index("A") + 5 * BASES.index("T") + BASES.index("G")
+TGA = 25 * BASES.index("T") + 5 * BASES.index("G") + BASES.index("A")
 COMPLEMENT = np.array([BASES.index(base) for base in "TGCAN"], np.uint8)
 
 
@@ -62,14 +90,18 @@ OTHER_STRAND = triplets(*COMPLEMENT[np.indices((5, 5, 5))[::-1]]).ravel()
 
 def codons(bases: np.ndarray) -> np.ndarray:
     """The whole codons of a sequence of bases, read from its first."""
-    whole = bases[: len(bases) // 3 * 3]
-    return triplets(*whole.reshape(-1, 3).T)
+    end = len(bases) // 3 * 3
+    return triplets(bases[0:end:3], bases[1:end:3], bases[2:end:3])
 
 
 def _matching_codons(pattern: str) -> np.ndarray:
     """The codons that a pattern such as TTY stands for."""
     choices = [AMBIGUOUS_BASES.get(base, base) for base in pattern]
     return codons(np.array([BASES.index(base) for codon in product(*choices) for base in codon]))
+
+
+# The codons that differ from ATG in one base. Some genes start at one, and it is then read as methionine.
+NEAR_STARTS = frozenset(np.concatenate([_matching_codons(near) for near in ("NTG", "ANG", "ATN")]).tolist()) - {ATG}
 
 
 @cache
@@ -81,6 +113,11 @@ def genetic_code(mitochondria: str = "") -> np.ndarray:
             for pattern in patterns.split():
                 code[_matching_codons(pattern)] = ord(amino_acid)
     return code
+
+
+def translate(bases: np.ndarray, mitochondria: str = "") -> bytearray:
+    """The one-letter code of each whole codon, with * for a stop."""
+    return bytearray(genetic_code(mitochondria).take(codons(bases)))
 
 
 @cache

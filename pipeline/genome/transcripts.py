@@ -47,7 +47,12 @@ class Chosen(NamedTuple):
 
     genes: list[Transcript]  # each gene's transcript, by position
     skipped: list[Skipped]
-    unread: np.ndarray  # the coding parts of genes that have no transcript left
+    unreadable: pa.Table  # the best transcript of each gene that has none left, as the gene models have it
+
+    @property
+    def unread(self) -> np.ndarray:
+        """The coding parts of the `unreadable` transcripts, as rows of start and end."""
+        return pc.list_flatten(self.unreadable["cds"]).to_numpy().reshape(-1, 2)
 
 
 class Catalogue:
@@ -101,7 +106,7 @@ class Catalogue:
 
         genes = []
         skipped = []
-        unread = [np.empty(0, np.int64)]
+        unreadable_rows = []
         for symbol, gene_rows in groupby(self._rows(ranked), key=lambda row: row.symbol):
             rows = list(gene_rows)
             chosen = None
@@ -116,13 +121,13 @@ class Catalogue:
             if chosen:
                 genes.append(chosen)
             else:
-                unread.append(rows[0].cds)
-        return Chosen(genes, skipped, np.concatenate(unread).reshape(-1, 2))
+                unreadable_rows.append(rows[0].Index)
+        return Chosen(genes, skipped, self._table.take(np.array(unreadable_rows, np.int64)))
 
     def _rows(self, ranked: pd.DataFrame) -> Iterator[Any]:
         """These transcripts in full, with their exons and coding parts."""
         rows = self._table.take(ranked.index.to_numpy()).to_pandas()
-        return rows.assign(sequence=ranked["sequence"].array).itertuples()
+        return rows.set_axis(ranked.index).assign(sequence=ranked["sequence"]).astype(object).itertuples()
 
     def _read(self, row: Any, shift: int = 0) -> Transcript:
         mitochondria = self.mitochondria if sequence_key(row.sequence) == "MT" else ""

@@ -74,12 +74,13 @@ def _added_columns(block: VariantBlock, annotators: Sequence[ColumnSource]) -> p
 
 
 def _info_key(name: str) -> str:
-    """Other programs' VCFs have a GENE or a CONSEQUENCE of their own."""
-    return name.upper() if "_" in name else f"ATLAS_{name.upper()}"
+    """Other programs' VCFs have a GENE, a CONSEQUENCE or a PROTEIN_CHANGE of their own."""
+    is_common = "_" not in name or name.startswith("protein_")
+    return f"ATLAS_{name.upper()}" if is_common else name.upper()
 
 
 def _listed_by_line(column: pd.Series, line_offsets: np.ndarray) -> pd.Series:
     """The alleles' values, escaped for INFO and joined by commas. Each offset is that of a line's first allele."""
-    values = per_distinct(column.astype("str").fillna(""), lambda value: quote(value, safe=":+") or ".")
+    values = per_distinct(column.astype("str").fillna(""), lambda value: quote(value, safe=":+?") or ".")
     lists = pa.ListArray.from_arrays(line_offsets, pa.array(values.tolist(), pa.string()))
     return pd.Series(pd.array(pc.binary_join(lists, ","), "str"))

@@ -1,4 +1,4 @@
-"""Variants' effects on each gene's chosen transcript."""
+"""Variants' effects on each gene's chosen transcript, from a genome."""
 
 from collections.abc import Iterator
 
@@ -6,39 +6,53 @@ import numpy as np
 import pandas as pd
 
 from conatlas.data.alleles import BASE_NUMBER, UNKNOWN_BASE
-from conatlas.pipeline.core.chromosomes import matching_sequences
-from conatlas.pipeline.core.intervals import inside, merged
+from conatlas.pipeline.core.chromosomes import matching_sequences, sequence_key
+from conatlas.pipeline.core.intervals import inside
+from conatlas.pipeline.core.lengths import HUMAN_LENGTHS
 from conatlas.pipeline.genome.coding import Transcript
 from conatlas.pipeline.genome.effects import TERMS, Effect
+from conatlas.pipeline.genome.exome import build_of
 from conatlas.pipeline.genome.transcripts import Catalogue
-from conatlas.pipeline.genome.variants.indels import Change, mildest_effect, placements, splice_effects
-from conatlas.pipeline.genome.variants.sites import substitutions, trimmed
+from conatlas.pipeline.genome.variants.indels import splice_effects
+from conatlas.pipeline.genome.variants.places import Layout
+from conatlas.pipeline.genome.variants.sites import changed_spans, substitutions
+from conatlas.pipeline.genome.variants.translation import placed_changes, translated_changes
 
-COLUMNS = {"site": np.int64, "gene": "str", "gene_id": "str", "transcript": "str", "effect": np.int64}
-CDS_MARGIN = 3  # bases: an indel this near a coding exon may touch its splice site
+COLUMNS = {
+    "site": np.int64,
+    "gene": "str",
+    "gene_id": "str",
+    "transcript": "str",
+    "exon": "Int64",
+    "protein_position": "Int64",
+    "effect": np.int64,
+    "protein_change": "str",
+}
+TEXT_COLUMNS = [name for name, dtype in COLUMNS.items() if dtype == "str"]
 UNCHECKED = ""  # the status of a site whose reference bases have not been compared with the genome
 
 
 def consequences(catalogue: Catalogue, sites: pd.DataFrame, most_checked: int = 0) -> tuple[pd.DataFrame, np.ndarray]:
     """Each site's consequences, and how many reference alleles match the genome and how many do not.
 
-    The rows have site, gene, gene_id, transcript and consequence, most severe first for each site. A site that cannot
-    be annotated has the reason as its consequence. With `most_checked`, only about so many non-coding sites have
-    their reference bases checked, which would otherwise read the whole genome.
+    The rows have site, gene, gene_id, transcript, exon, protein_position, protein_change and consequence, most severe
+    first for each site. A site that cannot be annotated has the reason as its consequence. With `most_checked`, only
+    about so many non-coding sites have their reference bases checked, which would otherwise read the whole genome.
     """
-    sites = sites.reset_index(drop=True)
+    sites = sites[["chrom", "start", "ref", "alt"]].reset_index(drop=True)
     assembly = catalogue.genome.dataset.manifest.assembly or ""
     chrom = matching_sequences(sites["chrom"], catalogue.genome.sizes, assembly)
-    changes = substitutions(sites)
-    status = _first_status(sites, changes, covered=chrom.isin(catalogue.sequences))
+    single_bases = substitutions(sites)
+    status = _first_status(sites, single_bases, covered=chrom.isin(catalogue.sequences))
+    changes = _changes(sites, single_bases)
     check_every = max(1, len(sites) // most_checked) if most_checked else 1
 
-    frames = [pd.DataFrame({"site": sites.index, "effect": Effect.none})]
+    frames = []
     for name, on_chrom in changes[status == UNCHECKED].groupby(chrom):
-        found = [frame for frame in _effects_on(catalogue, name, sites, on_chrom) if len(frame)]
+        found = list(_effects_on(catalogue, name, on_chrom))
         coding_sites = [frame["site"][frame["effect"] >= Effect.coding_sequence_variant] for frame in found]
         checked = np.unique(np.concatenate([on_chrom.index[::check_every], *coding_sites]))
-        status[checked] = _reference_status(catalogue, name, sites.loc[checked])
+        status[checked] = _reference_status(catalogue, name, sites.take(checked))
         frames += found
 
     has_reference = ~sites["ref"].isin(["", "-"])
@@ -46,8 +60,28 @@ def consequences(catalogue: Catalogue, sites: pd.DataFrame, most_checked: int = 
     return _consequence_table(frames, status), counts
 
 
+def protein_changes(catalogue: Catalogue, transcript: Transcript, sites: pd.DataFrame) -> pd.DataFrame:
+    """The exon, protein_position, protein_change and consequence on one transcript, under the sites' index.
+
+    They are missing or "" for a site that lies outside it, or whose reference allele is not the genome's.
+    """
+    numbered = sites[["chrom", "start", "ref", "alt"]].reset_index(drop=True)
+    chrom = matching_sequences(numbered["chrom"], [transcript.chrom], catalogue.genome.dataset.manifest.assembly or "")
+    single_bases = substitutions(numbered)
+    status = _first_status(numbered, single_bases, covered=chrom != "")
+    is_placed = status == UNCHECKED
+    status[is_placed] = _reference_status(catalogue, transcript.chrom, numbered[is_placed])
+    changes = _changes(numbered, single_bases)[status == "ok"]
+    table = _consequence_table([translated_changes([transcript], changes)] if len(changes) else [], status)
+    table["consequence"] = table["consequence"].mask(table["transcript"] == "", "")
+    return table[["exon", "protein_position", "protein_change", "consequence"]].set_axis(sites.index)
+
+
 def snv_effects(transcript: Transcript, start: np.ndarray, alt: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each substitution's `Effect`, and its place among the coding and then the splice sites, or -1."""
+    """Each substitution's `Effect`, and its place among the coding and then the splice sites, or -1.
+
+    These are the sites and classes that have mutation rates, so a splice site in an untranslated region is not one.
+    """
     effects = _non_coding_effects(transcript, start)
     places = transcript.offsets(start)
     in_cds = places >= 0
@@ -77,7 +111,12 @@ def genes_hit(genes: list[Transcript], start: np.ndarray, reach: int = 1) -> Ite
             yield gene, order[first:last]
 
 
-def _first_status(sites: pd.DataFrame, changes: pd.DataFrame, covered: pd.Series) -> pd.Series:
+def _changes(sites: pd.DataFrame, single_bases: pd.DataFrame) -> pd.DataFrame:
+    """As `translated_changes` takes them, from the sites and their `substitutions`."""
+    return changed_spans(sites).assign(ref=sites["ref"], alt=sites["alt"], new_base=single_bases["alt"])
+
+
+def _first_status(sites: pd.DataFrame, changes: pd.DataFrame, covered: pd.Series) -> np.ndarray:
     """Why each site cannot be annotated, as far as that shows without reading the genome."""
     are_bases = (sites["ref"] + " " + sites["alt"]).str.fullmatch(r"([ACGT]*|-) ([ACGT]+|-)")
     reasons = {
@@ -85,7 +124,7 @@ def _first_status(sites: pd.DataFrame, changes: pd.DataFrame, covered: pd.Series
         "unreadable_alleles": ~are_bases | (sites["ref"] == sites["alt"]),
         "uncovered": ~covered,
     }
-    return pd.Series(np.select(list(reasons.values()), list(reasons), UNCHECKED), dtype="str")
+    return np.select(list(reasons.values()), list(reasons), UNCHECKED).astype(object)
 
 
 def _reference_status(catalogue: Catalogue, chrom: str, sites: pd.DataFrame) -> np.ndarray:
@@ -99,77 +138,43 @@ def _reference_status(catalogue: Catalogue, chrom: str, sites: pd.DataFrame) -> 
     positions = np.arange(len(site_of_base)) + (start - bases_before)[site_of_base]
     first_base, in_genome = np.split(catalogue.genome.at(chrom, np.r_[start, positions]), [len(start)])
 
-    base_differs = in_genome != _base_numbers("".join(ref.tolist()))
+    base_differs = in_genome != BASE_NUMBER[list("".join(ref.tolist()).encode())]
     differs = np.bincount(site_of_base, weights=base_differs, minlength=len(start)) > 0
-    off_the_end = start >= catalogue.genome.sizes[chrom]
+    off_the_end = start >= _whole_length(catalogue, chrom)
     mismatch = off_the_end | (differs & (first_base < UNKNOWN_BASE))
     return np.select([mismatch, first_base == UNKNOWN_BASE], ["ref_mismatch", "uncovered"], "ok")
 
 
-def _consequence_table(frames: list[pd.DataFrame], status: pd.Series) -> pd.DataFrame:
+def _whole_length(catalogue: Catalogue, chrom: str) -> int:
+    """A human genome may hold only the start of a chromosome. A site further on is not wrong, but has no sequence."""
+    lengths = HUMAN_LENGTHS.get(build_of(catalogue.genome.dataset.manifest.assembly), {})
+    return max(catalogue.genome.sizes[chrom], lengths.get(f"chr{sequence_key(chrom)}", 0))
+
+
+def _consequence_table(frames: list[pd.DataFrame], status: np.ndarray) -> pd.DataFrame:
     """A row for each gene that a site affects. Any other site keeps one row, without a gene."""
-    table = pd.concat(frames, ignore_index=True).reindex(columns=list(COLUMNS)).astype(COLUMNS).fillna("")
-    table = table.sort_values(["site", "effect", "gene"], ascending=[True, False, True])
-    usable_site = status.isin([UNCHECKED, "ok"]).to_numpy()
-    affects_gene = usable_site[table["site"]] & (table["effect"] > Effect.none)
-    table = table[affects_gene | ~table["site"].duplicated()]
+    is_usable = (status == UNCHECKED) | (status == "ok")
+    hits = [frame[is_usable[frame["site"]]] for frame in frames]
+    is_elsewhere = np.ones(len(status), bool)
+    for frame in hits:
+        is_elsewhere[frame["site"]] = False
+    elsewhere = pd.DataFrame({"site": np.flatnonzero(is_elsewhere), "effect": Effect.none})
+    table = pd.concat([frame.reindex(columns=list(COLUMNS)).astype(COLUMNS) for frame in [*hits, elsewhere]])
+    table = table.fillna(dict.fromkeys(TEXT_COLUMNS, ""))
+    table = table.sort_values(["site", "effect", "gene"], ascending=[True, False, True], ignore_index=True)
+    written = np.where(is_usable[table["site"]], TERMS[table["effect"]], status[table["site"]])
+    return table.drop(columns="effect").assign(consequence=pd.array(written, "str"))
 
-    usable = usable_site[table["site"]]
-    table.loc[~usable, ["gene", "gene_id", "transcript"]] = ""
-    written = np.where(usable, TERMS[table["effect"]], status.to_numpy()[table["site"]])
-    table["consequence"] = pd.array(written, "str")
-    return table.drop(columns="effect").reset_index(drop=True)
 
-
-def _effects_on(catalogue: Catalogue, chrom: str, sites: pd.DataFrame, changes: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """Rows of `COLUMNS` for the `changes`, which are one chromosome's `substitutions`."""
+def _effects_on(catalogue: Catalogue, chrom: str, changes: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """Rows of `COLUMNS` for one chromosome's `_changes`."""
     chosen = catalogue.on(chrom)
-    is_snv = changes["kind"] == "snv"
-    snvs = changes[is_snv]
-    start = snvs["start"].to_numpy()
-    alt = snvs["alt"].to_numpy()
-    hits: list[tuple[int, Transcript, int]] = []
-    for transcript, rows in genes_hit(chosen.genes, start):
-        effects, _ = snv_effects(transcript, start[rows], alt[rows])
-        hits += zip(snvs.index[rows], [transcript] * len(rows), effects, strict=True)
-    if not is_snv.all():
-        hits += _longer_effects(catalogue, chrom, sites.loc[changes.index[~is_snv]])
-    records = [(site, gene.symbol, gene.gene_id, gene.transcript, effect) for site, gene, effect in hits]
-    yield pd.DataFrame(records, columns=list(COLUMNS))
-
-    if len(chosen.unread):  # coding exons of transcripts whose sequence could not be read
-        in_unread = inside(changes["start"].to_numpy(), merged(chosen.unread))
-        yield pd.DataFrame({"site": changes.index[in_unread], "effect": Effect.coding_sequence_variant})
-
-
-def _longer_effects(catalogue: Catalogue, chrom: str, sites: pd.DataFrame) -> Iterator[tuple[int, Transcript, int]]:
-    """The site, transcript and effect of indels and of changes of several bases."""
-    changes = [_change(*site) for site in sites[["start", "ref", "alt"]].itertuples(index=False)]
-    spans = np.array([(change.start, change.end) for change in changes])
-    starts = spans[:, 0]
-    longest = int(np.diff(spans).max())
-    for transcript, rows in genes_hit(catalogue.on(chrom).genes, starts, reach=longest + 1):
-        transcript_start = transcript.exons[0, 0]
-        non_coding = _non_coding_effects(transcript, np.maximum(starts[rows], transcript_start))
-        # A position lies in a widened exon if an odd number of their edges come before it.
-        edges = merged(transcript.cds + np.array([-CDS_MARGIN, CDS_MARGIN])).ravel()
-        edges_passed = np.searchsorted(edges, spans[rows], "right")
-        for row, non_coding_effect, (before_start, before_end) in zip(rows, non_coding, edges_passed, strict=True):
-            effect = Effect.none
-            if before_start % 2 or before_start != before_end:
-                effect = mildest_effect(transcript, list(placements(catalogue.genome, chrom, changes[row])))
-            if effect != Effect.none:
-                yield sites.index[row], transcript, effect
-            elif changes[row].end > transcript_start:
-                yield sites.index[row], transcript, non_coding_effect
-
-
-def _change(start: int, ref: str, alt: str) -> Change:
-    shift, old, new = trimmed(ref.replace("-", ""), alt.replace("-", ""))
-    start += shift
-    if ref in ("-", ""):  # such an insertion follows its position
-        start += 1
-    return Change(start, start + len(old), _base_numbers(new))
+    if len(chosen.unreadable):
+        yield placed_changes(Layout(chosen.unreadable), changes)
+    longest = (changes["end"] - changes["start"]).max()
+    nearby = [gene for gene, _ in genes_hit(chosen.genes, changes["start"].to_numpy(), reach=longest + 1)]
+    if nearby:
+        yield translated_changes(nearby, changes)
 
 
 def _non_coding_effects(transcript: Transcript, start: np.ndarray) -> np.ndarray:
@@ -180,7 +185,3 @@ def _non_coding_effects(transcript: Transcript, start: np.ndarray) -> np.ndarray
     untranslated = inside(start, transcript.exons) & (left_of_cds | right_of_cds)
     utr = np.where(upstream, Effect.utr_5, Effect.utr_3)
     return np.where(untranslated, utr, Effect.intron_variant)
-
-
-def _base_numbers(allele: str) -> np.ndarray:
-    return BASE_NUMBER[list(allele.encode())]

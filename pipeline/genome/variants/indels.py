@@ -1,51 +1,62 @@
-"""What an insertion, a deletion or a change of several bases does to one transcript."""
+"""What an insertion, a deletion or a change of several bases does to one transcript.
 
-from collections.abc import Iterator
+There may be tens of thousands, each of a few bases, for which plain lists and bytes are much faster than arrays.
+"""
+
+from bisect import bisect_left
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 
-from conatlas.data.genome import GenomeReader
-from conatlas.pipeline.genome.coding import Transcript, stranded
+from conatlas.data.genome import AS_NUMBERS
+from conatlas.pipeline.genome.coding import SHORTEST_INTRON, Transcript
 from conatlas.pipeline.genome.effects import Effect
-from conatlas.pipeline.genome.genetic_code import ATG, STOP, UNKNOWN_AMINO_ACID, codons, genetic_code
+from conatlas.pipeline.genome.genetic_code import COMPLEMENT, STOP, UNKNOWN_AMINO_ACID, translate
+from conatlas.pipeline.genome.variants import hgvs
 
 FARTHEST_SHIFT = 100  # bases along a repeat
-SELENOCYSTEINE = ord("U")
+AS_COMPLEMENTS = COMPLEMENT.tobytes().ljust(256)  # for `bytes.translate`
+START_CODON = b"ATG".translate(AS_NUMBERS)
 
 
 class Change(NamedTuple):
-    """The genome from `start` to `end` is replaced by `bases`. An insertion has `start == end`."""
+    """The genome from `start` to `end` is replaced by `bases`, as places in ACGT. An insertion has `start == end`."""
 
     start: int
     end: int
-    bases: np.ndarray
+    bases: bytes
+
+    def shifted(self, by: int) -> "Change":
+        """The same change, written so many bases further along a repeat."""
+        turn = by % len(self.bases) if self.bases else 0
+        return Change(self.start + by, self.end + by, self.bases[turn:] + self.bases[:turn])
 
 
-def placements(genome: GenomeReader, chrom: str, change: Change) -> Iterator[Change]:
-    """The change, and every other place in a repeat at which the same insertion or deletion can be written."""
-    yield change
-    start, end, inserted = change
-    removes_bases = start < end
-    adds_bases = len(inserted) > 0
-    if removes_bases == adds_bases:
-        return
-    around = genome.between(chrom, start - FARTHEST_SHIFT, end + FARTHEST_SHIFT)
-    repeat_unit = inserted if adds_bases else around[FARTHEST_SHIFT:-FARTHEST_SHIFT]
-    rightwards = around[-FARTHEST_SHIFT:]
-    leftwards = around[:FARTHEST_SHIFT][::-1]
-    for direction, flank in ((1, rightwards), (-1, leftwards)):
-        unit = repeat_unit[::direction]
-        for passed, base in enumerate(flank):
-            if base != unit[passed % len(unit)]:
-                break
-            shift = direction * (passed + 1)
-            yield Change(start + shift, end + shift, np.roll(inserted, -shift))
+class Outcome(NamedTuple):
+    """The effect is `none` outside the coding sequence and the splice sites."""
+
+    effect: Effect
+    residue: int = 0  # the first that `protein_change` names
+    protein_change: str = ""
 
 
-def mildest_effect(transcript: Transcript, changes: list[Change]) -> Effect:
-    """Every placement gives the same sequence, so the gene is harmed no more than by the mildest."""
-    return min(change_effect(transcript, change) for change in changes)
+def mildest_placement(transcript: Transcript, change: Change) -> tuple[Change, Outcome]:
+    """Of the places in a repeat at which the change can be written, the mildest; and of those, the last to be read.
+
+    Every placement gives the same sequence, so the gene is harmed no more than by the mildest.
+    """
+    shifts = _shifts(transcript, change)
+    from_the_3_prime_end = shifts[:: -transcript.sign]
+    edges = transcript.cds.ravel().tolist()
+    edges_passed = bisect_left(edges, change.start + shifts[0])
+    if edges_passed % 2 and change.end + shifts[-1] < edges[edges_passed]:
+        # Within one coding exon, they all give the same protein.
+        placement = change.shifted(from_the_3_prime_end[0])
+        return placement, _coding_outcome(transcript, placement)
+    placements = [change.shifted(shift) for shift in from_the_3_prime_end]
+    outcomes = [(placement, _outcome(transcript, placement)) for placement in placements]
+    return min(outcomes, key=lambda placed: placed[1].effect)
 
 
 def splice_effects(transcript: Transcript) -> tuple[Effect, Effect]:
@@ -55,94 +66,154 @@ def splice_effects(transcript: Transcript) -> tuple[Effect, Effect]:
     return Effect.splice_acceptor_variant, Effect.splice_donor_variant
 
 
-def change_effect(transcript: Transcript, change: Change) -> Effect:
-    """The effect of one placement: `none` if it is outside the coding sequence and its splice sites."""
+def _shifts(transcript: Transcript, change: Change) -> range:
+    """How far an insertion or a deletion can be moved, to the left and to the right, and give the same sequence."""
+    start, end, inserted = change
+    if (start < end) == bool(inserted):
+        return range(1)
+    around = transcript.genome.between(transcript.chrom, start - FARTHEST_SHIFT, end + FARTHEST_SHIFT).tobytes()
+    unit = inserted or around[FARTHEST_SHIFT:-FARTHEST_SHIFT]
+    leftwards = _repeated_bases(around[:FARTHEST_SHIFT][::-1], unit[::-1])
+    rightwards = _repeated_bases(around[-FARTHEST_SHIFT:], unit)
+    return range(-leftwards, rightwards + 1)
+
+
+def _repeated_bases(flank: bytes, unit: bytes) -> int:
+    for passed, (base, repeated) in enumerate(zip(flank, cycle(unit))):
+        if base != repeated:
+            return passed
+    return len(flank)
+
+
+def _outcome(transcript: Transcript, change: Change) -> Outcome:
     splice_effect = _splice_effect(transcript, change)
     if splice_effect != Effect.none:
-        return splice_effect
+        return Outcome(splice_effect)
     if not _touches_cds(transcript, change):
-        return Effect.none
+        return Outcome(Effect.none)
 
     start, end, bases = change
     over_left_end = start < transcript.cds[0, 0]
     over_right_end = end > transcript.cds[-1, 1]
     if end - start == len(bases):
-        bases = bases[transcript.offsets(np.arange(start, end)) >= 0]
+        is_coding = transcript.offsets(np.arange(start, end)) >= 0
+        change = Change(start, end, np.frombuffer(bases, np.uint8)[is_coding].tobytes())
     elif over_left_end or over_right_end:
         over_start_codon = over_left_end if transcript.sign > 0 else over_right_end
-        return Effect.start_lost if over_start_codon else Effect.stop_lost
-
-    first, last = _coding_span(transcript, change)
-    on_coding_strand = stranded(bases[:: transcript.sign], transcript.sign)
-    sequence = np.r_[transcript.bases[:first], on_coding_strand, transcript.bases[last:]]
-    if transcript.has_start and codons(sequence[:3]).tolist() != [ATG]:
-        return Effect.start_lost
-    if len(sequence) % 3 == 0:
-        return _in_frame_effect(transcript, sequence)
-
-    stop_codon = len(transcript.bases) - 3
-    if not transcript.has_stop or first < stop_codon:
-        return Effect.frameshift_variant
-    still_stops = STOP in genetic_code(transcript.mitochondria)[codons(sequence[stop_codon : stop_codon + 3])]
-    return Effect.synonymous_variant if still_stops else Effect.stop_lost
+        if over_start_codon:
+            return Outcome(Effect.start_lost, *hgvs.START_LOST)
+        first, _ = _coding_span(transcript, change)
+        return Outcome(Effect.stop_lost, *hgvs.unknown(first // 3))
+    return _coding_outcome(transcript, change)
 
 
 def _splice_effect(transcript: Transcript, change: Change) -> Effect:
-    """The worse effect on the two bases at either end of any intron, or `none`."""
-    site_starts = (transcript.introns[:, 0], transcript.introns[:, 1] - 2)
+    """The worse effect on the two bases at either end of any intron, in an untranslated region too; or `none`."""
+    at_left_end, at_right_end = splice_effects(transcript)
     worst = Effect.none
-    for effect, site_start in zip(splice_effects(transcript), site_starts, strict=True):
-        if ((change.start < site_start + 2) & (change.end > site_start)).any():
-            worst = max(worst, effect)
+    for start, end in transcript.exons.ravel()[1:-1].reshape(-1, 2).tolist():
+        if end - start < SHORTEST_INTRON:
+            continue
+        if change.start < start + 2 and change.end > start:
+            worst = max(worst, at_left_end)
+        if change.start < end and change.end > end - 2:
+            worst = max(worst, at_right_end)
     return worst
 
 
 def _touches_cds(transcript: Transcript, change: Change) -> bool:
-    cds = transcript.cds
-    if ((change.start < cds[:, 1]) & (change.end > cds[:, 0])).any():
-        return True
+    parts = transcript.cds.tolist()
+    if change.start < change.end:
+        return any(change.start < end and change.end > start for start, end in parts)
     # Bases inserted at the edge of an exon are spliced in with it.
-    inserted_within = change.start == change.end and cds[0, 0] < change.start < cds[-1, 1]
-    return bool(inserted_within and (cds == change.start).any())
+    is_within_gene = parts[0][0] < change.start < parts[-1][1]
+    return is_within_gene and any(start <= change.start <= end for start, end in parts)
 
 
 def _coding_span(transcript: Transcript, change: Change) -> tuple[int, int]:
     """Where the replaced bases start and end in the coding sequence."""
-
-    def coding_bases_left_of(position: int) -> int:
-        exons = transcript.cds.clip(max=position)
-        return (exons[:, 1] - exons[:, 0]).sum()
-
-    left = coding_bases_left_of(change.start)
-    right = coding_bases_left_of(change.end)
+    left = right = 0
+    for start, end in transcript.cds.tolist():
+        if start >= change.end:
+            break
+        if end <= change.start:
+            left += end - start
+            right = left
+        else:
+            left += max(change.start - start, 0)
+            right += min(change.end, end) - start
     if transcript.sign > 0:
         return left, right
     length = len(transcript.bases)
     return length - right, length - left
 
 
-def _in_frame_effect(transcript: Transcript, sequence: np.ndarray) -> Effect:
-    """By comparing the protein of the changed coding `sequence` with the reference's."""
-    code = genetic_code(transcript.mitochondria)
-    old = code[codons(transcript.bases)]
-    new = code[codons(sequence)]
-    # Stop codons inside the reference are read through, as in a selenoprotein, and so are as many after the change.
-    read_through = (old[:-1] == STOP).sum()
-    for protein in (old, new):
-        protein[np.flatnonzero(protein[:-1] == STOP)[:read_through]] = SELENOCYSTEINE
+def _coding_outcome(transcript: Transcript, change: Change) -> Outcome:
+    """By comparing the protein of the changed coding sequence with the reference's."""
+    first, last = _coding_span(transcript, change)
+    inserted = change.bases if transcript.sign > 0 else change.bases[::-1].translate(AS_COMPLEMENTS)
+    reference = transcript.bases.tobytes()
+    sequence = reference[:first] + inserted + reference[last:]
+    if transcript.has_start and sequence[:3] not in (reference[:3], START_CODON):
+        return Outcome(Effect.start_lost, *hgvs.START_LOST)
 
-    stops = np.flatnonzero(new == STOP)
-    if len(stops):
-        first_stop = stops[0]
-        if transcript.has_stop and new[:first_stop].tobytes() == old.tobytes().removesuffix(b"*"):
-            return Effect.synonymous_variant
-        residues = len(new) - 1 if transcript.has_stop else len(new)
+    old = transcript.protein
+    new = _changed_protein(transcript, reference, sequence, last)
+    place = first // 3
+    is_in_frame = len(sequence) % 3 == 0
+    if not is_in_frame and transcript.has_stop and old.startswith(new):
+        # Nothing has changed yet where the coding bases run out, so the next codon takes in the bases that follow.
+        rest = np.frombuffer(sequence[3 * len(new) :], np.uint8)
+        new += translate(np.concatenate([rest, transcript.following_codon()]), transcript.mitochondria)
+    if is_in_frame:
+        effect = _in_frame_effect(old, new)
+    elif not transcript.has_stop or place < len(old) - 1:
+        return Outcome(Effect.frameshift_variant, *hgvs.frameshift(old, new, place))
+    else:
+        effect = Effect.synonymous_variant if new.startswith(old) else Effect.stop_lost
+
+    if effect == Effect.coding_sequence_variant:
+        return Outcome(effect)
+    if effect == Effect.synonymous_variant:
+        return Outcome(effect, *hgvs.unchanged(old, place))
+    if effect == Effect.stop_lost:
+        return Outcome(effect, *hgvs.stop_lost(old, new, place))
+    return Outcome(effect, *hgvs.in_frame(old, new, place, after=(len(reference) - last) // 3))
+
+
+def _changed_protein(transcript: Transcript, reference: bytes, sequence: bytes, last: int) -> bytes:
+    """The start codon, and any stop that is read through and is still there, keep the meaning that they had.
+
+    `last` is where the change ends in the reference.
+    """
+    protein = translate(np.frombuffer(sequence, np.uint8), transcript.mitochondria)
+    if transcript.has_start:
+        protein[0] = transcript.protein[0]
+    growth = len(sequence) - len(reference)
+    for residue in transcript.read_through:
+        was_at = 3 * residue
+        codon = reference[was_at : was_at + 3]
+        for is_at in [was_at + growth] if was_at >= last else [was_at, was_at + growth]:
+            if is_at >= 0 and is_at % 3 == 0 and sequence[is_at : is_at + 3] == codon:
+                protein[is_at // 3] = transcript.protein[residue]
+                break
+    return bytes(protein)
+
+
+def _in_frame_effect(old: bytes, new: bytes) -> Effect:
+    has_stop = old[-1] == STOP
+    if new == old or (has_stop and new.startswith(old)):
+        return Effect.synonymous_variant
+    if STOP in new:
+        first_stop = new.index(STOP)
+        residues = len(new) - 1 if has_stop else len(new)
         if first_stop < residues:
-            return Effect.stop_gained if first_stop < len(old) - 1 else Effect.inframe_insertion
-    elif transcript.has_stop:
+            is_early = not has_stop or first_stop < len(old) - 1
+            return Effect.stop_gained if is_early else Effect.inframe_insertion
+    elif has_stop:
         return Effect.stop_lost
     if len(new) != len(old):
         return Effect.inframe_insertion if len(new) > len(old) else Effect.inframe_deletion
-    if (new == UNKNOWN_AMINO_ACID).sum() != (old == UNKNOWN_AMINO_ACID).sum():
+    if new.count(UNKNOWN_AMINO_ACID) != old.count(UNKNOWN_AMINO_ACID):
         return Effect.coding_sequence_variant
-    return Effect.missense_variant if (new != old).any() else Effect.synonymous_variant
+    return Effect.missense_variant

@@ -53,17 +53,10 @@ class Parts:
 
 
 class Layout:
-    """One coding transcript for each gene of some gene models: a marked one, else that with the most coding parts."""
+    """The coding transcripts of a `transcripts` table, one for each gene, laid out so that all are searched at once."""
 
-    def __init__(self, models: Dataset) -> None:
-        table = queries.arrow_table(models, "transcripts")
-        transcripts = table.drop_columns(["exons", "cds"]).to_pandas()
-        transcripts["parts"] = pc.list_value_length(table["cds"]).to_numpy()
-        coding = transcripts[(transcripts["parts"] > 0) & (transcripts["strand"] != ".")]
-        best = coding.sort_values(["canonical", "parts"], ascending=False, kind="stable").drop_duplicates("symbol")
-        table = table.take(best.index.to_numpy())
-
-        self.transcripts = best.reset_index(drop=True)
+    def __init__(self, table: pa.Table) -> None:
+        self.transcripts = table.drop_columns(["exons", "cds"]).to_pandas()
         self.cds = Parts.of_column(table["cds"])
         self.exons = Parts.of_column(table["exons"])
         gap_starts = self.exons.ends[1:-1]
@@ -154,8 +147,13 @@ class Layout:
 
 @lru_cache(maxsize=4)
 def layout(models: Dataset) -> Layout:
-    """The `Layout` of stored gene models."""
-    return Layout(models)
+    """The `Layout` of stored gene models. A gene takes a marked transcript, else that with the most coding parts."""
+    table = queries.arrow_table(models, "transcripts")
+    transcripts = table.select(["symbol", "strand", "canonical"]).to_pandas()
+    transcripts["parts"] = pc.list_value_length(table["cds"]).to_numpy()
+    coding = transcripts[(transcripts["parts"] > 0) & (transcripts["strand"] != ".")]
+    best = coding.sort_values(["canonical", "parts"], ascending=False, kind="stable").drop_duplicates("symbol")
+    return Layout(table.take(best.index.to_numpy()))
 
 
 def locate(models: Dataset, sites: pd.DataFrame) -> pd.DataFrame:

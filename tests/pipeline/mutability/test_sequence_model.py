@@ -113,7 +113,8 @@ def naive_effect_at(sequence, parts, start, end, new):
     if growth % 3:
         if sum(position < start for position in positions) < len(positions) - 3:
             return "frameshift_variant"
-        return "synonymous_variant" if protein.startswith(old_protein) else "stop_lost"
+        read_on = translate(coding + sequence[positions[-1] + 1 :])
+        return "synonymous_variant" if read_on.startswith(old_protein) else "stop_lost"
     if protein.startswith(old_protein):
         return "synonymous_variant"
     if "*" not in protein:
