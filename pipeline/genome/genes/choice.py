@@ -19,7 +19,7 @@ from conatlas.pipeline.io.transcripts import CANONICAL, read_transcripts
 
 SYMBOL_COLUMN = 12
 NAME_COLUMN = 3
-FRAGMENT = 0.8  # of the gene's longest protein
+FRAGMENT = 0.8  # of the gene's longest protein, and of MANE's span on the genome
 
 
 class Candidate(NamedTuple):
@@ -170,13 +170,17 @@ def _checked_as_mane(candidate: Candidate, mane: pd.DataFrame, longest: int) -> 
 
 
 def _can_be(transcript: Structure, mane: pd.Series, longest: int) -> bool:
-    """Whether it has whole codons and lies within MANE's transcript, and is not a short one that runs off an end."""
+    """Whether it has whole codons and lies within MANE's transcript, and is no fragment of it."""
     if transcript.coding_lengths.sum() % 3:
         return False
     if not mane["on_chromosome"] or transcript.residues == mane["residues"]:
         return True
     is_within = transcript.cds[0, 0] >= mane["chr_start"] - 1 and transcript.cds[-1, 1] <= mane["chr_end"]
-    is_fragment = any(_open_ends(transcript)) and transcript.residues < FRAGMENT * longest
+    span = (transcript.exons[-1, 1] - transcript.exons[0, 0]) / (mane["chr_end"] - mane["chr_start"])
+    is_cut_off = any(_open_ends(transcript)) or span < FRAGMENT
+    is_fragment = (is_cut_off and transcript.residues < FRAGMENT * longest) or 2 * transcript.residues < mane[
+        "residues"
+    ]
     return is_within and not is_fragment
 
 

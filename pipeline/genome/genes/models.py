@@ -10,7 +10,7 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.store import Store
-from conatlas.pipeline.core.assemblies import check_file_name, is_human, on_assembly
+from conatlas.pipeline.core.assemblies import check_accessions, check_file_name, is_human, on_assembly
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.io.stream import checksum
@@ -25,6 +25,7 @@ def import_gene_models(store: Store, name: str, path: Path, assembly: str, *, re
     store.check_free(name, "gene_models", replace=replace)
     with path.open("rb") as file:
         transcripts = read_transcripts(file, path.name)
+    check_accessions(transcripts["chrom"].unique(), assembly, path.name)
     credit = Credit(f"Imported from {path.name}")
     manifest = Manifest("gene_models", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
     return store.put(name, manifest, {"transcripts": transcripts}, replace=replace)
@@ -63,7 +64,7 @@ def other_names(store: Store, gene: str) -> list[str]:
     """Of a human gene: its current symbol, then its IDs and the former symbols that no other gene has now."""
     index = gene_index(store)
     names = index.names["name"][(index.names["gene"] == gene) & (index.names["match"] != "alias")]
-    return [gene, *names[~names.isin(index.genes.index)]]
+    return [gene, *(name for name in names if name not in index.genes.index)]
 
 
 def find_gene(store: Store, assembly: str, text: str) -> pd.DataFrame:
