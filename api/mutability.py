@@ -81,7 +81,7 @@ def mutability(
     Parameters
     ----------
     genome : str or path
-        A stored genome's name, or a FASTA file.
+        A stored genome's name, or a FASTA or 2bit file.
     genes : str or path, optional
         Stored gene models' name, or a GTF, GFF3, JGI's GFF2 or BED12 file. With a genome of GRCh37 or GRCh38,
         the default is the bundled transcripts, one for each coding gene.
@@ -200,7 +200,7 @@ def trinucleotides(
     variants : DataFrame or path, or a list of them
         VCFs, or tables of chrom, pos (from 1), ref and alt.
     genome : str or path
-        A stored genome's name, or a FASTA file.
+        A stored genome's name, or a FASTA or 2bit file.
     regions : DataFrame or path, optional
         Where the variants were sought, as BED: chrom, start (from 0) and end. By default their whole sequences.
     mean_rate : float

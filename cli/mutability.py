@@ -7,7 +7,7 @@ import typer
 
 from conatlas.cli.common import ReplaceOption, StoreOption, made, option, print_table
 
-Genome = Annotated[str, option("A FASTA file, or a stored genome.", metavar="NAME_OR_FILE")]
+Genome = Annotated[str, option("A FASTA or 2bit file, or a stored genome.", metavar="NAME_OR_FILE")]
 Genes = Annotated[
     str,
     option(

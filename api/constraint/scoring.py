@@ -75,7 +75,7 @@ def constraint(
     variants : DataFrame or path, or a list of them, optional
         VCFs, or tables of chrom, pos, ref, alt and a frequency, to count the rare SNVs in.
     genome : str or path
-        With `variants`: a stored genome's name, or a FASTA file.
+        With `variants`: a stored genome's name, or a FASTA or 2bit file.
     genes : str or path, optional
         With `variants`: stored gene models' name, or a GTF, GFF3, JGI's GFF2 or BED12 file. With a genome of
         GRCh37 or GRCh38, the default is the bundled transcripts.

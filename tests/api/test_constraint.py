@@ -103,7 +103,7 @@ def test_counts_take_the_rates_that_mutability_returns(counted, cohort, store):
     ("options", "message"),
     [
         ({}, "Give either `counts` or `variants`"),
-        ({"variants": pd.DataFrame()}, "`variants` needs `genome` and `genes`"),
+        ({"variants": pd.DataFrame()}, "`variants` needs `genome`, from which"),
         ({"counts": pd.DataFrame(), "trinucleotides": pd.DataFrame()}, "options go with `variants`"),
         ({"counts": "counts.tsv", "outliers": "none"}, "`outliers` must be one of: exac, paper"),
         ({"counts": "counts.tsv", "max_af": 5}, "`max_af` must be from 0 to 1"),
