@@ -41,7 +41,7 @@ TEST_OPTIONS = {
     "focus": ({}, {"focus": "prot"}),
     "set_names": ({}, {"set_names": ("exac_pli",)}),
     "intersect": ({"set_names": ("exac_pli", "exac_mis_z")}, {"intersect": True}),
-    "constraint": ({}, {"constraint": "gnomad-2.1"}),
+    "constraint": ({}, {"constraint": "exac-constraint"}),
     "other_rates": ({}, {"other_rates": "calibrated-exomes"}),
     "compare": ({}, {"compare": ("example-simulated",)}),
     "split": ({}, SPLIT),
