@@ -2,10 +2,12 @@
 
 import csv
 import gzip
+import json
 import os
 import subprocess
 import tempfile
 import time
+import urllib.request
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
@@ -22,6 +24,7 @@ from tests.dashboard import CONATLAS, ROOT, Visitor, chromium, serving
 
 REPEATS = 3
 CALLBACKS_SHOWN = 6
+GENES = ("KMT2D", "TTN", "PACS1", "DDX3X", "SHANK3", "ARID1B", "OR4F5", "RNU4-2")
 
 
 def report(what: str, value: float, unit: str, target: str = "") -> None:
@@ -39,7 +42,7 @@ def start_up(store: Path, mirror: str = "") -> float:
 def browse(user: Visitor) -> None:
     """Each page's controls, as a person would go through them."""
     user.open("states?state=28").open("states").choose("states-assembly", "hg38").choose("states-species", "Primate")
-    user.open("constraint?gene=SCN2A").open("constraint").choose("constraint-set", "FMRP targets")
+    user.open("constraint?release=exac-constraint").choose("constraint-set", "FMRP targets")
     user.choose("constraint-release", "gnomAD 2.1 (2018 release)").type("constraint-set", "synapse")
     user.open("data").open("denovo?cohort=asd-2014")
     for tab in ("Genes", "Gene sets", "GO", "Constraint", "Recurrence", "Compare", "Power", "Rows"):
@@ -67,6 +70,47 @@ def callbacks(browser: Browser, store: Path) -> None:
         for name in slowest_first[:CALLBACKS_SHOWN]:
             report(f"Callback {name}, median of {len(times[name])}", median(times[name]), "ms", "200 ms")
         report("Server memory after browsing", psutil.Process(process.pid).memory_info().rss / 1e6, "MB", "500 MB")
+
+
+def gene_page_cost(address: str, process: psutil.Process, gene: str) -> float:
+    """The server's CPU time, in milliseconds, for the one request that makes a gene's page."""
+    place = {"page": f"gene/{gene}", "search": "", "kept": {}}
+    outputs = [{"id": name, "property": "children"} for name in ("nav", "page", "fault")]
+    body = {
+        "output": "..nav.children...page.children...fault.children..",
+        "outputs": outputs,
+        "inputs": [{"id": "url", "property": "data", "value": place}],
+        "state": [{"id": "denovo-analysed", "property": "data"}],
+        "changedPropIds": ["url.data"],
+    }
+    root, _, _ = address.partition("#")
+    request = urllib.request.Request(
+        f"{root}_dash-update-component", json.dumps(body).encode(), {"Content-Type": "application/json"}
+    )
+    before = cpu_seconds(process)
+    with urllib.request.urlopen(request) as response:
+        assert b"gnomad.broadinstitute.org" in response.read(), f"{gene} has no page"
+    return 1000 * (cpu_seconds(process) - before)
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return times.user + times.system
+
+
+def gene_pages(store: Path) -> None:
+    with serving(store) as (address, server):
+        process = psutil.Process(server.pid)
+        at_start = cpu_seconds(process)
+        while process.cpu_percent(interval=1):
+            pass
+        report("Gene page: analysing the stored cohorts after the start, CPU", cpu_seconds(process) - at_start, "s")
+        report("Gene page: the server's first request, CPU", gene_page_cost(address, process, "SCN2A"), "ms", "300 ms")
+        for visit in ("first", "later"):
+            costs = [gene_page_cost(address, process, gene) for gene in GENES]
+            report(f"Gene page: {visit} visit, median of {len(GENES)} genes, CPU", median(costs), "ms", "300 ms")
+            report(f"Gene page: {visit} visit, slowest gene, CPU", max(costs), "ms", "300 ms")
+        report("Server memory after those pages", process.memory_info().rss / 1e6, "MB", "500 MB")
 
 
 def upload(browser: Browser, store: Path, file: Path) -> None:
@@ -126,6 +170,7 @@ def main() -> None:
         report("First start, bundled data", start_up(folder / "bundled"), "s", "30 s")
         report("First start, with the published data from a mirror", start_up(store, str(mirror)), "s", "30 s")
         report("Later start", median(start_up(store) for _ in range(REPEATS)), "s", "3 s")
+        gene_pages(store)
         with chromium() as browser:
             callbacks(browser, store)
             upload(browser, store, next((mirror / "denovo/dnm/kaplanis2020").glob("DDD_*.gz")))

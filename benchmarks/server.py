@@ -33,7 +33,7 @@ def browsing(user: Visitor) -> Iterator[object]:
     yield user.press("Zoom out")
     yield user.open("changes")
     yield user.open("constraint")
-    yield user.type("constraint-gene", "SCN2A").page.keyboard.press("Enter")
+    yield user.open("gene/SCN2A")
     yield user.open("denovo?cohort=asd-2014")
     yield user.press("Genes", "tab")
     yield user.press("Gene sets", "tab")

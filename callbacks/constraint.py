@@ -1,21 +1,21 @@
 """The Constraint page: its controls, connected to the blocks of api/constraint."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-from dash import Dash, Input, Output, ctx, html
+from dash import Dash, Input, Output, html
 from dash.development.base_component import Component
-from dash.exceptions import PreventUpdate
 
 from conatlas.api.constraint import checks
-from conatlas.api.constraint.gene import gene_view
 from conatlas.api.constraint.z_scores import ZPlots, gene_listing, z_plots
 from conatlas.callbacks import choices, uploads, views
 from conatlas.callbacks.site import Site, problem
-from conatlas.components.blocks import Block
+from conatlas.components.blocks import Block, Listing
 from conatlas.components.figures.z_scores import CLASS_LABELS, NULL_LABELS, SCORE_LABELS
+from conatlas.components.links import gene_link
 from conatlas.components.pages import constraint as layout
 from conatlas.components.pages.controls import Form, View
 from conatlas.components.panels import chart_card, note
@@ -23,7 +23,7 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
 from conatlas.pipeline.constraint.comparisons import GeneScores, read_gene_scores
-from conatlas.pipeline.constraint.releases import Release, read_release
+from conatlas.pipeline.constraint.releases import Release, default_release, read_release
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.genome.genes.sets import GeneSet, from_text, stored_sets
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
@@ -40,6 +40,7 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
     for control, allowed in ALLOWED_VALUES.items():
         if view[control] not in allowed:
             view[control] = layout.VIEW[control]
+    view["release"] = view["release"] or default_release(site.store)
     sets = choices.gene_sets(site.store, [view["set"], *view["sets"]])
     releases = choices.datasets(site.store, "constraint")
     return layout.layout(Form("constraint", view, MAX_FILE_BYTES), releases, sets)
@@ -120,6 +121,17 @@ def _uploaded_scores(site: Site, view: View) -> GeneScores:
     )
 
 
+def _with_gene_links(blocks: Iterator[Block], view: View) -> Iterator[Block]:
+    """A link names the release, since the gene may be another organism's or one of its rows alone."""
+    path = partial(gene_link, release=view["release"])
+    for block in blocks:
+        if isinstance(block, Listing):
+            columns = [column._replace(link=path) if column.field == "gene" else column for column in block.columns]
+            yield replace(block, columns=columns)
+        else:
+            yield block
+
+
 def _scores_panel(store: Store, view: View) -> Component:
     try:
         notes, histogram, scatter = plots(store, view)
@@ -127,7 +139,7 @@ def _scores_panel(store: Store, view: View) -> Component:
         return note(problem(error))
     cards = [
         chart_card(histogram, select="constraint-bins"),
-        chart_card(scatter, click="constraint-click", select="constraint-points"),
+        chart_card(scatter, select="constraint-points"),
     ]
     return html.Div([*map(note, notes), *cards], className="blocks")
 
@@ -136,7 +148,6 @@ def register(app: Dash, site: Site) -> None:
     """Add the page's callbacks to the app."""
     _register_controls(app, site)
     _register_panels(app, site)
-    _register_gene_drawer(app, site)
 
 
 def _register_controls(app: Dash, site: Site) -> None:
@@ -176,7 +187,7 @@ def _register_panels(app: Dash, site: Site) -> None:
     def draw(view: View) -> list[Any]:
         """New charts have nothing selected."""
         if view["tab"] in CHECK_TABS:
-            return [site.render(check_tab(site, view), click="constraint-click"), None, None]
+            return [site.render(_with_gene_links(check_tab(site, view), view)), None, None]
         return [_scores_panel(site.store, view), None, None]
 
     @app.callback(
@@ -190,33 +201,4 @@ def _register_panels(app: Dash, site: Site) -> None:
     def list_genes(view: View, bins: Selection, points: Selection) -> Component | None:
         if view["tab"] in CHECK_TABS:
             return None
-        return site.render(table(site.store, view, bins, points))
-
-
-def _register_gene_drawer(app: Dash, site: Site) -> None:
-    @app.callback(
-        output=[
-            Output("constraint-gene", "value"),
-            Output("constraint-drawer", "opened"),
-            Output("constraint-drawer", "title"),
-            Output("constraint-detail", "children"),
-        ],
-        inputs={
-            "typed": Input("constraint-gene", "value"),
-            "click": Input("constraint-click", "data"),
-            "is_open": Input("constraint-drawer", "opened"),
-            "release": Input("constraint-release", "value"),
-        },
-    )
-    def open_gene(*, typed: str | None, click: Selection, is_open: bool, release: str) -> list[Any]:
-        gene = typed
-        if ctx.triggered_id == "constraint-click" and click:
-            gene, *_ = click["points"]
-        gene = (gene or "").strip()
-        was_closed = ctx.triggered_id == "constraint-drawer" and not is_open
-        if not gene or was_closed:
-            return ["", False, "", None]
-        if not site.store.exists(release):
-            raise PreventUpdate
-        blocks = gene_view(site.store, site.store.get(release, "constraint"), gene)
-        return [gene, True, gene, site.render(blocks)]
+        return site.render(_with_gene_links(table(site.store, view, bins, points), view))

@@ -27,7 +27,7 @@ def page_of(listing: Listing, request: dict[str, Any]) -> dict[str, Any]:
 
 
 def register(app: Dash, site: Site) -> None:
-    """Answer every grid's requests for rows, and pass on clicks on its genes and sites."""
+    """Answer every grid's requests for rows, and pass on clicks on its sites."""
 
     @app.callback(Output({"grid": MATCH}, "getRowsResponse"), Input({"grid": MATCH}, "getRowsRequest"))
     def rows(request: dict[str, Any] | None) -> Any:
@@ -38,14 +38,12 @@ def register(app: Dash, site: Site) -> None:
         lost = dict.fromkeys(("gene", "title", "site", "state"), "Expired: change a control")
         return {"rowData": [lost], "rowCount": request["startRow"] + 1}
 
-    # A click in a column of links goes to its page's store.
+    # A click on a site goes to the Region page's store.
     app.clientside_callback(
         """() => {
             const cell = dash_clientside.callback_context.triggered[0]?.value;
-            const links = {gene: ["constraint-plots", "constraint-click"], site: ["region-list", "region-pick"]};
-            const [panel, store] = links[cell?.colId] || [];
-            if (store && document.getElementById(panel))
-                dash_clientside.set_props(store, {data: {points: [cell.value], at: Date.now()}});
+            if (cell?.colId === "site" && document.getElementById("region-list"))
+                dash_clientside.set_props("region-pick", {data: {points: [cell.value], at: Date.now()}});
         }""",
         Input({"grid": ALL}, "cellClicked"),
     )

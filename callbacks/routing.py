@@ -1,11 +1,12 @@
 """From a URL to a page."""
 
 from typing import Any
+from urllib.parse import unquote
 
 from dash import Dash, Input, Output, State
 from dash.development.base_component import Component
 
-from conatlas.callbacks import board, changes, constraint, data, region, states
+from conatlas.callbacks import board, changes, constraint, data, gene, region, states
 from conatlas.callbacks.denovo import page as denovo
 from conatlas.callbacks.scores import page as scores
 from conatlas.callbacks.site import Site
@@ -44,9 +45,13 @@ def register(app: Dash, site: Site) -> None:
     )
     def route(place: View, analysed: View | None) -> tuple[Any, Any, Any]:
         name = place["page"]
+        visit = Visit(place["search"], place["kept"], analysed)
+        folder, _, gene_name = name.partition("/")
+        if folder == "gene":
+            return navigation(name), gene.page(site, visit, unquote(gene_name)), _skipped_datasets(site)
         if name not in PAGES:
             return navigation(name), note(Note("There is no such page. Choose one above.", "warning")), None
-        parts = MODULES[name].page(site, Visit(place["search"], place["kept"], analysed))
+        parts = MODULES[name].page(site, visit)
         warning = None if name == "data" else _skipped_datasets(site)  # the Data page gives each cause
         return navigation(name), [heading(name), *parts], warning
 

@@ -13,15 +13,30 @@ def link(page: str, **view: object) -> str:
 
 
 def gene_link(
-    gene: object, *, residue: int | None = None, change: str = "", former: str = "", release: str = ""
+    gene: object,
+    *,
+    residue: int | None = None,
+    change: str = "",
+    former: str = "",
+    release: str = "",
+    build: str = "",
+    told_by: str = "",
 ) -> str:
     """The path of a gene's page, such as gene/SCN2A?residue=853.
 
     `residue` is marked there, and named by `change`, such as p.Arg853Gln. Both must be what the user typed, never an
-    upload's. `former` is the symbol that led to the gene. `release` is the constraint release to draw.
+    upload's. `former` is the symbol that led to the gene. `release` is the constraint release to draw. A typed
+    variant was read on `build`, which the user gave unless it was `told_by` its "exon" or its reference "base".
     """
     path = f"gene/{quote(str(gene), safe='')}"
-    view = {"residue": residue, "change": change, "from": former, "release": release}
+    view = {
+        "residue": residue,
+        "change": change,
+        "from": former,
+        "release": release,
+        "build": build,
+        "told_by": told_by,
+    }
     given = {key: value for key, value in view.items() if value}
     return link(path, **given) if given else path
 

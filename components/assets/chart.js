@@ -44,6 +44,10 @@ window.atlas = window.atlas || {};
         if (ends.every(Number.isFinite)) send(zoom, [chrom, ...ends]);
       });
     }
+    plot.on("plotly_click", ({ points: [point] }) => {
+      const field = point.data.meta?.genes;
+      if (field) atlas.openGene?.(point[field]); // a report has no other pages
+    });
     if (click) plot.on("plotly_click", (event) => values(event).length && send(click, values(event)));
     if (select) {
       plot.on("plotly_selected", (event) => (event?.range || event?.lassoPoints) && send(select, values(event)));

@@ -80,11 +80,13 @@ window.atlas = window.atlas || {};
     const taken = points.map(([x, y]) => [x - 3, y - 3, x + 3, y + 3]);
     const placed = [];
     chart.labels.forEach((label, i) => {
-      const { text, chosen } = label;
-      const style = { size: chosen ? 14 : 12, style: "italic", weight: chosen ? 700 : 400 };
-      const half = atlas.textWidth(text, `italic ${style.weight} ${style.size}px ${font.family}`) / 2 + 1;
+      const { text, chosen, stem } = label;
+      const style = { size: chosen ? 14 : 12, style: stem ? "normal" : "italic", weight: chosen ? 700 : 400 };
+      const half = atlas.textWidth(text, `${style.style} ${style.weight} ${style.size}px ${font.family}`) / 2 + 1;
       const [gap, tall] = [chosen ? 9 : 6, style.size / 2 + 1];
-      const near = [[0, -2 * gap], [half + gap, 0], [-half - gap, 0], [half, -2 * gap], [-half, -2 * gap], [0, 2 * gap]];
+      const around = [[0, -2 * gap], [half + gap, 0], [-half - gap, 0], [half, -2 * gap], [-half, -2 * gap], [0, 2 * gap]];
+      // A lollipop's label goes beyond its head, whether its stem points up (1) or down (-1).
+      const near = stem ? [0, half / 3, -half / 3].map((dx) => [dx, -14 * stem]) : around;
       const turns = Array.from({ length: chosen ? 96 : 0 }, (_, n) => [(n * Math.PI) / 6, 30 + 2 * n]);
       const far = turns.map(([angle, reach]) => [(reach + half) * Math.sin(angle), -reach * Math.cos(angle)]);
       for (const spot of [...near, ...far]) {
@@ -97,7 +99,7 @@ window.atlas = window.atlas || {};
           const place = near.includes(spot)
             ? { xshift: dx, yshift: -dy, showarrow: false }
             : { ax: dx, ay: dy, arrowwidth: 1, arrowhead: 0, arrowcolor: font.color, standoff: 6 };
-          const ground = chosen ? { bgcolor: plot._fullLayout.paper_bgcolor, borderpad: 0 } : {};
+          const ground = chosen || stem ? { bgcolor: plot._fullLayout.paper_bgcolor, borderpad: 0 } : {};
           placed.push({ x: xaxis.d2r(label.x), y: yaxis.d2r(label.y), text, font: style, ...place, ...ground });
           break;
         }

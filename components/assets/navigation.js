@@ -13,7 +13,18 @@ window.atlas = window.atlas || {};
 
   atlas.here = () => page() + location.search;
 
+  // A gene's path keeps the constraint release in view, since the gene may be another organism's.
+  function genePath(gene) {
+    const release = page() === "constraint" && new URLSearchParams(location.search).get("release");
+    return `gene/${encodeURIComponent(gene)}${release ? `?${new URLSearchParams({ release })}` : ""}`;
+  }
+
+  atlas.openGene = (gene) => atlas.go(genePath(gene));
+
   atlas.place = function () {
+    // Links of release 0.3 open a gene as constraint?gene=SCN2A.
+    const gene = page() === "constraint" && new URLSearchParams(location.search).get("gene");
+    if (gene) history.replaceState(null, "", root() + genePath(gene));
     shown = page();
     return { page: shown, search: location.search, kept: kept[shown] || {}, at: Date.now() };
   };
@@ -44,12 +55,26 @@ window.atlas = window.atlas || {};
 
   addEventListener("popstate", show);
 
+  // The pages' links are relative to the root, but a browser would read them from /gene/ on a gene's page.
+  // So that one can be copied or opened in a new tab, it gets the root as soon as it is approached.
+  function pathOf(link) {
+    const written = link.getAttribute("href");
+    return written.startsWith(root()) ? written.slice(root().length) : written;
+  }
+
+  for (const approach of ["pointerover", "focusin"]) {
+    document.addEventListener(approach, ({ target }) => {
+      const link = target.closest?.("a[href]");
+      if (link?.origin === location.origin) link.setAttribute("href", root() + pathOf(link));
+    });
+  }
+
   document.addEventListener("click", (event) => {
     if (!event.target.closest(".search")) dash_clientside.set_props("search-hits", { children: null });
     const link = event.target.closest("a[href]");
     if (link?.origin !== location.origin || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    const path = link.getAttribute("href");
+    const path = pathOf(link);
     atlas.go(path + ((link.closest("nav") && queries[path]) || ""));
   });
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import estimate_rows, rows_height
-from conatlas.components.figures.marks import axis, legend_key, log_ticks, rule
+from conatlas.components.figures.marks import axis, genes_under, legend_key, log_ticks, rule
 from conatlas.components.figures.z_scores import CONSTRAINED_Z, NONE_OBSERVED, count_axis
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import (
@@ -34,6 +34,7 @@ def _gene_points(genes: pd.Series, *, x: pd.Series, y: pd.Series, colour: str, n
         "y": y,
         "name": name,
         "customdata": genes,
+        "meta": genes_under("customdata"),
         "marker": {"color": colour, "size": 4, "opacity": 0.55 if len(genes) > MANY_POINTS else 0.9},
         "hovertemplate": "<b>%{customdata}</b><extra></extra>",
     }

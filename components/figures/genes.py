@@ -6,7 +6,7 @@ import pandas as pd
 from conatlas.components import text
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import rows_height
-from conatlas.components.figures.marks import axis, legend_key, line_key, log_ticks, rule
+from conatlas.components.figures.marks import axis, genes_under, legend_key, line_key, log_ticks, rule
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import GRID, HIGHLIGHT, INK, MUTED, NULL, class_colour, class_name, class_phrase
 
@@ -84,6 +84,7 @@ def _gene_points(genes: pd.DataFrame, x: pd.Series, y: pd.Series, name: str, *, 
             "line": {"width": 1 if estimated else 0},
         },
         "text": [plain(gene) for gene in genes["gene"]],
+        "meta": genes_under("text"),
         "customdata": genes[["observed", "expected", "syn_observed", "syn_expected"]],
         "hovertemplate": "<b>%{text}</b><br>%{customdata[0]} observed, %{customdata[1]:.3g} expected<br>"
         "Synonymous: %{customdata[2]} observed, %{customdata[3]:.3g} expected<br>"
@@ -129,6 +130,7 @@ def quantile_plot(table: pd.DataFrame, name: str, about: About) -> Chart:
         "y": y,
         "marker": {"color": class_colour(name), "size": 6},
         "text": [plain(gene) for gene in table["gene"]],
+        "meta": genes_under("text"),
         "hovertemplate": "<b>%{text}</b><br>%{y:.2f} observed, %{x:.2f} expected<extra></extra>",
     }
     layout = {

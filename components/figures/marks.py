@@ -30,6 +30,11 @@ def line_key(name: str, dash: str = "dash", colour: str = MUTED) -> Spec:
     return legend_key(name, colour) | {"mode": "lines", "line": {"color": colour, "width": 1.2, "dash": dash}}
 
 
+def genes_under(field: str) -> Spec:
+    """The `meta` of a trace whose points are genes, named in this field. A click on one opens its page."""
+    return {"genes": field}
+
+
 def whiskers(value: pd.Series, low: pd.Series, high: pd.Series, colour: str) -> Spec:
     """Error bars from `low` to `high`, for a trace's `error_x` or `error_y`."""
     return {"array": high - value, "arrayminus": value - low, "color": colour, "thickness": 1.3, "width": 3}

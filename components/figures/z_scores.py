@@ -8,7 +8,7 @@ import pandas as pd
 from conatlas.components import text
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import estimate_rows, rows_height
-from conatlas.components.figures.marks import axis, legend_key, line_key, log_ticks, rule
+from conatlas.components.figures.marks import axis, genes_under, legend_key, line_key, log_ticks, rule
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import CLASS_NAMES, HIGHLIGHT, INK, NULL, class_colour, class_name, class_phrase
 
@@ -143,6 +143,7 @@ def observed_against_expected(genes: pd.DataFrame, kind: str, about: About, over
             "y": observed[rows],
             "marker": {"color": colour, "size": 4, "opacity": 0.75},
             "customdata": table["gene"][rows],
+            "meta": genes_under("customdata"),
             "text": table[f"obs_{kind}"][rows].to_numpy(dtype=int),
             "hovertemplate": "<b>%{customdata}</b><br>%{text} observed, %{x:.1f} expected<extra></extra>",
         }

@@ -5,15 +5,13 @@ from dash.development.base_component import Component
 
 from conatlas.components.figures.z_scores import CLASS_LABELS, NULL_LABELS, SCORE_LABELS
 from conatlas.components.pages.controls import Form, Options, View, options, row
-from conatlas.components.pages.shell import drawer
 from conatlas.components.panels import panel
 
 # The controls that go into the URL, with their defaults.
 VIEW: View = {
-    "release": "exac-constraint",
+    "release": "",  # the newest in the store
     "class": "mis",
     "set": "",
-    "gene": "",
     "tab": "scores",
     "score": "mis_z",
     "other": "",
@@ -34,20 +32,18 @@ def layout(form: Form, releases: Options, sets: Options) -> list[Component]:
     common_controls = row(
         form.select("release", "Release", releases, w=225),
         form.either("class", "Class", CLASS_LABELS),
-        form.text("gene", "Open a gene", placeholder="Symbol or ID, then Enter", debounce=True, w=200),
         form.tabs(TABS, "min(100%, 500px)"),
     )
     controls = _controls_by_tab(form, releases, sets)
     tab_rows = [row(*controls.get(tab, []), id=f"constraint-ask-{tab}", hidden=tab != form.view["tab"]) for tab in TABS]
-    # The charts report here: a click on a gene, and a selection of the histogram's bins or the scatter's points.
-    chart_events = [dcc.Store(id=f"constraint-{event}") for event in ("click", "bins", "points")]
+    # The charts report here: a selection of the histogram's bins or the scatter's points.
+    chart_events = [dcc.Store(id=f"constraint-{event}") for event in ("bins", "points")]
     return [
         common_controls,
         *tab_rows,
         panel("constraint-plots"),
         panel("constraint-table"),
         *chart_events,
-        drawer(panel("constraint-detail"), "constraint-drawer", 860),
     ]
 
 

@@ -1,6 +1,7 @@
 """What each page is for, the terms that it uses, and its example."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dash import html
@@ -31,7 +32,7 @@ PAGES = {
     ),
     "region": Page(
         "Region",
-        "The state of each base, and the state that each substitution would give it.",
+        "Genes anywhere, with the state of each base and of each substitution where the store has them.",
         ("State", "Group", "Allele table", "Assembly"),
         ("the gene AXIN1", "region?table=hg38-8way-alleles&at=AXIN1"),
         (ARNESON_2020,),
@@ -47,7 +48,7 @@ PAGES = {
         "Constraint",
         "Genes with fewer rare variants than their mutation rate predicts.",
         ("Z", "LoF", "pLI", "LOEUF", "Mutability", "dN/dS"),
-        ("SCN2A", "constraint?gene=SCN2A"),
+        ("SCN2A", "gene/SCN2A"),
         (SAMOCHA_2014,),
     ),
     "denovo": Page(
@@ -87,7 +88,12 @@ def heading(name: str) -> Component:
     """A page's title and purpose, its terms with their meanings, and a link to its example."""
     page = PAGES[name]
     example = html.A(f"Example: {page.example[0]}", href=page.example[1])
-    guide = html.Div(["Terms:", *map(_term, page.terms), example], className="guide")
-    citations = [*(f"Method: {paper}" for paper in page.methods), f"Drawn by Constraint Atlas {VERSION}"]
+    return titled(page.title, page.purpose, ["Terms:", *map(_term, page.terms), example], methods=page.methods)
+
+
+def titled(title: str, line: str, aside: Sequence[Component | str], *, methods: Sequence[str]) -> Component:
+    """A title, a line beside it, and `aside` at the right. A figure pinned under it cites the `methods`."""
+    guide = html.Div(list(aside), className="guide")
+    citations = [*(f"Method: {paper}" for paper in methods), f"Drawn by Constraint Atlas {VERSION}"]
     attributes: dict[str, Any] = {"data-citations": json.dumps(citations)}
-    return html.Div([html.H1(page.title), html.P(page.purpose), guide], className="heading", **attributes)
+    return html.Div([html.H1(title), html.P(line), guide], className="heading", **attributes)

@@ -178,12 +178,16 @@ def test_a_gene_is_found_by_a_former_symbol(store):
     assert set(kmt2a.mutations["gene"]) <= {"KMT2A"}
 
 
-def test_a_gene_whose_sequence_is_stored_has_both_figures(store):
-    assert list(as_json(gene("AXIN1", release="gnomad-2.1", store=store).figures)) == ["constraint-AXIN1", "transcript"]
+def test_a_gene_whose_sequence_is_stored_has_every_figure(store):
+    assert list(as_json(gene("AXIN1", release="gnomad-2.1", store=store).figures)) == [
+        "protein",
+        "constraint-AXIN1",
+        "transcript",
+    ]
 
 
 def test_a_gene_that_the_release_lacks_has_no_row_and_says_so(store, caplog):
-    assert gene("FOXG1", store=store).constraint.empty
+    assert gene("FOXG1", release="exac-constraint", store=store).constraint.empty
     assert "has no row for FOXG1" in caplog.text
 
 

@@ -39,11 +39,11 @@ def test_uploads_and_views_survive_links_search_and_the_back_button(visit, addre
         "Genes", "tab"
     )
     user.page.locator('.ag-row [col-id="gene"]', has_text="SCN2A").press("Enter")
-    assert "HGNC:10588" in user.settle().text("#constraint-detail")
+    assert "HGNC:10588" in user.settle().text()
     assert "calls.tsv: 3 trios" in back(user).text() and user.chart("genes-lof").is_visible()
 
     assert "chr16:287,500 T>G" in search(user, "chr16:287,500 T>G").chart("two-states").inner_text()
-    assert "AXIN1" in user.press("AXIN1", "link").text("#constraint-detail")
+    assert user.press("AXIN1", "link").text("h1") == "AXIN1"
     search(back(user), "state 7").page.keyboard.press("Tab")
     user.page.keyboard.press("Enter")
     assert "Inferred group" in user.settle().text("#states-detail")
@@ -106,7 +106,8 @@ def test_it_works_behind_nginx_as_the_manual_sets_it_up(browser, own_store, tmp_
                 user.page.get_by_text("Pin", exact=True).first.click()
                 deck = user.download(user.settle().press("Board", "link").page.get_by_text("Download PowerPoint"))
                 assert deck.startswith(b"PK") and "Visitors cannot change" in user.press("Data", "link").text()
-                assert user.page.url == f"{public}data" and not user.faults
+                assert user.page.url == f"{public}data"
+                assert user.open("gene/SCN").press("SRI", "link").page.url == f"{public}gene/SRI" and not user.faults
                 user.page.context.close()
             finally:
                 proxy.terminate()

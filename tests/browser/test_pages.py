@@ -48,7 +48,7 @@ def test_the_fetch_button_fills_the_states_page(visit, own_store, mirror):
 
 
 def test_constraint_selection_search_overlay_and_gene(visit, address):
-    user = visit(address, "constraint")
+    user = visit(address, "constraint?release=exac-constraint")
     assert "Z > 3.09: 1,614 genes" in user.text() and "Genes: 18,225 of 18,225" in user.text()
     for name in ("z-mis", "observed-expected-mis"):
         before = user.text("#constraint-table h3")
@@ -67,13 +67,12 @@ def test_constraint_selection_search_overlay_and_gene(visit, address):
     assert "rank-sum p" in user.text() and "fit no single gene: XYZZY" in user.text()
     user.page.locator(".ag-floating-filter input").first.fill("scn2a")
     cell = user.page.locator('.ag-row[row-index="0"] [col-id="gene"]', has_text="SCN2A")
-    cell.click()
-    detail = user.settle().text("#constraint-detail")
-    assert all(part in detail for part in ("HGNC:10588", "pLI 1.00", "Mutability")) and "gene=SCN2A" in user.page.url
+    cell.get_by_role("link").click()
+    assert "HGNC:10588" in user.settle().text() and user.page.url.endswith("gene/SCN2A?release=exac-constraint")
 
 
 def test_a_release_is_checked_compared_and_followed_to_the_region(visit, address):
-    user = visit(address, "constraint?tab=model")
+    user = visit(address, "constraint?tab=model&release=exac-constraint")
     assert "Against mutability: r = 0.935" in user.text() and "Against coding length: r = 0.920" in user.text()
     assert "Z alone" in user.press("Z against dN/dS", "tab").text("#constraint-plots")
     assert "Missense Z, gnomAD 2.1" in user.press("Compare", "tab").text("#constraint-plots")
@@ -82,5 +81,5 @@ def test_a_release_is_checked_compared_and_followed_to_the_region(visit, address
     assert "5 genes; Spearman's ρ = -" in user.text() and "<b>RVIS, rvis.csv" in user.text("#constraint-plots")
     assert "Fetch published data" in user.press("Gene sets", "tab").text("#constraint-plots")
     assert "Gene sets by pLI" in user.open("constraint?tab=sets&sets=exac_mis_z").text()
-    assert "Mutability along AXIN1" in user.open("constraint?gene=AXIN1").text("#constraint-detail")
+    assert "Mutability along AXIN1" in user.open("gene/AXIN1").text()
     assert "chr16:284,179" in user.press("Human hg38 chr16 excerpt, 8-way", "link").text("#region-view")

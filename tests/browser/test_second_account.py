@@ -67,7 +67,7 @@ def test_it_shows_no_saved_cohort(stranger):
     assert "clinic" not in stranger.text()
     assert "no cohort data set named “clinic”" in stranger.open("denovo?cohort=clinic").text()
     assert "no cohort data set" in stranger.open("denovo?cohort=example-simulated&tab=compare&compare=clinic").text()
-    assert "clinic" not in stranger.open("constraint?gene=SCN2A").text("#constraint-detail")
+    assert "clinic" not in stranger.open("gene/SCN2A").text()
 
 
 def test_it_removes_nothing_even_when_the_hidden_button_is_pressed(stranger, open_folder):
@@ -82,5 +82,5 @@ def test_the_printed_link_opens_them_but_not_for_whoever_comes_next(visit, link,
     with owner.page.expect_response(lambda response: response.request.method == "POST" and response.status == 303):
         owner.page.goto(f"{address}denovo?cohort=clinic#{token}")
     owner.page.get_by_text("clinic: 2 trios").first.wait_for()
-    assert "token" not in owner.page.url and "clinic" in owner.open("constraint?gene=SCN2A").text("#constraint-detail")
+    assert "token" not in owner.page.url and "clinic" in owner.open("gene/SCN2A").text()
     assert "clinic: 2 trios" not in stranger.open("denovo?cohort=clinic").text()

@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from conatlas.api.constraint.gene import gene_view
 from conatlas.callbacks.constraint import check_tab, plots, table
 from conatlas.callbacks.site import Site
 from conatlas.components.blocks import Chart, Listing, Note
 from conatlas.components.pages.constraint import VIEW
 from conatlas.data import queries
+from tests.gene_page import gene_blocks
 
-PLAIN = VIEW | {"list": "", "scores_file": None, "column": ""}
+PLAIN = VIEW | {"release": "exac-constraint", "list": "", "scores_file": None, "column": ""}
 
 
 def first(blocks, kind):
@@ -68,12 +68,10 @@ def test_the_table_narrows_to_the_selected_points(store):
 @pytest.mark.parametrize(("name", "computed"), [("exac-constraint", True), ("gnomad-2.1", False)])
 def test_a_loeuf_that_the_release_did_not_publish_says_so_wherever_it_is_shown(store, name, computed):
     view = PLAIN | {"release": name, "score": "oe_lof_upper"}
-    gene_blocks = list(gene_view(store, store.get(name, "constraint"), "SCN2A"))
+    (ratios,) = (block for block in gene_blocks(store, "SCN2A", name) if block.title == "Constraint of SCN2A")
     comparison = first(check_tab(Site(store), view | {"tab": "compare"}), Chart)
     labels = [
-        first(gene_blocks, Listing).title,
-        first(gene_blocks, Listing).note,
-        first(gene_blocks, Chart).footnote,
+        ratios.footnote,
         first(table(store, view, bins=None, points=None), Listing).note,
         comparison.layout["xaxis"]["title"]["text"],
     ]
@@ -85,16 +83,16 @@ def test_a_users_release_says_whether_its_loeuf_was_computed(own_store, computed
     exac = own_store.get("exac-constraint", "constraint")
     manifest = replace(exac.manifest, origin="user", parameters={"computed": computed})
     scn2a = queries.table(exac, "constraint").query("gene == 'SCN2A'")
-    release = own_store.put("ours", manifest, {"constraint": scn2a})
-    listing = first(gene_view(own_store, release, "SCN2A"), Listing)
-    assert ("computed" in listing.title) == ("oe_lof_upper" in computed)
+    own_store.put("ours", replace(manifest, title="Ours"), {"constraint": scn2a})
+    (listing,) = (block for block in gene_blocks(own_store, "SCN2A") if block.title == "Constraint")
+    assert ("Ours gives no LOEUF" in listing.note) == ("oe_lof_upper" in computed)
 
 
 def test_a_gene_links_to_the_other_row_of_its_name_and_that_row_opens(store, gnomad):
-    notes = (block for block in gene_view(store, gnomad, "SEPT1") if isinstance(block, Note))
+    notes = (block for block in gene_blocks(store, "SEPT1", gnomad.name) if isinstance(block, Note))
     other_row, _path = next(link for note in notes for link in note.links)
-    assert "ENST00000605106" in first(gene_view(store, gnomad, other_row), Chart).footnote
+    assert "ENST00000605106" in first(gene_blocks(store, other_row, gnomad.name), Chart).footnote
 
 
 def test_a_row_with_an_ambiguous_name_names_the_candidates(store, gnomad):
-    assert "could be ATP6V0C or" in first(gene_view(store, gnomad, "ATP6C"), Note).text
+    assert "could be ATP6V0C or" in first(gene_blocks(store, "ATP6C", gnomad.name), Note).text

@@ -6,18 +6,16 @@ import dash
 import pandas as pd
 import pytest
 
-from conatlas.api.constraint.gene import gene_view
 from conatlas.api.denovo.sections import SECTIONS
 from conatlas.callbacks import server, uploads
 from conatlas.callbacks.access import Access
 from conatlas.callbacks.denovo import page, reading
 from conatlas.callbacks.memory import Memory
 from conatlas.callbacks.paging import page_of
-from conatlas.callbacks.site import Site, guarded
+from conatlas.callbacks.site import Site
 from conatlas.components import text
-from conatlas.components.blocks import Chart, Column, Listing, Note
+from conatlas.components.blocks import Chart, Column, Listing
 from conatlas.components.pages import denovo as layout
-from conatlas.data import queries
 from conatlas.pipeline.denovo import analysis as analysis_module
 from tests.made_up import run, source
 
@@ -135,14 +133,3 @@ def test_every_section_copes_with_a_single_row(store, calls):
             figure, _, _ = chart.json.partition('"tsv"')
             assert "nan" not in chart.footnote, chart.name
             assert "NaN" not in figure, chart.name
-
-
-def test_a_gene_view_says_why_a_score_is_missing(store):
-    gnomad, exac = (store.get(name, "constraint") for name in ("gnomad-2.1", "exac-constraint"))
-    unscored = queries.table(gnomad, "constraint").query("pli != pli and flags == 'no_exp_lof'")["gene"].iloc[0]
-    for release, gene, cause in (
-        (gnomad, unscored, "no LoF variant is expected"),
-        (exac, "FOXG1", "has no row for FOXG1"),
-        (exac, "XYZZY", "not a known symbol"),
-    ):
-        assert any(cause in block.text for block in guarded(gene_view(store, release, gene)) if isinstance(block, Note))

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from conatlas.api.constraint.gene import gene_view
 from conatlas.api.states.charts import overview
 from conatlas.callbacks import changes, region
 from conatlas.callbacks.scores import stored, variants
@@ -22,6 +21,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.stored import load_cohort
 from conatlas.pipeline.denovo.study import Study
+from tests.gene_page import gene_blocks
 
 # Written once, by WRITERS of tests/workshop.py from its simulated inputs. Never write it again.
 FORMAT_1 = Path(__file__).with_name("format-1.tar.xz")
@@ -58,7 +58,7 @@ def test_it_is_named_and_skipped_while_the_rest_works(store, own_store, name, ha
     assert len(datasets) == len(undamaged) - 1
     assert name in problems[name]
     assert cause in problems[name]
-    assert len(list(gene_view(own_store, own_store.get("exac-constraint", "constraint"), "AXIN1"))) > 4
+    assert len(gene_blocks(own_store, "AXIN1")) > 4
     assert find(own_store, "chr16:290000-300000").links
     assert drawn(region_view(own_store, "hg38-8way-alleles"))
     own_store.remove(name)
@@ -67,12 +67,11 @@ def test_it_is_named_and_skipped_while_the_rest_works(store, own_store, name, ha
 
 def test_damage_inside_a_table_is_named_when_read_and_skipped_after(own_store):
     path = own_store.root / "calibrated-exomes/rates.parquet"
-    release = own_store.get("exac-constraint", "constraint")
     path.write_bytes(b"PAR1" + b"\xff" * 5000 + path.read_bytes()[5004:])
     with pytest.raises(InputError, match="“calibrated-exomes” is damaged"):
-        list(gene_view(own_store, release, "SCN2A"))
+        gene_blocks(own_store, "SCN2A")
     assert list(problems_of(own_store)) == ["calibrated-exomes"]
-    assert drawn(gene_view(own_store, release, "SCN2A"))
+    assert drawn(gene_blocks(own_store, "SCN2A"))
 
 
 def drawn(blocks):
@@ -112,7 +111,7 @@ def test_a_cohort_of_format_1_is_analysed(old_store):
 
 
 def test_constraint_of_format_1_is_drawn(old_store):
-    assert drawn(gene_view(old_store, old_store.get("toy-counts", "constraint"), "SCN2A"))
+    assert drawn(gene_blocks(old_store, "SCN2A", "toy-counts"))
 
 
 def test_states_of_format_1_are_drawn(old_store):

@@ -15,13 +15,13 @@ from typing import NamedTuple
 import pyarrow.parquet as pq
 import pytest
 
-from conatlas.api.constraint.gene import gene_view
 from conatlas.data import queries
 from conatlas.data.dataset import open_dataset
 from conatlas.data.errors import InputError
 from conatlas.data.seal import write_seal
 from conatlas.data.store import Store
 from tests.dashboard import ROOT
+from tests.gene_page import gene_blocks
 from tests.workshop import WRITERS, write_inputs
 
 REWRITER = """import sys, pandas
@@ -181,6 +181,6 @@ def test_a_rebuild_under_a_reader_is_noticed_and_then_picked_up(own_store):
         old.name, old.manifest, {"constraint": queries.table(old, "constraint").assign(pli=0.25)}, replace=True
     )
     with pytest.raises(InputError, match="replaced or removed"):
-        list(gene_view(own_store, old, "SCN2A"))
-    blocks = gene_view(own_store, own_store.get(old.name, "constraint"), "SCN2A")
-    assert any(block.title.startswith("pLI 0.25") for block in blocks)
+        queries.gene_rows(old, "constraint", "SCN2A")
+    (releases,) = (block.table for block in gene_blocks(own_store, "SCN2A") if block.title == "Constraint")
+    assert releases.set_index("release").loc[old.name, "pli"] == 0.25

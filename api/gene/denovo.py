@@ -1,0 +1,93 @@
+"""A gene's de novo test in each cohort."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from conatlas.components import text
+from conatlas.components.blocks import Block, Column, Listing, Note
+from conatlas.components.links import link
+from conatlas.components.theme import class_name
+from conatlas.pipeline.denovo.summaries import CLASSES, TEST_COLUMNS, Summary
+
+CLASS_COLUMNS = [
+    Column("observed_lof", "LoF", text.count, tip="De novo LoF mutations observed"),
+    Column("expected_lof", "Expected", text.amount),
+    Column("log10_p_lof", "p", text.p_value),
+    Column("observed_mis", "Missense", text.count, tip="De novo missense mutations observed"),
+    Column("expected_mis", "Expected", text.amount),
+    Column("log10_p_mis", "p", text.p_value),
+    Column("log10_p_prot", "p, both", text.p_value, tip="The test of missense and LoF mutations together"),
+    Column("observed_syn", "Syn.", text.count, tip="De novo synonymous mutations observed"),
+    Column("expected_syn", "Expected", text.amount),
+    Column("passes", "Passes threshold", tip="The classes that are significant over all genes and classes"),
+]
+
+
+def group(cohort: Summary) -> str:
+    """The word for a cohort's children."""
+    return "controls" if cohort.is_control else "cases"
+
+
+def gene_tests(gene: str, cohorts: Sequence[Summary]) -> pd.DataFrame:
+    """A row for each cohort and class in which the gene can be tested."""
+    rows = [
+        {"cohort": cohort.title, "group": group(cohort), "simulated": cohort.is_simulated, "trios": cohort.trios} | test
+        for cohort in cohorts
+        if cohort.tests
+        for test in cohort.tests.of(gene)
+    ]
+    tests = pd.DataFrame(rows, columns=["cohort", "group", "simulated", "trios", *TEST_COLUMNS])
+    return tests.assign(p=10.0 ** tests["log10_p"], q=10.0 ** tests["log10_q"])
+
+
+def denovo_blocks(gene: str, cohorts: Sequence[Summary], *, title: str) -> Iterator[Block]:
+    """One row a cohort, and a note of each cohort that has mutations in the gene but no test."""
+    rows = [row for cohort in cohorts if (row := _row(gene, cohort))]
+    if rows:
+        paths = {
+            cohort.title: link("denovo", cohort=cohort.dataset.name, tab="genes")
+            for cohort in cohorts
+            if cohort.dataset
+        }
+        columns = [
+            Column("cohort", "Cohort", link=lambda cohort: paths.get(cohort, "")),
+            Column("group", "Group"),
+            Column("trios", "Trios", text.count),
+            *CLASS_COLUMNS,
+        ]
+        table = pd.DataFrame(rows).reindex(columns=[column.field for column in columns])
+        yield Listing(title, table, columns, _method(gene, cohorts))
+    for cohort in cohorts:
+        if not cohort.tests and cohort.mutations_in(gene):
+            yield Note(f"{cohort.title} is not tested: {cohort.why_untested}.", "warning")
+
+
+def _row(gene: str, cohort: Summary) -> dict[str, Any]:
+    """Empty if the cohort has no test of the gene."""
+    tests = cohort.tests.of(gene) if cohort.tests else []
+    if not tests:
+        return {}
+    row = {"cohort": cohort.title, "group": group(cohort), "trios": cohort.trios}
+    for test in tests:
+        row |= {f"{field}_{test['class']}": test[field] for field in ("observed", "expected", "log10_p")}
+    passing = {test["class"] for test in tests if test["significant"]}
+    return row | {
+        "passes": ", ".join("both" if name == "prot" else class_name(name) for name in CLASSES if name in passing)
+    }
+
+
+def _method(gene: str, cohorts: Sequence[Summary]) -> str:
+    tested = [cohort.tests for cohort in cohorts if cohort.tests]
+    methods = "; ".join(dict.fromkeys(tests.method for tests in tested))
+    thresholds = " or ".join(dict.fromkeys(text.rate(tests.threshold) for tests in tested))
+    sentences = [
+        "The De novo page's upper-tail tests, which by default count a child once per gene.",
+        f"Rates: {methods}. Threshold: p < {thresholds}.",
+    ]
+    if any(tests.is_estimated(gene) for tests in tested):
+        sentences.append("The rate table omits this gene, so its rate is an upper estimate.")
+    if sum(cohort.is_published for cohort in cohorts) > 1:
+        sentences.append("Published cohorts share children, so their rows must not be added up.")
+    return " ".join(sentences)
