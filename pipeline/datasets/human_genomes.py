@@ -14,7 +14,7 @@ from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.datasets.makers import MakersFile, MakersRecipe
 from conatlas.pipeline.io.twobit import read_twobit, twobit_lengths
 
-STORED_MEGABYTES = 1000  # at most
+STORED_MEGABYTES = 850  # at most: 3.2 billion bases with the scaffolds, four to a byte
 CHROMOSOME_LENGTHS = {
     build: {chrom: length for chrom, length in lengths.items() if chrom != "chrM"}
     for build, lengths in HUMAN_LENGTHS.items()

@@ -169,7 +169,7 @@ def test_ucscs_own_lengths_pass_and_none_may_be_missing(mirror, build, name):
 def test_too_little_room_is_told_before_the_server_is_asked(ucsc, empty, monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1_500_000_000))
     problem = get(empty).failed[NAME]
-    assert "needs 1,835 MB" in problem and "has 1,500 MB" in problem and not ucsc.starts
+    assert "needs 1,685 MB" in problem and "has 1,500 MB" in problem and not ucsc.starts
 
 
 def test_a_disk_that_fills_while_importing_keeps_the_download(ucsc, empty):
