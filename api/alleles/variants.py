@@ -35,7 +35,7 @@ def file_variants(store: Store, dataset: Dataset, variants: VariantFile, assembl
     """A file of another assembly is refused. So is one whose assembly is neither given nor evident."""
     if dataset.manifest.kind == "alleles":
         table_for(store, dataset.name, assembly, variants)
-    else:  # a segmentation has no reference bases to tell it by
+    else:  # there are no reference bases to tell it by
         assembly = assembly or variants.assembly()
         if not assembly:
             raise InputError("does not say which assembly it is of. Choose it.", variants.name)
@@ -56,16 +56,16 @@ def cohort_variants(dataset: Dataset, entries: pd.DataFrame, title: str) -> Show
     return ShownVariants(title, shown_variants(dataset, sites, title), total=len(sites))
 
 
-def variant_listing(shown: ShownVariants, model: ModelView) -> Listing:
-    """Every variant in the covered regions, with links to its states."""
-    link_to_state = state_links(model.dataset.name)
-    columns = [
-        Column("site", "Variant"),
-        Column("line", "Line", text.count),
-        Column("ref_state", "Reference state", text.count, link=link_to_state),
-        Column("alt_state", "Alternate state", text.count, link=link_to_state),
-        Column("status", "Status"),
-    ]
+def variant_listing(shown: ShownVariants, model: ModelView | None) -> Listing:
+    """Every variant in the covered regions, with links to its states if there is a model."""
+    columns = [Column("site", "Variant"), Column("line", "Line", text.count)]
+    if model:
+        link_to_state = state_links(model.dataset.name)
+        columns += [
+            Column("ref_state", "Reference state", text.count, link=link_to_state),
+            Column("alt_state", "Alternate state", text.count, link=link_to_state),
+            Column("status", "Status"),
+        ]
     title = f"{shown.source}: {len(shown.table):,} of {shown.total:,} variants lie in the covered regions"
     return Listing(title, shown.table, columns, note="Click a variant to go there.", paged="variants")
 

@@ -19,6 +19,7 @@ GAP_PIXELS = 12  # between tracks
 MARGIN_PIXELS = 90  # for the legend and the x axis
 CHARACTER_WIDTH = 0.0075  # as a fraction of the plot's width
 MOST_WRITTEN = 70  # bases, up to which each one's state is written out
+CODONS_BETWEEN_NUMBERS = 5  # in a wider view
 MOST_MARKERS = 1500
 MOST_TICKS = 7
 MOST_STATES_ON_HOVER = 4
@@ -82,40 +83,83 @@ class RegionFigure:
         suffix = _axis_suffix(len(self.tracks))
         self.data += [{"showlegend": False, "yaxis": f"y{suffix}"} | trace for trace in traces]
 
-    def add_genes(self, genes: pd.DataFrame) -> None:
-        """Rows of symbol, transcript, strand, start and end; and of exons and cds, if those are to be drawn."""
-        starts = self._x(genes["start"])
-        ends = self._x(genes["end"])
+    def add_genes(self, genes: pd.DataFrame, *, lanes_named: int = LANES) -> int:
+        """Rows of symbol, transcript, strand, start, end and link; and of exons and cds, if those are to be drawn.
+
+        A click on a gene sends its link. Returns how many genes found room for their names.
+        """
         left, right = self._x([self.start, self.end])
+        starts = self._x(genes["start"])
+        ends = self._visible_ends(starts, self._x(genes["end"]))
         names = [GENE_LABELS[gene.strand].format(plain(gene.symbol, 24)) for gene in genes.itertuples()]
-        lanes, name_places = _gene_lanes(names, starts, ends, left=left, right=right)
+        lanes, middles = _gene_lanes(names, starts, ends, left=left, right=right, lanes_named=lanes_named)
         has_parts = "exons" in genes
         traces = [_strokes(starts, ends, lanes, thickness=1.2 if has_parts else 6)]
         if has_parts and len(genes):
             traces.append(self._gene_parts(genes["exons"], lanes, thickness=6))
             traces.append(self._gene_parts(genes["cds"], lanes, thickness=12))
-        named = np.flatnonzero(lanes < LANES)
+        is_named = lanes < lanes_named
+        if not has_parts and not is_named.all():  # else the last row would have gaps where the genes are named
+            traces.append(_strokes(starts[is_named], ends[is_named], np.full(is_named.sum(), lanes_named), thickness=6))
         labels = {
             "type": "scatter",
             "mode": "text",
-            "x": name_places[named],
-            "y": lanes[named] - 0.48,
-            "text": [names[gene] for gene in named],
+            "x": middles,
+            "y": np.where(is_named, lanes - 0.48, lanes),
+            "text": np.where(is_named, np.array(names, object), ""),
             "textfont": {"size": 12, "style": "italic"},
+            "customdata": genes["link"].tolist(),
             "hoverinfo": "text",
-            "hovertext": [plain(transcript) for transcript in genes["transcript"].iloc[named]],
+            "hovertext": [f"{plain(gene.symbol)}<br>{plain(gene.transcript)}" for gene in genes.itertuples()],
         }
         rows = int(lanes.max(initial=0)) + 1
         self._add_track([*traces, labels], pixels=LANE_PIXELS * rows + 4, y_axis=_named_axis("Genes", rows - 0.7, -0.8))
+        return int(is_named.sum())
+
+    def _visible_ends(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        """So that a gene or an exon stays visible when it is narrower than a pixel."""
+        left, right = self._x([self.start, self.end])
+        return np.maximum(ends, starts + (right - left) / 1000)
+
+    def add_codons(self, gene: str, codons: pd.Series) -> None:
+        """Each base's codon in one gene, or 0 where it has none. Every other codon is shaded."""
+        coding = codons.reset_index(drop=True)[codons.to_numpy() > 0]
+        bars = {
+            "type": "bar",
+            "x": coding.index,
+            "y": [1] * len(coding),
+            "width": 1,
+            "marker": {"color": np.where(coding % 2, GRID, _pale(MATCHED)), "line": {"width": 0}},
+            "hoverinfo": "text",
+            "hovertext": [f"{plain(gene)}, codon {codon:,}" for codon in coding],
+        }
+        middles = coding.index.to_series().groupby(coding).mean()
+        if len(codons) > MOST_WRITTEN:
+            middles = middles[middles.index % CODONS_BETWEEN_NUMBERS == 0]
+        numbers = {
+            "type": "scatter",
+            "mode": "text",
+            "x": middles,
+            "y": [0.5] * len(middles),
+            "text": middles.index.astype(str),
+            "textfont": {"size": 11},
+            "hoverinfo": "skip",
+        }
+        self._add_track([bars, numbers], pixels=22, y_axis=_named_axis(f"{plain(gene, 24)} codon", 0, 1))
+        self.tables.append(codons.astype("Int64").mask(codons == 0).to_frame(f"{gene}_codon"))
+
+    def add_reference(self, ref: pd.Series) -> None:
+        """Each base of the plus strand. It is written out where there is room."""
+        if len(ref) <= MOST_WRITTEN:
+            self._add_track([_sequence_text(ref)], pixels=14, y_axis=_named_axis("Reference", -1, 1))
+        self.tables.append(ref.to_frame("ref"))
 
     def _gene_parts(self, parts: pd.Series, lanes: np.ndarray, thickness: int) -> Spec:
         """Each gene's `parts` are starts and ends in turn."""
         starts, ends = self._x(np.concatenate(parts.tolist())).reshape(-1, 2).T
         part_lanes = np.repeat(lanes, parts.map(len) // 2)
         in_view = starts < ends
-        left, right = self._x([self.start, self.end])
-        # An exon stays visible when it is narrower than a pixel.
-        ends = np.maximum(ends, starts + (right - left) / 1000)
+        ends = self._visible_ends(starts, ends)
         return _strokes(starts[in_view], ends[in_view], part_lanes[in_view], thickness)
 
     def add_variants(self, variants: pd.DataFrame) -> None:
@@ -338,22 +382,23 @@ def _named_axis(name: str, bottom: float, top: float) -> Spec:
 
 
 def _gene_lanes(
-    names: list[str], starts: np.ndarray, ends: np.ndarray, *, left: float, right: float
+    names: list[str], starts: np.ndarray, ends: np.ndarray, *, left: float, right: float, lanes_named: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's lane, and where its name is centred.
 
     A gene takes the first lane with room for it and its name. Those that find none lie unnamed in one more lane.
     """
-    lanes = np.full(len(names), LANES)
+    lanes = np.full(len(names), lanes_named)
     middles = (starts + ends) / 2
-    free_from = [-np.inf] * LANES
+    free_from = [-np.inf] * lanes_named
     for gene, name in enumerate(names):
         half_name = CHARACTER_WIDTH * (right - left) * (len(name) + 1) / 2
-        middles[gene] = np.clip(middles[gene], left + half_name, right - half_name)
-        for lane in range(LANES):
-            if free_from[lane] < min(starts[gene], middles[gene] - half_name):
+        middle = min(max(middles[gene], left + half_name), right - half_name)
+        for lane in range(lanes_named):
+            if free_from[lane] < min(starts[gene], middle - half_name):
                 lanes[gene] = lane
-                free_from[lane] = max(ends[gene], middles[gene] + half_name)
+                middles[gene] = middle
+                free_from[lane] = max(ends[gene], middle + half_name)
                 break
     return lanes, middles
 

@@ -214,7 +214,7 @@ def test_a_variants_region_has_its_states_and_three_figures(store):
 
 def test_a_genes_region_marks_the_variants_given(store, variants):
     found = region("AXIN1", table=TABLE, variants=variants, store=store)
-    assert found.locus == "chr16:284,179-355,937"
+    assert found.locus == "chr16:284,179-355,920"
     assert "Keeps state" in [trace.name for trace in found.figures["region"].data]
 
 
@@ -224,6 +224,6 @@ def test_a_segmentation_is_browsed_without_alleles(store):
     assert built(found.figures) == ["region", "surroundings"]
 
 
-def test_a_place_outside_the_table_is_refused_with_what_it_covers(store):
-    with pytest.raises(InputError, match=r"outside the data.*chr16:186,964-397,118"):
-        region("chr2:5", store=store)
+def test_a_place_outside_another_organisms_table_is_refused_with_what_it_covers(store):
+    with pytest.raises(InputError, match=r"outside the data.*covers chr10:"):
+        region("chr2:5", table="mm9-30way-alleles", store=store)

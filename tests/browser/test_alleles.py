@@ -23,8 +23,8 @@ def test_a_region_is_searched_zoomed_and_shown_with_variants(visit, address):
     assert "<image" not in svg and "State if T" in svg
     assert f"turns state {site['state']} into state {site['A']}" in search(user, f"16-{site['first']}-{site['ref']}-A")
     message = search(user, "chr2:1-500")
-    assert "outside the data" in message and "chr16:186,964-397,118" in message
-    assert "chr16:284,179-355,937" in search(user, "hgnc:903") and "at=hgnc" in user.page.url
+    assert "no conservation states" in message and "chr16:186,964-397,118" in message
+    assert "chr16:284,179-355,920" in search(user, "hgnc:903") and "at=hgnc" in user.page.url
     box = user.chart("region").locator(".nsewdrag").last.bounding_box()
     user.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 20)
     user.page.mouse.down()
@@ -40,6 +40,12 @@ def test_a_region_is_searched_zoomed_and_shown_with_variants(visit, address):
     user.page.locator("#region-list .ag-row [col-id=site]").click()
     user.settle().chart("region").locator(".scatterlayer .point").first.click(force=True)
     assert f"Alternate A: state {site['A']}" in user.settle().text("#region-detail")
+
+
+def test_a_genes_name_on_the_region_page_opens_its_page(visit, address):
+    user = visit(address, "region?at=SCN2A")
+    user.chart("region").get_by_text("SCN2A →").click(force=True)
+    assert "/gene/SCN2A" in user.settle().page.url
 
 
 def test_a_pair_of_states_is_chosen_and_tested_in_an_uploaded_annotation(visit, address):

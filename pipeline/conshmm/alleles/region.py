@@ -47,14 +47,19 @@ class Tracks:
     bases: Bases | None = None  # where a bin is one base
 
 
+def bin_edges(view: Interval) -> np.ndarray:
+    """Of the narrowest bins of a round width of which the view needs no more than `MOST_BINS`."""
+    width = next(width for width in WIDTHS if view.length <= width * MOST_BINS)
+    return np.arange(view.start // width * width, view.end + width, width)
+
+
 def tracks(dataset: Dataset, view: Interval, states: int, *, with_species: bool = True) -> Tracks:
     """Of an allele table or a segmentation, whose model has so many `states`. A segmentation has no species."""
-    width = next(width for width in WIDTHS if view.length <= width * MOST_BINS)
-    edges = np.arange(view.start // width * width, view.end + width, width)
+    edges = bin_edges(view)
     if dataset.manifest.kind != "alleles":
         return _segment_tracks(SegmentReader(dataset), view.chrom, edges, states)
     species = dataset.manifest.parameters["species"] if with_species else []
-    if width < FINE:
+    if _width(edges) < FINE:
         return _tracks_from_bases(AlleleReader(dataset), view.chrom, edges, states, species)
     return _tracks_from_bins(AlleleReader(dataset), view.chrom, edges, states, species)
 

@@ -6,14 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from conatlas.data import queries
 from conatlas.data.alleles import BINS, AlleleReader
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.lookup import checked_states
 from conatlas.pipeline.conshmm.alleles.region import Interval
-from conatlas.pipeline.conshmm.alleles.tables import coverage_text, in_regions, locus, regions
-from conatlas.pipeline.core.chromosomes import matching_sequences
+from conatlas.pipeline.conshmm.alleles.tables import coverage_text, has_states, in_regions, locus, regions
+from conatlas.pipeline.core.chromosomes import matching_sequences, sequence_key
+from conatlas.pipeline.core.lengths import HUMAN_LENGTHS
+from conatlas.pipeline.genome.exome import build_of
 from conatlas.pipeline.genome.genes.models import ADD_MODELS, find_gene, gene_models
 from conatlas.pipeline.genome.sequence import sequence_sizes
 
@@ -23,6 +26,7 @@ ZOOM = 3  # the factor of one step in or out
 MARGINS_IN_A_GENE = 20  # a gene is shown with a twentieth of its length on each side
 WHOLE_CHROMOSOME = 10**10  # an end that `limited` cuts back
 LONGEST_SEARCH = 300  # characters of a search
+FIRST_GENE = "SCN2A"  # where a view of a build's genes opens
 NUMBER = r"[0-9][0-9,]{0,14}"
 VARIANT = re.compile(rf"(?i)(\S+?)[:_\s-]+(?:g\.)?({NUMBER})[:_\s-]*([ACGTN]+|-)\s*[:_/>\s-]\s*([ACGTN]+|-)")
 INTERVAL = re.compile(rf"(?!(?i:hgnc|entrez):)([^\s:]+)[:\s]+({NUMBER})(?:\s*(?:[-–—\s:]|\.\.)\s*({NUMBER}))?")
@@ -57,17 +61,32 @@ def around(chrom: str, position: int) -> Interval:
 
 def limited(dataset: Dataset, view: Interval) -> Interval:
     """The view moved within its chromosome, and no narrower than a few bases."""
-    covered = regions(dataset)
-    size = sequence_sizes(dataset).get(view.chrom) or int(covered["end"][covered["chrom"] == view.chrom].max())
+    size = _sequence_size(dataset, view.chrom)
     length = min(max(view.length, CLOSEST), size)
     centred = view.start - (length - view.length) // 2
     start = min(max(0, centred), size - length)
     return Interval(view.chrom, start, start + length)
 
 
+def _sequence_size(dataset: Dataset, chrom: str) -> int:
+    """As the data set records it; else the human chromosome's, or as far as the data set reaches."""
+    recorded = sequence_sizes(dataset).get(chrom)
+    if recorded:
+        return recorded
+    covered = regions(dataset)
+    human = HUMAN_LENGTHS.get(build_of(dataset.manifest.assembly), {})
+    lengths = [length for name, length in human.items() if sequence_key(name) == sequence_key(chrom)]
+    return max([int(covered["end"][covered["chrom"] == chrom].max()), *lengths])
+
+
 def close_up(dataset: Dataset, view: Interval) -> Interval:
-    """A few bases of the interval: in its best-matched part, where most substitutions change the state."""
+    """A few bases of the interval: in its best-matched part, where most substitutions change the state.
+
+    Of a build's genes, they are the coding bases nearest to its middle.
+    """
     chrom, start, end = view
+    if not has_states(dataset):
+        return around(chrom, _central_coding_base(dataset, view))
     if dataset.manifest.kind != "alleles":
         return around(chrom, (start + end) // 2)
     reader = AlleleReader(dataset)
@@ -82,6 +101,15 @@ def close_up(dataset: Dataset, view: Interval) -> Interval:
     interest = np.bincount(bases.start // CLOSE - first_window, weights=np.where(can_change, 2.0, 1.0))
     start = CLOSE * int(first_window + interest.argmax())
     return Interval(chrom, start, start + CLOSE)
+
+
+def _central_coding_base(models: Dataset, view: Interval) -> int:
+    """Or the view's middle, if it has no coding base."""
+    middle = (view.start + view.end) // 2
+    genes = queries.transcripts_in(models, *view, parts=True)
+    starts, ends = np.concatenate([np.empty(0, np.int64), *genes["cds"]]).reshape(-1, 2).T
+    nearest = np.clip(middle, starts, ends - 1)[(starts < view.end) & (ends > view.start)]
+    return int(nearest[np.abs(nearest - middle).argmin()]) if len(nearest) else middle
 
 
 def _best_matched_bin(reader: AlleleReader, view: Interval) -> Interval:
@@ -153,6 +181,19 @@ def _typed_interval(dataset: Dataset, text: str) -> Interval | None:
     return Interval(_sequence(dataset, chrom), max(0, first - 1), max(1, last))
 
 
+def typed_place(dataset: Dataset, text: str) -> tuple[Interval | None, Variant | None]:
+    """The place of a variant, an interval or a covered chromosome, and the variant if it is one.
+
+    The place's chrom is "" if the data set does not cover it.
+    """
+    variant = typed_variant(dataset, text)
+    if variant:
+        return Interval(variant.chrom, variant.start, variant.start + 1), variant
+    chrom = _sequence(dataset, text)
+    whole = Interval(chrom, 0, WHOLE_CHROMOSOME) if chrom else None
+    return _typed_interval(dataset, text) or whole, None
+
+
 def shown_variants(dataset: Dataset, sites: pd.DataFrame, file: str) -> pd.DataFrame:
     """The sites within the covered regions, with their names as `site`, and their states where there are any."""
     chrom = matching_sequences(sites["chrom"], regions(dataset)["chrom"].unique(), dataset.manifest.assembly or "")
@@ -168,24 +209,21 @@ def shown_variants(dataset: Dataset, sites: pd.DataFrame, file: str) -> pd.DataF
 def search(store: Store, dataset: Dataset, text: str) -> Found:
     """Typed positions count from 1. An empty search gives a close-up. What is not covered raises InputError."""
     text = text.strip()[:LONGEST_SEARCH]
+    if not has_states(dataset):
+        text = text or FIRST_GENE
     if not text:
         return Found(limited(dataset, close_up(dataset, covered_region(dataset))), variant=None)
-    variant = typed_variant(dataset, text)
-    interval = _typed_interval(dataset, text)
-    if variant:
-        interval = Interval(variant.chrom, variant.start, variant.start + 1)
-    if interval:
-        return Found(_view_of(dataset, [interval], text, with_margins=False), variant)
-    chrom = _sequence(dataset, text)
-    if chrom:
-        whole = Interval(chrom, 0, WHOLE_CHROMOSOME)
-        return Found(_view_of(dataset, [whole], text, with_margins=False), variant=None)
+    place, variant = typed_place(dataset, text)
+    if place:
+        return Found(_view_of(dataset, [place], text, with_margins=False), variant)
     return Found(_gene_view(store, dataset, text), variant=None)
 
 
 def _gene_view(store: Store, dataset: Dataset, text: str) -> Interval:
     assembly = dataset.manifest.assembly or ""
     genes = find_gene(store, assembly, text)
+    if genes.empty and not has_states(dataset):
+        raise InputError(f"“{some([text])}” is no chromosome, interval, variant or coding gene of {assembly}.")
     if genes.empty:
         cause = f"“{some([text])}” is no covered chromosome, interval or variant, and no gene of the stored models."
         if not gene_models(store, assembly):
@@ -204,4 +242,16 @@ def _view_of(dataset: Dataset, places: list[Interval], label: str, *, with_margi
             return limited(dataset, around(place.chrom, place.start))
         margin = place.length // MARGINS_IN_A_GENE if with_margins else 0
         return limited(dataset, Interval(place.chrom, place.start - margin, place.end + margin))
+    if not has_states(dataset):
+        raise InputError(_not_on_build(dataset, places[0], label))
     raise InputError(f"{label} is outside the data. {coverage_text(dataset)}")
+
+
+def _not_on_build(models: Dataset, place: Interval, label: str) -> str:
+    build = models.manifest.assembly
+    chrom = place.chrom
+    if place.start < 0:
+        return f"{label} has no place: positions count from 1."
+    if not chrom:
+        return f"{label} is on none of {build}'s chromosomes, which are 1 to 22, X, Y and M."
+    return f"{label} is past the end of {chrom}, which has {_sequence_size(models, chrom):,} bases on {build}."

@@ -16,6 +16,8 @@ from conatlas.pipeline.conshmm.states.stored_models import ModelView, model_of, 
 from conatlas.pipeline.core.assemblies import is_human, on_assembly
 from conatlas.pipeline.core.chromosomes import matching_sequences
 from conatlas.pipeline.core.intervals import inside
+from conatlas.pipeline.core.lengths import HUMAN_LENGTHS
+from conatlas.pipeline.genome.exome import BUILDS, build_of, transcripts_name
 from conatlas.pipeline.stats.counts import binomial_interval
 
 MAKE_ONE = "Make one from an alignment with `conatlas states alleles`."
@@ -28,17 +30,48 @@ def human_first(datasets: Iterable[Dataset]) -> list[Dataset]:
     return sorted(datasets, key=lambda table: (not is_human(table.manifest.assembly or ""), -covered_bases(table)))
 
 
-def table_or_segmentation(store: Store, name: str) -> Dataset:
-    """Either can be browsed. An unknown name is reported as a missing allele table."""
+def with_states(store: Store) -> list[Dataset]:
+    """Allele tables, then the segmentations that have a model and that none of the tables repeats."""
+    tables = human_first(store.datasets("alleles"))
+    origins = [_origin(table) for table in tables]
+    segmentations = [
+        segmentation
+        for segmentation in store.datasets("segmentation")
+        if _origin(segmentation) not in origins and model_of(store, segmentation)
+    ]
+    return [*tables, *segmentations]
+
+
+def _origin(dataset: Dataset) -> object:
+    """Equal for data sets of one model and one alignment."""
+    manifest = dataset.manifest
+    return manifest.links, manifest.parameters.get("model_digest"), manifest.inputs
+
+
+def has_states(dataset: Dataset) -> bool:
+    """Whether a `browsable` data set is an allele table or a segmentation, and not a build's bundled transcripts."""
+    return dataset.manifest.kind != "gene_models"
+
+
+def browsable(store: Store, name: str) -> Dataset:
+    """An allele table, a segmentation, or a build's bundled transcripts. Any other name is a missing allele table."""
+    if name in map(transcripts_name, BUILDS):
+        return store.get(name, "gene_models")
     is_segmentation = any(dataset.name == name for dataset in store.datasets("segmentation"))
     return store.get(name, "segmentation" if is_segmentation else "alleles")
 
 
 @lru_cache(maxsize=16)
 def regions(dataset: Dataset) -> pd.DataFrame:
-    """Chrom, start, end and bases, largest first. Of a segmentation, each chromosome's span."""
+    """Chrom, start, end and bases, largest first. Of a segmentation, each chromosome's span.
+
+    The bundled transcripts cover every chromosome of their build from end to end.
+    """
     if dataset.manifest.kind == "alleles":
         found = queries.table(dataset, "regions")
+    elif not has_states(dataset):
+        lengths = HUMAN_LENGTHS[build_of(dataset.manifest.assembly)]
+        found = pd.DataFrame({"chrom": list(lengths), "start": 0, "end": lengths.values(), "bases": lengths.values()})
     else:
         table = positional(dataset, "segments")
         spans = [(chrom, *table.span(chrom)) for chrom in table.chromosomes]

@@ -1,12 +1,21 @@
 """Build the gene identity tables from HGNC, MANE and NCBI Gene."""
 
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
+from conatlas.data.sources import BUNDLED
+
 # The ways in which a name can match a gene, the most trusted first.
 MATCHES = ["id", "current", "recent", "previous", "alias"]
 GENE_COLUMNS = ["gene", "hgnc_id", "ensembl_id", "name", "chrom", "start_grch38", "coding", "pseudoautosomal"]
+MANE_IDS = {
+    "Ensembl_nuc": "transcript",
+    "Ensembl_prot": "protein",
+    "RefSeq_nuc": "refseq",
+    "RefSeq_prot": "refseq_protein",
+}
 # ExAC or gnomAD 2.1 lists these transcripts under the name in the comment. On GRCh37, their coding bases are
 # those of the MANE Select transcript of the gene given here.
 MISLABELLED = {
@@ -21,7 +30,7 @@ MISLABELLED = {
 
 
 def identity_tables(folder: Path) -> dict[str, pd.DataFrame]:
-    """The tables `genes` and `names`, from the three sources' files in the folder.
+    """The tables `genes`, `names` and `mane_select`, from the three sources' files in the folder.
 
     Each gene takes the newest symbol on offer: MANE's, else NCBI's of 2022, else HGNC's of 2016.
     """
@@ -31,7 +40,15 @@ def identity_tables(folder: Path) -> dict[str, pd.DataFrame]:
 
     genes = _genes(hgnc, mane_transcripts[~mane_transcripts.index.duplicated()], ncbi)
     names = _names(genes, hgnc, mane_transcripts, ncbi)
-    return {"genes": genes[GENE_COLUMNS].sort_values("gene"), "names": names}
+    selected = mane_transcripts[mane_transcripts["MANE_status"] == "MANE Select"]
+    ids = selected[list(MANE_IDS)].rename(columns=MANE_IDS).apply(unversioned).fillna("").sort_values("transcript")
+    return {"genes": genes[GENE_COLUMNS].sort_values("gene"), "names": names, "mane_select": ids}
+
+
+@cache
+def mane_select() -> pd.DataFrame:
+    """The IDs of each MANE Select transcript, without versions: transcript, protein, refseq and refseq_protein."""
+    return pd.read_parquet(BUNDLED / "mane_select.parquet")
 
 
 def unversioned(ids: pd.Series) -> pd.Series:
