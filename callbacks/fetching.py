@@ -22,7 +22,7 @@ def refusal(site: Site, name: str) -> str:
     if not site.writable:
         return f"This server is read-only. Ask its owner to run `conatlas fetch {name}`."
     if name != FOR_ANYONE and not site.is_owner():
-        return "To fetch it, open the link that `conatlas serve` printed. In another tab, this one keeps its uploads."
+        return "To fetch it, open the link that `conatlas serve` printed, in another tab."
     return ""
 
 

@@ -63,9 +63,3 @@ def register(app: Dash, site: Site) -> None:
             "active": no_update if active == was_active else active,
             "ended": [job.id for job in jobs if not job.active],
         }
-
-    app.clientside_callback(
-        "(active, ended) => atlas.redrawAfterJobs(active, ended)",
-        Input("jobs-active", "data"),
-        Input("jobs-ended", "data"),
-    )

@@ -8,7 +8,7 @@ import dash
 import pyarrow
 from flask import Response, send_file
 
-from conatlas.callbacks import job_tray, paging, routing, search, uploads
+from conatlas.callbacks import job_tray, paging, redraw, routing, search, uploads
 from conatlas.callbacks.access import Access, is_loopback
 from conatlas.callbacks.faults import log_fault
 from conatlas.callbacks.listening import listen
@@ -74,6 +74,7 @@ def create_app(site: Site, access: Access) -> dash.Dash:
 
     for module in (uploads, routing, paging, search, job_tray):
         module.register(app, site)
+    redraw.register(app)
     return app
 
 

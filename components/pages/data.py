@@ -17,6 +17,12 @@ MODEL_FILES = {
     "enrichments": "Enrichments (optional)",
     "segmentation": "Segmentation (optional)",
 }
+PURPOSES = {
+    "published": "Rates, cohorts, gene sets, disease genes, ConsHMM models and scored variants.",
+    "GRCh38": "Gives bare calls on hg38 their consequences and protein changes.",
+    "GRCh37": "Gives bare calls on hg19 their consequences and protein changes.",
+    "gnomad-4.1": "A newer release of gene constraint than the bundled ones.",
+}
 
 
 class Download(NamedTuple):
@@ -36,7 +42,8 @@ def _card(title: str, *parts: Component) -> Component:
 def _downloads(downloads: Sequence[Download]) -> Component:
     cells: list[Component] = []
     for download in downloads:
-        cells.append(html.Div([download.title, hint(f"From {download.maker}")]))
+        about = f"{PURPOSES[download.name]} From {download.maker}."
+        cells.append(html.Div([download.title, hint(about)]))
         cells.append(html.Span(size(download.megabytes)))
         if download.is_stored:
             cells.append(html.Span("✓ In the store", className="stored"))
