@@ -35,6 +35,7 @@ CALLS = 200_000
 INDEL_FRACTION = 0.08
 INDEL_LENGTHS = [1, 1, 1, 2, 3, 4, 6]
 FASTA_WIDTH = 60
+EXCERPT_END = 400_000  # before it, the bundled allele table has chr16's real bases, and would refuse ours
 
 
 def simulated_chromosomes(store: Store) -> Iterator[tuple[str, np.ndarray]]:
@@ -68,7 +69,11 @@ def simulated_calls(catalogue: Catalogue, *, coding: bool) -> pd.DataFrame:
     weights = np.array([len(coding_bases[chrom]) if coding else size for chrom, size in SIZES.items()])
     rows = []
     for chrom, count in zip(SIZES, random.multinomial(CALLS, weights / weights.sum()), strict=True):
-        starts = random.choice(coding_bases[chrom] if coding else SIZES[chrom] - max(INDEL_LENGTHS), count)
+        first = EXCERPT_END if chrom == "chr16" else 0
+        if coding:
+            starts = random.choice(coding_bases[chrom][coding_bases[chrom] >= first], count)
+        else:
+            starts = random.integers(first, SIZES[chrom] - max(INDEL_LENGTHS), count)
         for start in np.sort(starts):
             length = random.choice(INDEL_LENGTHS) if random.random() < INDEL_FRACTION else 0
             ref = catalogue.genome.between(chrom, start, start + 1 + length).tobytes().translate(AS_TEXT).decode()
@@ -85,8 +90,9 @@ def simulated_calls(catalogue: Catalogue, *, coding: bool) -> pd.DataFrame:
 def prepare(folder: Path) -> None:
     store = ready_store(folder / "store")
     fasta = folder / "simulated.fa"
-    write_fasta(fasta, store)
-    save_genome(store, "simulated", read_fasta(fasta), path=fasta, assembly=BUILD, progress=lambda *_: None)
+    if not fasta.exists():
+        write_fasta(fasta, store)
+        save_genome(store, "simulated", read_fasta(fasta), path=fasta, assembly=BUILD, progress=lambda *_: None)
     catalogue = stored_catalogue(store, BUILD)
     assert catalogue
     transcripts = [gene for chrom in SIZES for gene in catalogue.on(chrom).genes]

@@ -20,7 +20,7 @@ from conatlas.data.errors import InputError, some
 from conatlas.data.genome import GenomeReader
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import check_accessions, on_assembly
-from conatlas.pipeline.core.cells import per_distinct
+from conatlas.pipeline.core.cells import among, per_distinct
 from conatlas.pipeline.core.chromosomes import is_chromosome, names_by_key, sequence_key
 from conatlas.pipeline.genome.coding import TOO_MANY_N, Transcript, UnreadableError, read_coding
 from conatlas.pipeline.genome.exome import build_of, transcripts_name
@@ -31,6 +31,7 @@ OUTRANKED = "the gene has a better transcript"
 # Gene models are refused unless this fraction of a sample of their transcripts reads through.
 SAMPLED_TRANSCRIPTS = 200
 LEAST_FITTING = 0.5
+EXON_MARGIN = 3  # bases: enough for a splice site, or for a stop codon that the gene models leave out
 SHIFTS = (-1, 1)  # the slips between files that count from 0 and from 1
 
 
@@ -93,6 +94,23 @@ class Catalogue:
                 readable = self._choose(self._ranked[is_gene]).genes
                 return readable[0] if readable else None
         return None
+
+    def around(self, sequence: str, spans: np.ndarray) -> tuple[list[Transcript], pa.Table]:
+        """The genes that these rows of start and end lie in: those that were read, and the table of the others.
+
+        The others cannot be read, or need not be: they have one transcript, and no span comes near its exons.
+        """
+        ranked = self._ranked.iloc[self._by_sequence.get(sequence, [])]
+        table = self._table.take(ranked.index.to_numpy())
+        margin = np.array([-EXON_MARGIN, EXON_MARGIN])
+        is_hit = _overlapped(np.column_stack([table["start"], table["end"]]) + margin, spans)
+        exons = pc.list_flatten(table["exons"]).to_numpy().reshape(-1, 2)
+        exon_rows = pc.list_parent_indices(table["exons"]).to_numpy()[::2]
+        needs_sequence = is_hit & ranked["symbol"].duplicated(keep=False).to_numpy()
+        needs_sequence[exon_rows[_overlapped(exons + margin, spans)]] = True
+        is_read = among(ranked["symbol"], ranked["symbol"][needs_sequence])
+        chosen = self._choose(ranked[is_read])
+        return chosen.genes, pa.concat_tables([chosen.unreadable, table.filter(is_hit & ~is_read)])
 
     def _choose_on(self, sequence: str) -> Chosen:
         return self._choose(self._ranked.iloc[self._by_sequence.get(sequence, [])])
@@ -171,6 +189,13 @@ class Catalogue:
             if fitting >= LEAST_FITTING * tried:
                 return f"They fit if {shift:+} is added to every position, so the two files count from different bases."
         return "The two are probably of different assemblies."
+
+
+def _overlapped(intervals: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Whether any span overlaps each interval. Both are rows of start and end, in any order."""
+    begun = np.sort(spans[:, 0]).searchsorted(intervals[:, 1])
+    ended = np.sort(spans[:, 1]).searchsorted(intervals[:, 0], "right")
+    return begun > ended
 
 
 def _genome_spellings(chrom: pd.Series, sizes: Mapping[str, int]) -> pd.Series:

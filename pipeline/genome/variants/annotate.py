@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conatlas.data.tsv import header_line, tabbed_rows, tsv_lines
-from conatlas.pipeline.core.cells import per_distinct
 from conatlas.pipeline.genome.variants.reading import VariantBlock, VariantFile
 
 
@@ -60,10 +59,10 @@ def as_vcf(variants: VariantFile, annotators: Sequence[ColumnSource]) -> Iterato
         # While INFO is edited, every key has a semicolon before it, the first one too.
         info = (";" + block.cells["info"]).str.replace(f";({any_key})=[^;]*|^;\\.$", "", regex=True)
         line_offsets = np.r_[np.flatnonzero(block.sites["allele"] == 0), len(block.sites)].astype(np.int32)
-        for name, column in _added_columns(block, annotators).items():
-            listed = _listed_by_line(column, line_offsets).set_axis(info.index)
-            all_missing = listed.str.fullmatch(r"[.,]+")
-            info += (f";{_info_key(name)}=" + listed).mask(all_missing, "")
+        added = _added_columns(block, annotators)
+        entries = [_info_entries(_info_key(name), column, line_offsets) for name, column in added.items()]
+        joined = pc.binary_join_element_wise(_as_arrow(info), *entries, "", null_handling="replace")
+        info = pd.Series(pd.array(joined, "str"), info.index)
         cells = block.cells.assign(info=info.str[1:])
         yield header + tabbed_rows(*(column for _, column in cells.items()))
         header = b""
@@ -79,8 +78,27 @@ def _info_key(name: str) -> str:
     return f"ATLAS_{name.upper()}" if is_common else name.upper()
 
 
-def _listed_by_line(column: pd.Series, line_offsets: np.ndarray) -> pd.Series:
-    """The alleles' values, escaped for INFO and joined by commas. Each offset is that of a line's first allele."""
-    values = per_distinct(column.astype("str").fillna(""), lambda value: quote(value, safe=":+?") or ".")
-    lists = pa.ListArray.from_arrays(line_offsets, pa.array(values.tolist(), pa.string()))
-    return pd.Series(pd.array(pc.binary_join(lists, ","), "str"))
+def _info_entries(key: str, column: pd.Series, line_offsets: np.ndarray) -> pa.Array:
+    """For each line, such as `;KEY=1,.`; null if none of its alleles has a value.
+
+    Each offset is that of a line's first allele.
+    """
+    distinct_of_allele, distinct = pd.factorize(column)
+    values = _escaped(pd.Series(distinct).astype("str"))
+    has_value = np.r_[values != "", False][distinct_of_allele]  # a missing value is number -1
+    by_allele = _as_arrow(values).take(pa.array(distinct_of_allele, mask=~has_value)).fill_null(".")
+    is_blank = ~np.logical_or.reduceat(has_value, line_offsets[:-1])
+    by_line = pa.ListArray.from_arrays(line_offsets, by_allele, mask=pa.array(is_blank))
+    return pc.binary_join_element_wise(f";{key}=", pc.binary_join(by_line, ","), "")
+
+
+def _escaped(values: pd.Series) -> pd.Series:
+    """Percent-encoded for INFO. The = of p.Lys45= is too common to be worth taking one value at a time."""
+    is_odd = ~values.str.fullmatch(r"[A-Za-z0-9_.:+?=-]*")
+    if is_odd.any():
+        values = values.mask(is_odd, values[is_odd].map(lambda value: quote(value, safe=":+?=")))
+    return values.str.replace("=", "%3D")
+
+
+def _as_arrow(texts: pd.Series) -> pa.Array:
+    return pa.table({"texts": texts})["texts"].combine_chunks().cast(pa.string())

@@ -100,12 +100,10 @@ def snv_effects(transcript: Transcript, start: np.ndarray, alt: np.ndarray) -> t
     return effects, places
 
 
-def genes_hit(genes: list[Transcript], start: np.ndarray, reach: int = 1) -> Iterator[tuple[Transcript, np.ndarray]]:
-    """Each gene with the rows that lie in its transcript, or less than `reach` before it."""
+def genes_hit(genes: list[Transcript], start: np.ndarray) -> Iterator[tuple[Transcript, np.ndarray]]:
+    """Each gene with the rows that lie in its transcript."""
     order = np.argsort(start, kind="stable")
-    spans = [
-        (min(gene.exons[0, 0], gene.cds[0, 0]) - reach + 1, max(gene.exons[-1, 1], gene.cds[-1, 1])) for gene in genes
-    ]
+    spans = [(min(gene.exons[0, 0], gene.cds[0, 0]), max(gene.exons[-1, 1], gene.cds[-1, 1])) for gene in genes]
     for gene, (first, last) in zip(genes, np.searchsorted(start[order], spans), strict=True):
         if first < last:
             yield gene, order[first:last]
@@ -159,7 +157,7 @@ def _consequence_table(frames: list[pd.DataFrame], status: np.ndarray) -> pd.Dat
     for frame in hits:
         is_elsewhere[frame["site"]] = False
     elsewhere = pd.DataFrame({"site": np.flatnonzero(is_elsewhere), "effect": Effect.none})
-    table = pd.concat([frame.reindex(columns=list(COLUMNS)).astype(COLUMNS) for frame in [*hits, elsewhere]])
+    table = pd.concat([*hits, elsewhere], ignore_index=True).reindex(columns=list(COLUMNS)).astype(COLUMNS)
     table = table.fillna(dict.fromkeys(TEXT_COLUMNS, ""))
     table = table.sort_values(["site", "effect", "gene"], ascending=[True, False, True], ignore_index=True)
     written = np.where(is_usable[table["site"]], TERMS[table["effect"]], status[table["site"]])
@@ -168,13 +166,11 @@ def _consequence_table(frames: list[pd.DataFrame], status: np.ndarray) -> pd.Dat
 
 def _effects_on(catalogue: Catalogue, chrom: str, changes: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Rows of `COLUMNS` for one chromosome's `_changes`."""
-    chosen = catalogue.on(chrom)
-    if len(chosen.unreadable):
-        yield placed_changes(Layout(chosen.unreadable), changes)
-    longest = (changes["end"] - changes["start"]).max()
-    nearby = [gene for gene, _ in genes_hit(chosen.genes, changes["start"].to_numpy(), reach=longest + 1)]
-    if nearby:
-        yield translated_changes(nearby, changes)
+    transcripts, without_sequence = catalogue.around(chrom, changes[["start", "end"]].to_numpy())
+    if len(without_sequence):
+        yield placed_changes(Layout(without_sequence), changes)
+    if transcripts:
+        yield translated_changes(transcripts, changes)
 
 
 def _non_coding_effects(transcript: Transcript, start: np.ndarray) -> np.ndarray:
