@@ -6,18 +6,21 @@ from conatlas.api.gene.naming import Subject, choices, find_subject, how_it_was_
 from conatlas.api.gene.page import GeneView
 from conatlas.callbacks import views
 from conatlas.callbacks.denovo.reading import base_analysis
+from conatlas.callbacks.memory import frame_bytes
 from conatlas.callbacks.site import Site, guarded, problem
 from conatlas.components import text
-from conatlas.components.blocks import Block, Note
+from conatlas.components.blocks import Block, Chart, Note
 from conatlas.components.pages import gene as layout
 from conatlas.components.pages.controls import View
 from conatlas.data.errors import InputError
+from conatlas.data.snapshot import Snapshot
 from conatlas.data.store import Store
 from conatlas.pipeline.denovo.summaries import Summary, summarise, summary_bytes
 from conatlas.pipeline.genome.exome import BUILDS
 
 VIEW: View = dict.fromkeys(("residue", "change", "from", "release", "build", "told_by"), "")
 LONGEST_NAME = 200
+PAGE_BYTES = 200_000  # roughly what a page's blocks take, beside their data
 # How the search box came to read a typed variant on a build.
 TOLD_BY = {
     "": "Your variant was read on {build}.",
@@ -30,14 +33,15 @@ def page(site: Site, visit: views.Visit, name: str) -> list[Component]:
     """The page of the gene with this name, or the genes that the name may mean."""
     view = visit.view(VIEW)
     name = name.strip()[:LONGEST_NAME]
+    store = Snapshot(site.store)
     notes: list[Block] = []
     try:
-        subject = find_subject(site.store, name, view["release"])
+        subject = find_subject(store, name, view["release"])
     except InputError as error:  # a link names a release that this store lacks
         notes.append(problem(error)._replace(tone="warning"))
-        subject = find_subject(site.store, name)
+        subject = find_subject(store, name)
     if subject is None:
-        return [layout.heading("Gene", "", {}), site.render([*notes, choices(site.store, name)])]
+        return [layout.heading("Gene", "", {}), site.render([*notes, choices(store, name)])]
 
     if way_here := _way_here(subject, name, view):
         notes.append(Note(way_here))
@@ -46,9 +50,19 @@ def page(site: Site, visit: views.Visit, name: str) -> list[Component]:
         analysed = _analysed(site, visit.analysed) if visit.analysed else []
     except InputError as error:
         notes.append(Note(f"What is open on the De novo page is left out: {error.message}", "warning"))
-    blocks = guarded(GeneView(subject, analysed).blocks(residue=view["residue"], change=view["change"]))
+    gene = GeneView(subject, analysed)
+    blocks = site.remembered(
+        ["gene", name, view, visit.analysed if analysed else None, site.versions()],
+        lambda: guarded(gene.blocks(residue=view["residue"], change=view["change"])),
+        _bytes,
+    )
     receipt = (visit.analysed or {}).get("file") or {}
     return [_heading(subject), site.render([*notes, *blocks], upload=receipt.get("token", ""))]
+
+
+def _bytes(blocks: list[Block]) -> int:
+    drawn = sum(len(block.json) for block in blocks if isinstance(block, Chart))
+    return 2 * drawn + frame_bytes(*(block.table for block in blocks if not isinstance(block, Note))) + PAGE_BYTES
 
 
 def _heading(subject: Subject) -> Component:

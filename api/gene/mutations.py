@@ -44,8 +44,9 @@ def gene_mutations(subject: Subject, cohorts: Sequence[Summary], sequenced: list
             rows.append(mutation | about | {"child": child, "person": person})
     table = pd.DataFrame(rows, columns=COLUMNS).astype(TYPES)
 
-    table[["residue", "exon"]] = residues(subject.store, subject.name if subject.protein else "", table)
-    table["protein_change"] = named_changes(subject, sequenced, table)
+    sites = table[[*SITE, "assembly"]]
+    table[["residue", "exon"]] = residues(subject.store, subject.name if subject.protein else "", sites)
+    table["protein_change"] = named_changes(subject, sequenced, sites.assign(residue=table["residue"]))
     return table.sort_values(["residue", "published", "start", "source"], kind="stable", ignore_index=True)
 
 

@@ -19,6 +19,7 @@ from conatlas.pipeline.genome.genes.proteins import CLINVAR, DOMAINS, clinvar_va
 from conatlas.pipeline.genome.structure import Structure
 
 HEAD_COLUMNS = ["residue", "class", "group", "children", "label", "details"]
+DRAWN_COLUMNS = ["residue", "effect", "protein_change", "group", "source", "cohort", "child"]
 MOST_COHORTS_NAMED = 8
 REVIEWED = "only those with agreeing submitters or expert review"
 
@@ -62,13 +63,9 @@ class Features:
         numbers = structure.exon_numbers(structure.cds[:: structure.sign, 0])
         exons = pd.DataFrame({"exon": numbers, "start": edges[:-1], "end": edges[1:]})
         placed = self.clinvar.dropna(subset="residue")
-        classes = _classes(placed).replace("syn", OTHER)
+        classes = placed["effect"].map(CLASS_OF_EFFECT).fillna(OTHER).replace("syn", OTHER).rename("class")
         variants = placed.groupby([placed["residue"].astype(int), classes]).size()
         return Protein(structure.residues, exons, self.domains, self.regions, variants.reset_index(name="variants"))
-
-
-def _classes(variants: pd.DataFrame) -> pd.Series:
-    return variants["effect"].map(CLASS_OF_EFFECT).fillna(OTHER).rename("class")
 
 
 def heads(mutations: pd.DataFrame) -> pd.DataFrame:
@@ -77,9 +74,11 @@ def heads(mutations: pd.DataFrame) -> pd.DataFrame:
     Its `children` are those of the one cohort that has most there. Cohorts can share children under other IDs and
     other spellings of the alleles, so a sum could make one child's mutation look recurrent.
     """
-    placed = mutations.dropna(subset="residue")
+    placed = mutations.loc[mutations["residue"].notna(), DRAWN_COLUMNS]
     spots: dict[tuple[int, str, str], list[dict[str, Any]]] = {}
-    for mutation, class_name in zip(placed.to_dict("records"), _classes(placed), strict=True):
+    for values in placed.to_numpy():
+        mutation = dict(zip(DRAWN_COLUMNS, values, strict=True))
+        class_name = CLASS_OF_EFFECT.get(mutation["effect"], OTHER)
         spots.setdefault((mutation["residue"], class_name, mutation["group"]), []).append(mutation)
     return pd.DataFrame([(*spot, *_head(spot[0], rows)) for spot, rows in spots.items()], columns=HEAD_COLUMNS)
 

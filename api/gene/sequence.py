@@ -73,10 +73,10 @@ def _transcript_in(catalogue: Catalogue, subject: Subject) -> Transcript | None:
 
 def rates(subject: Subject) -> pd.DataFrame:
     """The gene's row in each stored rate `table` of its organism."""
-    rows = [
-        queries.gene_rows(dataset, "rates", subject.name).assign(table=dataset.name)
-        for dataset in subject.datasets("rates")
-    ]
+    rows = []
+    for dataset in subject.datasets("rates"):
+        genes = queries.table(dataset, "rates")
+        rows.append(genes[genes["gene"] == subject.name].assign(table=dataset.name))
     return pd.concat(rows, ignore_index=True) if rows else pd.DataFrame(columns=["gene", *CLASSES, "table"])
 
 
