@@ -1,5 +1,7 @@
 """A gene's page. It has no controls: its URL says what it shows."""
 
+from dataclasses import replace
+
 from dash.development.base_component import Component
 
 from conatlas.api.gene.naming import Subject, choices, find_subject, how_it_was_named
@@ -52,7 +54,7 @@ def page(site: Site, visit: views.Visit, name: str) -> list[Component]:
         notes.append(Note(f"What is open on the De novo page is left out: {error.message}", "warning"))
     gene = GeneView(subject, analysed)
     blocks = site.remembered(
-        ["gene", name, view, visit.analysed if analysed else None, site.versions()],
+        ["gene", name, view, visit.analysed if analysed else None, replace(site, store=store).versions()],
         lambda: guarded(gene.blocks(residue=view["residue"], change=view["change"])),
         _bytes,
     )

@@ -43,7 +43,7 @@ def gene_tests(gene: str, cohorts: Sequence[Summary]) -> pd.DataFrame:
 
 
 def denovo_blocks(gene: str, cohorts: Sequence[Summary], *, title: str) -> Iterator[Block]:
-    """One row a cohort, and a note of each cohort that has mutations in the gene but no test."""
+    """One row a cohort, and a note of the cohorts that could not be tested."""
     rows = [row for cohort in cohorts if (row := _row(gene, cohort))]
     if rows:
         paths = {
@@ -59,9 +59,9 @@ def denovo_blocks(gene: str, cohorts: Sequence[Summary], *, title: str) -> Itera
         ]
         table = pd.DataFrame(rows).reindex(columns=[column.field for column in columns])
         yield Listing(title, table, columns, _method(gene, cohorts))
-    for cohort in cohorts:
-        if not cohort.tests and cohort.mutations_in(gene):
-            yield Note(f"{cohort.title} is not tested: {cohort.why_untested}.", "warning")
+    untested = [f"{cohort.title} is not tested: {cohort.why_untested}." for cohort in cohorts if not cohort.tests]
+    if untested:
+        yield Note(" ".join(untested), "warning")
 
 
 def _row(gene: str, cohort: Summary) -> dict[str, Any]:

@@ -92,7 +92,8 @@ class GeneView:
         yield from self._what_is_lacking()
         if self.features:
             yield from self._protein(self.features, real, residue=residue, change=change)
-        yield from denovo_blocks(gene, self.real_cohorts, title="De novo tests")
+        if len(self.rates) or not self.subject.is_non_coding:
+            yield from denovo_blocks(gene, self.real_cohorts, title="De novo tests")
         yield from self._simulated()
         yield from self._diseases()
         yield from constraint.constraint_blocks(self.subject)

@@ -242,3 +242,12 @@ def test_a_segments_state_reaches_from_its_first_base_to_its_last(store):
     starts = [first["start"] - 1, first["start"], first["end"] - 1, second["start"]]
     states = states_at(segmentation, pd.DataFrame({"chrom": "16", "start": starts}))
     assert states.fillna(0).tolist() == [0, first["state"], first["state"], second["state"]]
+
+
+def test_a_users_cohort_stays_hidden_from_a_visitor_who_comes_after_the_owner(own_store):
+    study, source = study_of(own_store, [f"a,{ON_GRCH38},SCN2A,missense,case"], "GRCh38")
+    save_study(own_store, "ward-7", study, source, replace=False)
+    site = Site(own_store)
+    for is_owner in (True, False):
+        page = gene_page.page(site.guarded_by(lambda answer=is_owner: answer), Visit("", {}, None), "SCN2A")
+        assert ("ward-7" in to_json_plotly(page)) == is_owner

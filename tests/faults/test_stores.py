@@ -66,11 +66,11 @@ def test_it_is_named_and_skipped_while_the_rest_works(store, own_store, name, ha
 
 
 def test_damage_inside_a_table_is_named_when_read_and_skipped_after(own_store):
-    path = own_store.root / "calibrated-exomes/rates.parquet"
+    path = own_store.root / "calibrated/rates.parquet"
     path.write_bytes(b"PAR1" + b"\xff" * 5000 + path.read_bytes()[5004:])
-    with pytest.raises(InputError, match="“calibrated-exomes” is damaged"):
+    with pytest.raises(InputError, match="“calibrated” is damaged"):
         gene_blocks(own_store, "SCN2A")
-    assert list(problems_of(own_store)) == ["calibrated-exomes"]
+    assert list(problems_of(own_store)) == ["calibrated"]
     assert drawn(gene_blocks(own_store, "SCN2A"))
 
 
