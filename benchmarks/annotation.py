@@ -7,6 +7,7 @@ Give a folder to keep the files for another run. They take 4 GB.
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from conatlas.pipeline.genome.coding import every_position, stranded
 from conatlas.pipeline.genome.exome import exome
 from conatlas.pipeline.genome.sequence import save_genome
 from conatlas.pipeline.genome.transcripts import Catalogue, stored_catalogue
+from conatlas.pipeline.genome.variants.consequences import consequences
 from conatlas.pipeline.io.fasta import read_fasta
 from tests import consequence_peers
 from tests.dashboard import CONATLAS
@@ -109,6 +111,16 @@ def trios_of(name: str) -> int:
     return CALLS // 70 if name == "genome" else CALLS
 
 
+def consequences_alone(store: Path, calls: Path) -> float:
+    """CPU-seconds from a table of calls to their consequences, with nothing of the genome or the genes read yet."""
+    sites = consequence_peers.as_sites(pd.read_csv(calls, sep="\t"))
+    genome = Store(store).get("simulated", "genome")
+    models = exome(Store(store), BUILD).dataset
+    started = time.process_time()
+    consequences(Catalogue(genome, models), sites)
+    return time.process_time() - started
+
+
 def main(folder: Path) -> None:
     os.environ["CONATLAS_STORE"] = str(folder / "store")
     if not (folder / "genes.gff3").exists():
@@ -127,6 +139,8 @@ def main(folder: Path) -> None:
                 *("--trios", trios_of(name), "--sequencing", f"{name}s", "--out", folder / "dnm"),
             ],
         }
+        alone = consequences_alone(folder / "store", folder / f"{name}.tsv")
+        print(f"| over the {name} | the consequences alone | {alone:.1f} | |", flush=True)
         for label, command in commands.items():
             _, cpu, memory = measured(*command)
             print(f"| over the {name} | `{label}` | {cpu:.1f} | {memory:.0f} |", flush=True)

@@ -31,7 +31,7 @@ OUTRANKED = "the gene has a better transcript"
 # Gene models are refused unless this fraction of a sample of their transcripts reads through.
 SAMPLED_TRANSCRIPTS = 200
 LEAST_FITTING = 0.5
-EXON_MARGIN = 3  # bases: enough for a splice site, or for a stop codon that the gene models leave out
+NEAR = 3  # bases: enough for a splice site, or for a stop codon that the gene models leave out
 SHIFTS = (-1, 1)  # the slips between files that count from 0 and from 1
 
 
@@ -98,16 +98,17 @@ class Catalogue:
     def around(self, sequence: str, spans: np.ndarray) -> tuple[list[Transcript], pa.Table]:
         """The genes that these rows of start and end lie in: those that were read, and the table of the others.
 
-        The others cannot be read, or need not be: they have one transcript, and no span comes near its exons.
+        The others cannot be read, or need not be: they have one transcript, and no span comes near its coding
+        parts or the edge of an exon.
         """
         ranked = self._ranked.iloc[self._by_sequence.get(sequence, [])]
         table = self._table.take(ranked.index.to_numpy())
-        margin = np.array([-EXON_MARGIN, EXON_MARGIN])
-        is_hit = _overlapped(np.column_stack([table["start"], table["end"]]) + margin, spans)
-        exons = pc.list_flatten(table["exons"]).to_numpy().reshape(-1, 2)
-        exon_rows = pc.list_parent_indices(table["exons"]).to_numpy()[::2]
+        is_hit = _is_near(table["start"].to_numpy(), table["end"].to_numpy(), spans)
         needs_sequence = is_hit & ranked["symbol"].duplicated(keep=False).to_numpy()
-        needs_sequence[exon_rows[_overlapped(exons + margin, spans)]] = True
+        exon_edges, exon_rows = _edges(table["exons"])
+        needs_sequence[exon_rows[_is_near(exon_edges, exon_edges, spans)]] = True
+        cds_edges, cds_rows = _edges(table["cds"])
+        needs_sequence[cds_rows[::2][_is_near(cds_edges[::2], cds_edges[1::2], spans)]] = True
         is_read = among(ranked["symbol"], ranked["symbol"][needs_sequence])
         chosen = self._choose(ranked[is_read])
         return chosen.genes, pa.concat_tables([chosen.unreadable, table.filter(is_hit & ~is_read)])
@@ -191,11 +192,16 @@ class Catalogue:
         return "The two are probably of different assemblies."
 
 
-def _overlapped(intervals: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """Whether any span overlaps each interval. Both are rows of start and end, in any order."""
-    begun = np.sort(spans[:, 0]).searchsorted(intervals[:, 1])
-    ended = np.sort(spans[:, 1]).searchsorted(intervals[:, 0], "right")
+def _is_near(starts: np.ndarray, ends: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Whether any of the spans, which are rows of start and end in any order, is within `NEAR` of each interval."""
+    begun = np.sort(spans[:, 0]).searchsorted(ends + NEAR)
+    ended = np.sort(spans[:, 1]).searchsorted(starts - NEAR, "right")
     return begun > ended
+
+
+def _edges(parts: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and ends of every transcript's parts, which alternate, and the transcript's row for each."""
+    return pc.list_flatten(parts).to_numpy(), pc.list_parent_indices(parts).to_numpy()
 
 
 def _genome_spellings(chrom: pd.Series, sizes: Mapping[str, int]) -> pd.Series:
@@ -212,10 +218,8 @@ def _genome_spellings(chrom: pd.Series, sizes: Mapping[str, int]) -> pd.Series:
 
 def _coding_lengths(cds: pa.ChunkedArray) -> np.ndarray:
     """From each transcript's list of starts and ends, which alternate."""
-    edges = pc.list_flatten(cds).to_numpy()
-    starts, ends = edges[::2], edges[1::2]
-    transcript_rows = pc.list_parent_indices(cds).to_numpy()[::2]
-    return np.bincount(transcript_rows, weights=ends - starts, minlength=len(cds))
+    edges, rows = _edges(cds)
+    return np.bincount(rows[::2], weights=edges[1::2] - edges[::2], minlength=len(cds))
 
 
 def _best_first(transcripts: pd.DataFrame) -> pd.DataFrame:
