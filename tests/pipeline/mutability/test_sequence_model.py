@@ -225,6 +225,13 @@ def test_every_kind_of_variant_gets_the_consequence_of_translating_it(case):
     assert dict(zip(variants, terms, strict=True)) == case.naive_effects
 
 
+def test_a_lone_variant_at_the_end_of_the_stop_codon_has_its_gene_read(case):
+    lost = [variant for variant in case.gene.every_snv() if case.naive_effects[variant] == "stop_lost"]
+    last = lost[-1] if case.gene.strand == "+" else lost[0]
+    found, _ = consequences(case.model.catalogue, pd.DataFrame([last]).assign(chrom="1"))
+    assert found[["consequence", "protein_position"]].to_numpy().tolist() == [["stop_lost", CODING_BASES // 3]]
+
+
 def test_a_genes_rates_are_the_sums_over_its_translated_substitutions(case):
     sums = dict.fromkeys(CLASSES.values(), 0.0)
     for snv in case.gene.every_snv():
