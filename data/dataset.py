@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from conatlas.data.checksums import BLOCK, VerifiedFile
 from conatlas.data.errors import InputError
 from conatlas.data.locks import file_descriptor
-from conatlas.data.manifest import FORMAT_VERSION, Credit, Links, Manifest
+from conatlas.data.manifest import NEWEST_FORMAT, Credit, Links, Manifest
 from conatlas.data.privacy import is_public, make_private
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.seal import Seal, read_seal, sealed_files, table_files, write_seal
@@ -139,7 +139,7 @@ def _checked(folder: Path, files: object) -> Dataset:
     stamp = _stamp(folder)
     written = (folder / "manifest.json").read_bytes()
     fields = json.loads(written)
-    if fields["format_version"] > FORMAT_VERSION:
+    if fields["format_version"] > NEWEST_FORMAT:
         raise InputError(f"“{folder.name}” was written by a newer Constraint Atlas. Upgrade to open it.")
     seal = read_seal(folder)
     fields |= {"credit": Credit(**fields["credit"]), "links": seal.links if seal else Links()}

@@ -5,7 +5,9 @@ from typing import Any
 
 from conatlas.data import VERSION
 
-FORMAT_VERSION = 1
+FIRST_FORMAT = 1
+PACKED_GENOME_FORMAT = 2
+NEWEST_FORMAT = PACKED_GENOME_FORMAT
 
 
 @dataclass(frozen=True)
@@ -42,5 +44,5 @@ class Manifest:
     parameters: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
     program_version: str = VERSION
-    format_version: int = FORMAT_VERSION
+    format_version: int = FIRST_FORMAT  # the oldest that describes it, so that earlier releases open what they can
     links: Links = Links()  # on disk they are in the seal

@@ -142,10 +142,8 @@ def sets_to_show(store: Store, names: Sequence[str]) -> list[GeneSet]:
 def gene_sets(release: Release, sets: Sequence[GeneSet], kinds: Sequence[str]) -> Iterator[Block]:
     """Each set's fraction of constrained genes, by the Z of each class in `kinds` and by pLI."""
     if not sets:
-        advice = (
-            "Choose sets above. The dominant, recessive and haploinsufficient genes come with Fetch published data."
-        )
-        yield Note(advice, links=[("Data page", "data")])
+        advice = "Choose sets above. The dominant, recessive and haploinsufficient genes come with the published data."
+        yield Note(advice, fetch="published")
         return
     genes = release.with_mutability()
     absent = [gene_set.title for gene_set in sets if not among(genes["gene"], gene_set.members["gene"]).any()]

@@ -1,13 +1,14 @@
 """The two builds of the human genome, from UCSC's 2bit files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from conatlas.data.errors import InputError
 from conatlas.data.genome import write_genome
-from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.manifest import PACKED_GENOME_FORMAT, Credit, Manifest
 from conatlas.data.store import Store
 from conatlas.pipeline.core.lengths import HUMAN_LENGTHS
 from conatlas.pipeline.core.progress import Progress
@@ -48,7 +49,7 @@ def _make_genome(store: Store, name: str, manifest: Manifest, path: Path, progre
             if chrom not in LEFT_OUT[build]:
                 yield chrom, bases
 
-    with store.draft(name, manifest, replace=True) as draft:
+    with store.draft(name, replace(manifest, format_version=PACKED_GENOME_FORMAT), replace=True) as draft:
         write_genome(draft, sequences())
 
 

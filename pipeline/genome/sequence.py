@@ -11,7 +11,7 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.genome import write_genome
-from conatlas.data.manifest import Credit, Manifest
+from conatlas.data.manifest import PACKED_GENOME_FORMAT, Credit, Manifest
 from conatlas.data.messages import hint, setting
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assemblies_named, assembly_key, check_accessions, check_file_name
@@ -51,7 +51,8 @@ def save_genome(
     check_file_name(path.name, assembly)
     store.check_free(name, "genome", replace=replace)
     credit = Credit(f"Imported from {path.name}")
-    manifest = Manifest("genome", name, credit, assembly=assembly or None, inputs={path.name: checksum(path)})
+    inputs = {path.name: checksum(path)}
+    manifest = Manifest("genome", name, credit, "user", assembly or None, inputs, format_version=PACKED_GENOME_FORMAT)
     sequences = _of_assembly(sequences, assembly, path.name)
     with store.draft(name, manifest, replace=replace) as draft:
         write_genome(draft, _with_progress(sequences, progress))

@@ -79,7 +79,7 @@ def test_a_release_is_checked_compared_and_followed_to_the_region(visit, address
     scores = "Table S2\nGene;rank;<b>RVIS\nMLL;1;-4,5\nSCN2A;2;-2\nTTN;3;2,1\nOR4F5;4;NA\nA1BG;5;-0,4\nA2M;6;0\n"
     user.upload("constraint-scores_file", "rvis.csv", scores.encode()).choose("constraint-column", "<b>RVIS")
     assert "5 genes; Spearman's ρ = -" in user.text() and "<b>RVIS, rvis.csv" in user.text("#constraint-plots")
-    assert "Fetch published data" in user.press("Gene sets", "tab").text("#constraint-plots")
+    assert "with the published data" in user.press("Gene sets", "tab").text("#constraint-plots")
     assert "Gene sets by pLI" in user.open("constraint?tab=sets&sets=exac_mis_z").text()
     assert "Mutability along AXIN1" in user.open("gene/AXIN1").text()
     assert "chr16:284,179" in user.press("Human hg38 chr16 excerpt, 8-way", "link").text("#region-view")
