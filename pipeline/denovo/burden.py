@@ -29,7 +29,7 @@ class Burden:
     gene_trios: Mapping[str, int]  # of the genes that were followed up
     mutations: pd.DataFrame  # those in any test: key, class, extra, person, fate
     rows: pd.DataFrame  # the ledger
-    kept: pd.DataFrame  # key, gene, class, extra and fate of each mutation, by its place in the cohort's entries
+    kept: pd.DataFrame  # key, gene, effect, class, extra and fate of each mutation, by its place in the entries
 
     @property
     def classes(self) -> list[str]:
@@ -152,7 +152,7 @@ def count_burden(
         gene_trios=gene_trios,
         mutations=classified.loc[classified["fate"].isin(TESTED), ["key", "class", "extra", "person", "fate"]],
         rows=rows,
-        kept=classified.loc[classified["fate"] != "merged", ["key", "gene", "class", "extra", "fate"]],
+        kept=classified.loc[classified["fate"] != "merged", ["key", "gene", "effect", "class", "extra", "fate"]],
     )
     expects_none = burden.totals["expected"] <= 0
     if expects_none.any():

@@ -12,6 +12,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assembly_key
 from conatlas.pipeline.core.chromosomes import human_chromosome
 from conatlas.pipeline.genome.structure import FARTHEST_FROM_EXON, Structure
+from conatlas.pipeline.genome.variants.places import STRIDE, layout
 from conatlas.pipeline.genome.variants.sites import changed_spans
 
 BUILDS = ("GRCh37", "GRCh38")
@@ -83,6 +84,50 @@ def residues(store: Store, gene: str, sites: pd.DataFrame) -> pd.DataFrame:
         placed.loc[here, "residue"] = pd.Series(codons, dtype="Int64").mask(codons < 1).array
         placed.loc[here, "exon"] = pd.Series(exons, dtype="Int64").mask(codons < 1).array
     return placed
+
+
+def protein_lengths(store: Store) -> pd.Series:
+    """By gene, the `residues` of its `protein`."""
+    grch37, grch38 = (_coding_sizes(exome(store, build).dataset)["bases"] for build in BUILDS)
+    return grch38.combine_first(grch37) // 3 - 1
+
+
+def coding_offsets(store: Store, build: str, genes: pd.Series, positions: np.ndarray) -> pd.DataFrame:
+    """For positions of a build, each in its own gene: where they lie in the coding sequence of the gene's `protein`.
+
+    Under the index of `genes`, it gives the `offset` from 0, which is -1 outside that sequence, the sequence's
+    `length`, and the gene's `sign` on this build.
+    """
+    models = exome(store, build).dataset
+    transcripts = layout(models)
+    sizes = _coding_sizes(models)
+    rows = sizes.index.get_indexer(genes)
+    origin = rows.clip(min=0) * STRIDE
+    on_line = origin + positions.clip(0, STRIDE // 2)
+    here = sizes.iloc[rows].set_axis(genes.index)
+    on_the_left = transcripts.cds.bases(origin, on_line)
+    is_coding = (rows >= 0) & (transcripts.cds.bases(on_line, on_line + 1) > 0)
+    offset = np.where(here["sign"] > 0, on_the_left, here["bases"] - 1 - on_the_left)
+    found = pd.DataFrame({"offset": np.where(is_coding, offset, -1), "length": here["bases"], "sign": here["sign"]})
+
+    grch38 = _coding_sizes(exome(store, "GRCh38").dataset)["bases"].reindex(genes).to_numpy()
+    differs = is_coding & ~np.isnan(grch38) & (grch38 != here["bases"])
+    for gene, in_gene in pd.Series(positions, genes.index)[differs].groupby(genes):
+        transcript, numbering = exome(store, build).get(gene), protein(store, gene)
+        if transcript and numbering:
+            moved = _on_other_transcript(in_gene.to_numpy(), transcript, numbering)
+            found.loc[in_gene.index, "offset"] = np.where(moved < 0, -1, numbering.offsets(moved))
+            found.loc[in_gene.index, "length"] = numbering.coding_lengths.sum()
+    return found
+
+
+@lru_cache(maxsize=4)
+def _coding_sizes(models: Dataset) -> pd.DataFrame:
+    """Each gene's coding `bases` and its `sign`, in the order of the layout."""
+    genes = layout(models)
+    origin = np.arange(len(genes.transcripts)) * STRIDE
+    sign = np.where(genes.transcripts["strand"] == "+", 1, -1)
+    return pd.DataFrame({"bases": genes.cds.bases(origin, origin + STRIDE), "sign": sign}, genes.transcripts["symbol"])
 
 
 def _first_changed(transcript: Structure, sites: pd.DataFrame) -> np.ndarray:
