@@ -32,6 +32,7 @@ def _power(analysis: Analysis) -> pd.DataFrame | None:
 # By the name of the file. These need consequences; None is for a table that does not apply.
 CODING_TABLES: dict[str, Callable[[Analysis], pd.DataFrame | None]] = {
     "by_class": lambda analysis: analysis.by_class,
+    "genes": lambda analysis: analysis.discovery.genes,
     "by_gene": lambda analysis: analysis.by_gene,
     "gene_sets": lambda analysis: analysis.gene_sets,
     "go": lambda analysis: analysis.go,

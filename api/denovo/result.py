@@ -108,6 +108,11 @@ class DeNovoResult:
         return self._table("by_class")
 
     @cached_property
+    def genes(self) -> pd.DataFrame | None:
+        """One row and one test for each gene that was hit and has a rate, the best first."""
+        return self._table("genes")
+
+    @cached_property
     def by_gene(self) -> pd.DataFrame | None:
         """The test of each gene and class that was hit and has a rate, the best first."""
         return self._table("by_gene")

@@ -22,6 +22,7 @@ from conatlas.pipeline.denovo.burden import Burden, count_burden
 from conatlas.pipeline.denovo.by_state import StateTests, background, state_tests
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.default_rates import GENOME_RATES
+from conatlas.pipeline.denovo.discovery.result import Discovery
 from conatlas.pipeline.denovo.groups import split_cases
 from conatlas.pipeline.denovo.multi_hit import MultiHit, multi_hit
 from conatlas.pipeline.denovo.overlap import Overlap, overlap
@@ -146,6 +147,11 @@ class Analysis:
     def by_gene(self) -> pd.DataFrame:
         """The test of each gene and class that was hit in the cases, the best first."""
         return self._base("by_gene", lambda: gene_tests.by_gene(self.cases))
+
+    @property
+    def discovery(self) -> Discovery:
+        """The one test of each gene."""
+        return self._base(("discovery", self.release), lambda: Discovery(self.store, [self.cases], self.release))
 
     @property
     def genome_order(self) -> pd.DataFrame:

@@ -43,7 +43,7 @@ def gene_table(
     genes = genes[is_hit]
 
     scores = constraint.set_index("gene").reindex(genes["gene"]).set_axis(genes.index)
-    listed_as = genes["gene"].map(_listings(known)).fillna("").astype("str")
+    listed_as = genes["gene"].map(_listings(known)).astype("str").fillna("")
     syn_log10_p = count_upper(table["syn_observed"], table["syn_expected"], evidence.variance)
     table = table.assign(
         gene=genes["label"],
