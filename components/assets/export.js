@@ -137,8 +137,8 @@ window.atlas = window.atlas || {};
   // The image as an SVG blob, and what the user should know of it. The type shrinks until every label fits.
   atlas.slide = async function (given, style = atlas.style()) {
     const { chart, absent } = atlas.restyle(given, style.dark);
-    // Rows may stand closer than on the page, but a heatmap's cells need their height.
-    const needed = chart.height * (chart.dense.length ? 1 : 0.8) + 60;
+    // Rows may stand closer than on the page, but a heatmap's cells, and boxes that hold text, need their height.
+    const needed = chart.height * (chart.dense.length || chart.layout.uniformtext ? 1 : 0.8) + 60;
     const zoom = Math.min(1.9, Math.max(1, needed / (SIZES[style.size][1] / 2 - 40)));
     let best = { faults: Infinity };
     for (let step = 0; step < MOST_STEPS && best.faults; step++) {

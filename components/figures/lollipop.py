@@ -42,6 +42,8 @@ LABEL_ROOM = 26
 TRACK_HEIGHT = 24
 HEAD_PIXELS = 9
 FRAME_PIXELS = 135  # the legends and the x axis
+LEGEND_LINE_PIXELS = 20
+NAMES_IN_A_LINE = 3
 MARGIN = 0.012  # of the protein's length, at each end
 
 
@@ -126,6 +128,7 @@ def lollipop(
         "shapes": shapes,
         "annotations": annotations,
     }
+    further_legend_lines = min(protein.domains["name"].nunique(), len(DOMAIN_COLOURS)) // (NAMES_IN_A_LINE + 1)
     table = pd.concat([side.heads.assign(side=side.title) for side in (above, below)], ignore_index=True)
     return Chart(
         name="protein",
@@ -135,7 +138,7 @@ def lollipop(
         data=[*data, *_keys(table)],
         layout=layout,
         table=table[["side", "residue", "class", "group", "children"]],
-        height=round(top - bottom) + FRAME_PIXELS,
+        height=round(top - bottom) + FRAME_PIXELS + LEGEND_LINE_PIXELS * further_legend_lines,
         wide=True,
         labels=_labels(sides),
     )
