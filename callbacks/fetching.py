@@ -1,10 +1,12 @@
 """The buttons that download, wherever a note or the Data page has a place for one."""
 
+import threading
 from typing import Any
 
 from dash import MATCH, Dash, Input, Output
 from dash.development.base_component import Component
 
+from conatlas.callbacks.gene import warm_up
 from conatlas.callbacks.jobs import Job
 from conatlas.callbacks.site import Site
 from conatlas.components.pages import jobs as layout
@@ -36,6 +38,8 @@ def start(site: Site, name: str) -> Job:
 
     def work(progress: Progress) -> str:
         report = fetch(store, configured_mirror(), progress, names=(name,))
+        if report.added:  # beside the job, whose outcome does not depend on it
+            threading.Thread(target=warm_up, args=[store], daemon=True).start()
         added = [f"Added {some(report.added)}."] if report.added else []
         if report.failed:
             raise InputError(" ".join([*added, *report.problems()]))

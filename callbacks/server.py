@@ -11,6 +11,7 @@ from flask import Response, send_file
 from conatlas.callbacks import job_tray, paging, redraw, routing, search, uploads
 from conatlas.callbacks.access import Access, is_loopback
 from conatlas.callbacks.faults import log_fault
+from conatlas.callbacks.gene import warm_up
 from conatlas.callbacks.listening import listen
 from conatlas.callbacks.site import Site, problem
 from conatlas.components.blocks import Note
@@ -19,7 +20,6 @@ from conatlas.components.panels import note
 from conatlas.components.report import ASSETS, plotly_script
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
-from conatlas.pipeline.genome.genes.resolve import gene_index
 
 REACT = "19.2.4"  # Mantine's components draw nothing on Dash's default
 HEADERS = {
@@ -84,7 +84,7 @@ def serve(store: Store, access: Access, port: int, *, allow_changes: bool) -> No
     listener, port = listen(create_app(site, access).server, access, port)
     gc.freeze()  # what the imports made stays, so searches for cycles can pass it by
     threading.Thread(target=site.forget_unused, daemon=True).start()
-    threading.Thread(target=gene_index, args=[store], daemon=True).start()
+    threading.Thread(target=warm_up, args=[store], daemon=True).start()
     print(f"{NAME} is at {access.link(port)} (Ctrl+C stops it)")
     if access.public_url:
         print(f"Point the proxy at http://{access.address}:{port}")
