@@ -20,7 +20,7 @@ window.atlas = window.atlas || {};
   // If a page replaces itself, Dash takes all its buttons as pressed, and an example would replace an upload.
   // So it is emptied first, unless the top bar shows that another page is there.
   atlas.clearSamePage = function (place) {
-    const drawn = document.querySelector("#nav [aria-current]")?.getAttribute("href");
+    const drawn = document.querySelector("#nav [aria-current]")?.dataset.page;
     document.body.style.minHeight = scrollY ? `${scrollY + innerHeight}px` : ""; // keeps the scroll position
     return drawn && drawn !== place.page ? dash_clientside.no_update : null;
   };

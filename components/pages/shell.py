@@ -59,7 +59,7 @@ def shell() -> Component:
 
 def navigation(current: str) -> list[Component]:
     """A link to each page, with the current one marked."""
-    marks: dict[str, Any] = {"aria-current": "page"}
+    marks: dict[str, Any] = {"aria-current": "page", "data-page": current}
     return [html.A(page.title, href=name, **(marks if name == current else {})) for name, page in PAGES.items()]
 
 
