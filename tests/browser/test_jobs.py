@@ -23,9 +23,9 @@ def test_bare_calls_are_analysed_once_the_genome_has_come(visit, own_store):
 
         button.dblclick()
         page.locator("#jobs").get_by_text("Downloading hg38.2bit").wait_for()
-        page.click('nav a[href="data"]')
+        page.get_by_role("link", name="Data", exact=True).click()  # `press` would wait for the job
         page.locator(".offers").get_by_text("Fetching…").wait_for()
-        page.click('nav a[href="denovo"]')
+        page.get_by_role("link", name="De novo", exact=True).click()
         page.locator("#denovo-section").get_by_text("Fetching GRCh38 genome").wait_for()
 
         page.evaluate("scrollTo(0, 100)")
