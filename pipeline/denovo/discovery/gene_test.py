@@ -32,6 +32,7 @@ class GeneTest:
     grades: Grades
     stretches: Stretches
     priority: Floats  # of each gene, with a mean of 1
+    basis: tuple[str, ...]  # sentences on what the test used and what it lacked
 
     @property
     def thresholds(self) -> Floats:
@@ -87,13 +88,14 @@ class GeneTest:
         return is_significant & (self.p_values(is_used)["log10_p"].to_numpy() >= np.log10(self.thresholds))
 
 
-def gene_test(store: Store, evidence: Evidence) -> GeneTest:
+def gene_test(store: Store, evidence: Evidence, *, score: str = "") -> GeneTest:
     """The test, with as much as the store knows of the genes."""
     return GeneTest(
         evidence,
         grades=regional_grades(evidence, all_regions(store), protein_lengths(store)),
         stretches=even_stretches(evidence),
         priority=_priority(store, evidence.genes["gene"]),
+        basis=() if evidence.has_positions else ("The mutations have no positions, so counts alone are tested.",),
     )
 
 
