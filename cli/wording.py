@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from conatlas.data.messages import FETCH, Mention, worded
 
 # Where an option is not named after its keyword.
-OPTIONS = {"focus": "class", "callable_regions": "callable"}
+OPTIONS = {"focus": "class", "callable_regions": "callable", "pool_with": "with"}
 
 
 def as_options(mention: Mention) -> str:

@@ -52,6 +52,8 @@ def dnm(
     as_published: bool = False,
     calibrate: bool = False,
     gene_trios: Mapping[str, int] | None = None,
+    pool_with: str | Sequence[str] = (),
+    score: str = "",
     sheet: str | None = None,
     column: Mapping[str, str] | None = None,
     keep: str | Sequence[str] = (),
@@ -119,6 +121,12 @@ def dnm(
         Scale the expectations to the cohort's synonymous count.
     gene_trios
         The trios of each gene that was followed up in more, such as ``{"CHD8": 2750}``.
+    pool_with
+        Stored cohorts, such as "dd-2020", over which genes are tested together with yours. Each has its own trios,
+        sexes, assembly and default rates. Shared children count once, or the pooling is refused with the reason.
+        Class totals and the other tests stay those of your cohort.
+    score
+        A stored score, such as CADD or AlphaMissense, that grades missense changes in the test of each gene.
     sheet
         The workbook's sheet.
     column
@@ -262,6 +270,8 @@ def dnm(
     gene_sets = _listed_sets(gene_set)
     analysis = dataclasses.replace(
         analysis,
+        pool_with=as_names(pool_with),
+        score=score,
         focus=focus,
         set_names=tuple(given for given in gene_sets if isinstance(given, str)),
         user_sets=_read_user_sets(gene_sets, store),

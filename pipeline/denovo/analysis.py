@@ -22,6 +22,7 @@ from conatlas.pipeline.denovo.burden import Burden, count_burden
 from conatlas.pipeline.denovo.by_state import StateTests, background, state_tests
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.default_rates import GENOME_RATES
+from conatlas.pipeline.denovo.discovery.pooling import Pooling, pool
 from conatlas.pipeline.denovo.discovery.result import Discovery
 from conatlas.pipeline.denovo.groups import split_cases
 from conatlas.pipeline.denovo.multi_hit import MultiHit, multi_hit
@@ -61,6 +62,10 @@ class Analysis:
     calibrate: bool = False
     gene_trios: Mapping[str, int] = field(default_factory=dict)
 
+    # The test of each gene.
+    pool_with: tuple[str, ...] = ()  # stored cohorts
+    score: str = ""  # a stored score that grades missense changes
+
     # The further tests.
     focus: str = "lof"  # the class of the power and carrier analyses
     every_class: bool = True  # else the other tables cover the focus alone
@@ -93,6 +98,13 @@ class Analysis:
         if key not in self._base_results:
             self._base_results[key] = make()
         return self._base_results[key]
+
+    def _latest(self, key: str, inputs: object, make: Callable[[], T]) -> T:
+        """A result that depends on further options too. Only the last one made stays with the base results."""
+        last = self._base_results.get(key)
+        if last is None or last[0] != inputs:
+            last = self._base_results[key] = (inputs, make())
+        return last[1]
 
     def _burden_of(self, cohort: Cohort) -> Burden:
         if cohort.bare:
@@ -148,10 +160,20 @@ class Analysis:
         """The test of each gene and class that was hit in the cases, the best first."""
         return self._base("by_gene", lambda: gene_tests.by_gene(self.cases))
 
+    @cached_property
+    def pooling(self) -> Pooling:
+        """The cohorts over which genes are tested: the cases, and those of `pool_with`."""
+        datasets = tuple(self.store.get(name, "cohort") for name in dict.fromkeys(self.pool_with))
+        return self._latest("pooling", datasets, lambda: pool(self.store, self.cases, datasets))
+
     @property
     def discovery(self) -> Discovery:
         """The one test of each gene."""
-        return self._base(("discovery", self.release), lambda: Discovery(self.store, [self.cases], self.release))
+        return self._latest(
+            "discovery",
+            (self.pooling, self.release, self.score),
+            lambda: Discovery(self.store, self.pooling.burdens, self.release),
+        )
 
     @property
     def genome_order(self) -> pd.DataFrame:
