@@ -8,6 +8,7 @@ import pandas as pd
 
 ABSENT = "–"
 LOG10_LEVEL = math.log10(0.05)
+LEAST_LOG10_P = -300  # a smaller p is written as this bound
 
 
 def plain(text: object, limit: int = 60) -> str:
@@ -65,9 +66,11 @@ def yes(value: Any) -> str:
 
 
 def p_value(log10_p: Any) -> str:
-    """From the logarithm, so that 3.10e-412 can be written."""
+    """From the logarithm: "0.0123", "3.10e-41" or "<1e-300"."""
     if pd.isna(log10_p):
         return ABSENT
+    if log10_p < LEAST_LOG10_P:
+        return f"<1e{LEAST_LOG10_P}"
     if log10_p >= -3:
         return f"{10**log10_p:#.3g}"
     power = math.floor(log10_p)
@@ -75,10 +78,24 @@ def p_value(log10_p: Any) -> str:
     return f"{digits}e{power + int(carry)}"
 
 
+def probability(value: Any) -> str:
+    """The same from the probability itself. A zero has only underflowed, so it is a bound too."""
+    if pd.isna(value):
+        return ABSENT
+    return p_value(math.log10(value) if value > 0 else -math.inf)
+
+
+def p_statement(log10_p: float) -> str:
+    """The same within a sentence: "p = 0.0123" or "p < 1e-300"."""
+    return f"p < 1e{LEAST_LOG10_P}" if log10_p < LEAST_LOG10_P else f"p = {p_value(log10_p)}"
+
+
 def p_label(log10_p: float, symbol: str = "p =") -> str:
     """The same for a figure, with a raised exponent."""
     if pd.isna(log10_p):
         return "not tested"
+    if log10_p < LEAST_LOG10_P:
+        return f"{symbol.replace('=', '<')} 10<sup>−{-LEAST_LOG10_P}</sup>"
     digits, _, power = p_value(log10_p).partition("e-")
     if not power:
         return f"{symbol} {digits}"

@@ -11,6 +11,8 @@ HIGHLIGHT = "#e69f00"  # whatever the user picked out
 PLAIN = "#9aa3ae"  # an estimate shown only for comparison
 ALIGNED = "#88ccee"
 MATCHED = "#12356b"
+KNOWN_GENE = "#332288"  # significant, and in a list of disease genes
+NEW_GENE = "#ee3377"  # significant, and in none
 
 CLASS_NAMES = {"syn": "Synonymous", "mis": "Missense", "lof": "LoF", "prot": "Missense + LoF"}
 CLASS_COLOURS = {"syn": "#8a929c", "mis": "#0072b2", "lof": "#d55e00", "prot": "#aa4499"}

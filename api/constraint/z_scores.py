@@ -74,7 +74,7 @@ def _test_in_words(shift: SetShift, kind: str, *, matched: bool) -> str:
     if np.isnan(shift.log10_p):
         return "Not tested: the set holds every gene of like expected count, or their scores do not differ."
     medians = f"Median Z {shift.median:.2f} in the set, {shift.null_median:.2f} in"
-    result = f"rank-sum p = {text.p_value(shift.log10_p)}, two-sided."
+    result = f"rank-sum {text.p_statement(shift.log10_p)}, two-sided."
     if not matched:
         return f"{medians} all other genes; {result} Not matched: long genes score higher for their length alone."
     test = f"{medians} random genes of like expected {class_phrase(kind)} count and size; stratified {result}"

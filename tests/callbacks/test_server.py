@@ -118,7 +118,7 @@ def test_paging_sorts_numbers_and_searches_plain_text():
         "filterModel": {"gene": {"filter": "a."}},
         "sortModel": [{"colId": "log10_p", "sort": "asc"}],
     }
-    rows = [{"gene": "a.2", "log10_p": "1.00e-400"}, {"gene": "A.1", "log10_p": "0.0100"}]
+    rows = [{"gene": "a.2", "log10_p": "<1e-300"}, {"gene": "A.1", "log10_p": "0.0100"}]
     assert page_of(listing, request) == {"rowData": rows, "rowCount": 2}
 
 
