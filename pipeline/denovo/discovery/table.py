@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.pipeline.denovo.discovery.evidence import KINDS, Evidence
+from conatlas.pipeline.denovo.discovery.tada import COLUMNS as TADA_COLUMNS
 from conatlas.pipeline.denovo.enrichment import CHECK_LEVEL
 from conatlas.pipeline.stats.weighted_counts import count_upper
 
@@ -14,7 +15,9 @@ COLUMNS = [
     "log10_p",
     "log10_q",
     "significant",
+    "needs_yours",
     "threshold",
+    *TADA_COLUMNS,
     "driver",
     "known",
     "listed_as",
@@ -33,8 +36,9 @@ def gene_table(
 ) -> pd.DataFrame:
     """A row for each gene that was hit, the furthest past its threshold first.
 
-    `results` are a `GeneTest`'s, `constraint` is a release's table, and `known` is `known_disease_genes`. While that
-    is empty, nobody can say which genes are new, so the column `known` is missing throughout.
+    `results` are a `GeneTest`'s with TADA's columns and, for a pool, `needs_yours`. `constraint` is a release's table,
+    and `known` is `known_disease_genes`. While that is empty, nobody can say which genes are new, so the column
+    `known` is missing throughout.
     """
     genes = evidence.genes
     table = results.join(genes[KINDS].add_suffix("_expected"))
@@ -47,7 +51,7 @@ def gene_table(
     syn_log10_p = count_upper(table["syn_observed"], table["syn_expected"], evidence.variance)
     table = table.assign(
         gene=genes["label"],
-        driver=_drivers(table, evidence.variance),
+        driver=drivers(table, evidence.variance),
         known=(listed_as != "").astype("boolean").where(np.full(len(table), len(known) > 0)),
         listed_as=listed_as,
         loeuf=scores["oe_lof_upper"],
@@ -57,7 +61,8 @@ def gene_table(
         margin=table["log10_p"] - np.log10(table["threshold"]),
         is_untested=table["log10_p"] == 0,
     )
-    return table.sort_values(["is_untested", "margin", "gene"], ignore_index=True)[COLUMNS]
+    columns = [name for name in COLUMNS if name != "needs_yours" or name in results]
+    return table.sort_values(["is_untested", "margin", "gene"], ignore_index=True)[columns]
 
 
 def _listings(known: pd.DataFrame) -> pd.Series:
@@ -69,8 +74,11 @@ def _listings(known: pd.DataFrame) -> pd.Series:
     return by_gene[~by_gene.index.duplicated()]
 
 
-def _drivers(table: pd.DataFrame, variance: float) -> np.ndarray:
-    """The kinds of evidence that reach p < 0.01 alone, in words. Missense includes in-frame indels."""
+def drivers(table: pd.DataFrame, variance: float) -> np.ndarray:
+    """The kinds of evidence that reach p < 0.01 alone, in words. Missense includes in-frame indels.
+
+    `table` has a `GeneTest`'s results and the expected count of each kind.
+    """
     lof = count_upper(table["lof_observed"], table["lof_expected"], variance)
     missense = count_upper(
         table["mis_observed"] + table["inframe_observed"], table["mis_expected"] + table["inframe_expected"], variance
