@@ -61,7 +61,7 @@ def without_inframe(evidence: Evidence) -> Evidence:
 
 
 def folds(test: GeneTest, is_used: pd.Series) -> pd.DataFrame:
-    """By class, in the genes that are used: obs/exp, its log on the scale where LoF has its weight, and that rounded."""
+    """By class, in the genes that are used: obs/exp, its log scaled to the weight of LoF, and that rounded."""
     genes = test.evidence.genes[is_used]
     mutations = test.evidence.mutations
     is_constrained = (mutations["kind"] == "mis") & (test.grades.weights == severity.CONSTRAINED_MISSENSE)

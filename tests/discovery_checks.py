@@ -1,4 +1,4 @@
-"""What the joint test is checked against: a published list of genes, and null cohorts with real sequence's hot spots."""
+"""What the joint test is checked against: published lists of genes, and null cohorts with real hot spots."""
 
 from dataclasses import replace
 
@@ -79,7 +79,7 @@ class NullCohorts:
         self.whole_rate = repeats * self.period_rate + rest_rate
 
     def draw(self, random, rate_error=0.0):
-        """One cohort. With a `rate_error`, each gene's true rate is off by a Gamma factor of that standard deviation."""
+        """One cohort. With a `rate_error`, true rates are off by a Gamma factor of that standard deviation."""
         genes = self.evidence.genes
         factor = random.gamma(rate_error**-2, rate_error**2, len(genes)) if rate_error else 1.0
         tables = []
