@@ -45,8 +45,9 @@ def browse(user: Visitor) -> None:
     user.open("constraint?release=exac-constraint").choose("constraint-set", "FMRP targets")
     user.choose("constraint-release", "gnomAD 2.1 (2018 release)").type("constraint-set", "synapse")
     user.open("data").open("denovo?cohort=asd-2014")
-    for tab in ("Genes", "Gene sets", "GO", "Constraint", "Recurrence", "Compare", "Power", "Rows"):
-        user.press(tab, "tab")
+    user.press("Genes", "tab").view("Power")
+    user.press("Kinds of gene", "tab").view("Missense Z").view("Gene sets").view("GO")
+    user.press("Checks", "tab").view("Every row")
 
 
 def callbacks(browser: Browser, store: Path) -> None:
@@ -57,6 +58,8 @@ def callbacks(browser: Browser, store: Path) -> None:
             body = request.post_data_json or {}
             first_output, *_ = body["output"].strip(".").split(".")
             name = "table rows" if "getRows" in body["output"] else first_output
+            if '"later"' in body["output"]:
+                name = f"denovo-section {body['inputs'][0]['value']['tab']}, later part"
             controls = [control for control in body["inputs"] if isinstance(control, dict)]
             tab = [control["value"] for control in controls if control["id"] == "denovo-tab"]
             times[" ".join([name, *tab])].append(request.timing["responseStart"] - request.timing["requestStart"])

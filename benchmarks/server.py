@@ -36,14 +36,15 @@ def browsing(user: Visitor) -> Iterator[object]:
     yield user.open("gene/SCN2A")
     yield user.open("denovo?cohort=asd-2014")
     yield user.press("Genes", "tab")
-    yield user.press("Gene sets", "tab")
+    yield user.press("Kinds of gene", "tab")
     yield user.open("scores")
 
 
 def uploading(user: Visitor, rows: bytes) -> Iterator[object]:
     yield user.upload("denovo-file", RECORDED, rows)
-    for tab in ("Genes", "Gene sets", "Recurrence", "Rows"):
+    for tab in ("Genes", "Kinds of gene", "Checks"):
         yield user.press(tab, "tab")
+    yield user.view("Every row")
 
 
 def record(user: Visitor, actions: Iterator[object]) -> Tour:

@@ -12,11 +12,13 @@ from conatlas.components.panels import PAGE_ROWS
 def page_of(listing: Listing, request: dict[str, Any]) -> dict[str, Any]:
     """The rows that the browser's grid asks for, after its searches and its sorting."""
     table = listing.table
-    fields = [column.field for column in listing.columns]
+    fields = {column.field: column for column in listing.columns}
     searches = request.get("filterModel") or {}
     for field, search in searches.items():
         if field in fields:
             cells = table[field].astype("str")
+            if under := fields[field].under:
+                cells = cells + " " + table[under.field].astype("str")
             table = table[cells.str.contains(search["filter"].strip(), case=False, regex=False)]
     order = [key for key in request.get("sortModel") or [] if key["colId"] in fields]
     if order:

@@ -86,6 +86,8 @@ class Column(NamedTuple):
     write: Callable[[Any], str] = text.words
     tip: str = ""
     link: Callable[[Any], str] | None = None  # from a value to a path within the dashboard
+    under: "Column | None" = None  # a second value, on a line beneath the first
+    width: int = 0  # the fewest pixels in a long table, where the default does not suit
 
     @property
     def meaning(self) -> str:
@@ -112,8 +114,9 @@ class Listing:
     def cells(self, rows: pd.DataFrame) -> list[dict[str, str]]:
         """A cell that is a link has its path under "FIELD link"."""
         written = []
+        columns = [*self.columns, *(column.under for column in self.columns if column.under)]
         for row in rows.to_dict("records"):
-            cells = {column.field: column.write(row[column.field]) for column in self.columns}
+            cells = {column.field: column.write(row[column.field]) for column in columns}
             for column in self.columns:
                 if column.link and text.words(row[column.field]):
                     cells[f"{column.field} link"] = column.link(row[column.field])
@@ -122,10 +125,10 @@ class Listing:
 
 
 class Note(NamedTuple):
-    """A message among the figures."""
+    """A message among the figures. The title of an "answer" is a heading."""
 
     text: str
-    tone: Literal["info", "good", "warning", "error"] = "info"
+    tone: Literal["answer", "info", "good", "warning", "error"] = "info"
     title: str = ""
     links: Sequence[tuple[str, str]] = ()  # text and path, within the dashboard
     fetch: str = ""  # what would mend it, such as GRCh38: the dashboard shows a button that downloads it

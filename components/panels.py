@@ -52,7 +52,8 @@ def as_controls(mention: Mention) -> str:
 def note(block: Note) -> Component:
     """A message, with its title, its links, and the button for a download that would mend it."""
     message = worded(block.text, as_controls)
-    parts: list[Any] = [html.Strong(block.title), message] if block.title else [message]
+    title = html.H3(block.title) if block.tone == "answer" else html.Strong(block.title)
+    parts: list[Any] = [title, message] if block.title else [message]
     parts += [html.A(label, href=path) for label, path in block.links]
     if block.fetch:
         parts.append(offer(block.fetch))
@@ -65,7 +66,7 @@ def offer(name: str, *, brief: bool = False) -> Component:
 
 
 def listing(block: Listing) -> Component:
-    """A table in a card: whole if it is short, else a page at a time."""
+    """A table in a card: whole if it is short, else a page at a time. Only a long one has two-line cells."""
     body = grid(block) if block.paged else _table(block)
     parts = [html.H3(block.title, className="chart-title"), body, html.P(block.note, className="chart-footnote")]
     return html.Div(parts, className="card listing wide", key=block.paged or None)
@@ -105,12 +106,20 @@ def _grid_column(column: Column, table: pd.DataFrame) -> dict[str, Any]:
         definition["floatingFilter"] = True
         definition["filterParams"] = {"filterOptions": ["contains"], "maxNumConditions": 1}
         definition["minWidth"] = _text_width(table[column.field])
+    if column.under:
+        definition["headerName"] = f"{column.heading}\n{column.under.heading}"
+        definition["cellRenderer"] = "TwoLines"
+        definition["cellRendererParams"] = {"under": column.under.field}
+    if column.width:
+        definition["minWidth"] = column.width
     return definition
 
 
 def grid(block: Listing) -> Component:
     """The server sorts, filters and formats the rows, a page at a time. Cells are drawn as text."""
+    has_two_lines = any(column.under for column in block.columns)
     return dag.AgGrid(
+        className="two-lines" if has_two_lines else "",
         id={"grid": block.paged},
         rowModelType="infinite",
         columnDefs=[_grid_column(column, block.table) for column in block.columns],
@@ -125,11 +134,11 @@ def grid(block: Listing) -> Component:
         dashGridOptions={
             "cacheBlockSize": PAGE_ROWS,
             "maxConcurrentDatasourceRequests": 1,
-            "rowHeight": 30,
+            "rowHeight": 40 if has_two_lines else 30,
             "enableCellTextSelection": True,
             "tooltipShowDelay": 300,
             # Otherwise a table below the fold is blank in a screenshot of the whole page.
             "suppressContentVisibilityAuto": True,
         },
-        style={"height": 460, "--ag-spacing": "5px"},
+        style={"height": 560 if has_two_lines else 460, "--ag-spacing": "5px"},
     )

@@ -61,16 +61,24 @@ def _note(block: Note, wording: Wording) -> str:
     return f'<div class="note {block.tone}">{title}{escape(message)}</div>'
 
 
+def _beneath(words: str) -> str:
+    return f'<div class="beneath">{escape(words)}</div>'
+
+
 def _listing(block: Listing) -> str:
     align = {column.field: ' class="numeric"' if column.numeric else "" for column in block.columns}
     head = "".join(
-        f'<th{align[column.field]} title="{escape(column.meaning)}">{escape(column.heading)}</th>'
+        f'<th{align[column.field]} title="{escape(column.meaning)}">{escape(column.heading)}'
+        f"{_beneath(column.under.heading) if column.under else ''}</th>"
         for column in block.columns
     )
     shown = block.table.head(MOST_ROWS) if block.paged else block.table
     rows = ""
     for row in block.cells(shown):
-        cells = "".join(f"<td{align[field]}>{escape(row[field])}</td>" for field in align)
+        cells = ""
+        for column in block.columns:
+            beneath = _beneath(row[column.under.field]) if column.under else ""
+            cells += f"<td{align[column.field]}>{escape(row[column.field])}{beneath}</td>"
         rows += f"<tr>{cells}</tr>"
     note = block.note
     if len(shown) < len(block.table):

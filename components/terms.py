@@ -19,6 +19,7 @@ TERMS = {
     "Matched": "The chance that a species aligns and has the reference's letter.",
     "Mutability": "The chance of a new mutation per chromosome copy and generation, from the sequence.",
     "N50": "Segments of this length or more hold half of the bases.",
+    "New gene": "Significant, and in none of the store's lists of disease genes. The test never reads those lists.",
     "p": "The chance of a result this extreme if nothing but the model were at work.",
     "PHRED": "A rank among all substitutions: 10 is the top 10%, and 20 the top 1%.",
     "Pin": "A copy of a figure and its data, kept in this browser until you remove it.",

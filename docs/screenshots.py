@@ -35,5 +35,5 @@ if __name__ == "__main__":
             serving(store, CONATLAS_MIRROR=mirror) as (address, _),
             chromium() as browser,
         ):
-            user = Visitor(browser, address).open("denovo?cohort=dd-2020&tab=genes&class=syn")
+            user = Visitor(browser, address).open("denovo?cohort=dd-2020&tab=classes&class=syn")
             user.chart("qq-syn").screenshot(path=Path(__file__).parent / "images/synonymous-qq.png")

@@ -93,6 +93,11 @@ class Visitor:
         self.page.get_by_role(role, name=name, exact=True).click()
         return self.settle()
 
+    def view(self, label):
+        """One of the open De novo tab's views."""
+        self.page.locator("#denovo-views").get_by_text(label, exact=True).click()
+        return self.settle()
+
     def upload(self, zone, name, data):
         file = {"name": name, "mimeType": "application/octet-stream", "buffer": data}
         self.page.set_input_files(f'[data-store="{zone}"] input', file)

@@ -1,26 +1,29 @@
-"""The De novo page's results: the checks, and one section at a time."""
+"""The De novo page's results: any warnings, and one view at a time."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from dash import Dash, Input, Output, State, no_update
+from dash import MATCH, Dash, Input, Output, State, no_update
 from dash.development.base_component import Component
 
 from conatlas.api.denovo.sections import SECTIONS, children, ledger
 from conatlas.callbacks import allele_tables, choices, uploads, views
 from conatlas.callbacks.denovo import buttons, reading, sidebar
 from conatlas.callbacks.site import Site, guarded, problem
-from conatlas.components.blocks import Block
+from conatlas.components.blocks import Block, Note
 from conatlas.components.pages import denovo as layout
-from conatlas.components.pages.controls import Form, View, options
-from conatlas.components.panels import listing
+from conatlas.components.pages.controls import Form, View, hint, options
 from conatlas.components.theme import class_name
 from conatlas.data.errors import InputError
+from conatlas.data.store import Store
+from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.annotation import bare_error
 from conatlas.pipeline.denovo.power import DEFAULT_RISK
 from conatlas.pipeline.denovo.trios import Limits
+from conatlas.pipeline.genome.exome import build_of
 from conatlas.pipeline.genome.variants.headings import HEADINGS
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
@@ -47,6 +50,7 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
         view["tab"] = "summary"
     offered = {
         "cohorts": choices.datasets(site.store, "cohort"),
+        "scores": options(_fitting_scores(site.store)),
         "rates": options({rates.name: f"{rates.name}: {rates.title}" for rates in site.store.datasets("rates")}),
         "releases": choices.datasets(site.store, "constraint"),
         "sets": choices.gene_sets(site.store, view["sets"]),
@@ -56,8 +60,20 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
     return layout.layout(Form("denovo", view, MAX_FILE_BYTES), offered, HEADINGS, DEFAULT_RISK, asdict(Limits()))
 
 
-def section(site: Site, form: View, tab_controls: View, tab: str) -> Iterator[Block]:
-    """One tab's blocks, for the class that is chosen."""
+def _fitting_scores(store: Store) -> dict[str, str]:
+    """The titles, by name, of the scores that can grade missense changes: those of a stored human genome."""
+    titles = {}
+    for score in store.datasets("scores"):
+        build = build_of(score.manifest.assembly)
+        if build and any(
+            genome.manifest.origin != "bundled" for genome in on_assembly(store.datasets("genome"), build)
+        ):
+            titles[score.name] = score.title
+    return titles
+
+
+def section(site: Site, form: View, tab_controls: View, tab: str, *, later: bool = False) -> Iterator[Block]:
+    """One view's blocks, for the class that is chosen: those that show at once, or those that come `later`."""
     for other_tab, blanks in BLANK_OUTSIDE_TAB.items():
         if other_tab != tab:
             tab_controls = {**tab_controls, **blanks}
@@ -65,8 +81,13 @@ def section(site: Site, form: View, tab_controls: View, tab: str) -> Iterator[Bl
     if analysis.bare and tab != "states":
         yield problem(bare_error(analysis.study.cases))._replace(tone="warning")
         return
-    for part in SECTIONS[tab].parts:
-        yield from guarded(part(analysis))
+    said: list[Note] = []  # parts that fail for one cause say so once
+    for part in SECTIONS[tab].later if later else SECTIONS[tab].parts:
+        for block in guarded(part(analysis)):
+            if block not in said:
+                yield block
+            if isinstance(block, Note):
+                said.append(block)
 
 
 def register(app: Dash, site: Site) -> None:
@@ -118,16 +139,16 @@ def _register_header(app: Dash, site: Site) -> None:
 
 
 def _header(site: Site, analysis: Analysis) -> list[Component]:
+    """Warnings stand above every result. Checks that pass take a line of small print, and are whole in their tab."""
     cases = analysis.study.cases
     can_save = site.writable and analysis.study.mutation_file is not None
     actions = layout.actions(f"{cases.title}: {cases.trios:,} trios", can_save=can_save)
     if analysis.bare:
         return [actions, site.render(children.who_was_counted(analysis))]
-    return [
-        actions,
-        site.render([*children.who_was_counted(analysis), *ledger.checks(analysis)]),
-        layout.ledger(ledger.headline(analysis), listing(ledger.fates(analysis))),
-    ]
+    who = list(children.who_was_counted(analysis))
+    warnings = [note for note in (*ledger.checks(analysis), *who) if note.tone == "warning"]
+    small_print = [*(note.text for note in who if note not in warnings), ledger.in_brief(analysis)]
+    return [actions, *map(hint, small_print), site.render(warnings)]
 
 
 def _offered(analysis: Analysis) -> dict[str, dict[str, str]]:
@@ -143,23 +164,49 @@ def _offered(analysis: Analysis) -> dict[str, dict[str, str]]:
 
 
 def _register_tabs(app: Dash, site: Site) -> None:
+    views_by_question = {key: options(question.views) for key, question in layout.QUESTIONS.items()}
+    arrangement = json.dumps({"views": views_by_question, "askedIn": list(layout.ASKED_IN.values())})
     app.clientside_callback(
-        "(tab) => ['z', 'states', 'recurrence', 'rows'].includes(tab)",  # these show every class
-        Output("denovo-class", "disabled"),
+        f"(question, tab) => atlas.followTabs(question, tab, {arrangement})",
+        Output("denovo-question", "value"),
+        Output("denovo-tab", "value"),
+        Output("denovo-tab", "data"),
+        Output("denovo-views", "hidden"),
+        *(Output(f"denovo-ask-{key}", "hidden") for key in layout.ASKED_IN),
+        Input("denovo-question", "value"),
         Input("denovo-tab", "value"),
     )
 
+    def drawn(form: View, tab_controls: View, tab: str, *, later: bool) -> Component:
+        receipt = form.get("file") or {}
+        return site.render(section(site, form, tab_controls, tab, later=later), upload=receipt.get("token", ""))
+
     @app.callback(
-        output=[Output("denovo-section", "children"), [Output(f"denovo-ask-{key}", "hidden") for key in SECTIONS]],
+        output=Output("denovo-section", "children"),
         inputs={
             "form": Input("denovo-analysed", "data"),
             "tab": Input("denovo-tab", "value"),
             "tab_controls": views.wires(Input, "denovo", reading.TAB_CONTROLS),
         },
     )
-    def show(form: View | None, tab: str, tab_controls: View) -> list[Any]:
-        hide_controls = [key != tab for key in SECTIONS]
+    def show(form: View | None, tab: str, tab_controls: View) -> list[Component]:
         if not form:
-            return [None, hide_controls]
-        receipt = form.get("file") or {}
-        return [site.render(section(site, form, tab_controls, tab), upload=receipt.get("token", "")), hide_controls]
+            return []
+        first = drawn(form, tab_controls, tab, later=False)
+        if not SECTIONS[tab].later or not _has_classes(site, form):
+            return [first]
+        return [first, layout.later({"form": form, "tab_controls": tab_controls, "tab": tab})]
+
+    @app.callback(
+        Output({"later": MATCH, "holds": "blocks"}, "children"), Input({"later": MATCH, "holds": "request"}, "data")
+    )
+    def show_later(request: View) -> Component:
+        return drawn(request["form"], request["tab_controls"], request["tab"], later=True)
+
+
+def _has_classes(site: Site, form: View) -> bool:
+    """Whether there is more to show than the reason why the mutations cannot be counted."""
+    try:
+        return not reading.base_analysis(site, form).bare
+    except InputError:
+        return False

@@ -45,6 +45,8 @@ POWER_CONTROLS = ("gene", "risk")
 STATE_CONTROLS = ("alleles", "callable")
 TAB_CONTROLS = (
     "class",
+    "with",
+    "score",
     *SET_CONTROLS,
     "release",
     "other_rates",
@@ -172,6 +174,8 @@ def with_further_tests(site: Site, form: View, tab_controls: View, *, every_clas
         base_analysis(site, form),
         focus=tab_controls["class"],
         every_class=every_class,
+        pool_with=tuple(tab_controls["with"]),
+        score=tab_controls["score"] or "",
         set_names=tuple(tab_controls["sets"]),
         user_sets=user_sets,
         intersect=tab_controls["intersect"],

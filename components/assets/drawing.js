@@ -73,36 +73,67 @@ window.atlas = window.atlas || {};
     return update;
   }
 
-  // Gives each label the first free spot around its point. One that finds none is left out, unless it is `chosen`.
+  const apart = (a, b) => a[2] < b[0] || b[2] < a[0] || a[3] < b[1] || b[3] < a[1];
+  const dot = ([x, y], radius) => [x - radius, y - radius, x + radius, y + radius];
+
+  // What no label may cover, as boxes: the lines across the plot, and the points of traces that ask for it.
+  function obstacles(chart, xaxis, yaxis) {
+    const boxes = [];
+    for (const { type, xref, yref, x0, y0 } of chart.layout.shapes || []) {
+      if (type === "line" && xref === "paper" && !yref) boxes.push([0, yaxis.d2p(y0), xaxis._length, yaxis.d2p(y0)]);
+      if (type === "line" && yref === "paper" && !xref) boxes.push([xaxis.d2p(x0), 0, xaxis.d2p(x0), yaxis._length]);
+    }
+    for (const { x, y, meta } of chart.data) {
+      if (meta?.uncovered) x.forEach((along, i) => boxes.push(dot([xaxis.d2p(along), yaxis.d2p(y[i])], 2)));
+    }
+    return boxes;
+  }
+
+  // The line from a point to a label that stands off, as a row of small boxes.
+  function leaderTo([x, y], [dx, dy]) {
+    const steps = Math.ceil(Math.hypot(dx, dy) / 4);
+    return Array.from({ length: steps }, (_, n) => dot([x + (dx * n) / steps, y + (dy * n) / steps], 1));
+  }
+
+  // Gives each label the first free spot around its point. One that finds none is left out, unless it is `chosen`
+  // or may have a `leader`: those look further off.
   function placeLabels(plot, chart) {
     const { xaxis, yaxis, font } = plot._fullLayout;
     const points = chart.labels.map((label) => [xaxis.d2p(label.x), yaxis.d2p(label.y)]);
-    const taken = points.map(([x, y]) => [x - 3, y - 3, x + 3, y + 3]);
+    const taken = [...points.map((point) => dot(point, 3)), ...obstacles(chart, xaxis, yaxis)];
+    const written = [];
     const placed = [];
     chart.labels.forEach((label, i) => {
-      const { text, chosen, stem } = label;
-      const style = { size: chosen ? 14 : 12, style: stem ? "normal" : "italic", weight: chosen ? 700 : 400 };
+      const { text, chosen, stem, leader, color } = label;
+      const weight = chosen || leader ? 700 : 400;
+      const style = { size: chosen ? 14 : 12, style: stem ? "normal" : "italic", weight, color };
       const half = atlas.textWidth(text, `${style.style} ${style.weight} ${style.size}px ${font.family}`) / 2 + 1;
       const [gap, tall] = [chosen ? 9 : 6, style.size / 2 + 1];
       const around = [[0, -2 * gap], [half + gap, 0], [-half - gap, 0], [half, -2 * gap], [-half, -2 * gap], [0, 2 * gap]];
       // A lollipop's label goes beyond its head, whether its stem points up (1) or down (-1).
       const near = stem ? [0, half / 3, -half / 3].map((dx) => [dx, -14 * stem]) : around;
-      const turns = Array.from({ length: chosen ? 96 : 0 }, (_, n) => [(n * Math.PI) / 6, 30 + 2 * n]);
+      const turns = Array.from({ length: chosen || leader ? 192 : 0 }, (_, n) => [(n * Math.PI) / 6, 26 + n]);
       const far = turns.map(([angle, reach]) => [(reach + half) * Math.sin(angle), -reach * Math.cos(angle)]);
-      for (const spot of [...near, ...far]) {
+      // Among many points, only a line tells which one a label names.
+      const isCrowded = leader && taken.filter((b) => !apart(b, dot(points[i], half + 12))).length > 2;
+      for (const spot of isCrowded ? far : [...near, ...far]) {
         const [dx, dy] = spot;
         const [x, y] = [points[i][0] + dx, points[i][1] + dy];
         const box = [x - half, y - tall, x + half, y + tall];
         const inside = box[0] > 0 && box[1] > 0 && box[2] < xaxis._length && box[3] < yaxis._length;
-        if (inside && taken.every((b) => b[2] < box[0] || box[2] < b[0] || b[3] < box[1] || box[3] < b[1])) {
-          taken.push(box);
-          const place = near.includes(spot)
-            ? { xshift: dx, yshift: -dy, showarrow: false }
-            : { ax: dx, ay: dy, arrowwidth: 1, arrowhead: 0, arrowcolor: font.color, standoff: 6 };
-          const ground = chosen || stem ? { bgcolor: plot._fullLayout.paper_bgcolor, borderpad: 0 } : {};
-          placed.push({ x: xaxis.d2r(label.x), y: yaxis.d2r(label.y), text, font: style, ...place, ...ground });
-          break;
-        }
+        if (!inside || !taken.every((b) => apart(b, box))) continue;
+        const isNear = near.includes(spot);
+        const line = isNear ? [] : leaderTo(points[i], spot);
+        if (!line.every((step) => written.every((b) => apart(b, step)))) continue;
+        taken.push(box, ...line);
+        written.push(box);
+        const place = isNear
+          ? { xshift: dx, yshift: -dy, showarrow: false }
+          : { ax: dx, ay: dy, arrowwidth: 1, arrowhead: 0, arrowcolor: color || font.color, standoff: chosen ? 6 : 3 };
+        const ground = chosen || stem ? { bgcolor: plot._fullLayout.paper_bgcolor } : {};
+        const at = { x: xaxis.d2r(label.x), y: yaxis.d2r(label.y) };
+        placed.push({ ...at, text, font: style, borderpad: 0, ...place, ...ground });
+        break;
       }
     });
     return { annotations: [...(chart.layout.annotations || []), ...placed] };

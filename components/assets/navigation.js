@@ -53,6 +53,18 @@ window.atlas = window.atlas || {};
     history.replaceState(null, "", root() + name + queries[name]);
   };
 
+  // Keeps a row of tabs and the choice of the open one's views in step. `views` are each tab's options, and `askedIn`
+  // the views of each group of controls. Gives the tab, the view, the options, and which of all these to hide.
+  atlas.followTabs = function (tab, view, { views, askedIn }) {
+    const { no_update, callback_context } = dash_clientside;
+    const owner = Object.keys(views).find((key) => views[key].some(({ value }) => value === view));
+    const newTab = callback_context.triggered_id?.endsWith("-question") ? tab : owner;
+    const offered = views[newTab];
+    const newView = newTab === owner ? view : offered[0].value;
+    const hidden = [offered.length === 1, ...askedIn.map((own) => !own.includes(newView))];
+    return [newTab === tab ? no_update : newTab, newView === view ? no_update : newView, offered, ...hidden];
+  };
+
   addEventListener("popstate", show);
 
   // The pages' links are relative to the root, but a browser would read them from /gene/ on a gene's page.
@@ -91,10 +103,17 @@ window.atlas = window.atlas || {};
   });
 
   // A table's cell whose row has a path for it. Enter on the cell follows it, so it needs no stop of its own.
-  window.dashAgGridComponentFunctions = {
-    Link({ value, data, colDef }) {
-      const href = data?.[`${colDef.field} link`];
-      return href ? React.createElement("a", { href, tabIndex: -1 }, value) : (value ?? "");
-    },
-  };
+  function Link({ value, data, colDef }) {
+    const href = data?.[`${colDef.field} link`];
+    return href ? React.createElement("a", { href, tabIndex: -1 }, value) : (value ?? "");
+  }
+
+  // A cell with the value of the field `under` beneath its own.
+  function TwoLines(cell) {
+    const second = cell.data?.[cell.under] ?? "";
+    const beneath = React.createElement("div", { className: "beneath", title: second }, second);
+    return React.createElement(React.Fragment, null, React.createElement("div", null, Link(cell)), beneath);
+  }
+
+  window.dashAgGridComponentFunctions = { Link, TwoLines };
 })(window.atlas);

@@ -4,108 +4,35 @@ import numpy as np
 import pandas as pd
 
 from conatlas.components import text
-from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.blocks import About, Chart
 from conatlas.components.figures.estimates import rows_height
-from conatlas.components.figures.marks import axis, genes_under, legend_key, line_key, log_ticks, rule
+from conatlas.components.figures.manhattan import HIGHEST, LOWEST_LABELLED, MINUS_LOG_P, gene_points, threshold_key
+from conatlas.components.figures.marks import axis, legend_key, line_key, log_ticks, rule
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import GRID, HIGHLIGHT, INK, MUTED, NULL, class_colour, class_name, class_phrase
 
-MINUS_LOG_P = "−log<sub>10</sub> p"
-MOST_LABELS = 25
 MOST_QQ_LABELS = 8
-LOWEST_LABELLED = 3.5  # −log10 p
-MOST_SVG_POINTS = 2000  # more are drawn by WebGL
 BAND_POINTS = 200  # the band is smooth, so these few draw it
-TOO_NARROW_TO_NAME = ("13", "15", "18", "20", "21", "22", "Y", "MT", "?")  # chromosomes
-
-
-def manhattan(hits: pd.DataFrame, order: pd.DataFrame, name: str, threshold: float, about: About, test: str) -> Chart:
-    """Each gene's p-value for the class `name`, along the chromosomes.
-
-    `hits` are that class's rows of the per-gene table, best first. `order` has every modelled gene's chrom and rank.
-    """
-    x = hits["gene"].map(order["rank"])
-    y = -hits["log10_p"]
-    data = [
-        _gene_points(genes, x[genes.index], y[genes.index], name, estimated=estimated)
-        for estimated, genes in hits.groupby("estimated_rate")
-    ]
-    doubtful = hits["significant"] & hits["syn_excess"]
-    if doubtful.any():
-        data.append(_synonymous_excess_crosses(x[doubtful], y[doubtful]))
-
-    chromosomes = order.groupby("chrom")["rank"].agg(["min", "max"]).sort_values("min")
-    stripes = [_stripe(first, last) for first, last in chromosomes.to_numpy()[1::2]]
-    named = chromosomes[~chromosomes.index.isin(TOO_NARROW_TO_NAME)]
-    threshold_height = -np.log10(threshold)
-    layout = {
-        "xaxis": axis(
-            "Genes in order along the chromosomes",
-            tickvals=named.mean(axis=1),
-            ticktext=named.index,
-            range=[-0.01 * len(order), 1.01 * len(order)],
-            tickangle=0,
-            tickfont={"size": 11},
-            ticks="",
-        ),
-        "yaxis": axis(MINUS_LOG_P, range=[0, 1.14 * max(threshold_height, *y.head(1), 0)], showgrid=False),
-        "shapes": [*stripes, rule("y", threshold_height)],
-        "showlegend": True,
-    }
-    method = (
-        f"{test}, upper tail. {len(hits):,} of {len(order):,} modelled genes were hit; "
-        f"{hits['significant'].sum():,} pass the threshold."
-    )
-    columns = ["gene", "class", "observed", "expected", "log10_p", "estimated_rate", "syn_observed", "syn_expected"]
-    return Chart(
-        name=f"genes-{name}",
-        title=f"Genes with de novo {class_phrase(name)} mutations",
-        method=method,
-        about=about,
-        data=[*data, _threshold_key(threshold)],
-        layout=layout,
-        table=hits[columns],
-        labels=_labels(hits["gene"], x, y),
-    )
-
-
-def _gene_points(genes: pd.DataFrame, x: pd.Series, y: pd.Series, name: str, *, estimated: bool) -> Spec:
-    return {
-        "type": _scatter_type(len(genes)),
-        "mode": "markers",
-        "name": "Estimated rate" if estimated else "Gene",
-        "x": x,
-        "y": y,
-        "marker": {
-            "color": class_colour(name),
-            "symbol": "diamond-open" if estimated else "circle",
-            "opacity": 0.85,
-            "size": np.where(genes["significant"], 8, 5),
-            "line": {"width": 1 if estimated else 0},
-        },
-        "text": [plain(gene) for gene in genes["gene"]],
-        "meta": genes_under("text"),
-        "customdata": genes[["observed", "expected", "syn_observed", "syn_expected"]],
-        "hovertemplate": "<b>%{text}</b><br>%{customdata[0]} observed, %{customdata[1]:.3g} expected<br>"
-        "Synonymous: %{customdata[2]} observed, %{customdata[3]:.3g} expected<br>"
-        f"{MINUS_LOG_P} = %{{y:.2f}}<extra></extra>",
-    }
-
-
-def _synonymous_excess_crosses(x: pd.Series, y: pd.Series) -> Spec:
-    marker = {"symbol": "x-thin", "size": 8, "line": {"color": INK, "width": 1.5}}
-    return legend_key("Synonymous excess too", INK) | {"x": x, "y": y, "hoverinfo": "skip", "marker": marker}
-
-
-def _stripe(first: int, last: int) -> Spec:
-    extent = {"x0": first, "x1": last, "yref": "paper", "y0": 0, "y1": 1}
-    return {"type": "rect", **extent, "layer": "below", "fillcolor": GRID, "opacity": 0.6, "line": {"width": 0}}
 
 
 def quantile_plot(table: pd.DataFrame, name: str, about: About) -> Chart:
-    """The hit genes' p-values, best first, against those of the same rank under the null."""
-    x = -table["null_log10"]
-    y = -table["log10_p"]
+    """The hit genes' p-values for the class `name`, best first, against those of the same rank under the null."""
+    method = (
+        f"{len(table):,} genes hit. Expected values come from every modelled gene's own Poisson distribution, "
+        "since p-values of small counts are not uniform."
+    )
+    title = f"QQ plot of the per-gene {class_phrase(name)} tests"
+    return _quantile_plot(table, f"qq-{name}", title, colour=class_colour(name), about=about, method=method)
+
+
+def joint_quantile_plot(table: pd.DataFrame, *, about: About, method: str) -> Chart:
+    """The same for the one test of each gene, run on the synonymous mutations."""
+    title = "QQ plot of the gene test on synonymous mutations"
+    return _quantile_plot(table, "qq-genes-syn", title, colour=class_colour("syn"), about=about, method=method)
+
+
+def _quantile_plot(table: pd.DataFrame, name: str, title: str, *, colour: str, about: About, method: str) -> Chart:
+    placed = table.assign(x=-table["null_log10"], y=_capped(table["log10_p"]))
     band_ranks = np.unique(np.geomspace(1, len(table), BAND_POINTS).astype(int))
     band_rows = table.iloc[band_ranks - 1]
     along = -band_rows["null_log10"].to_numpy()
@@ -121,43 +48,43 @@ def quantile_plot(table: pd.DataFrame, name: str, about: About) -> Chart:
         "fillcolor": GRID,
         "hoverinfo": "skip",
     }
-    diagonal = line_key("Null") | {"x": [0, x.max()], "y": [0, x.max()], "hoverinfo": "skip"}
-    points = {
-        "type": _scatter_type(len(table)),
-        "mode": "markers",
-        "name": "Gene",
-        "x": x,
-        "y": y,
-        "marker": {"color": class_colour(name), "size": 6},
-        "text": [plain(gene) for gene in table["gene"]],
-        "meta": genes_under("text"),
-        "hovertemplate": "<b>%{text}</b><br>%{y:.2f} observed, %{x:.2f} expected<extra></extra>",
-    }
+    end = placed["x"].max()
+    diagonal = line_key("Null") | {"x": [0, end], "y": [0, end], "hoverinfo": "skip"}
+    points = gene_points(placed, "Gene", {"color": colour, "size": 6})
     layout = {
-        "xaxis": axis(f"Expected {MINUS_LOG_P}", range=[0, 1.15 * x.max() + 0.1]),
-        "yaxis": axis(f"Observed {MINUS_LOG_P}", range=[0, 1.14 * max(y.max(), upper.max()) + 0.1]),
+        "xaxis": axis(f"Expected {MINUS_LOG_P}", range=[0, 1.15 * end + 0.1]),
+        "yaxis": axis(
+            f"Observed {_capped_title(placed['y'])}", range=[0, 1.14 * max(placed["y"].max(), upper.max()) + 0.1]
+        ),
     }
-    method = (
-        f"{len(table):,} genes hit. Expected values come from every modelled gene's own Poisson distribution, "
-        "since p-values of small counts are not uniform."
-    )
+    best = placed[placed["y"] > LOWEST_LABELLED].head(MOST_QQ_LABELS)
     return Chart(
-        name=f"qq-{name}",
-        title=f"QQ plot of the per-gene {class_phrase(name)} tests",
+        name=name,
+        title=title,
         method=method,
         about=about,
         data=[band, diagonal, points],
         layout=layout,
         table=table,
-        labels=_labels(table["gene"], x, y)[:MOST_QQ_LABELS],
+        labels=[{"x": row.x, "y": row.y, "text": plain(row.gene, 20)} for row in best.itertuples()],
     )
+
+
+def _capped(log10_p: pd.Series) -> pd.Series:
+    """−log10 p, as far as p is not written as a bound."""
+    return (-log10_p).clip(upper=HIGHEST)
+
+
+def _capped_title(*heights: pd.Series) -> str:
+    is_capped = any(values.max() == HIGHEST for values in heights)
+    return f"{MINUS_LOG_P}, capped at {HIGHEST}" if is_capped else MINUS_LOG_P
 
 
 def rate_table_comparison(table: pd.DataFrame, rates: str, other: str, threshold: float, about: About) -> Chart:
     """How the best genes' p-values move between two rate tables, whose titles are `rates` and `other`."""
     y = np.arange(len(table))
-    x = -table["log10_p"]
-    other_x = -table["other_log10_p"]
+    x = _capped(table["log10_p"])
+    other_x = _capped(table["other_log10_p"])
     gap = np.full(len(y), np.nan)  # breaks the line between one gene and the next
     links = {
         "type": "scatter",
@@ -173,15 +100,15 @@ def rate_table_comparison(table: pd.DataFrame, rates: str, other: str, threshold
         links,
         legend_key(plain(other), HIGHLIGHT, "diamond") | {"x": other_x, "y": y, "hovertemplate": hover},
         legend_key(plain(rates), INK, "circle-open") | {"x": x, "y": y, "hovertemplate": hover},
-        _threshold_key(threshold),
+        threshold_key(threshold),
     ]
     ticks = [_gene_and_class(row) for _, row in table.iterrows()]
     layout = {
-        "xaxis": axis(MINUS_LOG_P, rangemode="tozero", showgrid=True),
+        "xaxis": axis(_capped_title(x, other_x), rangemode="tozero", showgrid=True),
         "yaxis": {"tickvals": y, "ticktext": ticks, "range": [len(y) - 0.4, -0.6], "showgrid": False},
         "shapes": [rule("x", -np.log10(threshold))],
     }
-    method = "Each of the best genes in its best class."
+    method = "The test of one class: each of the best genes in its best class."
     if other_x.isna().any():
         method += f" * No rate in {other}."
     return Chart(
@@ -219,8 +146,10 @@ def multi_hit(table: pd.DataFrame, null: pd.DataFrame, name: str, about: About, 
         "hovertemplate": "%{x}: %{y:.3g}<extra></extra>",
     }
     top = 1.05 * distribution["probability"].max()
-    p_value = p_label(row["log10_p"], "p <" if row["p_is_bound"] else "p =")
-    observed_line = line_key(f"Observed: {observed:,}; {p_value}") | {
+    verdict = p_label(row["log10_p"], "p <" if row["p_is_bound"] else "p =")
+    if observed == 0 or observed < row["expected"]:
+        verdict = "no excess of this count"  # a p near 1 would be read as a cohort without signal
+    observed_line = line_key(f"Observed: {observed:,}; {verdict}") | {
         "x": [observed, observed],
         "y": [0, top],
         "line": {"color": class_colour(name), "width": 3},
@@ -239,7 +168,8 @@ def multi_hit(table: pd.DataFrame, null: pd.DataFrame, name: str, about: About, 
         "bargap": 0.1 if last - first < 100 else 0,
     }
     method = (
-        f"Exact null for {row['draws']:,} mutations (as many as {drawn}) that pick genes by their rate; upper tail."
+        f"Exact null for {row['draws']:,} mutations (as many as {drawn}) that pick genes by their rate; upper tail. "
+        "Strong genes lower this count, since each counts once however often it is hit. It cannot rule them out."
     )
     return Chart(
         name=f"multi-hit-{name}",
@@ -272,7 +202,7 @@ def power_by_trios(table: pd.DataFrame, subject: str, risk: float, needed: float
     return Chart(
         name="power",
         title=f"Power for {subject}, relative risk {risk:g}",
-        method="Exact Poisson test. Power drops each time one more mutation is needed to pass the threshold.",
+        method=f"{_power_test(name)} Power drops each time one more mutation is needed to pass the threshold.",
         about=about,
         data=[curve, line_key(f"80% or more from {needed:,.0f} trios")],
         layout=layout,
@@ -303,7 +233,7 @@ def trios_by_risk(table: pd.DataFrame, subject: str, risk: float, needed: float,
     return Chart(
         name="trios-needed",
         title=f"Trios needed for {subject}",
-        method="The fewest trios from which the exact Poisson test keeps 80% power.",
+        method=f"{_power_test(name)} The fewest trios from which it keeps 80% power.",
         about=about,
         data=[curve, chosen],
         layout=layout,
@@ -311,17 +241,5 @@ def trios_by_risk(table: pd.DataFrame, subject: str, risk: float, needed: float,
     )
 
 
-def _labels(genes: pd.Series, x: pd.Series, y: pd.Series) -> list[Spec]:
-    """Of the best genes, which come first."""
-    best = list(zip(genes, x, y, strict=True))[:MOST_LABELS]
-    return [
-        {"x": along, "y": height, "text": plain(gene, 20)} for gene, along, height in best if height > LOWEST_LABELLED
-    ]
-
-
-def _threshold_key(threshold: float) -> Spec:
-    return line_key(p_label(np.log10(threshold), "Threshold, p ="))
-
-
-def _scatter_type(points: int) -> str:
-    return "scattergl" if points > MOST_SVG_POINTS else "scatter"
+def _power_test(name: str) -> str:
+    return f"For the exact Poisson test of {class_phrase(name)} mutations alone, not the one test of each gene."

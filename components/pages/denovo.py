@@ -1,6 +1,8 @@
 """The De novo page."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+from uuid import uuid4
 
 import dash_mantine_components as dmc
 from dash import dcc, html
@@ -20,6 +22,8 @@ VIEW: View = {
     "gene_trios": "",
     "tab": "summary",
     "class": "lof",
+    "with": [],
+    "score": "",
     "sets": [],
     "intersect": False,
     "release": "",
@@ -29,17 +33,48 @@ VIEW: View = {
     "risk": "",
     "alleles": "",
 }
-TABS = {
-    "summary": "Summary",
-    "genes": "Genes",
-    "sets": "Gene sets",
-    "go": "GO",
-    "z": "Constraint",
-    "states": "States",
-    "recurrence": "Recurrence",
-    "compare": "Compare",
-    "power": "Power",
-    "rows": "Rows",
+
+
+class Question(NamedTuple):
+    """A tab. Its `views` are labels by the value of `tab` in a link, and the first opens with it."""
+
+    label: str
+    asks: str
+    views: Mapping[str, str]
+
+
+QUESTIONS = {
+    "excess": Question("Excess", "Are there more mutations than chance predicts?", {"summary": "Excess"}),
+    "genes": Question(
+        "Genes",
+        "Which genes, and which of them are new?",
+        {
+            "genes": "All evidence",
+            "classes": "By class",
+            "rates": "Other rates",
+            "power": "Power",
+            "recurrence": "Repeat hits",
+        },
+    ),
+    "kinds": Question(
+        "Kinds of gene",
+        "In which kinds of gene does the excess lie?",
+        {"loeuf": "Share of the excess", "z": "Missense Z", "sets": "Gene sets", "go": "GO"},
+    ),
+    "states": Question("States", "In which conservation states do the mutations lie?", {"states": "States"}),
+    "compare": Question("Compare", "How do cohorts and groups compare?", {"compare": "Compare"}),
+    "checks": Question(
+        "Checks",
+        "Can it be trusted, and what became of each row?",
+        {"checks": "Checks and ledger", "rows": "Every row"},
+    ),
+}
+TABS = [tab for question in QUESTIONS.values() for tab in question.views]
+# Each group of controls, and the views in which it shows.
+ASKED_IN = {
+    "class": ["genes", "classes", "power", "sets", "go", "compare"],
+    "release": ["loeuf", "z"],
+    **{tab: [tab] for tab in ("genes", "rates", "power", "sets", "states", "compare")},
 }
 ROLE_NAMES = {"chrom": "Chromosome", "pos": "Position", "gene_id": "Gene ID", "mane": "MANE", "aa_change": "AA change"}
 LIMIT_NAMES = {
@@ -60,13 +95,11 @@ def layout(
     `choices` are the store's options for the menus and `roles` those that a column can play. `risk` and `limits` are
     the default relative risk and genotype limits, which blank boxes show.
     """
+    class_menu = form.select("class", "", options(CLASS_NAMES), w=160, size="xs", **{"aria-label": "Class"})
     results = stack(
         html.Div(id="denovo-header", className="stack"),
-        row(
-            form.tabs(TABS, "min(100%, 700px)"),
-            form.select("class", "", options(CLASS_NAMES), w=160, **{"aria-label": "Class"}),
-        ),
-        *_tab_controls(form, choices, risk),
+        row(_questions(form), html.Div(class_menu, id="denovo-ask-class")),
+        html.Div([_views(form), *_tab_controls(form, choices, risk)], className="controls view-controls"),
         panel("denovo-section"),
         id="denovo-results",
         hidden=True,
@@ -78,6 +111,33 @@ def layout(
         _save_dialog(form),
         dcc.Download(id="denovo-download"),
     ]
+
+
+def _open_question(form: Form) -> str:
+    return next(key for key, question in QUESTIONS.items() if form.view["tab"] in question.views)
+
+
+def _questions(form: Form) -> Component:
+    tabs = [
+        dmc.TabsTab(html.Span(question.label, title=question.asks), value=key) for key, question in QUESTIONS.items()
+    ]
+    return dmc.Tabs(
+        dmc.TabsList(tabs), id="denovo-question", value=_open_question(form), flex=1, miw="min(100%, 520px)"
+    )
+
+
+def _views(form: Form) -> Component:
+    """The views of the open tab. Its value is the link's `tab`, also where there is only one and it is hidden."""
+    views = QUESTIONS[_open_question(form)].views
+    choice = dmc.SegmentedControl(id="denovo-tab", data=options(views), value=form.view["tab"], color="blue")
+    return html.Div(choice, id="denovo-views", hidden=len(views) == 1)
+
+
+def later(request: View) -> Component:
+    """A place for the blocks that take longer. A callback fills it when it appears, so that the rest need not wait."""
+    place = uuid4().hex  # so that a slow answer cannot land in a later view
+    asking = dcc.Store(id={"later": place, "holds": "request"}, data=dict(request))
+    return html.Div([asking, html.Div(id={"later": place, "holds": "blocks"}, className="later")], key=place)
 
 
 def _fold(title: str, *parts: Component, **more: str) -> Component:
@@ -169,18 +229,23 @@ def _columns_fold(form: Form, roles: Iterable[str]) -> Component:
 
 
 def _tab_controls(form: Form, choices: Choices, risk: float) -> list[Component]:
-    """A row of controls for each tab. A callback shows the open tab's."""
+    """The views' own controls. A callback shows those that `ASKED_IN` gives for the open one."""
     all_sets = "All stored sets; type to search GO"
     best_table = "The one that covers most"
+    score = form.select("score", "Grade missense by", choices["scores"], clearable=True, placeholder="No score", w=190)
     controls = {
-        "genes": [form.select("other_rates", "Other rate table", choices["rates"], placeholder="Default", w=300)],
+        "genes": [
+            form.several("with", "Pool with", choices["cohorts"], placeholder="Stored cohorts", flex=1, miw=240),
+            html.Div(score, hidden=not (choices["scores"] or form.view["score"])),
+        ],
+        "rates": [form.select("other_rates", "Other rate table", choices["rates"], placeholder="Default", w=300)],
         "sets": [
             form.several("sets", "Gene sets", choices["sets"], placeholder=all_sets, flex=1, miw=300),
             form.lines("list", "Paste a gene list", placeholder="SCN2A, CHD8, …", w=190),
             form.file("sets_file", "List or GMT file"),
             form.switch("intersect", "Intersect", mb=8),
         ],
-        "z": [
+        "release": [
             form.select(
                 "release", "Constraint release", choices["releases"], clearable=True, placeholder="Default", w=280
             )
@@ -195,7 +260,7 @@ def _tab_controls(form: Form, choices: Choices, risk: float) -> list[Component]:
             form.number("risk", "Relative risk", placeholder=f"{risk:g}", w=120),
         ],
     }
-    return [row(*controls.get(tab, []), id=f"denovo-ask-{tab}", hidden=True) for tab in TABS]
+    return [row(*group, id=f"denovo-ask-{key}", hidden=True) for key, group in controls.items()]
 
 
 def _compare_controls(form: Form, choices: Choices) -> Component:
@@ -220,7 +285,7 @@ def _welcome(form: Form) -> Component:
         "Drop in the file you already have. It needs a gene and a consequence for each mutation: a spreadsheet, "
         "a VEP, SnpEff or ANNOVAR table, or an annotated VCF or BCF, with or without the parents.",
         "Add the pedigree, or enter how many trios were sequenced. Say whether as exomes or genomes.",
-        "Read the synonymous check first, then the enrichments. Every figure exports for a slide.",
+        "Heed any warning, then see the excess and the genes. Every figure exports for a slide.",
     ]
     parts = [
         html.H2("Are there more mutations than chance predicts?"),
@@ -247,11 +312,6 @@ def actions(title: str, *, can_save: bool) -> Component:
         form.button("save-open", "Save as cohort", size="xs", display=None if can_save else "none"),
     ]
     return dmc.Group([html.H2(title, className="result-title"), dmc.Group(buttons, gap=6)], justify="space-between")
-
-
-def ledger(headline: str, fates: Component) -> Component:
-    """One line on what became of the input's rows, which opens to the table of their `fates`."""
-    return html.Details([html.Summary(headline), fates], className="fates note info")
 
 
 def _paste_dialog(form: Form) -> Component:

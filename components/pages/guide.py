@@ -54,7 +54,7 @@ PAGES = {
     "denovo": Page(
         "De novo",
         "Your trios' de novo mutations against what the mutation rates predict.",
-        ("Trios", "LoF", "Expected", "Fold", "p", "q", "Ledger"),
+        ("Trios", "LoF", "Expected", "Fold", "p", "q", "New gene", "Ledger"),
         ("a simulated cohort", "denovo?cohort=example-simulated"),
         (SAMOCHA_2014,),
     ),

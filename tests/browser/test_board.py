@@ -27,7 +27,7 @@ def pin(user, chart):
 
 def test_a_board_is_edited_survives_a_reload_and_downloads(visit, address):
     user = visit(address, "denovo?cohort=example-simulated")
-    for chart in ("enrichment-by-class", "genes-lof", "enrichment-by-class"):
+    for chart in ("enrichment-by-class", "genes", "enrichment-by-class"):
         pin(user, chart)
     page = user.press("Board", "link").page
     page.get_by_role("button", name="Remove").last.click()
@@ -46,8 +46,8 @@ def test_a_board_is_edited_survives_a_reload_and_downloads(visit, address):
         part in notes for part in ("Look at the outlier.", "Simulated data", "Methods: Simulated", "Lek et al. 2016")
     )
     packed = zipfile.ZipFile(io.BytesIO(user.download(page.get_by_text("Download zip"))))
-    assert len(packed.namelist()) == 8 and b"\nSCN1A\t" in packed.read("01-genes-lof.tsv")
-    svg = packed.read("01-genes-lof.svg").decode()
+    assert len(packed.namelist()) == 8 and b"\nSCN1A\t" in packed.read("01-genes.tsv")
+    svg = packed.read("01-genes.svg").decode()
     assert all(part in svg for part in (">SCN1A<", "Ours &lt;b&gt;&amp; theirs", 'fill="#14181f"'))
     assert "Nothing is pinned" in visit(address, "board").text()
     page.once("dialog", lambda dialog: dialog.accept())

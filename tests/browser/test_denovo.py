@@ -39,16 +39,17 @@ def test_upload_every_tab_and_a_slide(visit, address):
     user.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     card.get_by_text("Copy", exact=True).click()
     card.get_by_text("Copied").wait_for()
-    for tab, shown in {
-        "Genes": "QQ plot",
-        "Gene sets": "pLI ≥ 0.9",
-        "GO": "sodium",
-        "Constraint": "Mean under the null",
-        "Recurrence": "genes hit more than once",
-        "Power": "Trios needed for LoF in SCN2A",
-        "Rows": "<img src=x>",
-    }.items():
-        assert shown in user.press(tab, "tab").text("#denovo-section")
+    assert user.page.get_by_role("tab").count() == 6
+    assert "One test for each gene" in user.press("Genes", "tab").text("#denovo-section")
+    user.page.set_viewport_size({"width": 1366, "height": 768})
+    table = user.settle().page.locator(".two-lines").first
+    edges = [part.bounding_box() for part in (table.locator('[col-id="bayes_factor_log10"]').first, table)]
+    assert edges[0]["x"] + edges[0]["width"] <= edges[1]["x"] + edges[1]["width"]
+    assert "Trios needed for LoF in SCN2A" in user.view("Power").text("#denovo-section")
+    user.press("Kinds of gene", "tab")
+    assert "sodium" in user.view("GO").text("#denovo-section")
+    assert "Synonymous check" in user.press("Checks", "tab").text("#denovo-section")
+    assert "<img src=x>" in user.view("Every row").text("#denovo-section")
     assert not user.page.locator("#denovo-section .chart-plot, #denovo-section img").count()
 
 
@@ -127,8 +128,9 @@ def test_an_upload_is_private_until_saved(user, visit, address, home):
 
 def test_removing_the_file_takes_it_out_of_the_servers_memory(user):
     requests = []
+    user.press("Checks", "tab")
     user.page.on("request", lambda request: requests.append(request))
-    user.press("Rows", "tab").page.locator("#denovo-section").get_by_text("SCN2A").first.wait_for()
+    user.view("Every row").page.locator("#denovo-section").get_by_text("SCN2A").first.wait_for()
     # The tab has two tables, which ask for their rows in either order.
     paging = [request for request in requests if "startRow" in (request.post_data or "")]
 
@@ -143,8 +145,9 @@ def test_removing_the_file_takes_it_out_of_the_servers_memory(user):
 
 def test_the_example_says_it_is_simulated_and_a_link_restores_the_view(visit, address):
     user = visit(address, "denovo").press("Try a simulated example")
-    assert b"Simulated data" in user.download(user.chart("genes-lof").get_by_text("SVG", exact=True))
-    user.choose("denovo-cohort", "Simulated example").press("Gene sets", "tab").choose("denovo-class", "Missense")
+    assert b"Simulated data" in user.download(user.chart("genes").get_by_text("SVG", exact=True))
+    user.choose("denovo-cohort", "Simulated example").press("Kinds of gene", "tab")
+    user.view("Gene sets").choose("denovo-class", "Missense")
     user.type("denovo-sets", "synaptic vesicle cycle").press("synaptic vesicle cycle (GO:0099504)", "option")
     shown = user.text("#denovo-section")
     assert "missense mutations in gene sets" in shown

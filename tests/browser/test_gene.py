@@ -8,8 +8,8 @@ def test_a_gene_opens_from_an_old_link_and_from_a_chart_with_the_upload_on_it(vi
     link.hover()
     assert link.evaluate("(link) => link.href") == f"{user.address}denovo"  # as a new tab would open it
 
-    user.open("denovo?tab=genes&class=mis").type("denovo-trios", 3).upload("denovo-file", "calls.csv", CALLS)
-    user.chart("genes-mis").locator(".point").first.click(force=True)
+    user.open("denovo").type("denovo-trios", 3).upload("denovo-file", "calls.csv", CALLS)
+    user.chart("genes").locator(".point").first.click(force=True)
     assert user.settle().page.url == f"{user.address}gene/SCN2A"
     assert "853 ×2" in user.chart("protein").inner_text()
     user.page.go_back()

@@ -38,9 +38,9 @@ def test_uploads_and_views_survive_links_search_and_the_back_button(visit, addre
     user.press("De novo", "link").type("denovo-trios", 3).upload("denovo-file", "calls.tsv", CALLS).press(
         "Genes", "tab"
     )
-    user.page.locator('.ag-row [col-id="gene"]', has_text="SCN2A").press("Enter")
+    user.page.locator('.ag-row [col-id="gene"]', has_text="SCN2A").first.press("Enter")
     assert "HGNC:10588" in user.settle().text()
-    assert "calls.tsv: 3 trios" in back(user).text() and user.chart("genes-lof").is_visible()
+    assert "calls.tsv: 3 trios" in back(user).text() and "One test for each gene" in user.text()
 
     assert "chr16:287,500 T>G" in search(user, "chr16:287,500 T>G").chart("two-states").inner_text()
     assert user.press("AXIN1", "link").text("h1") == "AXIN1"

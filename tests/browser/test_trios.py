@@ -23,7 +23,8 @@ def test_a_joint_vcf_and_its_pedigree_need_nothing_typed(visit, address, home):
     user.page.get_by_text("Genotype limits").click()
     assert sum(class_totals(user.type("denovo-min_depth", 90))) == 0
     assert "low depth" in user.text("#denovo-header")
-    assert "simulated-11c" in user.type("denovo-min_depth", "").press("Rows", "tab").text("#denovo-section")
+    user.type("denovo-min_depth", "").press("Checks", "tab")
+    assert "simulated-11c" in user.view("Every row").text("#denovo-section")
     assert not any(b"simulated-11c" in file.read_bytes() for file in home.rglob("*") if file.is_file())
     user.page.click("#denovo-pedigree-remove")
     assert "Add the pedigree" in user.settle().text("#denovo-message")

@@ -17,6 +17,7 @@ from conatlas.components import text
 from conatlas.components.blocks import Chart, Column, Listing
 from conatlas.components.pages import denovo as layout
 from conatlas.pipeline.denovo import analysis as analysis_module
+from conatlas.pipeline.denovo.discovery import result as discovery_module
 from tests.made_up import run, source
 
 
@@ -98,8 +99,27 @@ def test_a_change_of_trios_does_not_read_the_file_again(site, form, monkeypatch)
     assert read_mutations.call_count == 1
 
 
-def test_the_reports_headings_are_the_pages_tabs():
-    assert {key: section.heading for key, section in SECTIONS.items()} == layout.TABS
+def test_every_section_has_a_view_and_the_tabs_of_old_links_are_among_them():
+    assert list(SECTIONS) == layout.TABS
+    assert {"summary", "genes", "sets", "go", "z", "states", "recurrence", "compare", "power", "rows"} <= set(SECTIONS)
+
+
+def test_the_first_figure_does_not_wait_for_the_gene_test(site, form, monkeypatch):
+    gene_test = spy_on(monkeypatch, discovery_module, "gene_test")
+    controls = dict.fromkeys(reading.TAB_CONTROLS, "") | layout.VIEW
+    first, *_ = page.section(site, form, controls, "summary")
+    assert first.name == "enrichment-by-class"
+    assert not gene_test.called
+    assert next(page.section(site, form, controls, "summary", later=True)).name == "genes"
+    assert gene_test.called
+
+
+def test_a_refused_pooling_gives_its_reason_once_and_no_genes(site, form):
+    controls = dict.fromkeys(reading.TAB_CONTROLS, "") | layout.VIEW
+    list(page.section(site, form, controls, "genes"))
+    (refusal,) = page.section(site, form, controls | {"with": ["absent"]}, "genes")
+    assert refusal.tone == "error"
+    assert "absent" in refusal.text
 
 
 def test_a_faults_message_stays_out_of_the_log(caplog, monkeypatch):

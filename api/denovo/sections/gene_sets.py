@@ -21,7 +21,7 @@ COLUMNS = [
     Column("genes_hit", "Genes hit", text.count),
     OBSERVED,
     Column("rate_expected", "Expected by the rates", text.amount),
-    Column("rate_fold", "Fold", text.fixed, tip="Observed over what the rates predict, as on the Summary"),
+    Column("rate_fold", "Fold", text.fixed, tip="Observed over what the rates predict, as under Excess"),
     Column(
         "fold",
         "Share ratio",

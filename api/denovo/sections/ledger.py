@@ -1,4 +1,4 @@
-"""What was read and what became of it. These come before any result."""
+"""What was read and what became of it. Any warning among these comes before every result."""
 
 from collections.abc import Iterator
 
@@ -33,7 +33,7 @@ def checks(analysis: Analysis) -> Iterator[Note]:
         yield _synonymous_note(analysis.controls, "Synonymous check of the controls")
     models = analysis.cases.cohort.annotation
     if models:
-        yield Note(f"The file has no consequences, so they were called here, on one transcript per gene of {models}.")
+        yield Note(f"The file has no consequences, so they were called here, on one transcript per gene ({models}).")
     for note in analysis.study.notes:
         yield Note(note)
     for warning in analysis.study.warnings:
@@ -52,6 +52,12 @@ def headline(analysis: Analysis) -> str:
     return f"{summary['rows'].sum():,} rows: {counts}."
 
 
+def in_brief(analysis: Analysis) -> str:
+    """The synonymous check and the ledger, in the one line that stays above the results."""
+    observed, expected = analysis.cases.totals.loc["syn", ["observed", "expected"]]
+    return f"Synonymous: {observed:,.0f} against {text.amount(expected)} expected. {headline(analysis)}"
+
+
 def columns_read(analysis: Analysis) -> str:
     """How a VCF's mutations were called, and the column of each role. Empty for a stored cohort."""
     file = analysis.study.mutation_file
@@ -65,6 +71,12 @@ def columns_read(analysis: Analysis) -> str:
 def fates(analysis: Analysis) -> Listing:
     """The number of rows of each fate, and what it means."""
     return Listing("What became of each row", analysis.cases.summary, FATES, note=columns_read(analysis))
+
+
+def checks_and_fates(analysis: Analysis) -> Iterator[Block]:
+    """Every check, passed or not, and the ledger's totals."""
+    yield from checks(analysis)
+    yield fates(analysis)
 
 
 def rows(analysis: Analysis) -> Iterator[Block]:

@@ -12,7 +12,6 @@ from conatlas.api.denovo.sections.captions import (
     about,
     total_test_name,
 )
-from conatlas.api.denovo.sections.genes import manhattan
 from conatlas.components.blocks import Block, Column, Listing
 from conatlas.components.figures import totals
 from conatlas.pipeline.denovo.analysis import Analysis
@@ -27,12 +26,14 @@ def case_control(analysis: Analysis) -> Iterator[Block]:
         yield totals.rate_ratios(analysis.case_control, caption, calibrated=analysis.calibrate)
 
 
-def classes(analysis: Analysis) -> Iterator[Block]:
-    """Each class against its expectation, and the focus class's genes."""
-    cases = analysis.cases
-    yield totals.class_bars(analysis.by_class, about(cases), total_test_name(cases))
-    yield manhattan(analysis, analysis.classes[0])
+def bars(analysis: Analysis) -> Iterator[Block]:
+    """Each class against its expectation."""
+    yield totals.class_bars(analysis.by_class, about(analysis.cases), total_test_name(analysis.cases))
+
+
+def table(analysis: Analysis) -> Iterator[Block]:
+    """The numbers behind the bars."""
     note = "The synonymous count is a check, never a finding."
-    if not cases.rates.variance("lof"):
+    if not analysis.cases.rates.variance("lof"):
         note += " These rates are not calibrated by class, so confirm a modest excess against controls, under Compare."
     yield Listing("Class totals", analysis.by_class, COLUMNS, note=note)
