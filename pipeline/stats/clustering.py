@@ -2,15 +2,18 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from conatlas.pipeline.stats.counts import LN10, Floats, binomial_upper
 from conatlas.pipeline.stats.weighted_counts import count_upper
 
 LARGEST_CLUSTER = 200  # mutations; it keeps the time linear in their number
 LEAST_TO_CLUSTER = 2
+# Gauss-Hermite quadrature of a standard normal, which reaches 7.6 standard deviations.
+DEVIATES, DEVIATE_WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
 
 
-def scan_upper(gene: np.ndarray, start: Floats, end: Floats, narrowest: Floats) -> Floats:
+def scan_upper(gene: np.ndarray, start: Floats, end: Floats, narrowest: Floats, spread: ArrayLike = 0) -> Floats:
     """log10 p of the tightest cluster in each gene: a bound on the scan statistic's tail, over every cluster size.
 
     A gene's mutability is laid along the line from 0 to 1, where its n mutations fall evenly under the null. Each
@@ -20,8 +23,13 @@ def scan_upper(gene: np.ndarray, start: Floats, end: Floats, narrowest: Floats) 
     The distance from one mutation to the j-th next is Beta(j, n - j + 1) (David and Nagaraja 2003, Order Statistics).
     So if the narrowest such span is w, p_j = (n - j) P(Beta <= w), by Bonferroni over the n - j spans. The result is
     the least p_j times the number of j's, which is n - 1 up to 199. It is 1 for a gene with under two mutations.
+
+    Where a gene's line only approximates its mutability, its `spread` is the standard deviation of the log odds of a
+    span's true width, taken as normal around those of w. Each p_j is then averaged over that width, if that raises it.
     """
+    spreads = np.broadcast_to(spread, narrowest.shape)
     mutations = np.bincount(gene, minlength=len(narrowest))
+    sizes_tried = np.clip(mutations, LEAST_TO_CLUSTER, LARGEST_CLUSTER) - 1
     least = np.zeros(len(narrowest))
     first = np.arange(len(gene))
     for step in range(1, LARGEST_CLUSTER):
@@ -31,12 +39,23 @@ def scan_upper(gene: np.ndarray, start: Floats, end: Floats, narrowest: Floats) 
             break
         genes, first_rows = np.unique(gene[first], return_index=True)
         span = np.minimum.reduceat(end[first + step] - start[first], first_rows)
-        span = np.maximum(span, narrowest[genes])
+        tries = np.log10((mutations[genes] - step) * sizes_tried[genes])
         # The Beta's lower tail is the chance that j or more of the n lie within w.
-        log10_p = np.log10(mutations[genes] - step) + binomial_upper(step, mutations[genes], span)
-        least[genes] = np.minimum(least[genes], log10_p)
-    sizes_tried = np.clip(mutations, LEAST_TO_CLUSTER, LARGEST_CLUSTER) - 1
-    return np.minimum(0.0, least + np.log10(sizes_tried))
+        tail = binomial_upper(step, mutations[genes], np.maximum(span, narrowest[genes]))
+        is_averaged = (spreads[genes] > 0) & (tries + tail < least[genes])  # no other can become its gene's least
+        uneven = genes[is_averaged]
+        mean_tail = _mean_tail(step, mutations[uneven], span[is_averaged], narrowest[uneven], spreads[uneven])
+        tail[is_averaged] = np.maximum(tail[is_averaged], mean_tail)
+        least[genes] = np.minimum(least[genes], tries + tail)
+    return least
+
+
+def _mean_tail(count: int, mutations: np.ndarray, span: Floats, narrowest: Floats, spread: Floats) -> Floats:
+    log_odds = special.logit(span.clip(0, 1)) + DEVIATES[:, None] * spread
+    widths = np.maximum(special.expit(log_odds), narrowest)
+    tails = binomial_upper(count, np.tile(mutations, len(widths)), widths.ravel()).reshape(widths.shape)
+    log_weights = np.log(DEVIATE_WEIGHTS / DEVIATE_WEIGHTS.sum())
+    return np.logaddexp.reduce(LN10 * tails + log_weights[:, None]) / LN10
 
 
 def count_and_cluster(observed: ArrayLike, expected: ArrayLike, log10_cluster: Floats, variance: float = 0) -> Floats:

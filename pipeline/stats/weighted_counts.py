@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 
 from conatlas.pipeline.stats.counts import LN10, Floats, binomial_upper, poisson_upper
 
-# The sum is followed this far past the observed score and the mean. What is left is under 1e-9 of the tail.
+# The sum is followed this far past the observed score and the mean. For Poisson counts, what is left is under 1e-9
+# of the tail. A `variance` leaves more: about 1e-4 where it is 1.
 DEVIATIONS = 10
 FURTHER_MUTATIONS = 12
 

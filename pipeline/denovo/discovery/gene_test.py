@@ -9,9 +9,12 @@ from conatlas.data import queries
 from conatlas.data.store import Store
 from conatlas.pipeline.constraint.regional import all_regions
 from conatlas.pipeline.constraint.releases import GNOMAD_2
+from conatlas.pipeline.denovo.discovery.basis import basis
+from conatlas.pipeline.denovo.discovery.damaging import genome_for_score
 from conatlas.pipeline.denovo.discovery.evidence import KINDS, UNPLACED, Evidence
-from conatlas.pipeline.denovo.discovery.hot_spots import Stretches, cluster_test, even_stretches
-from conatlas.pipeline.denovo.discovery.severity import Grades, regional_grades, severity
+from conatlas.pipeline.denovo.discovery.hot_spots import Stretches, cluster_test, even_stretches, site_stretches
+from conatlas.pipeline.denovo.discovery.severity import Grades, regional_grades, severity, site_grades
+from conatlas.pipeline.denovo.discovery.sites import Sites, best_genome
 from conatlas.pipeline.denovo.gene_tests import FAMILY_WISE_LEVEL
 from conatlas.pipeline.genome.exome import protein_lengths
 from conatlas.pipeline.stats.clustering import count_and_cluster
@@ -43,7 +46,7 @@ class GeneTest:
         """For every gene: `p_values`, and its `threshold`, `significant`, `log10_q` and `one_variant`.
 
         q is Benjamini and Hochberg's, on p over the gene's priority. `one_variant` marks a significant gene that
-        would not be so if only one child had its commonest variant.
+        has only one variant, or would not be significant if only one child had its commonest.
         """
         table = self.p_values(np.ones(len(self.evidence.mutations), bool))
         table["threshold"] = self.thresholds
@@ -85,23 +88,41 @@ class GeneTest:
     def _rests_on_one_variant(self, is_significant: np.ndarray) -> np.ndarray:
         mutations = self.evidence.mutations
         is_used = is_significant[mutations["gene"]] & ~_repeats_commonest_variant(mutations)
-        return is_significant & (self.p_values(is_used)["log10_p"].to_numpy() >= np.log10(self.thresholds))
+        table = self.p_values(is_used)
+        is_alone = table[["lof_observed", "mis_observed", "inframe_observed"]].sum(axis=1) == 1
+        return is_significant & (is_alone | (table["log10_p"] >= np.log10(self.thresholds))).to_numpy()
 
 
 def gene_test(store: Store, evidence: Evidence, *, score: str = "") -> GeneTest:
-    """The test, with as much as the store knows of the genes."""
-    return GeneTest(
-        evidence,
-        grades=regional_grades(evidence, all_regions(store), protein_lengths(store)),
-        stretches=even_stretches(evidence),
-        priority=_priority(store, evidence.genes["gene"]),
-        basis=() if evidence.has_positions else ("The mutations have no positions, so counts alone are tested.",),
-    )
+    """The test, with as much as the store knows of the genes.
+
+    `score` names a stored variant score by which to grade missense changes. Higher must mean more damaging.
+    """
+    return _test(store, evidence, kind="mis", score=score)
 
 
 def synonymous_control(store: Store, evidence: Evidence) -> GeneTest:
     """The same test on the synonymous mutations, in which nothing should be found."""
-    return gene_test(store, evidence.synonymous_as_missense())
+    return _test(store, evidence.synonymous_as_missense(), kind="syn", score="")
+
+
+def _test(store: Store, evidence: Evidence, *, kind: str, score: str) -> GeneTest:
+    scores = store.get(score, "scores") if score else None
+    genome = genome_for_score(store, evidence, scores) if scores else best_genome(store, evidence)
+    sites = Sites(store, evidence, genome, kind) if genome else None
+    regions = all_regions(store)
+    grades = regional_grades(evidence, regions, protein_lengths(store))
+    stretches = even_stretches(store, evidence, kind)
+    if sites:
+        grades = site_grades(sites, grades, regions, scores)
+        stretches = site_stretches(sites, stretches)
+    return GeneTest(
+        evidence,
+        grades=grades,
+        stretches=stretches,
+        priority=_priority(store, evidence.genes["gene"]),
+        basis=basis(evidence, sites, stretches, grades, has_regions=not regions.empty, score=score),
+    )
 
 
 def _priority(store: Store, symbols: pd.Series) -> Floats:

@@ -5,21 +5,31 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from conatlas.pipeline.denovo.discovery.evidence import UNPLACED, Evidence
+from conatlas.data.dataset import Dataset
+from conatlas.pipeline.denovo.discovery.damaging import most_damaging, with_scores
+from conatlas.pipeline.denovo.discovery.evidence import NOT_A_BASE, UNPLACED, Evidence
+from conatlas.pipeline.denovo.discovery.sites import Sites
 
 # A likelihood ratio weighs a class by the log of its relative risk. These are in that proportion, and are fixed.
 LOF = 5
 CONSTRAINED_MISSENSE = 3
 MISSENSE = 2
 INFRAME = 2
-CONSTRAINED_REGION = 0.6  # the highest obs/exp of one; above it, Samocha et al. 2017 found no excess in patients
+DAMAGING = 1  # is added to a missense change that a score ranks high
+MISSENSE_WEIGHTS = range(MISSENSE, CONSTRAINED_MISSENSE + DAMAGING + 1)
+CONSTRAINED_REGION = 0.6  # the highest obs/exp of one, fixed beforehand
 
 
 class Grades(NamedTuple):
-    """The weights of missense changes."""
+    """The weights of missense changes.
+
+    Grading only ever raises a weight, and the fractions are those of mutations that can all be graded. So one that
+    cannot, as in a cohort without positions, makes the test conservative.
+    """
 
     weights: np.ndarray  # for each row of the evidence's mutations; only those of missense ones are read
     fractions: pd.DataFrame  # for each row of its genes, the part of the missense rate; a column for each weight
+    scored_genes: int = 0  # in how many a variant score had values
 
 
 class Severity(NamedTuple):
@@ -57,6 +67,51 @@ def regional_grades(evidence: Evidence, regions: pd.DataFrame, lengths: pd.Serie
     pairs = residues.reset_index().merge(regions[regions["oe"] <= CONSTRAINED_REGION], on="gene")
     weights[pairs["index"][pairs["residue"].between(pairs["first"], pairs["last"])]] = CONSTRAINED_MISSENSE
     return Grades(weights, pd.DataFrame({MISSENSE: 1 - fraction, CONSTRAINED_MISSENSE: fraction}))
+
+
+def site_grades(sites: Sites, regional: Grades, regions: pd.DataFrame, score: Dataset | None) -> Grades:
+    """With the sequence: every possible missense change gets its weight, and the fractions add up their rates.
+
+    A change without a score keeps the weight that it has anyway, and a gene that cannot be read its `regional` grades.
+    """
+    evidence = sites.evidence
+    symbols = evidence.genes["gene"].to_numpy()
+    constrained = regions[regions["oe"] <= CONSTRAINED_REGION]
+    residues = constrained[["first", "last"]].to_numpy()
+    regions_of = constrained.groupby("gene").indices
+    hit = hit_genes(evidence)
+    if score:
+        graded = with_scores(sites.read(hit), score)
+    else:
+        with_regions = hit[[symbol in regions_of for symbol in symbols[hit]]]
+        graded = ((gene, np.empty(0)) for gene in sites.read(with_regions))
+
+    weights = regional.weights.copy()
+    fractions = regional.fractions.reindex(columns=MISSENSE_WEIGHTS, fill_value=0.0).to_numpy(copy=True)
+    rows_of = evidence.mutations.groupby("gene").indices
+    scored_genes = 0
+    for gene, scores in graded:
+        # The last column is for a change that is not known.
+        of_change = np.full((len(gene.rates), NOT_A_BASE + 1), MISSENSE)
+        for first, last in residues[regions_of.get(symbols[gene.gene], [])]:
+            start, end = gene.in_protein.searchsorted([3 * (first - 1), 3 * last])
+            of_change[start:end] = CONSTRAINED_MISSENSE
+        of_known = of_change[:, :NOT_A_BASE]
+        if not np.isnan(scores).all():
+            of_known[most_damaging(scores, gene.rates)] += DAMAGING
+            scored_genes += 1
+        weights[rows_of[gene.gene]] = MISSENSE
+        weights[gene.rows] = of_change[gene.base, gene.new]
+        by_weight = np.bincount(of_known.ravel(), gene.rates.ravel(), MISSENSE_WEIGHTS.stop)[MISSENSE:]
+        fractions[gene.gene] = by_weight / by_weight.sum()
+    table = pd.DataFrame(fractions, index=evidence.genes.index, columns=MISSENSE_WEIGHTS)
+    return Grades(weights, table.loc[:, table.any()], scored_genes)
+
+
+def hit_genes(evidence: Evidence) -> np.ndarray:
+    """The row numbers of the genes with a mutation that has a weight. The others have a p of 1, whatever the grades."""
+    mutations = evidence.mutations
+    return np.unique(mutations["gene"][mutations["kind"] != "syn"])
 
 
 def _constrained_fractions(regions: pd.DataFrame, lengths: pd.Series) -> pd.Series:

@@ -67,6 +67,11 @@ def test_a_gene_that_rests_on_one_variant_is_marked(store):
     assert (gene["significant"], gene["one_variant"]) == (True, True)
 
 
+def test_a_gene_that_one_mutation_makes_significant_is_marked(store):
+    gene = best_gene(store, pd.DataFrame({"gene": ["CALM1"], "consequence": "stop_gained"}), trios=1)
+    assert (gene["significant"], gene["one_variant"]) == (True, True)
+
+
 def test_a_child_counts_once_with_the_most_severe_mutation(store):
     mutations = missense(store, "SCN2A", [850, 853, 856, 860]).assign(person="P1")
     mutations.loc[2, "consequence"] = "stop_gained"

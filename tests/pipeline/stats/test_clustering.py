@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from conatlas.pipeline.stats.clustering import count_and_cluster, scan_upper
 
@@ -66,3 +66,10 @@ def test_the_product_is_uniform_in_its_tail():
     p = 10 ** count_and_cluster(observed, means, np.log10(cluster))
     for level in (0.05, 0.001):
         assert (p <= level).mean() == pytest.approx(level, abs=4 * np.sqrt(level / genes))
+
+
+def test_a_spread_averages_the_tail_over_the_true_width():
+    places = np.array([0.30, 0.31, 0.32])
+    widths = special.expit(special.logit(0.02) + 0.3 * stats.norm.ppf((np.arange(10_000) + 0.5) / 10_000))
+    (log10_p,) = scan_upper(np.zeros(3, int), places, places, np.zeros(1), 0.3)
+    assert 10**log10_p == pytest.approx(2 * stats.binom.sf(1, 3, widths).mean(), rel=1e-3)
