@@ -7,16 +7,25 @@ import typer
 
 from conatlas.cli.common import ReplaceOption, StoreOption, option
 from conatlas.cli.wording import as_options
-from conatlas.data.errors import InputError
+from conatlas.data.errors import InputError, some
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from conatlas.pipeline.denovo.analysis import Analysis
 
 Texts = list[str] | None
+GENES_NAMED = 10
 
 
 def dnm(
-    file: Annotated[Path, typer.Argument(help="De novo mutations: a table or workbook, or a VCF or BCF.")],
+    mutations: Annotated[
+        str,
+        typer.Argument(
+            help="De novo mutations: a table, workbook, VCF or BCF; or a stored cohort's name.",
+            metavar="FILE_OR_COHORT",
+        ),
+    ],
     trios: Annotated[int | None, option("Trios sequenced, with or without a mutation. Required without --ped.")] = None,
     ped: Annotated[
         Path | None, option("The pedigree. Counts the trios, and finds mutations in a joint VCF.", metavar="FILE")
@@ -31,7 +40,9 @@ def dnm(
     as_published: Annotated[bool, option("Follow Samocha et al. 2014.", "--as-published")] = False,
     calibrate: Annotated[bool, option("Scale expectations to the synonymous count.", "--calibrate")] = False,
     gene_trios: Annotated[Texts, option("A gene followed up in more trios.", metavar="GENE=N")] = None,
-    pool_with: Annotated[Texts, option("Test genes together with this stored cohort.", "--with", metavar="NAME")] = None,
+    pool_with: Annotated[
+        Texts, option("Test genes together with this stored cohort.", "--with", metavar="NAME")
+    ] = None,
     score: Annotated[str, option("A stored score that grades missense changes.", metavar="NAME")] = "",
     sheet: Annotated[str | None, option("The workbook's sheet.")] = None,
     column: Annotated[Texts, option("Overrule a detected column.", metavar="ROLE=HEADING")] = None,
@@ -68,7 +79,7 @@ def dnm(
     replace: ReplaceOption = False,
     store: StoreOption = None,
 ) -> None:
-    """Test de novo mutations against the mutation rates. Without --out, add them to the store as a cohort."""
+    """Test de novo mutations against the mutation rates. Without --out, add a file's to the store as a cohort."""
     from conatlas.api.denovo import workflow
     from conatlas.pipeline.denovo.cohort import trio_counts
     from conatlas.pipeline.denovo.power import DEFAULT_RISK
@@ -76,7 +87,7 @@ def dnm(
     if out is None:  # no further test is run, so their inputs are not read
         gene_set = group_trios = regions = None
     result = workflow.dnm(
-        file,
+        mutations,
         trios=trios,
         ped=ped,
         males=males,
@@ -124,6 +135,10 @@ def dnm(
     # The totals are printed first, so that they are seen even if saving or a further test fails.
     if not result.analysis.bare:
         _print_totals(result.analysis)
+        _print_genes(result.analysis)
+    if out is None and not (result.analysis.study.mutation_file or name):
+        print("For tables and a report, use --out DIR.")
+        return
     if out is None:
         saved = result.save(name, replace=replace)
         print(f"Added to the store: {', '.join(saved)}. For tables and a report, use --out DIR.")
@@ -152,9 +167,29 @@ def _print_totals(analysis: "Analysis") -> None:
         print("Cases against controls:")
         for row in analysis.case_control.to_dict("records"):
             counts = f"{row['observed']:>8,} vs {row['other_observed']:>9,}"
-            print(f"  {row['class']:5}{counts}  {text.fixed(row['ratio'])}-fold  p = {text.p_value(row['log10_p'])}")
+            print(f"  {row['class']:5}{counts}  {text.fixed(row['ratio'])}-fold  {text.p_statement(row['log10_p'])}")
     print(f"Against the {analysis.cases.rates.name} rates:")
     for row in analysis.by_class.to_dict("records"):
-        verdict = "calibration" if row["class"] == "syn" else f"p = {text.p_value(row['log10_p'])}"
+        verdict = "calibration" if row["class"] == "syn" else text.p_statement(row["log10_p"])
         counts = f"{row['observed']:>8,} vs {text.amount(row['expected']):>9}"
         print(f"  {row['class']:5}{counts}  {row['fold']:.2f}-fold  {verdict}")
+
+
+def _print_genes(analysis: "Analysis") -> None:
+    significant = analysis.discovery.genes.query("significant")
+    pooling = analysis.pooling
+    over = f", over {pooling.trios:,} pooled trios" if pooling.is_pooled else ""
+    print(f"Significant genes{over}: {len(significant):,}")
+    if significant.empty:
+        return
+    if significant["known"].isna().any():
+        print("  To tell which are new, get the lists of disease genes with `conatlas fetch`.")
+    else:
+        _print_some("new, in no stored list of disease genes", significant["gene"][~significant["known"]])
+    if pooling.is_pooled:
+        _print_some("significant only with your trios", significant["gene"][significant["needs_yours"]])
+
+
+def _print_some(what: str, genes: "pd.Series") -> None:
+    named = f" ({some(genes, GENES_NAMED)})" if len(genes) else ""
+    print(f"  {what}: {len(genes):,}{named}")

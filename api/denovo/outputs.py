@@ -33,6 +33,10 @@ def _power(analysis: Analysis) -> pd.DataFrame | None:
 CODING_TABLES: dict[str, Callable[[Analysis], pd.DataFrame | None]] = {
     "by_class": lambda analysis: analysis.by_class,
     "genes": lambda analysis: analysis.discovery.genes,
+    "pooled_cohorts": lambda analysis: analysis.pooling.table if analysis.pooling.is_pooled else None,
+    "tada": lambda analysis: analysis.discovery.tada.parameters if analysis.discovery.tada else None,
+    "by_loeuf": lambda analysis: None if analysis.discovery.by_loeuf.empty else analysis.discovery.by_loeuf,
+    "excess": lambda analysis: analysis.discovery.excess,
     "by_gene": lambda analysis: analysis.by_gene,
     "gene_sets": lambda analysis: analysis.gene_sets,
     "go": lambda analysis: analysis.go,
@@ -92,7 +96,11 @@ def report(analysis: Analysis, wording: Wording) -> str:
     if analysis.bare:
         checks = [Note(why_bare(cases), "warning", title=cases.title)]
     else:
-        checks = [*ledger.checks(analysis), ledger.fates(analysis)]
+        checks = [
+            *ledger.checks(analysis),
+            *map(Note, (*analysis.pooling.warnings, *analysis.pooling.notes)),
+            ledger.fates(analysis),
+        ]
     sections = {"Checks": checks, **result_blocks(analysis)}
     sections["Methods"] = [Note(methods(analysis))]
     return report_html(f"De novo analysis of {cases.title}", sections, wording)

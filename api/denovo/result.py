@@ -30,7 +30,7 @@ class DeNovoResult:
 
     Each table has the name and the columns of its file, and is made when first read. It is None where it does not
     apply: variants without consequences, for one, have only the tables by state. `p` stops at 1e-300, and `log10_p`
-    does not.
+    does not. With `pool_with`, the tables that say so are pooled, and the others are of the user's cohort alone.
     """
 
     analysis: Analysis
@@ -62,6 +62,8 @@ class DeNovoResult:
             say(f"Note: {self._source.name if self._source else cases.title} {why_bare(cases)}")
         else:
             say(*overlap_warnings(self.analysis))
+            if self.analysis.recurrence_warning:
+                say(f"Warning: {self.analysis.recurrence_warning}")
 
     def save(self, name: str | None = None, *, replace: bool = False) -> list[str]:
         """Add the mutations to the store as a cohort, and any controls as NAME-controls.
@@ -109,8 +111,28 @@ class DeNovoResult:
 
     @cached_property
     def genes(self) -> pd.DataFrame | None:
-        """One row and one test for each gene that was hit and has a rate, the best first."""
+        """One row and one test for each gene that was hit and has a rate, the best first. It is pooled."""
         return self._table("genes")
+
+    @cached_property
+    def pooled_cohorts(self) -> pd.DataFrame | None:
+        """The trios, rates and chrX factor of each cohort in the pooled tables. Needs `pool_with`."""
+        return self._table("pooled_cohorts")
+
+    @cached_property
+    def tada(self) -> pd.DataFrame | None:
+        """TADA's parameters for each class, and their source. It is pooled. None with `as_published`."""
+        return self._table("tada")
+
+    @cached_property
+    def by_loeuf(self) -> pd.DataFrame | None:
+        """Each class's fold in each LOEUF decile. Needs a constraint release that has LOEUF."""
+        return self._table("by_loeuf")
+
+    @cached_property
+    def excess(self) -> pd.DataFrame | None:
+        """The excess of each class: in all genes, and in known, new and other ones."""
+        return self._table("excess")
 
     @cached_property
     def by_gene(self) -> pd.DataFrame | None:

@@ -209,7 +209,7 @@ def dnm(
     Examples
     --------
     >>> result = conatlas.dnm(frame, trios=1078, sequencing="exomes")
-    >>> result.by_gene.query("significant")
+    >>> result.genes.query("significant")
     >>> result.figures["enrichment-by-class"].show()
     """
     keep = (keep,) if isinstance(keep, str) else tuple(keep)
@@ -291,6 +291,8 @@ def dnm(
         callable_regions=_bed_source(callable_regions),
     )
     say(*(note.text for note in renamed_genes(analysis.user_sets)))
+    if analysis.pool_with:
+        say(*analysis.pooling.notes, *(f"Warning: {warning}" for warning in analysis.pooling.warnings))
 
     set_files = [given for given in gene_sets if isinstance(given, Path)]
     inputs = files_among(mutations, ped, children, rates, callable_regions, *set_files)

@@ -30,7 +30,7 @@ from conatlas.pipeline.denovo.overlap import Overlap, overlap
 from conatlas.pipeline.denovo.per_child import PerChild, per_child
 from conatlas.pipeline.denovo.power import DEFAULT_RISK, PowerCurves, power_curves
 from conatlas.pipeline.denovo.rate_tables import PAPER_RATES, RateTable, rates_for, stored_rates
-from conatlas.pipeline.denovo.status import CASE, CONTROL
+from conatlas.pipeline.denovo.status import CASE, CONTROL, is_unaffected
 from conatlas.pipeline.denovo.stored import load_cohort
 from conatlas.pipeline.denovo.study import Study
 from conatlas.pipeline.denovo.traits import carrier_test
@@ -164,7 +164,16 @@ class Analysis:
     def pooling(self) -> Pooling:
         """The cohorts over which genes are tested: the cases, and those of `pool_with`."""
         datasets = tuple(self.store.get(name, "cohort") for name in dict.fromkeys(self.pool_with))
-        return self._latest("pooling", datasets, lambda: pool(self.store, self.cases, datasets))
+        return self._latest(
+            "pooling", datasets, lambda: pool(self.store, self.cases, datasets, are_unaffected=self._are_unaffected())
+        )
+
+    def _are_unaffected(self) -> bool:
+        """Whether the cohort that is analysed as the cases is known to be of controls."""
+        if self.study.mutation_file:
+            return self.study.holds_no_case
+        title = self.study.cases.title
+        return any(is_unaffected(dataset) for dataset in self.store.datasets("cohort") if dataset.title == title)
 
     @property
     def discovery(self) -> Discovery:
@@ -172,7 +181,21 @@ class Analysis:
         return self._latest(
             "discovery",
             (self.pooling, self.release, self.score),
-            lambda: Discovery(self.store, self.pooling.burdens, self.release),
+            lambda: Discovery(self.store, self.pooling.burdens, self.release, self.score, whole_cohort=self.cases),
+        )
+
+    @property
+    def recurrence_warning(self) -> str:
+        """On the genes that need the user's trios, where one shared child with one mutation would go unseen; or ""."""
+        if not self.pooling.repeated_genes:
+            return ""
+        genes = self.discovery.genes
+        doubtful = genes["gene"][genes["needs_yours"] & genes["gene"].isin(self.pooling.repeated_genes)]
+        if doubtful.empty:
+            return ""
+        return (
+            "These genes need your trios, and one of your variants in each is in a pooled cohort too: "
+            f"{', '.join(doubtful)}. That was taken for recurrence. Make sure that it is not the same child."
         )
 
     @property
@@ -332,7 +355,7 @@ class Analysis:
     def overlaps(self) -> dict[tuple[str, str], Overlap]:
         """By the titles of each pair of `cohorts`. A study's own cases and controls are known to be apart."""
         return {
-            (first.cohort.title, second.cohort.title): overlap(first, second)
+            (first.cohort.title, second.cohort.title): overlap(self.store, first, second)
             for first, second in combinations(self.cohorts, 2)
             if second is not self.controls
         }
@@ -390,12 +413,12 @@ class Analysis:
         # The last tests stay with the base results: a BED file's background takes a pass over the allele table.
         regions = self.callable_regions
         inputs = (allele_table, regions.checksum() if regions else None)
-        last_inputs, tests = self._base_results.get("states", (None, None))
-        if inputs != last_inputs:
+
+        def test() -> StateTests:
             state_groups = model_for(self.store, allele_table).states["group"]
-            tests = state_tests(cases, self.study.controls, background(allele_table, regions), state_groups)
-            self._base_results["states"] = (inputs, tests)
-        return tests
+            return state_tests(cases, self.study.controls, background(allele_table, regions), state_groups)
+
+        return self._latest("states", inputs, test)
 
     @cached_property
     def states_if_possible(self) -> StateTests | None:

@@ -1,8 +1,8 @@
 """A cohort: its mutations as written, and how many trios were sequenced to find them."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,7 @@ class Cohort:
     citation: str = ""
     provenance: str = ""  # how its rows were chosen, for the methods paragraph
     uncalled: Uncalled | None = None  # its VCF's lines that gave no mutation; never stored
+    sibships: Mapping[str, int] = field(default_factory=dict)  # by ID, from the pedigree; never stored
 
     def __post_init__(self) -> None:
         check_trios(self.trios, "The number of trios")

@@ -36,7 +36,7 @@ FATES = {
     "no rate": "the rate table has no rate for the gene",
     "ambiguous gene": "the name fits several genes; a chromosome or ID column settles it",
     "unknown gene": "not an HGNC symbol, former symbol, alias or ID",
-    "unmodelled class": "in-frame, start or stop loss and the like, which the rates do not cover",
+    "unmodelled class": "start or stop loss and the like are in no test; in-frame indels in the test of each gene only",
     UNKNOWN: "the consequence is missing or not recognised",
     NON_CODING: "outside the coding sequence and essential splice sites of a protein-coding transcript",
     "merged": "another transcript or copy of a mutation on another row",

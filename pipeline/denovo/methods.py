@@ -4,17 +4,22 @@ from collections.abc import Iterator
 
 from conatlas.data import VERSION
 from conatlas.data.errors import some
-from conatlas.data.sources import ARNESON_2020, SAMOCHA_2014
+from conatlas.data.sources import ARNESON_2020, KAPLANIS, SAMOCHA_2014
 from conatlas.pipeline.conshmm.alleles.tables import method_text
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.by_state import CLUSTER_BASES, StateTests
 from conatlas.pipeline.denovo.cohort import Cohort
-from conatlas.pipeline.denovo.gene_tests import gene_threshold, tested_classes
+from conatlas.pipeline.denovo.discovery.evidence import INFRAME_PER_MISSENSE
+from conatlas.pipeline.denovo.discovery.gene_test import CONSTRAINED_PRIORITY
+from conatlas.pipeline.denovo.discovery.pooling import Pooling
+from conatlas.pipeline.denovo.discovery.severity import INFRAME, LOF, MISSENSE
+from conatlas.pipeline.denovo.gene_tests import FAMILY_WISE_LEVEL, gene_threshold, tested_classes
 from conatlas.pipeline.denovo.intake import CANONICAL_MARK, MANE_MARK
 from conatlas.pipeline.denovo.model import PATERNAL_TO_MATERNAL
 from conatlas.pipeline.denovo.set_tests import LENGTH_STRATA, MAX_GO_GENES, MIN_GO_GENES
 
+HE_2013 = "He et al. 2013, PLoS Genet 9:e1003671"
 MARK_NAMES = {MANE_MARK: "MANE", CANONICAL_MARK: "canonical"}
 
 
@@ -28,6 +33,8 @@ def methods(analysis: Analysis) -> str:
         sentences += _classes(analysis.cases)
         sentences += _rates(analysis)
         sentences += _count_tests(analysis.cases)
+        sentences += _joint_test(analysis)
+        sentences += _pooling(analysis.pooling)
         sentences += _further_tests(analysis)
         sentences += _comparisons(analysis)
     if analysis.states_if_possible:
@@ -109,12 +116,59 @@ def _count_tests(cases: Burden) -> Iterator[str]:
             f"Class totals allowed for the error of the rates' calibration ({variance**0.5:.1%} for LoF), "
             "by taking each expectation as a count of that precision in an exact comparison of two rates."
         )
-    threshold = f"The threshold for a gene was p < {gene_threshold(cases):.3g}"
+    subject = "a gene" if cases.as_published else "a gene in one class"
+    threshold = f"The threshold for {subject} was p < {gene_threshold(cases):.3g}"
     if not cases.as_published:
         threshold += f" (Bonferroni over {len(cases.model.genes):,} genes and {len(tested_classes(cases))} classes)"
         if (cases.mutations["person"] != "").any():
             threshold += ", with each child counted once per gene"
     yield f"{threshold}."
+
+
+def _joint_test(analysis: Analysis) -> Iterator[str]:
+    discovery = analysis.discovery
+    if not discovery.tada:  # as published
+        return
+    yield (
+        "Each gene also had one joint test, in which a child counted once. Its p was twice the smaller of two, as in "
+        f"DeNovoWEST ({KAPLANIS.citation}): the exact upper tail of a severity-weighted count ({LOF} for LoF, {MISSENSE} "
+        f"for missense and {INFRAME} for in-frame indels, which were expected at {INFRAME_PER_MISSENSE} times the "
+        "missense rate), and that of the missense count joined with the clustering of those mutations."
+    )
+    yield from discovery.test.basis
+    thresholds = discovery.test.thresholds
+    yield (
+        f"A family-wise error rate of {FAMILY_WISE_LEVEL} was divided among {len(thresholds):,} genes by weighted "
+        f"Bonferroni correction, with {CONSTRAINED_PRIORITY} times the weight for genes that are constrained in gnomAD "
+        f"2.1, which gave thresholds from {thresholds.min():.2g} to {thresholds.max():.2g}."
+    )
+    yield f"Bayes factors and Bayesian false discovery rates were those of TADA ({HE_2013})."
+    yield discovery.tada.description
+
+
+def _pooling(pooling: Pooling) -> Iterator[str]:
+    if not pooling.is_pooled:
+        return
+    cohorts = "; ".join(map(_pooled_cohort, pooling.burdens))
+    yield (
+        f"For the joint test and TADA alone, observed and expected counts were summed over {pooling.trios:,} trios: "
+        f"{cohorts}."
+    )
+    if pooling.is_checked:
+        yield "Children in more than one cohort were looked for by their IDs and their variants."
+    else:
+        yield "For lack of positions, it could not be ruled out that children were in more than one cohort."
+    for burden, children in zip(pooling.burdens, pooling.counted_elsewhere, strict=True):
+        if children:
+            yield f"Of {burden.cohort.title}, {children:,} children who may be in another cohort were left out."
+
+
+def _pooled_cohort(burden: Burden) -> str:
+    cohort = burden.cohort
+    factor = burden.model.x_factor
+    on_x = "chrX not corrected" if factor is None else f"chrX times {factor:.4f}"
+    details = [f"{cohort.trios:,} trios", cohort.sequencing, cohort.assembly, f"{burden.rates.name} rates", on_x]
+    return f"{cohort.title} ({', '.join(filter(None, [*details, cohort.citation]))})"
 
 
 def _further_tests(analysis: Analysis) -> Iterator[str]:

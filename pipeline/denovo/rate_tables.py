@@ -63,7 +63,7 @@ class RateTable:
 def rates_for(store: Store, cohort: Cohort, *, as_published: bool) -> RateTable:
     """The default table: unless the cohort is known to be exomes, the higher rates, which overstate no excess."""
     assembly = cohort.assembly or ""
-    if _is_other_species(store, assembly):
+    if is_other_species(store, assembly):
         tables = on_assembly(store.datasets("rates"), assembly)
         if len(tables) != 1:
             raise InputError(
@@ -76,8 +76,8 @@ def rates_for(store: Store, cohort: Cohort, *, as_published: bool) -> RateTable:
     return stored_rates(store, EXOME_RATES if cohort.sequencing == "exomes" else GENOME_RATES)
 
 
-def _is_other_species(store: Store, assembly: str) -> bool:
-    """A name that means nothing here is taken to be some spelling of a human assembly."""
+def is_other_species(store: Store, assembly: str) -> bool:
+    """Whether it is known not to be human. A name that means nothing here is taken for a spelling of a human one."""
     if is_human(assembly):
         return False
     datasets, _ = store.scan()

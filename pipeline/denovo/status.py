@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
+from conatlas.data.dataset import Dataset
 from conatlas.pipeline.core.cells import MISSING, codes, per_distinct
 from conatlas.pipeline.genome.variants.headings import COLUMNS_SEARCHED, ROWS_JUDGED, columns_headed
 from conatlas.pipeline.io.table import Table, heading_key
@@ -13,6 +14,8 @@ CASE = "case"
 CONTROL = "control"
 NEITHER = ""
 BOTH = "case and control"
+# The published cohorts of children who are not patients.
+UNAFFECTED = ("controls-2014", "siblings-2014", "siblings-2018")
 STATUS_HEADINGS = (
     "primaryphenotype", "phenotype", "pheno", "status", "affected", "affectedstatus", "affectionstatus", "casecontrol",
     "casestatus", "role", "group", "cohort", "diagnosis", "dx", "inchild", "childtype",
@@ -172,3 +175,9 @@ def _is_misspelling(value: str, counts: pd.Series) -> bool:
     diagnoses = [word for word in far_commoner if re.sub(r"\d", "", word) != without_digits]
     words = [*CASE_WORDS, *CONTROL_WORDS, *SIBLING_WORDS, *diagnoses]
     return bool(get_close_matches(value[:LONGEST_COMPARED], words, n=1, cutoff=MISSPELLING_LIKENESS))
+
+
+def is_unaffected(dataset: Dataset) -> bool:
+    """Whether a stored cohort is of controls: published ones, or those that were saved with a user's cases."""
+    is_published = dataset.manifest.origin != "user"
+    return (is_published and dataset.name in UNAFFECTED) or bool(dataset.manifest.links.part_of)

@@ -16,7 +16,7 @@ from conatlas.pipeline.denovo.intake import MutationFile
 from conatlas.pipeline.denovo.ledger import mutation_numbers
 from conatlas.pipeline.denovo.provenance import how_it_was_read, how_it_was_selected
 from conatlas.pipeline.denovo.selection import PEDIGREE_COLUMNS, Selection, Status, select, set_aside
-from conatlas.pipeline.denovo.status import CASE, CONTROL
+from conatlas.pipeline.denovo.status import BOTH, CASE, CONTROL
 from conatlas.pipeline.io.table import Table
 
 
@@ -43,6 +43,11 @@ class Study:
         if self.mutation_file and self.mutation_file.vcf:
             return self.mutation_file.vcf.origin.children
         return []
+
+    @property
+    def holds_no_case(self) -> bool:
+        """Whether its file holds only controls, which are then analysed as if they were cases."""
+        return self.status is not None and not self.status.groups.isin([CASE, BOTH]).any()
 
     def known_children(self, status: str) -> list[str]:
         """The IDs of the cases or of the controls, with or without a mutation, as far as they are known."""
@@ -102,6 +107,7 @@ def build_study(
         assembly=assembly,
         provenance=" ".join(provenance),
         uncalled=file.vcf.uncalled if file.vcf else None,
+        sibships=_sibships(file),
     )
     control_cohort = _control_cohort(case_cohort, selected, control_trios, file.table.file)
     control_children = selected.controls.trios if selected.controls else None
@@ -218,6 +224,16 @@ def _case_rows(children: Table, selected: Selection) -> Table:
     if not is_case.any():  # controls alone are analysed as the cases
         is_case = selected.status.groups == CONTROL
     return children.only(is_case.to_numpy())
+
+
+def _sibships(file: MutationFile) -> dict[str, int]:
+    """For each child who has a full sibling in the pedigree, a number that they share."""
+    if not file.pedigree:
+        return {}
+    parents = ["father", "mother"]
+    trios = file.pedigree.trios
+    siblings = trios[trios.duplicated(parents, keep=False)]
+    return dict(zip(siblings["person"], siblings.groupby(parents).ngroup(), strict=True))
 
 
 def _is_simulated(file: MutationFile) -> bool:

@@ -185,6 +185,6 @@ def test_the_ledger_and_the_synonymous_check_are_logged(store, caplog):
 
 def test_it_has_every_option_of_the_command_and_documents_each():
     keywords = inspect.signature(dnm).parameters.keys()
-    assert inspect.signature(command.dnm).parameters.keys() - keywords == {"file", "regions"}
+    assert inspect.signature(command.dnm).parameters.keys() - keywords == {"regions"}
     headings = re.findall(r"^[a-z_, ]+$", inspect.getdoc(dnm), flags=re.MULTILINE)
     assert set(", ".join(headings).split(", ")) >= keywords

@@ -18,6 +18,7 @@ KINDS = ["lof", "mis", "inframe", "syn"]
 INFRAME_PER_MISSENSE = 0.03
 UNPLACED = -1
 NOT_A_BASE = 4
+ONE_EVENT = 10  # bases within which changes that name no child are taken for one child's
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +64,10 @@ def gather(store: Store, burdens: Sequence[Burden]) -> Evidence:
     genes["trios"] = sum(burden.model.genes.loc[keys, "trios"] for burden in burdens)
     genes["estimated"] = np.any([burden.model.genes.loc[keys, "estimated"] for burden in burdens], axis=0)
 
-    mutations = pd.concat([_mutations(store, burden, keys) for burden in burdens], ignore_index=True)
-    nameless = mutations.index.where(mutations["person"] == "", -1)  # each is taken for another child's
-    mutations["child"] = mutations.groupby(["cohort", "person", nameless], sort=False).ngroup()
+    tables = [_mutations(store, burden, keys) for burden in burdens]
+    mutations = pd.concat(tables, ignore_index=True)
+    cohort = np.repeat(range(len(tables)), [len(table) for table in tables])  # two can have one title
+    mutations["child"] = mutations.groupby([cohort, "person", "child"], sort=False).ngroup()
     has_rate = genes[KINDS].to_numpy()[mutations["gene"], pd.Index(KINDS).get_indexer(mutations["kind"])] > 0
     return Evidence(genes, mutations[has_rate].drop(columns="person"), _variance(burdens))
 
@@ -83,13 +85,42 @@ def _mutations(store: Store, burden: Burden, keys: pd.Index) -> pd.DataFrame:
     kind = kept["class"].mask(is_inframe, "inframe")
     gene = keys.get_indexer(kept["key"])
     is_used = (is_inframe | kept["fate"].isin(TESTED)) & kind.isin(KINDS) & (gene >= 0)
+    is_used &= ~_repeats_a_siblings(burden, is_used)
 
     build = build_of(burden.cohort.assembly)
     sites = burden.cohort.entries.iloc[kept.index[is_used]][["person", "chrom", "start", "ref", "alt"]]
     sites = sites.reset_index(drop=True).assign(
         gene=gene[is_used], kind=kind[is_used].array, cohort=burden.cohort.title, build=build
     )
+    sites["child"] = _nameless_children(sites, burden.model.genes.loc[keys, "trios"].to_numpy())
     return sites.join(_places(store, build, kept["gene"][is_used].reset_index(drop=True), sites))
+
+
+def _repeats_a_siblings(burden: Burden, is_used: pd.Series) -> np.ndarray:
+    """A variant that siblings share arose once, in a parent. This marks every copy but the first child's."""
+    is_repeat = np.zeros(len(is_used), bool)
+    if burden.cohort.sibships:
+        sites = burden.cohort.entries.iloc[burden.kept.index[is_used]].set_axis(np.flatnonzero(is_used))
+        sites = sites.assign(sibship=sites["person"].map(burden.cohort.sibships)).dropna(subset=["sibship", "start"])
+        sites = sites.sort_values("person")
+        is_repeat[sites.index[sites.duplicated(["sibship", "chrom", "start", "ref", "alt"])]] = True
+    return is_repeat
+
+
+def _nameless_children(sites: pd.DataFrame, trios: np.ndarray) -> pd.Series:
+    """A number for the child of each mutation that names none, and -1 for the others. `trios` are each gene's.
+
+    One change of several bases is often written as a row for each, so neighbouring positions get one number. Rows at
+    the same position are different children's. No gene gets more children than there are trios.
+    """
+    rows = sites[sites["person"] == ""].sort_values(["gene", "start", "kind", "alt"])
+    gap = rows.groupby("gene")["start"].diff()
+    event = (gap > ONE_EVENT).fillna(value=True).cumsum()
+    copy = rows.groupby([event, "start"], dropna=False).cumcount()
+    number = rows.groupby([event, copy]).ngroup()
+    first_in_gene = number.groupby(rows["gene"]).transform("min")
+    child = first_in_gene + (number - first_in_gene) % trios[rows["gene"]]
+    return child.reindex(sites.index, fill_value=-1)
 
 
 def _places(store: Store, build: str, symbols: pd.Series, sites: pd.DataFrame) -> pd.DataFrame:
