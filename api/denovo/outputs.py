@@ -7,16 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from conatlas.api.denovo.sections import SECTIONS, ledger
+from conatlas.api.denovo.sections.report import report_blocks
 from conatlas.api.outputs import write_together
-from conatlas.components.blocks import Block, Note
+from conatlas.components.blocks import Note
 from conatlas.components.report import report_html
 from conatlas.data.errors import InputError
 from conatlas.data.messages import Wording, setting
 from conatlas.data.tsv import tsv_parts
 from conatlas.pipeline.denovo import comparison
 from conatlas.pipeline.denovo.analysis import Analysis
-from conatlas.pipeline.denovo.annotation import why_bare
 from conatlas.pipeline.denovo.by_state import StateTests
 from conatlas.pipeline.denovo.methods import methods
 
@@ -74,36 +73,10 @@ def table(analysis: Analysis, name: str) -> pd.DataFrame | None:
     return CODING_TABLES[name](analysis)
 
 
-def result_blocks(analysis: Analysis) -> dict[str, list[Block]]:
-    """The blocks of each section of the report, by its heading."""
-    return {
-        section.heading: section.blocks(analysis) for key, section in SECTIONS.items() if _is_reported(analysis, key)
-    }
-
-
-def _is_reported(analysis: Analysis, section: str) -> bool:
-    if section == "rows":
-        return False  # a report is for passing on, and these name children
-    if section == "states":
-        return analysis.states_if_possible is not None
-    return not analysis.bare
-
-
 def report(analysis: Analysis, wording: Wording) -> str:
-    """The checks, every figure and the methods, as one HTML page."""
-    cases = analysis.study.cases
-    checks: list[Block]
-    if analysis.bare:
-        checks = [Note(why_bare(cases), "warning", title=cases.title)]
-    else:
-        checks = [
-            *ledger.checks(analysis),
-            *map(Note, (*analysis.pooling.warnings, *analysis.pooling.notes)),
-            ledger.fates(analysis),
-        ]
-    sections = {"Checks": checks, **result_blocks(analysis)}
-    sections["Methods"] = [Note(methods(analysis))]
-    return report_html(f"De novo analysis of {cases.title}", sections, wording)
+    """The warnings, every figure and the methods, as one HTML page."""
+    sections = report_blocks(analysis) | {"Methods": [Note(methods(analysis))]}
+    return report_html(f"De novo analysis of {analysis.study.cases.title}", sections, wording)
 
 
 def _files(analysis: Analysis, wording: Wording) -> dict[str, Iterable[str]]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from conatlas.api.denovo import outputs
 from conatlas.api.denovo.sections.cohorts import overlap_warnings
+from conatlas.api.denovo.sections.report import report_blocks
 from conatlas.api.figures import Figures
 from conatlas.api.inputs import PathLike
 from conatlas.api.notes import say
@@ -96,7 +97,7 @@ class DeNovoResult:
     def figures(self) -> Figures:
         """The report's charts as Plotly figures, by name, such as `figures["enrichment-by-class"]`."""
         analysis = self.analysis
-        return Figures(lambda: chain.from_iterable(outputs.result_blocks(analysis).values()))
+        return Figures(lambda: chain.from_iterable(report_blocks(analysis).values()))
 
     def _table(self, name: str) -> pd.DataFrame | None:
         table = outputs.table(self.analysis, name)

@@ -70,8 +70,9 @@ def test_no_option_of_a_study_is_left_out_here():
 
 def test_no_option_of_an_analysis_is_left_out_here():
     options = {field.name for field in fields(Analysis)} - {"store", "study", "_base_results"}
-    # `every_class` only chooses which tables a page computes. The states' two are in test_by_state.py.
-    elsewhere = {"rates", "every_class", "user_sets", "alleles", "callable_regions"}
+    # `every_class` only chooses which tables a page computes. The states' two are in test_by_state.py,
+    # `pool_with` is in test_pooling.py, and `score` is told by the gene test's basis.
+    elsewhere = {"rates", "every_class", "user_sets", "alleles", "callable_regions", "pool_with", "score"}
     assert options == {*MODEL_OPTIONS, *TEST_OPTIONS, *elsewhere}
 
 
