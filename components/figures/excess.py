@@ -9,7 +9,7 @@ from conatlas.components.figures.estimates import class_keys, estimate_rows, row
 from conatlas.components.figures.marks import axis, legend_key, log_ticks, rule, whiskers
 from conatlas.components.theme import GRID, KNOWN_GENE, MUTED, NEW_GENE, PLAIN, class_colour, class_name
 
-GENE_GROUPS = {"known": "Known disease genes", "new": "New significant genes", "other": "All other genes"}
+GENE_GROUPS = {"known": "Known disease genes", "new": "New, significant", "other": "Other"}
 GROUP_COLOURS = {"known": KNOWN_GENE, "new": NEW_GENE, "other": PLAIN}
 PER_CHILD_AXIS = "(Observed − expected) per child"
 CLASS_OFFSETS = {"syn": -0.22, "mis": 0.0, "lof": 0.22}  # within a decile
@@ -147,5 +147,6 @@ def _share_note(row: pd.Series) -> str:
         return "no such gene"
     if pd.isna(row["share"]):
         return _counts(row)
-    share, low, high = (_signed(100 * row[name], 0) for name in ("share", "share_low", "share_high"))
+    decimals = 1 if abs(row["share"]) < 0.05 else 0
+    share, low, high = (_signed(100 * row[name], decimals) for name in ("share", "share_low", "share_high"))
     return f"{_counts(row)}; <b>{share}%</b> ({low} to {high})"

@@ -11,12 +11,13 @@ from conatlas.pipeline.constraint.releases import GNOMAD_2
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.discovery.excess import burden_by_loeuf, excess_by_class
+from conatlas.pipeline.denovo.enrichment import synonymous_check
 
 
 def per_child(analysis: Analysis) -> Iterator[Block]:
     """Each class's excess per child. It does not wait for the gene test."""
     cases = analysis.cases
-    method = f"{_intervals(cases)} Left: mutations observed vs expected."
+    method = f"{_reliability(cases)} Left: mutations observed vs expected."
     yield excess.class_excess(excess_by_class(cases), about(cases), method)
 
 
@@ -30,7 +31,7 @@ def by_loeuf(analysis: Analysis) -> Iterator[Block]:
             f"choose another constraint release{hint('constraint')}."
         )
         return
-    method = f"{_intervals(analysis.cases)} Synonymous mutations are the control."
+    method = f"{_reliability(analysis.cases)} Synonymous mutations are the control."
     unscored = table[table["decile"].isna()]
     if unscored["genes"].any():
         method += f" Not drawn: {unscored['genes'].iloc[0]:,} genes without a LOEUF."
@@ -51,11 +52,11 @@ def by_gene_group(analysis: Analysis) -> Iterator[Block]:
     if not discovery.as_published:
         sources["Gene thresholds"] = [store.get(GNOMAD_2, "constraint")]
 
-    sentences = [_intervals(analysis.cases)]
+    sentences = [_reliability(analysis.cases)]
     if table["share"].notna().any():
-        sentences.append("Right: observed vs expected, and the share of the class's excess where that is clear.")
+        sentences.append("Right: observed vs expected, and the share of the class's excess where that is sure enough.")
     else:
-        sentences.append("Right: observed vs expected. No class has a clear excess to share out.")
+        sentences.append("Right: observed vs expected. No class's excess is sure enough to share out.")
     if table.query("gene_group == 'new'")["genes"].any():
         where = " in the pooled cohorts" if len(discovery.burdens) > 1 else ""
         sentences.append(f"New genes were chosen for their excess{where}, which overstates it.")
@@ -63,10 +64,18 @@ def by_gene_group(analysis: Analysis) -> Iterator[Block]:
     yield excess.gene_group_excess(table, _about(analysis.cases, sources), " ".join(sentences))
 
 
-def _intervals(burden: Burden) -> str:
+def _reliability(burden: Burden) -> str:
+    """What the intervals allow for. A slide travels without the page's synonymous check, so a failed one is told."""
+    intervals = "Lines: exact 95% intervals, taking the rates as known."
     if burden.calibrate or burden.rates.variance("lof"):
-        return "Lines: 95% intervals, allowing for the calibration's error."
-    return "Lines: exact 95% intervals, taking the rates as known."
+        intervals = "Lines: 95% intervals, allowing for the calibration's error."
+    observed, expected = burden.totals.loc["syn", ["observed", "expected"]]
+    if burden.calibrate or not synonymous_check(burden).flagged:
+        return intervals
+    if not observed:
+        return f"There are no synonymous mutations to check the expectation on. {intervals}"
+    effect = "overstated" if observed > expected else "understated"
+    return f"Synonymous mutations are at {observed / expected:.2f}-fold, so excesses may be {effect}. {intervals}"
 
 
 def _about(burden: Burden, sources: dict[str, list[Dataset]]) -> About:

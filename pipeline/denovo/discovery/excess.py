@@ -8,7 +8,7 @@ import pandas as pd
 
 from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.enrichment import by_class, count_test
-from conatlas.pipeline.stats.shares import excess_shares
+from conatlas.pipeline.stats.excess import excess_interval, excess_shares
 
 DECILES = 10
 DECILE_CLASSES = ["syn", "mis", "lof"]
@@ -38,28 +38,29 @@ def burden_by_loeuf(burden: Burden, constraint: pd.DataFrame) -> pd.DataFrame:
 
 
 def excess_by_class(burden: Burden) -> pd.DataFrame:
-    """The `COLUMNS` for the gene group "all": observed - expected, with the interval of `by_class`."""
+    """The `COLUMNS` for the gene group "all": observed - expected, allowing for the same errors as `by_class`."""
     table = by_class(burden).assign(gene_group="all", genes=burden.model.genes["in_totals"].sum())
-    return _with_excess(table, burden.cohort.trios).reindex(columns=COLUMNS)
+    return _with_excess(table, burden).reindex(columns=COLUMNS)
 
 
 def excess_by_gene_group(burden: Burden, known: pd.Series, significant: pd.Index) -> pd.DataFrame:
     """The `COLUMNS` for `known` disease genes, for `significant` ones (by the model's key) that are new, and the rest.
 
-    `share` is the group's part of the class's excess, by `excess_shares`. The synonymous control has none.
+    `share` is the group's part of the class's excess, by `excess_shares`. The synonymous control has none, and nor
+    has a class whose excess is so unsure that a share's interval is wider than the whole.
     """
     genes = burden.model.genes
     is_known = pd.Index(known.unique()).get_indexer(genes["gene"]) >= 0
     is_significant = significant.get_indexer(genes.index) >= 0
     groups = pd.Series(np.select([is_known, is_significant], ["known", "new"], "other"), index=genes.index)
     table = _folds(burden, groups, GENE_GROUPS, GROUP_CLASSES).rename(columns={"group": "gene_group"})
-    table = _with_excess(table, burden.cohort.trios).reindex(columns=COLUMNS)
+    table = _with_excess(table, burden).reindex(columns=COLUMNS)
 
-    of_calibration = 1 / burden.totals.loc["syn", "observed"] if burden.calibrate else 0.0
     for name, rows in table[table["class"] != "syn"].groupby("class"):
-        variance = burden.rates.variance(name) + of_calibration
-        shares = excess_shares(rows["observed"].to_numpy(), rows["expected"].to_numpy(), variance)
-        table.loc[rows.index, SHARE] = np.column_stack(shares)
+        variance = _variance(burden, name)
+        share, low, high = excess_shares(rows["observed"].to_numpy(), rows["expected"].to_numpy(), variance)
+        if (high - low <= 1).all():
+            table.loc[rows.index, SHARE] = np.c_[share, low, high]
     table.loc[table["genes"] == 0, SHARE] = np.nan
     return table
 
@@ -91,12 +92,22 @@ def _folds(burden: Burden, groups: pd.Series, names: list, classes: list[str]) -
     return pd.concat(tables, ignore_index=True)
 
 
-def _with_excess(table: pd.DataFrame, trios: int) -> pd.DataFrame:
-    """The excess per child is (fold - 1) x expected / trios, and its limits are those of the fold."""
-    expected_per_child = table["expected"] / trios
+def _variance(burden: Burden, class_name: str) -> float:
+    """The relative variance of a class's expectation, as `count_test` takes it."""
+    of_scale = 1 / burden.totals.loc["syn", "observed"] if burden.calibrate else 0.0
+    return burden.rates.variance(class_name) + of_scale
+
+
+def _with_excess(table: pd.DataFrame, burden: Burden) -> pd.DataFrame:
+    """Add `EXCESS`. Where a fold or its interval is missing, so is that of the excess per child."""
+    trios = burden.cohort.trios
+    excess = table["observed"] - table["expected"]
+    variance = np.array([_variance(burden, name) for name in table["class"]])
+    low, high = excess_interval(table["observed"].to_numpy(), table["expected"].to_numpy(), variance)
+    has_interval = table["fold_low"].notna()
     return table.assign(
-        excess=table["observed"] - table["expected"],
-        per_child=(table["fold"] - 1) * expected_per_child,
-        per_child_low=(table["fold_low"] - 1) * expected_per_child,
-        per_child_high=(table["fold_high"] - 1) * expected_per_child,
+        excess=excess,
+        per_child=excess.where(table["fold"].notna()) / trios,
+        per_child_low=np.where(has_interval, low / trios, np.nan),
+        per_child_high=np.where(has_interval, high / trios, np.nan),
     )

@@ -1,11 +1,28 @@
-"""The share of an excess of mutations that lies in one group of genes."""
+"""Intervals for an excess of mutations, and for the share of it that lies in one group of genes."""
 
 import numpy as np
 from scipy import special
 
-from conatlas.pipeline.stats.counts import Floats
+from conatlas.pipeline.stats.counts import Floats, poisson_interval
 
 Z_95 = special.ndtri(0.975)
+
+
+def excess_interval(observed: Floats, expected: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """95% limits of a Poisson count's mean less its expectation, which is known to a relative `variance`.
+
+    Such an expectation is as good as a count of 1 / variance. The distances to the two counts' exact limits add in
+    squares (Zou and Donner 2008, Stat Med 27:1693). With no variance it is the count's exact interval, shifted.
+    """
+    count_low, count_high = poisson_interval(observed)
+    equivalent_count = 1 / np.where(variance > 0, variance, 1)
+    equivalent_low, equivalent_high = poisson_interval(equivalent_count)
+    expected_fall = expected * variance * (equivalent_count - equivalent_low)
+    expected_rise = expected * variance * (equivalent_high - equivalent_count)
+    excess = observed - expected
+    low = excess - np.hypot(observed - count_low, expected_rise)
+    high = excess + np.hypot(count_high - observed, expected_fall)
+    return low, high
 
 
 def excess_shares(observed: Floats, expected: Floats, variance: float) -> tuple[Floats, Floats, Floats]:
