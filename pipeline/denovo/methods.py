@@ -131,9 +131,9 @@ def _joint_test(analysis: Analysis) -> Iterator[str]:
         return
     yield (
         "Each gene also had one joint test, in which a child counted once. Its p was twice the smaller of two, as in "
-        f"DeNovoWEST ({KAPLANIS.citation}): the exact upper tail of a severity-weighted count ({LOF} for LoF, {MISSENSE} "
-        f"for missense and {INFRAME} for in-frame indels, which were expected at {INFRAME_PER_MISSENSE} times the "
-        "missense rate), and that of the missense count joined with the clustering of those mutations."
+        f"DeNovoWEST ({KAPLANIS.citation}): the exact upper tail of a severity-weighted count ({LOF} for LoF, "
+        f"{MISSENSE} for missense and {INFRAME} for in-frame indels, which were expected at {INFRAME_PER_MISSENSE} "
+        "times the missense rate), and that of the missense count joined with the clustering of those mutations."
     )
     yield from discovery.test.basis
     thresholds = discovery.test.thresholds
