@@ -86,10 +86,10 @@ def test_the_footnotes_name_the_sources_and_the_selection(analysis):
     assert "Rates: calibrated" in per_child.footnote
 
 
-def test_without_disease_lists_or_loeuf_a_note_says_what_to_do(store, monkeypatch):
+def test_without_disease_lists_or_loeuf_a_note_says_what_to_do(store):
     analysis = conatlas.dnm("example-simulated", store=store).analysis
     (groups,) = sections.by_gene_group(analysis)
-    monkeypatch.setattr(type(analysis), "constraint_scores", analysis.constraint_scores.assign(oe_lof_upper=np.nan))
+    vars(analysis)["constraint_scores"] = analysis.constraint_scores.assign(oe_lof_upper=np.nan)
     (deciles,) = sections.by_loeuf(analysis)
     assert groups.fetch == "published"
     assert "has no LOEUF" in deciles.text
