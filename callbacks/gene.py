@@ -1,7 +1,9 @@
 """A gene's page. It has no controls: its URL says what it shows."""
 
+import gc
 from dataclasses import replace
 
+import pyarrow
 from dash.development.base_component import Component
 
 from conatlas.api.gene.naming import Subject, choices, find_subject, how_it_was_named
@@ -105,3 +107,6 @@ def warm_up(store: Store) -> None:
     subject = find_subject(store, "SCN2A")
     if subject:
         guarded(GeneView(subject).blocks())
+    # The analyses are over, and only their summaries are kept.
+    gc.collect()
+    pyarrow.default_memory_pool().release_unused()

@@ -23,7 +23,7 @@ _MODULE_OF = {
     "trinucleotides": "api.mutability",
     "constraint": "api.constraint.scoring",
     "constraint_release": "api.constraint.release",
-    "gene": "api.constraint.gene",
+    "gene": "api.gene.tables",
     "state_model": "api.states.models",
     "import_states": "api.states.models",
     "train_states": "api.states.training",
@@ -91,10 +91,10 @@ if TYPE_CHECKING:
     from conatlas.api.alleles.changes import state_changes
     from conatlas.api.alleles.frequency import major_minor
     from conatlas.api.alleles.region import region
-    from conatlas.api.constraint.gene import gene
     from conatlas.api.constraint.release import constraint_release
     from conatlas.api.constraint.scoring import constraint
     from conatlas.api.denovo.workflow import dnm
+    from conatlas.api.gene.tables import gene
     from conatlas.api.genome import import_genes, import_genome
     from conatlas.api.mutability import mutability, trinucleotides
     from conatlas.api.scores.depletion import apply_score, train_score

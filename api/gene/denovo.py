@@ -8,20 +8,21 @@ import pandas as pd
 from conatlas.components import text
 from conatlas.components.blocks import Block, Column, Listing, Note
 from conatlas.components.links import link
-from conatlas.components.theme import class_name
-from conatlas.pipeline.denovo.summaries import CLASSES, TEST_COLUMNS, Summary
+from conatlas.pipeline.denovo.summaries import JOINT_COLUMNS, TEST_COLUMNS, Row, Summary
 
+JOINT_FIELDS = [f"joint_{name}" for name in (*JOINT_COLUMNS, "threshold")]
+TEST_OF_GENE = [
+    Column("log10_p", "p", text.p_value, tip="The gene's one test, of all its protein-altering mutations"),
+    Column("verdict", "Significant", tip="Whether p is below the gene's threshold"),
+    Column("driver", "Driven by", tip="The kinds of evidence that reach p < 0.01 alone"),
+]
 CLASS_COLUMNS = [
     Column("observed_lof", "LoF", text.count, tip="De novo LoF mutations observed"),
     Column("expected_lof", "Expected", text.amount),
-    Column("log10_p_lof", "p", text.p_value),
     Column("observed_mis", "Missense", text.count, tip="De novo missense mutations observed"),
     Column("expected_mis", "Expected", text.amount),
-    Column("log10_p_mis", "p", text.p_value),
-    Column("log10_p_prot", "p, both", text.p_value, tip="The test of missense and LoF mutations together"),
     Column("observed_syn", "Syn.", text.count, tip="De novo synonymous mutations observed"),
     Column("expected_syn", "Expected", text.amount),
-    Column("passes", "Passes threshold", tip="The classes that are significant over all genes and classes"),
 ]
 
 
@@ -31,14 +32,20 @@ def group(cohort: Summary) -> str:
 
 
 def gene_tests(gene: str, cohorts: Sequence[Summary]) -> pd.DataFrame:
-    """A row for each cohort and class in which the gene can be tested."""
-    rows = [
-        {"cohort": cohort.title, "group": group(cohort), "simulated": cohort.is_simulated, "trios": cohort.trios} | test
-        for cohort in cohorts
-        if cohort.tests
-        for test in cohort.tests.of(gene)
-    ]
-    tests = pd.DataFrame(rows, columns=["cohort", "group", "simulated", "trios", *TEST_COLUMNS])
+    """A row for each cohort and class in which the gene can be tested, with the cohort's joint test of the gene."""
+    rows = []
+    for cohort in cohorts:
+        if not cohort.tests:
+            continue
+        about = {
+            "cohort": cohort.title,
+            "group": group(cohort),
+            "simulated": cohort.is_simulated,
+            "trios": cohort.trios,
+        }
+        joint = {f"joint_{name}": value for name, value in cohort.tests.joint_test(gene).items()}
+        rows += [about | test | joint for test in cohort.tests.of(gene)]
+    tests = pd.DataFrame(rows, columns=["cohort", "group", "simulated", "trios", *TEST_COLUMNS, *JOINT_FIELDS])
     return tests.assign(p=10.0 ** tests["log10_p"], q=10.0 ** tests["log10_q"])
 
 
@@ -55,6 +62,7 @@ def denovo_blocks(gene: str, cohorts: Sequence[Summary], *, title: str) -> Itera
             Column("cohort", "Cohort", link=lambda cohort: paths.get(cohort, "")),
             Column("group", "Group"),
             Column("trios", "Trios", text.count),
+            *TEST_OF_GENE,
             *CLASS_COLUMNS,
         ]
         table = pd.DataFrame(rows).reindex(columns=[column.field for column in columns])
@@ -67,24 +75,29 @@ def denovo_blocks(gene: str, cohorts: Sequence[Summary], *, title: str) -> Itera
 def _row(gene: str, cohort: Summary) -> dict[str, Any]:
     """Empty if the cohort has no test of the gene."""
     tests = cohort.tests.of(gene) if cohort.tests else []
-    if not tests:
+    if not (cohort.tests and tests):
         return {}
-    row = {"cohort": cohort.title, "group": group(cohort), "trios": cohort.trios}
+    joint = cohort.tests.joint_test(gene)
+    row = {"cohort": cohort.title, "group": group(cohort), "trios": cohort.trios, "verdict": _verdict(joint), **joint}
     for test in tests:
-        row |= {f"{field}_{test['class']}": test[field] for field in ("observed", "expected", "log10_p")}
-    passing = {test["class"] for test in tests if test["significant"]}
-    return row | {
-        "passes": ", ".join("both" if name == "prot" else class_name(name) for name in CLASSES if name in passing)
-    }
+        row |= {f"{field}_{test['class']}": test[field] for field in ("observed", "expected")}
+    return row
+
+
+def _verdict(joint: Row) -> str:
+    if not joint["significant"]:
+        return "no"
+    return "yes, by one variant" if joint["one_variant"] else "yes"
 
 
 def _method(gene: str, cohorts: Sequence[Summary]) -> str:
     tested = [cohort.tests for cohort in cohorts if cohort.tests]
     methods = "; ".join(dict.fromkeys(tests.method for tests in tested))
-    thresholds = " or ".join(dict.fromkeys(text.rate(tests.threshold) for tests in tested))
+    joint_tests = filter(None, (tests.joint_test(gene) for tests in tested))
+    thresholds = " or ".join(dict.fromkeys(text.rate(joint["threshold"]) for joint in joint_tests))
     sentences = [
-        "The De novo page's upper-tail tests, which by default count a child once per gene.",
-        f"Rates: {methods}. Threshold: p < {thresholds}.",
+        "The De novo page's test of the gene in each cohort alone, which by default counts a child once.",
+        f"Rates: {methods}. This gene's threshold: p < {thresholds}.",
     ]
     if any(tests.is_estimated(gene) for tests in tested):
         sentences.append("The rate table omits this gene, so its rate is an upper estimate.")

@@ -79,7 +79,8 @@ def what_lies_there(features: Features, residue: Residue, mutations: pd.DataFram
     change = PROTEIN_CHANGE.fullmatch(residue.change)
     if change and change["amino_acid"] and not residue.amino_acid:
         sentences.append(f"No stored genome confirms that it is {change['amino_acid']}.")
-    return Note(" ".join(sentences), title=residue.name)
+    # Without a change or an amino acid, the name would only repeat the first words.
+    return Note(" ".join(sentences), title=residue.name if residue.change or residue.amino_acid else "")
 
 
 def clinvar_there(features: Features, residue: Residue) -> Iterator[Listing]:

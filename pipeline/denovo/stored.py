@@ -11,16 +11,11 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.manifest import Credit, Links, Manifest
 from conatlas.data.store import Store
-from conatlas.pipeline.denovo.annotation import annotated, catalogue_for, located
 from conatlas.pipeline.denovo.assembly import entries_evidence
+from conatlas.pipeline.denovo.coding_mutations import coding_mutations
 from conatlas.pipeline.denovo.cohort import Cohort
-from conatlas.pipeline.denovo.ledger import classify
-from conatlas.pipeline.denovo.model import build_model
-from conatlas.pipeline.denovo.rate_tables import stored_rates
+from conatlas.pipeline.denovo.status import BOTH, CASE
 from conatlas.pipeline.denovo.study import Study
-from conatlas.pipeline.genome.effects import NON_CODING, UNKNOWN
-from conatlas.pipeline.genome.exome import build_of
-from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import checksum
 
@@ -38,7 +33,8 @@ def save_study(store: Store, name: str, study: Study, source: Source | Path, *, 
     inputs = source.checksum() if isinstance(source, Source) else {source.name: checksum(source)}
     manifest = Manifest("cohort", name, Credit(f"Saved from {source.name}"), "user", study.cases.assembly, inputs)
     cohorts = {name: study.cases}
-    manifests = {name: dataclasses.replace(manifest, parameters={"has_controls": bool(study.controls)})}
+    groups = {"has_controls": bool(study.controls), "only_controls": holds_only_controls(study)}
+    manifests = {name: dataclasses.replace(manifest, parameters=groups)}
     if study.controls:
         part = _controls_name(name)
         cohorts[part] = study.controls
@@ -64,23 +60,12 @@ def _described(manifest: Manifest, cohort: Cohort) -> Manifest:
 
 
 def _tables(store: Store, cohort: Cohort) -> dict[str, pd.DataFrame]:
-    return {"entries": cohort.entries, "mutations": _coding_mutations(store, cohort)}
+    return {"entries": cohort.entries, "mutations": coding_mutations(store, cohort).drop(columns="person")}
 
 
-def _coding_mutations(store: Store, cohort: Cohort) -> pd.DataFrame:
-    """Sorted by gene, so that a gene's page can show them without an analysis."""
-    index = gene_index(store)
-    model = build_model(cohort, stored_rates(store, "exac"), index)
-    catalogue = catalogue_for(store, cohort) if cohort.bare else None
-    if catalogue:
-        cohort = annotated(cohort, catalogue)
-    elif cohort.bare and build_of(cohort.assembly):
-        cohort = located(store, cohort)
-    entries = classify(cohort.entries, model, (), index, as_published=False)
-    is_coding = ~entries["effect"].isin([NON_CODING, UNKNOWN]) & (entries["gene"] != "")
-    is_used = (entries["fate"] != "merged") & (entries["skip"] == "")
-    mutations = entries[is_coding & is_used].sort_values(["gene", "line"])
-    return mutations[["line", "gene", "effect", "chrom", "start", "ref", "alt"]].astype({"effect": "str"})
+def holds_only_controls(study: Study) -> bool:
+    """Whether a file marks none of its children as a case. They are then analysed in the place of the cases."""
+    return study.status is not None and not study.status.groups.isin([CASE, BOTH]).any()
 
 
 def load_study(store: Store, name: str) -> Study:
@@ -107,10 +92,15 @@ def load_study(store: Store, name: str) -> Study:
 @lru_cache(maxsize=8)
 def load_cohort(dataset: Dataset) -> Cohort:
     """One data set alone. `load_study` brings its controls too."""
+    return read_cohort(dataset)
+
+
+def read_cohort(dataset: Dataset) -> Cohort:
+    """The same for a single use: nothing of it stays in memory."""
     manifest = dataset.manifest
     return Cohort(
         dataset.title,
-        queries.table(dataset, "entries").astype({"start": "Int64"}),
+        queries.arrow_table(dataset, "entries").to_pandas().astype({"start": "Int64"}),
         assembly=manifest.assembly,
         citation=manifest.credit.citation,
         provenance=manifest.parameters.get("provenance", ""),
@@ -123,15 +113,4 @@ def cohort_assembly(store: Store, dataset: Dataset) -> str | None:
     """The one that it was stored with, else the human build that its positions show."""
     if dataset.manifest.assembly:
         return dataset.manifest.assembly
-    return entries_evidence(store, load_cohort(dataset).entries).build or None
-
-
-def gene_mutations(store: Store, gene: str) -> pd.DataFrame:
-    """The gene's coding mutations in every stored cohort."""
-    tables = [
-        queries.gene_rows(dataset, "mutations", gene).assign(
-            cohort=dataset.title, assembly=cohort_assembly(store, dataset)
-        )
-        for dataset in store.datasets("cohort")
-    ]
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    return entries_evidence(store, read_cohort(dataset).entries).build or None

@@ -12,20 +12,22 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
+from conatlas.pipeline.constraint import regional
 from conatlas.pipeline.denovo.analysis import Analysis
-from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.coding_mutations import coding_mutations
-from conatlas.pipeline.denovo.gene_tests import gene_threshold
-from conatlas.pipeline.denovo.status import BOTH, CASE
-from conatlas.pipeline.denovo.stored import cohort_assembly, load_cohort
+from conatlas.pipeline.denovo.discovery.evidence import KINDS
+from conatlas.pipeline.denovo.discovery.result import Discovery
+from conatlas.pipeline.denovo.discovery.table import drivers
+from conatlas.pipeline.denovo.stored import cohort_assembly, holds_only_controls, read_cohort
 from conatlas.pipeline.denovo.study import Study
 
 CLASSES = ["lof", "mis", "prot", "syn"]
 TEST_COLUMNS = ["class", "observed", "children", "expected", "log10_p", "log10_q", "significant"]
+JOINT_COLUMNS = ["log10_p", "significant", "driver", "one_variant"]
 # The published cohorts of children who are not patients.
 UNAFFECTED = ("controls-2014", "siblings-2014", "siblings-2018")
 # The kinds of data set that an analysis reads, beside its cohort.
-INPUT_KINDS = ("genes", "rates", "genome", "gene_models")
+INPUT_KINDS = ("genes", "rates", "genome", "gene_models", regional.KIND)
 Row = dict[str, Any]
 
 
@@ -41,10 +43,19 @@ def _rows_of(table: pa.Table, gene: str) -> list[Row]:
 class GeneTests(NamedTuple):
     """One cohort's per-gene tests, and how they were made. `gene` is the current symbol."""
 
+    joint: pa.Table  # gene and `JOINT_COLUMNS`, for the genes that were hit
     hit: pa.Table  # gene and `TEST_COLUMNS`, from `Analysis.by_gene`
-    expected: pa.Table  # gene, estimated and each class, for every gene that has a rate
+    expected: pa.Table  # gene, estimated, threshold and each class, for every gene that has a rate
     method: str  # the rate table, and any option that is not the default
-    threshold: float
+
+    def joint_test(self, gene: str) -> Row:
+        """`JOINT_COLUMNS` and the gene's `threshold`. It is empty if the gene has no rate."""
+        rates = _rows_of(self.expected, gene)
+        if not rates:
+            return {}
+        not_hit = {"log10_p": 0.0, "significant": False, "driver": "", "one_variant": False}
+        test = next(iter(_rows_of(self.joint, gene)), not_hit)
+        return {name: test[name] for name in JOINT_COLUMNS} | {"threshold": rates[0]["threshold"]}
 
     def of(self, gene: str) -> list[Row]:
         """`TEST_COLUMNS` for each class in which the gene has a rate. With no mutation, the upper tail is 1."""
@@ -88,15 +99,15 @@ class Summary:
     def stored_as(self, dataset: Dataset) -> "Summary":
         """The same, knowing its data set, which tells whether the children are controls."""
         is_unaffected = dataset.manifest.origin != "user" and dataset.name in UNAFFECTED
-        return replace(self, dataset=dataset, is_control=is_unaffected or bool(dataset.manifest.links.part_of))
+        is_saved_as_controls = dataset.manifest.links.part_of or dataset.manifest.parameters.get("only_controls")
+        return replace(self, dataset=dataset, is_control=is_unaffected or bool(is_saved_as_controls))
 
 
 def summarise(analysis: Analysis) -> list[Summary]:
-    """The analysis's cases and then any controls, under its options."""
+    """The analysis's cases and then any controls, under its options but pooled with no other cohort."""
+    analysis = replace(analysis, pool_with=())
     study = analysis.study
-    # A file that holds only controls is analysed as if they were cases.
-    holds_no_case = study.status is not None and not study.status.groups.isin([CASE, BOTH]).any()
-    summaries = [_summary(analysis, is_control=holds_no_case)]
+    summaries = [_summary(analysis, is_control=holds_only_controls(study))]
     if study.controls:
         controls = _summary(replace(analysis, study=Study(study.controls)), is_control=True)
         if study.mutation_file:  # among other cohorts, "Controls" would not say whose
@@ -130,17 +141,30 @@ def _gene_tests(analysis: Analysis) -> GeneTests:
     expected = burden.scale * burden.model.expected[CLASSES]
     # As published, two rows of the rate table can be one gene today. The better test comes first.
     hit = hit.drop_duplicates(["current_symbol", "class"])
+    discovery = analysis.discovery
+    expected["threshold"] = discovery.results["threshold"]
     return GeneTests(
+        joint=_as_arrow(_joint_tests(discovery)),
         hit=_as_arrow(hit[TEST_COLUMNS].assign(gene=hit["current_symbol"])),
         expected=_as_arrow(expected.assign(gene=genes["gene"], estimated=genes["estimated"])),
-        method=_method(burden),
-        threshold=gene_threshold(burden),
+        method=_method(analysis),
     )
 
 
-def _method(burden: Burden) -> str:
+def _joint_tests(discovery: Discovery) -> pd.DataFrame:
+    """Of the genes that were hit, the best first. `Discovery.genes` has them too, but would run TADA."""
+    genes = discovery.evidence.genes
+    tests = discovery.results.join(genes[KINDS].add_suffix("_expected")).assign(gene=genes["gene"])
+    tests = tests[(tests.filter(like="_observed") > 0).any(axis=1)]
+    tests = tests.assign(driver=drivers(tests, discovery.evidence.variance))
+    return tests.sort_values("log10_p")[["gene", *JOINT_COLUMNS]]
+
+
+def _method(analysis: Analysis) -> str:
+    burden = analysis.cases
     options = {"as published": burden.as_published, "calibrated on synonymous": burden.calibrate}
     options["own trio counts"] = bool(burden.gene_trios)
+    options[f"missense weighted by {analysis.score}"] = bool(analysis.score)
     return ", ".join([burden.rates.name, *(option for option, is_on in options.items() if is_on)])
 
 
@@ -149,7 +173,7 @@ def summary_bytes(summaries: list[Summary]) -> int:
     tables = [summary.mutations for summary in summaries]
     for summary in summaries:
         if summary.tests:
-            tables += [summary.tests.hit, summary.tests.expected]
+            tables += [summary.tests.joint, summary.tests.hit, summary.tests.expected]
     return sum(table.nbytes for table in tables)
 
 
@@ -157,20 +181,14 @@ def stored_summaries(store: Store) -> list[Summary]:
     """Every stored cohort under the default options. Each is analysed once, until it or an input is replaced."""
     datasets, _ = store.scan()
     inputs = tuple(dataset for dataset in datasets if dataset.manifest.kind in INPUT_KINDS)
-    # A published cohort has its consequences and takes the bundled rates, so nothing else that is added concerns it.
-    bundled = tuple(dataset for dataset in inputs if dataset.manifest.origin == "bundled")
-    return [
-        _stored_summary(dataset, inputs if dataset.manifest.origin == "user" else bundled)
-        for dataset in datasets
-        if dataset.manifest.kind == "cohort"
-    ]
+    return [_stored_summary(dataset, inputs) for dataset in datasets if dataset.manifest.kind == "cohort"]
 
 
 @lru_cache(maxsize=64)
 def _stored_summary(dataset: Dataset, inputs: tuple[Dataset, ...]) -> Summary:
     """`inputs` is only a part of the cache's key."""
     store = Store(dataset.path.parent)
-    study = Study(replace(load_cohort(dataset), assembly=cohort_assembly(store, dataset)))
+    study = Study(replace(read_cohort(dataset), assembly=cohort_assembly(store, dataset)))
     try:
         (summary,) = summarise(Analysis(store, study))
     except InputError as error:
@@ -180,7 +198,7 @@ def _stored_summary(dataset: Dataset, inputs: tuple[Dataset, ...]) -> Summary:
             assembly=study.cases.assembly or "",
             is_simulated=study.cases.simulated,
             is_control=False,
-            mutations=_as_arrow(queries.table(dataset, "mutations").assign(person="")),
+            mutations=_as_arrow(queries.arrow_table(dataset, "mutations").to_pandas().assign(person="")),
             tests=None,
             why_untested=error.message.rstrip("."),
         )

@@ -3,9 +3,9 @@
 import pandas as pd
 import pytest
 
-from conatlas.api.constraint.gene import gene
 from conatlas.api.constraint.release import constraint_release
 from conatlas.api.constraint.scoring import constraint
+from conatlas.api.gene.tables import gene
 from conatlas.api.mutability import mutability
 from conatlas.cli.main import main
 from conatlas.data.errors import InputError

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 from plotly.io.json import to_json_plotly
 
-from conatlas.api.constraint.gene import gene
 from conatlas.api.gene.naming import choices, find_subject
+from conatlas.api.gene.tables import gene
 from conatlas.callbacks import gene as gene_page
 from conatlas.callbacks.site import Site
 from conatlas.callbacks.views import Visit
+from conatlas.components import text
 from conatlas.components.blocks import Chart, Listing, Note
 from conatlas.components.links import gene_link
 from conatlas.data import queries
@@ -73,6 +74,11 @@ def clinic(store):
     return uploaded(store, rows, "GRCh38", control_trios=50)
 
 
+@pytest.fixture(scope="module")
+def autism_genes(published):
+    return Analysis(published, load_study(published, "asd-2014")).discovery.genes.set_index("gene")
+
+
 def test_a_lollipop_counts_children_and_tells_cases_from_controls(store, clinic):
     assert heads(gene_blocks(store, "SCN2A", analysed=clinic)) == [
         ["Your cohorts", 853, "mis", "cases", 2],
@@ -106,6 +112,12 @@ def test_a_file_of_controls_alone_does_not_pass_for_patients(store):
     assert heads(gene_blocks(store, "SCN2A", analysed=upload)) == [["Your cohorts", 853, "mis", "controls", 1]]
 
 
+def test_nor_does_it_once_it_is_saved(own_store):
+    study, source = study_of(own_store, [f"a,{ON_GRCH38},SCN2A,missense,control"], "GRCh38")
+    save_study(own_store, "siblings", study, source, replace=False)
+    assert heads(gene_blocks(own_store, "SCN2A")) == [["Your cohorts", 853, "mis", "controls", 1]]
+
+
 def test_bare_calls_are_drawn_without_a_genome_and_it_is_offered(store):
     upload = uploaded(store, [f"a,{ON_GRCH38}"], "GRCh38", header="child,chrom,pos,ref,alt")
     blocks = gene_blocks(store, "SCN2A", analysed=upload)
@@ -132,6 +144,20 @@ def test_the_tests_are_those_of_the_de_novo_page(published):
     columns = ["class", "observed", "expected", "log10_p", "log10_q", "significant"]
     assert len(by_gene) == 3
     assert sorted(tests[columns].to_numpy().tolist()) == sorted(by_gene[columns].to_numpy().tolist())
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("SCN2A", "yes"), ("TTN", "no")])
+def test_the_table_leads_with_the_joint_test_of_the_de_novo_page(published, autism_genes, name, verdict):
+    listing = titled(gene_blocks(published, name), "De novo tests")
+    row = listing.table.set_index("cohort").loc["Autism (Samocha 2014)"]
+    expected = autism_genes.loc[name]
+    assert (row["log10_p"], row["driver"], row["verdict"]) == (expected["log10_p"], expected["driver"], verdict)
+    assert text.rate(expected["threshold"]) in listing.note
+
+
+def test_a_residue_is_named_once(store):
+    note = next(block for block in gene_blocks(store, "SCN2A", residue="853") if isinstance(block, Note))
+    assert (note.title + note.text).count("Residue 853") == 1
 
 
 def test_published_children_are_controls_if_their_title_says_so(published):

@@ -7,7 +7,6 @@ import conatlas
 from conatlas.data import queries
 from conatlas.data.errors import InputError
 from conatlas.pipeline.denovo.assembly import entries_evidence
-from conatlas.pipeline.denovo.stored import gene_mutations
 from conatlas.pipeline.genome.builds import evidence_of_positions
 from conatlas.pipeline.genome.exome import BUILDS, exome
 
@@ -53,7 +52,9 @@ def test_bare_calls_name_the_genome_that_they_need(store, tmp_path):
 
 def test_bare_calls_that_are_stored_without_a_genome_have_their_genes(own_store):
     conatlas.dnm(calls_on(own_store, "GRCh38").iloc[:, 2:], trios=10, name="mine", store=own_store)
-    assert gene_mutations(own_store, "CHD8").query("cohort == 'mine'")["effect"].tolist() == ["other coding"]
+    assert conatlas.gene("CHD8", store=own_store).mutations.query("cohort == 'mine'")["effect"].tolist() == [
+        "other coding"
+    ]
 
 
 @pytest.mark.parametrize("name", ["dd-2020", "asd-2014", "siblings-2018"])

@@ -41,7 +41,8 @@ class Gene:
         `protein_change` (given a genome), `group` (cases or controls), `published` and `simulated`. `start` counts
         from 0. Published cohorts overlap.
     tests : DataFrame
-        Its de novo test in each stored `cohort` and `class`, as `dnm` gives it with the default options.
+        Its de novo test in each stored `cohort` and `class`, as `dnm` gives it with the default options. The columns
+        that begin with `joint_` are the cohort's one test of the gene, over all classes.
     diseases : DataFrame
         Source, disease, confidence, inheritance and mechanism. It is empty until the published data is fetched.
     domains, regions, clinvar : DataFrame
