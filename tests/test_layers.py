@@ -1,6 +1,7 @@
 """Imports point one way: each line of an order imports only from the lines above it."""
 
 import ast
+from functools import cache
 
 import pytest
 
@@ -18,14 +19,20 @@ PIPELINE = [
 ]
 
 
+@cache
+def imports_of_file(file):
+    """Every dotted name that a module imports, at its top or within a function."""
+    names = []
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            names += [name.name for name in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [f"{node.module}.{name.name}" for name in node.names]
+    return names
+
+
 def imports(folder):
-    """Every dotted name that the folder's modules import, at their top or within a function."""
-    for file in folder.rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import):
-                yield from (name.name for name in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from (f"{node.module}.{name.name}" for name in node.names)
+    return [name for file in folder.rglob("*.py") for name in imports_of_file(file)]
 
 
 def parts_imported(folder, package):
