@@ -126,11 +126,12 @@ def ready_store(store: StoreLike) -> Store:
 def build(store: Store, *, replace: bool = False) -> None:
     """Build the bundled data sets that are missing. A new store also takes what a configured mirror has."""
     from conatlas.pipeline.datasets import bundled
-    from conatlas.pipeline.datasets.fetch import configured_mirror
-    from conatlas.pipeline.datasets.fetch import fetch as fetch_published
 
     if not replace and not outdated(store, bundled.RECIPES):
         return
+    from conatlas.pipeline.datasets.fetch import configured_mirror
+    from conatlas.pipeline.datasets.fetch import fetch as fetch_published
+
     with progress_bar("Building") as progress:
         bundled.build(store, progress, everything=replace)
     if mirror := configured_mirror():

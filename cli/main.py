@@ -1,5 +1,6 @@
 """The entry point."""
 
+import atexit
 import gc
 import io
 import os
@@ -57,6 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Reading a table makes a list per row, and by default each few hundred start a search for cycles.
     gc.set_threshold(20_000)
+    atexit.register(gc.freeze)  # nor is the last search worth waiting for, when all memory is about to go
     try:
         with printing_notes():
             app(arguments, prog_name="conatlas")

@@ -44,16 +44,34 @@ class Block(NamedTuple):
             edges = np.append(edges, BLOCK)
         return cls(first | second << 2 | third << 4 | fourth << 6, edges)
 
+    def is_known(self, start: int, end: int) -> bool:
+        """Whether an interval within the block has no N."""
+        if not len(self.unknown):
+            return True
+        first, last = self.unknown.searchsorted((start, end), "right").tolist()
+        return first == last and first % 2 == 0
+
+    def joined(self, intervals: list[list[int]]) -> bytes:
+        """The bases of intervals within the block that have no N, end to end. What lies between is not unpacked."""
+        packed = self.packed.data
+        pieces = [packed[start // BASES_PER_BYTE : end // BASES_PER_BYTE + 1] for start, end in intervals]
+        unpacked = UNPACKED.take(np.frombuffer(b"".join(pieces), np.uint8)).tobytes()
+        bases = []
+        piece_start = 0
+        for (start, end), piece in zip(intervals, pieces, strict=True):
+            first = piece_start + start % BASES_PER_BYTE
+            bases.append(unpacked[first : first + end - start])
+            piece_start += BASES_PER_BYTE * len(piece)
+        return b"".join(bases)
+
     def between(self, start: int, end: int) -> np.ndarray:
         """The bases of an interval within the block."""
         first_byte, skipped = divmod(start, BASES_PER_BYTE)
         words = UNPACKED.take(self.packed[first_byte : end // BASES_PER_BYTE + 1])
         bases = words.view(np.uint8)[skipped : skipped + end - start]
-        if not len(self.unknown):
+        if self.is_known(start, end):
             return bases
         first, last = self.unknown.searchsorted((start, end), "right").tolist()
-        if first == last and first % 2 == 0:
-            return bases
         run_lengths = np.diff(self.unknown[first:last], prepend=start, append=end)
         is_unknown = np.repeat(np.arange(first, last + 1) % 2 == 1, run_lengths)
         return np.where(is_unknown, UNKNOWN_BASE, np.resize(bases, end - start))
@@ -136,6 +154,15 @@ class GenomeReader:
             offset = number * BLOCK
             parts.append(self._block(chrom, number).between(max(start - offset, 0), min(end - offset, BLOCK)))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def joined(self, chrom: str, intervals: np.ndarray) -> bytes:
+        """The bases of ascending rows of start and end, such as a gene's exons, end to end."""
+        number, start = divmod(int(intervals[0, 0]), BLOCK)
+        end = int(intervals[-1, 1]) - number * BLOCK
+        block = self._block(chrom, number)
+        if end <= BLOCK and block.is_known(start, end):
+            return block.joined((intervals - number * BLOCK).tolist())
+        return b"".join(self.between(chrom, start, end).tobytes() for start, end in intervals.tolist())
 
     def at(self, chrom: str, positions: np.ndarray) -> np.ndarray:
         """The bases at positions in any order. Each block is read once."""

@@ -46,7 +46,7 @@ def _arrow(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = (), **
 
 @lru_cache(maxsize=48)
 def _whole(dataset: Dataset, name: str) -> pd.DataFrame:
-    return _query(dataset, name, "FROM t")
+    return arrow_table(dataset, name).to_pandas()
 
 
 def table(dataset: Dataset, name: str) -> pd.DataFrame:
@@ -55,8 +55,13 @@ def table(dataset: Dataset, name: str) -> pd.DataFrame:
 
 
 def arrow_table(dataset: Dataset, name: str) -> pa.Table:
-    """A whole table whose lists would be costly in pandas."""
-    return _arrow(dataset, name, "FROM t")
+    """A whole table, read anew: for a single use, or for one whose lists would be costly in pandas."""
+    if (dataset.path / name).is_dir():
+        return _arrow(dataset, name, "FROM t")
+    # Not by DuckDB, which would keep tens of MB of what it used.
+    with dataset.reading(), dataset.open(f"{name}.parquet") as file:
+        whole = pq.ParquetFile(pa.BufferReader(file.read())).read(use_threads=False)
+        return whole.replace_schema_metadata().combine_chunks()
 
 
 def gene_rows(dataset: Dataset, name: str, gene: str) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from conatlas.data.errors import InputError
 from conatlas.data.messages import hint
 from conatlas.data.store import Store
-from conatlas.pipeline.core.cells import per_distinct
+from conatlas.pipeline.core.cells import among, per_distinct
 from conatlas.pipeline.core.chromosomes import human_chromosome
 from conatlas.pipeline.genome.exome import BUILDS, build_of, exome
 from conatlas.pipeline.genome.structure import FARTHEST_FROM_EXON
@@ -55,7 +55,7 @@ def evidence_of_genes(store: Store, sites: pd.DataFrame) -> BuildEvidence:
     sites = sample_of(sites[sites["gene"] != ""])
     layouts = [layout(exome(store, build).dataset) for build in BUILDS]
     for genes in layouts:
-        sites = sites[sites["gene"].isin(genes.transcripts["symbol"])]
+        sites = sites[among(sites["gene"], genes.transcripts["symbol"])]
     on_grch37, on_grch38 = (_fits_its_gene(genes, sites) for genes in layouts)
     return BuildEvidence(int((on_grch37 & ~on_grch38).sum()), int((on_grch38 & ~on_grch37).sum()))
 

@@ -10,6 +10,7 @@ from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.genome import GenomeReader
 from conatlas.pipeline.genome.effects import Effect
 from conatlas.pipeline.genome.genetic_code import (
+    AS_COMPLEMENTS,
     ATG,
     COMPLEMENT,
     METHIONINE,
@@ -183,10 +184,10 @@ def read_coding(row: Any, chrom: str, genome: GenomeReader, *, mitochondria: str
 
 def _spliced(genome: GenomeReader, chrom: str, parts: np.ndarray, sign: int) -> np.ndarray:
     """The bases of ascending intervals, joined and read on the strand of this sign."""
-    origin = parts[0, 0]
-    unspliced = genome.between(chrom, origin, parts[-1, 1])
-    joined = np.concatenate([unspliced[start:end] for start, end in (parts - origin).tolist()])
-    return stranded(joined[::sign], sign)
+    joined = genome.joined(chrom, parts)
+    if sign < 0:
+        joined = joined[::-1].translate(AS_COMPLEMENTS)
+    return np.frombuffer(joined, np.uint8)
 
 
 def _is_start_codon(first_codon: int, row: Any, mitochondria: str) -> bool:

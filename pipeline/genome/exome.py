@@ -1,10 +1,11 @@
 """The bundled human transcripts: one for each coding gene, on GRCh37 and on GRCh38."""
 
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
@@ -23,8 +24,14 @@ class Exome:
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset = dataset
-        self._table = queries.arrow_table(dataset, "transcripts")
-        self._row_of = {gene: row for row, gene in enumerate(self._table["symbol"].to_pylist())}
+
+    @cached_property
+    def _table(self) -> pa.Table:
+        return queries.arrow_table(self.dataset, "transcripts")
+
+    @cached_property
+    def _row_of(self) -> dict[str, int]:
+        return {gene: row for row, gene in enumerate(self._table["symbol"].to_pylist())}
 
     def get(self, gene: str) -> Structure | None:
         """The gene's transcript, or None if it is not coding or the build lacks it."""
@@ -88,8 +95,12 @@ def residues(store: Store, gene: str, sites: pd.DataFrame) -> pd.DataFrame:
 
 def protein_lengths(store: Store) -> pd.Series:
     """By gene, the `residues` of its `protein`."""
-    grch37, grch38 = (_coding_sizes(exome(store, build).dataset)["bases"] for build in BUILDS)
-    return grch38.combine_first(grch37) // 3 - 1
+    return _protein_lengths(*(exome(store, build).dataset for build in BUILDS)).copy(deep=False)
+
+
+@lru_cache(maxsize=2)
+def _protein_lengths(grch37: Dataset, grch38: Dataset) -> pd.Series:
+    return _coding_sizes(grch38)["bases"].combine_first(_coding_sizes(grch37)["bases"]) // 3 - 1
 
 
 def coding_offsets(store: Store, build: str, genes: pd.Series, positions: np.ndarray) -> pd.DataFrame:

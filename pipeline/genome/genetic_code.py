@@ -77,6 +77,7 @@ TRIPLET_COUNT = 5**3
 ATG = 25 * BASES.index("A") + 5 * BASES.index("T") + BASES.index("G")
 TGA = 25 * BASES.index("T") + 5 * BASES.index("G") + BASES.index("A")
 COMPLEMENT = np.array([BASES.index(base) for base in "TGCAN"], np.uint8)
+AS_COMPLEMENTS = COMPLEMENT.tobytes().ljust(256)  # for `bytes.translate`
 
 
 def triplets(first: np.ndarray, second: np.ndarray, third: np.ndarray) -> np.ndarray:
@@ -117,7 +118,8 @@ def genetic_code(mitochondria: str = "") -> np.ndarray:
 
 def translate(bases: np.ndarray, mitochondria: str = "") -> bytearray:
     """The one-letter code of each whole codon, with * for a stop."""
-    return bytearray(genetic_code(mitochondria).take(codons(bases)))
+    by_codon = genetic_code(mitochondria).tobytes().ljust(256)
+    return bytearray(codons(bases).astype(np.uint8, copy=False).tobytes().translate(by_codon))
 
 
 @cache

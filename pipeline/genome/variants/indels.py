@@ -12,11 +12,10 @@ import numpy as np
 from conatlas.data.genome import AS_NUMBERS
 from conatlas.pipeline.genome.coding import SHORTEST_INTRON, Transcript
 from conatlas.pipeline.genome.effects import Effect
-from conatlas.pipeline.genome.genetic_code import COMPLEMENT, STOP, UNKNOWN_AMINO_ACID, translate
+from conatlas.pipeline.genome.genetic_code import AS_COMPLEMENTS, STOP, UNKNOWN_AMINO_ACID, translate
 from conatlas.pipeline.genome.variants import hgvs
 
 FARTHEST_SHIFT = 100  # bases along a repeat
-AS_COMPLEMENTS = COMPLEMENT.tobytes().ljust(256)  # for `bytes.translate`
 START_CODON = b"ATG".translate(AS_NUMBERS)
 
 

@@ -67,19 +67,23 @@ class Layout:
 
     def overlapping(self, chrom: pd.Series, spans: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Every pair of a span and a transcript that overlap, as their two row numbers."""
-        span_rows = [np.empty(0, np.int64)]
-        transcript_rows = [np.empty(0, np.int64)]
-        rows_on = chrom.groupby(chrom).indices
-        for name, transcripts in self.transcripts[self.transcripts["chrom"].isin(rows_on)].groupby("chrom"):
-            here = spans.iloc[rows_on[name]].assign(row=rows_on[name]).sort_values("start")
-            longest = (here["end"] - here["start"]).max()
-            first = here["start"].searchsorted(transcripts["start"] - longest)
-            counts = here["start"].searchsorted(transcripts["end"]) - first
-            places = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
-            reaches = here["end"].to_numpy()[places] > np.repeat(transcripts["start"].to_numpy(), counts)
-            span_rows.append(here["row"].to_numpy()[places][reaches])
-            transcript_rows.append(np.repeat(transcripts.index.to_numpy(), counts)[reaches])
-        return np.concatenate(span_rows), np.concatenate(transcript_rows)
+        # With each sequence a `STRIDE` further on, one search serves them all.
+        transcript_sequence, names = pd.factorize(self.transcripts["chrom"])
+        transcript_start = transcript_sequence * STRIDE + self.transcripts["start"].to_numpy(np.int64)
+        transcript_end = transcript_sequence * STRIDE + self.transcripts["end"].to_numpy(np.int64)
+        sequence = names.get_indexer(chrom)
+        rows = np.flatnonzero((sequence >= 0) & (spans["start"].to_numpy() < STRIDE // 2))
+        start = sequence[rows] * STRIDE + spans["start"].to_numpy(np.int64)[rows]
+        end = sequence[rows] * STRIDE + spans["end"].to_numpy(np.int64)[rows]
+        order = np.argsort(start, kind="stable")
+
+        longest = (end - start).max(initial=0)
+        first = start[order].searchsorted(transcript_start - longest)
+        counts = start[order].searchsorted(transcript_end) - first
+        candidates = order[np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)]
+        transcript_rows = np.repeat(np.arange(len(counts)), counts)
+        reaches = end[candidates] > transcript_start[transcript_rows]
+        return rows[candidates[reaches]], transcript_rows[reaches]
 
     def coding_bases_near(self, genes: pd.Series, positions: np.ndarray, *, within: int) -> np.ndarray:
         """How many of each gene's coding bases lie so near its position; -1 for a gene that is not here."""
