@@ -14,7 +14,6 @@ from conatlas.data.store import Store
 from conatlas.pipeline.denovo.assembly import entries_evidence
 from conatlas.pipeline.denovo.coding_mutations import coding_mutations
 from conatlas.pipeline.denovo.cohort import Cohort
-from conatlas.pipeline.denovo.status import BOTH, CASE
 from conatlas.pipeline.denovo.study import Study
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import checksum
@@ -33,7 +32,7 @@ def save_study(store: Store, name: str, study: Study, source: Source | Path, *, 
     inputs = source.checksum() if isinstance(source, Source) else {source.name: checksum(source)}
     manifest = Manifest("cohort", name, Credit(f"Saved from {source.name}"), "user", study.cases.assembly, inputs)
     cohorts = {name: study.cases}
-    groups = {"has_controls": bool(study.controls), "only_controls": holds_only_controls(study)}
+    groups = {"has_controls": bool(study.controls), "only_controls": study.holds_no_case}
     manifests = {name: dataclasses.replace(manifest, parameters=groups)}
     if study.controls:
         part = _controls_name(name)
@@ -61,11 +60,6 @@ def _described(manifest: Manifest, cohort: Cohort) -> Manifest:
 
 def _tables(store: Store, cohort: Cohort) -> dict[str, pd.DataFrame]:
     return {"entries": cohort.entries, "mutations": coding_mutations(store, cohort).drop(columns="person")}
-
-
-def holds_only_controls(study: Study) -> bool:
-    """Whether a file marks none of its children as a case. They are then analysed in the place of the cases."""
-    return study.status is not None and not study.status.groups.isin([CASE, BOTH]).any()
 
 
 def load_study(store: Store, name: str) -> Study:

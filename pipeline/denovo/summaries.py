@@ -18,14 +18,13 @@ from conatlas.pipeline.denovo.coding_mutations import coding_mutations
 from conatlas.pipeline.denovo.discovery.evidence import KINDS
 from conatlas.pipeline.denovo.discovery.result import Discovery
 from conatlas.pipeline.denovo.discovery.table import drivers
-from conatlas.pipeline.denovo.stored import cohort_assembly, holds_only_controls, read_cohort
+from conatlas.pipeline.denovo.status import is_unaffected
+from conatlas.pipeline.denovo.stored import cohort_assembly, read_cohort
 from conatlas.pipeline.denovo.study import Study
 
 CLASSES = ["lof", "mis", "prot", "syn"]
 TEST_COLUMNS = ["class", "observed", "children", "expected", "log10_p", "log10_q", "significant"]
 JOINT_COLUMNS = ["log10_p", "significant", "driver", "one_variant"]
-# The published cohorts of children who are not patients.
-UNAFFECTED = ("controls-2014", "siblings-2014", "siblings-2018")
 # The kinds of data set that an analysis reads, beside its cohort.
 INPUT_KINDS = ("genes", "rates", "genome", "gene_models", regional.KIND)
 Row = dict[str, Any]
@@ -98,16 +97,15 @@ class Summary:
 
     def stored_as(self, dataset: Dataset) -> "Summary":
         """The same, knowing its data set, which tells whether the children are controls."""
-        is_unaffected = dataset.manifest.origin != "user" and dataset.name in UNAFFECTED
-        is_saved_as_controls = dataset.manifest.links.part_of or dataset.manifest.parameters.get("only_controls")
-        return replace(self, dataset=dataset, is_control=is_unaffected or bool(is_saved_as_controls))
+        has_only_controls = dataset.manifest.parameters.get("only_controls", False)
+        return replace(self, dataset=dataset, is_control=is_unaffected(dataset) or has_only_controls)
 
 
 def summarise(analysis: Analysis) -> list[Summary]:
     """The analysis's cases and then any controls, under its options but pooled with no other cohort."""
     analysis = replace(analysis, pool_with=())
     study = analysis.study
-    summaries = [_summary(analysis, is_control=holds_only_controls(study))]
+    summaries = [_summary(analysis, is_control=study.holds_no_case)]
     if study.controls:
         controls = _summary(replace(analysis, study=Study(study.controls)), is_control=True)
         if study.mutation_file:  # among other cohorts, "Controls" would not say whose

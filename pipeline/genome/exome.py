@@ -156,7 +156,7 @@ def _on_other_transcript(positions: np.ndarray, here: Structure, there: Structur
     base_there = np.full(here.coding_lengths.sum(), -1)
     edges_here = np.r_[0, np.cumsum(here.coding_lengths)]
     edges_there = np.r_[0, np.cumsum(there.coding_lengths)]
-    for first_here, first_there, exon_count in _shared_exons(here, there):
+    for first_here, first_there, exon_count in shared_exons(here, there):
         run_here = slice(edges_here[first_here], edges_here[first_here + exon_count])
         run_there = slice(edges_there[first_there], edges_there[first_there + exon_count])
         base_there[run_here] = bases_there[run_there]
@@ -164,7 +164,7 @@ def _on_other_transcript(positions: np.ndarray, here: Structure, there: Structur
     return np.where(is_near, base_there[here.offsets(positions)], -1)
 
 
-def _shared_exons(here: Structure, there: Structure) -> list[tuple[int, int, int]]:
+def shared_exons(here: Structure, there: Structure) -> list[tuple[int, int, int]]:
     """Runs of coding exons with the same lengths: where each begins in the two transcripts, and its number of exons.
 
     A lone exon of the same length may be chance, unless it is all that there is.

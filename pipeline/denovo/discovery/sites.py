@@ -16,7 +16,7 @@ from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
 from conatlas.pipeline.denovo.discovery.evidence import NOT_A_BASE, UNPLACED, Evidence
 from conatlas.pipeline.genome.coding import Transcript, UnreadableError, read_coding
-from conatlas.pipeline.genome.exome import BUILDS, _shared_exons, build_of, exome
+from conatlas.pipeline.genome.exome import BUILDS, build_of, exome, shared_exons
 from conatlas.pipeline.genome.genetic_code import TRIPLET_COUNT
 from conatlas.pipeline.genome.structure import Structure
 from conatlas.pipeline.genome.trinucleotides import bundled_rates
@@ -135,7 +135,7 @@ def _shared_bases(transcripts: dict[str, dict[str, Any]], symbol: str) -> dict[s
     if None in models or len({model.bases for model in models if model}) == 1:
         return {}
     structures = [Structure.of_row(model) for model in models]
-    runs = _shared_exons(*structures)
+    runs = shared_exons(*structures)
     shared = {}
     for side, (build, structure) in enumerate(zip(BUILDS, structures, strict=True)):
         is_shared = np.zeros(len(structure.cds), bool)
