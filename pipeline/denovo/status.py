@@ -178,6 +178,8 @@ def _is_misspelling(value: str, counts: pd.Series) -> bool:
 
 
 def is_unaffected(dataset: Dataset) -> bool:
-    """Whether a stored cohort is of controls: published ones, or those that were saved with a user's cases."""
+    """Whether a stored cohort is of controls: published ones, or a user's, saved alone or with their cases."""
+    if dataset.manifest.parameters.get("only_controls"):
+        return True
     is_published = dataset.manifest.origin != "user"
     return (is_published and dataset.name in UNAFFECTED) or bool(dataset.manifest.links.part_of)

@@ -83,7 +83,7 @@ def test_states_import(conatlas, tmp_path):
     ("line", "cause"),
     [
         ("dnm calls.tsv --out out", "number of trios"),
-        ("dnm example-simulated --out out", "example-simulated: cannot be read"),
+        ("dnm example-simulated --trios 5 --out out", "is a stored cohort"),
         ("dnm missing.tsv --trios 5", "missing.tsv: cannot be read"),
         ("dnm calls.tsv --trios 5 --controls none --as-published", "conatlas fetch"),
         ("dnm calls.tsv --trios 5 --controls none --males 1 --females 1", "do not add up"),
