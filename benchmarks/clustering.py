@@ -88,9 +88,8 @@ def beside_denovonear(store: Store, evidence: Evidence, published: pd.DataFrame)
     print("Spearman with denovonear:", p.corr("spearman")["denovonear"].round(2).to_dict())
     for alpha in LEVELS:
         passes = p <= alpha
-        print(
-            f"p <= {alpha}: {passes.sum().to_dict()}; sites and denovonear both: {(passes['sites'] & passes['denovonear']).sum()}"
-        )
+        agreed = (passes["sites"] & passes["denovonear"]).sum()
+        print(f"p <= {alpha}: {passes.sum().to_dict()}; sites and denovonear both: {agreed}")
     table = both[["gene", "mis_observed", "events_n"]].join(p)
     print(table[p.min(axis=1) <= 1e-3].sort_values("denovonear").to_string(index=False, float_format="%.2g"))
 

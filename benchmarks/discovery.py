@@ -38,11 +38,10 @@ from tests.dashboard import CONATLAS
 from tests.needs import CHR20
 
 COHORT = "dd-2020"
-SEXES = ("--nmales", 17_422, "--nfemales", 13_636)
 CPU_LIMIT = 10  # seconds
 MEMORY_LIMIT_MB = 1000
 GENES_ALONE = f"import sys, conatlas; conatlas.dnm('{COHORT}', store=sys.argv[1]).genes"
-CONSEQUENCES = {"mis": "missense_variant", "lof": "stop_gained", "inframe": "inframe_deletion"}
+CONSEQUENCES = {"mis": "missense", "lof": "stop_gained", "inframe": "inframe_deletion"}
 WEIGHTS = {"mis": MISSENSE, "lof": LOF, "inframe": MISSENSE}
 
 
@@ -127,15 +126,18 @@ def denovowest_arguments(folder: Path, store: Store, evidence: Evidence) -> list
     nonsense = site_table(Sites(store, evidence, genome, "non"), genes, CONSEQUENCES["lof"], LOF)
     pd.concat([missense, nonsense]).to_csv(folder / "rates.tsv", sep="\t", index=False)
     peer_mutations(evidence).to_csv(folder / "dnm.tsv", sep="\t", index=False)
-    return ["simulation", "dnm.tsv", "rates.tsv", "score", *SEXES]
+    sexes = ["--nmales", int(evidence.genes["trios"].max()), "--nfemales", 0]  # they matter only on chrX
+    return ["simulation", "dnm.tsv", "rates.tsv", "score", *sexes]
 
 
 def denovonear_arguments(folder: Path, evidence: Evidence, transcripts: list[Transcript]) -> list[object]:
     """With both --gencode and --fasta it never calls Ensembl. It is given the missense mutations alone."""
     write_fasta(folder / "chr20.fa", transcripts[0].genome)
     write_gtf_for_denovonear(folder / "genes.gtf", transcripts)
-    missense = peer_mutations(evidence).query("consequence == 'missense_variant'")
-    missense.iloc[:, :4].assign(type="snv").to_csv(folder / "missense.tsv", sep="\t", index=False)
+    missense = peer_mutations(evidence).query("consequence == 'missense'")
+    missense.iloc[:, :4].assign(consequence="missense_variant", type="snv").to_csv(
+        folder / "missense.tsv", sep="\t", index=False
+    )
     files = ["--in", "missense.tsv", "--gencode", "genes.gtf", "--fasta", "chr20.fa", "--out", "clusters.tsv"]
     return ["cluster", *files, "--log", "denovonear.log"]
 

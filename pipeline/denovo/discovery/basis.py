@@ -27,9 +27,10 @@ def basis(
 
 def _positions(evidence: Evidence) -> list[str]:
     mutations = evidence.mutations
+    placed = len(placed_missense(evidence))
     missense = (mutations["kind"] == "mis").sum()
     sentences = [
-        f"Clustering uses the {len(placed_missense(evidence)):,} of {missense:,} missense mutations that have a place in their protein."
+        f"Clustering uses the {placed:,} of {missense:,} missense mutations that have a place in their protein."
     ]
     has_positions = (mutations["offset"] != UNPLACED).groupby(mutations["cohort"], sort=False).any()
     sentences += [

@@ -171,7 +171,7 @@ def _read_whole(model: Any, chrom: str | None, genome: GenomeReader) -> Transcri
 
 def _rates(transcript: Transcript, kind: str) -> np.ndarray:
     rates = _rates_by_context().take(transcript.contexts[: len(transcript.bases)], axis=0)
-    rates *= (CLASSES.index(kind) == CLASS_OF).take(transcript.effects())
+    rates *= np.equal(CLASS_OF, CLASSES.index(kind)).take(transcript.effects())
     return rates
 
 
