@@ -1,5 +1,6 @@
 """What is kept of each cohort's analysis, so that one gene can be looked up in all of them at once."""
 
+import threading
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -28,6 +29,8 @@ JOINT_COLUMNS = ["log10_p", "significant", "driver", "one_variant"]
 # The kinds of data set that an analysis reads, beside its cohort.
 INPUT_KINDS = ("genes", "rates", "genome", "gene_models", regional.KIND)
 Row = dict[str, Any]
+# A visit soon after the start waits for the analyses under way, and does not run them a second time.
+_summarising = threading.Lock()
 
 
 def _as_arrow(table: pd.DataFrame) -> pa.Table:
@@ -179,7 +182,8 @@ def stored_summaries(store: Store) -> list[Summary]:
     """Every stored cohort under the default options. Each is analysed once, until it or an input is replaced."""
     datasets, _ = store.scan()
     inputs = tuple(dataset for dataset in datasets if dataset.manifest.kind in INPUT_KINDS)
-    return [_stored_summary(dataset, inputs) for dataset in datasets if dataset.manifest.kind == "cohort"]
+    with _summarising:
+        return [_stored_summary(dataset, inputs) for dataset in datasets if dataset.manifest.kind == "cohort"]
 
 
 @lru_cache(maxsize=64)
