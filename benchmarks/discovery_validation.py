@@ -29,7 +29,7 @@ from conatlas.pipeline.denovo.gene_tests import FAMILY_WISE_LEVEL
 from conatlas.pipeline.genome.genes.diseases import known_disease_genes
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from tests.dashboard import chromium
-from tests.discovery_checks import NullCohorts, ddg2p_genes, paper_genes, real_changes, with_trios
+from tests.discovery_checks import NullCohorts, ddg2p_genes, paper_genes, with_trios
 from tests.needs import CHR20
 
 COHORTS = 200
@@ -164,25 +164,21 @@ class Validation:
         show("Synonymous mutations of dd-2020", synonymous.nsmallest(5, "log10_p")[[*columns, "mis_observed"]])
 
     def null(self) -> None:
-        changes = real_changes(self.chr20, "mis")
         rows = []
         for seed, (trios, rate_error) in enumerate([(1000, 0.0), (31058, 0.0), (31058, RATE_ERROR)]):
-            cohorts = NullCohorts(self.store, with_trios(self.evidence, trios), changes)
-            tables = cohorts.p_values(COHORTS, seed=seed, rate_error=rate_error)
-            with_any = 0
-            clusters = []
-            for table in tables:
-                with_any += bool(table["significant"].any())
-                clusters.append(10 ** table.query("mis_observed >= 2")["cluster_log10_p"].to_numpy())
+            cohorts = NullCohorts(self.store, with_trios(self.evidence, trios), self.chr20)
+            genes = cohorts.p_values(COHORTS, seed=seed, rate_error=rate_error)
+            with_any = genes.query("significant")["cohort"].nunique()
             low, high = stats.binomtest(with_any, COHORTS).proportion_ci()
-            tails = [np.mean(np.concatenate(clusters) < level) for level in (1e-2, 1e-4)]
+            cluster_p = 10 ** genes.query("mis_observed >= 2")["cluster_log10_p"]
+            tails = [np.mean(cluster_p < level) for level in (1e-2, 1e-4)]
             rows.append((trios, rate_error, with_any, with_any / COHORTS, low, high, *tails))
         columns = ["trios", "rate error", "cohorts", "share", "low", "high", "cluster p < 0.01", "< 0.0001"]
         show(f"Of {COHORTS} null cohorts, those with any significant gene", pd.DataFrame(rows, columns=columns))
 
     def qq(self) -> None:
-        cohorts = NullCohorts(self.store, self.evidence.synonymous_as_missense(), real_changes(self.chr20, "syn"))
-        null = -np.sort([table["log10_p"] for table in cohorts.p_values(COHORTS, seed=3)])
+        simulated = NullCohorts(self.store, self.evidence, self.chr20, "syn").p_values(COHORTS, seed=3)
+        null = -np.array([genes.nsmallest(PLOTTED_GENES) for _, genes in simulated.groupby("cohort")["log10_p"]])
         real = self.discovery.synonymous_results.assign(gene=self.symbols).sort_values("log10_p")
         rows = {}
         for level in (0.05, 0.01, 0.001, 0.0001):
@@ -193,7 +189,7 @@ class Validation:
         show("Genes with a synonymous p below", pd.DataFrame(rows, columns).T)
         with chromium() as browser:
             page = browser.new_page()
-            page.set_content(qq_figure(real.head(PLOTTED_GENES), null[:, :PLOTTED_GENES]).to_html())
+            page.set_content(qq_figure(real.head(PLOTTED_GENES), null).to_html())
             page.locator(".main-svg").first.screenshot(path=IMAGE)
 
 

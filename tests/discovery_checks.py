@@ -7,13 +7,15 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from conatlas.pipeline.denovo.discovery.evidence import NOT_A_BASE, UNPLACED
-from conatlas.pipeline.denovo.discovery.gene_test import gene_test
+from conatlas.pipeline.denovo.discovery.gene_test import gene_test, synonymous_control
 from conatlas.pipeline.genome.exome import protein_lengths
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.genome.genetic_code import codon_effects, codons
 from conatlas.pipeline.genome.transcripts import stored_catalogue
 from conatlas.pipeline.genome.trinucleotides import bundled_rates
 from conatlas.pipeline.mutability.sums import CLASS_OF, CLASSES, TRIPLETS
+
+TESTED_TOGETHER = 20  # cohorts; much of a test's time goes on reading the store
 
 
 def paper_genes(store, mirror):
@@ -49,20 +51,23 @@ class NullCohorts:
     """Cohorts in which every gene has Poisson counts at the `evidence`'s expectations.
 
     Each gene borrows the sequence of the real gene that is most like it in length and in rate per base, cut or
-    repeated to its own length. Its substitutions are drawn from that sequence's `changes`, by their rates.
+    repeated to its own length. Its missense changes are drawn from that sequence's, by their rates. With the `kind`
+    "syn", the cohorts have only synonymous mutations, and get the synonymous control.
     """
 
-    def __init__(self, store, evidence, changes):
+    def __init__(self, store, evidence, genome_store, kind="mis"):
         self.store = store
         self.evidence = evidence
-        self.changes = changes
+        self.kinds = ["syn"] if kind == "syn" else ["lof", "inframe", "mis"]
+        self.test = synonymous_control if kind == "syn" else gene_test
+        self.changes = changes = real_changes(genome_store, kind)
         genes = evidence.genes
         residues = genes["gene"].map(protein_lengths(store))
         self.length = (3 * (residues + 1)).fillna(genes["bp"]).fillna(genes["bp"].median()).to_numpy(int)
 
         templates = changes.groupby("template").agg(length=("length", "first"), rate=("rate", "sum"))
         real = np.log(np.c_[templates["length"], templates["rate"] / templates["length"]])
-        rate_per_base = genes["mis"] / (2 * genes["trios"] * genes["bp"])
+        rate_per_base = genes[kind] / (2 * genes["trios"] * genes["bp"])
         wanted = np.log(np.c_[self.length, rate_per_base.where(rate_per_base > 0, rate_per_base.median())])
         # Each on its own scale, since the expectations carry calibration factors that the sequence's rates lack.
         _, nearest = KDTree(_standardised(real)).query(_standardised(wanted))
@@ -78,19 +83,30 @@ class NullCohorts:
         rest_rate = self.cumulative[np.searchsorted(places, origin + rest)] - self.before
         self.whole_rate = repeats * self.period_rate + rest_rate
 
-    def draw(self, random, rate_error=0.0):
-        """One cohort. With a `rate_error`, true rates are off by a Gamma factor of that standard deviation."""
+    def draw(self, cohorts, random, rate_error=0.0):
+        """The evidence of several cohorts, with a row of `genes` for each gene that was hit in each.
+
+        Those rows also have their `cohort` and their `row` in the original evidence. With a `rate_error`, each gene's
+        true rate is off by a Gamma factor of that standard deviation.
+        """
         genes = self.evidence.genes
-        factor = random.gamma(rate_error**-2, rate_error**2, len(genes)) if rate_error else 1.0
+        shape = (cohorts, len(genes))
+        factor = random.gamma(rate_error**-2, rate_error**2, shape) if rate_error else np.ones(shape)
+        counts = {kind: random.poisson(factor * genes[kind].to_numpy()) for kind in self.kinds}
+        cohort, row = np.nonzero(sum(counts.values()))
+        unplaced = {"offset": UNPLACED, "length": 0, "old": NOT_A_BASE, "new": NOT_A_BASE}
         tables = []
-        for kind in ("lof", "inframe", "mis"):
-            gene = np.repeat(np.arange(len(genes)), random.poisson(factor * genes[kind]))
-            unplaced = {"offset": UNPLACED, "length": 0, "old": NOT_A_BASE, "new": NOT_A_BASE}
-            places = self._places(random, gene) if kind == "mis" else unplaced
+        for kind, count in counts.items():
+            gene = np.repeat(np.arange(len(row)), count[cohort, row])
+            places = self._places(random, row[gene]) if kind in ("mis", "syn") else unplaced
             tables.append(pd.DataFrame({"gene": gene, "kind": kind, **places}))
         mutations = pd.concat(tables, ignore_index=True)
-        mutations["child"] = mutations.index
-        return replace(self.evidence, mutations=mutations.reindex(columns=self.evidence.mutations.columns))
+        mutations = mutations.assign(child=mutations.index, build="GRCh38")
+        return replace(
+            self.evidence,
+            genes=genes.iloc[row].reset_index(drop=True).assign(cohort=cohort, row=row),
+            mutations=mutations.reindex(columns=self.evidence.mutations.columns),
+        )
 
     def _places(self, random, gene):
         repeat, within = np.divmod(random.uniform(0, self.whole_rate[gene]), self.period_rate[gene])
@@ -103,12 +119,17 @@ class NullCohorts:
         }
 
     def p_values(self, cohorts, *, seed, rate_error=0.0):
-        """For each of so many cohorts, every gene's p-values and whether it is significant."""
+        """For each gene that was hit in each of so many cohorts: its p-values, `cohort` and `significant`."""
         random = np.random.default_rng(seed)
-        for _ in range(cohorts):
-            test = gene_test(self.store, self.draw(random, rate_error))
-            table = test.p_values(np.ones(len(test.evidence.mutations), bool))
-            yield table.assign(significant=table["log10_p"] < np.log10(test.thresholds))
+        log10_thresholds = np.log10(self.test(self.store, self.evidence).thresholds)
+        tables = []
+        for first in range(0, cohorts, TESTED_TOGETHER):
+            drawn = self.draw(min(TESTED_TOGETHER, cohorts - first), random, rate_error)
+            table = self.test(self.store, drawn).p_values(np.ones(len(drawn.mutations), bool))
+            table["cohort"] = first + drawn.genes["cohort"]
+            table["significant"] = table["log10_p"] < log10_thresholds[drawn.genes["row"]]
+            tables.append(table)
+        return pd.concat(tables, ignore_index=True)
 
 
 def _standardised(columns):

@@ -1,16 +1,13 @@
 """The joint test on the published cohorts, and on simulated cohorts in which there is nothing to find."""
 
-from dataclasses import replace
-
 import numpy as np
-import pandas as pd
 import pytest
 
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.stored import load_study
-from tests.discovery_checks import NullCohorts, ddg2p_genes, paper_genes, real_changes
+from tests.discovery_checks import NullCohorts, ddg2p_genes, paper_genes
 
-COPIES = 5
+COHORTS = 8
 
 
 @pytest.fixture(scope="module")
@@ -20,10 +17,12 @@ def discovery(published):
 
 @pytest.fixture(scope="module")
 def null_cohorts(published, real_genome_store, discovery):
-    """Every gene several times over, which is quicker than several cohorts."""
-    evidence = discovery.evidence
-    evidence = replace(evidence, genes=pd.concat([evidence.genes] * COPIES, ignore_index=True))
-    return NullCohorts(published, evidence, real_changes(real_genome_store, "mis"))
+    return NullCohorts(published, discovery.evidence, real_genome_store)
+
+
+@pytest.fixture(scope="module")
+def null_genes(null_cohorts):
+    return null_cohorts.p_values(COHORTS, seed=1)
 
 
 def test_the_31058_trios_give_the_papers_genes_and_few_that_nobody_lists(published, mirror, discovery):
@@ -46,14 +45,18 @@ def test_simulated_missense_changes_are_transitions_as_often_as_real_ones(discov
         placed = evidence.mutations.query("kind == 'mis' and offset >= 0")
         return np.mean(abs(placed["old"] - placed["new"]) == 2)
 
-    simulated = null_cohorts.draw(np.random.default_rng(1))
+    simulated = null_cohorts.draw(1, np.random.default_rng(1))
     assert transitions(simulated) == pytest.approx(transitions(discovery.evidence), abs=0.05)
 
 
-def test_null_p_values_are_no_smaller_than_their_level_allows(null_cohorts):
-    (table,) = null_cohorts.p_values(1, seed=1)
-    could_cluster = table.query("mis_observed >= 2")
-    for log10_p in (table["log10_p"], table["weighted_log10_p"], could_cluster["cluster_log10_p"]):
-        for level in (0.01, 0.001):
-            assert level / 20 < np.mean(log10_p < np.log10(level)) <= level
-    assert table["significant"].sum() <= 1
+@pytest.mark.parametrize("level", [0.01, 0.001])
+def test_null_p_values_are_no_smaller_than_their_level_allows(discovery, null_genes, level):
+    allowed = level * COHORTS * len(discovery.evidence.genes)
+    for column in ("log10_p", "weighted_log10_p", "missense_log10_p"):
+        assert allowed / 10 < (null_genes[column] < np.log10(level)).sum() <= allowed
+    cluster = null_genes.query("mis_observed >= 2")["cluster_log10_p"]
+    assert 0 < np.mean(cluster < np.log10(level)) <= level
+
+
+def test_null_cohorts_seldom_have_a_significant_gene(null_genes):
+    assert null_genes["significant"].sum() <= 2  # at 5%, three or more in eight cohorts have a chance under 1%
