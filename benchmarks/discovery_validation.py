@@ -1,6 +1,6 @@
 """The validation page's tables of the joint test. Name some of the parts to run only those.
 
-    python -m benchmarks.discovery_validation [steps] [weights] [controls] [null] [qq]
+    python -m benchmarks.discovery_validation [steps] [weights] [controls] [null] [wrong_rates] [qq]
 
 The store needs the published data, and no genome. `qq` writes the page's image.
 """
@@ -36,7 +36,7 @@ COHORTS = 200
 RATE_ERROR = 0.2
 PLOTTED_GENES = 2000
 IMAGE = Path(__file__).parents[1] / "docs/images/joint-synonymous-qq.png"
-PARTS = ("steps", "weights", "controls", "null", "qq")
+PARTS = ("steps", "weights", "controls", "null", "wrong_rates", "qq")
 
 
 def show(title: str, table: pd.DataFrame) -> None:
@@ -164,17 +164,24 @@ class Validation:
         show("Synonymous mutations of dd-2020", synonymous.nsmallest(5, "log10_p")[[*columns, "mis_observed"]])
 
     def null(self) -> None:
-        rows = []
-        for seed, (trios, rate_error) in enumerate([(1000, 0.0), (31058, 0.0), (31058, RATE_ERROR)]):
-            cohorts = NullCohorts(self.store, with_trios(self.evidence, trios), self.chr20)
-            genes = cohorts.p_values(COHORTS, seed=seed, rate_error=rate_error)
-            with_any = genes.query("significant")["cohort"].nunique()
-            low, high = stats.binomtest(with_any, COHORTS).proportion_ci()
-            cluster_p = 10 ** genes.query("mis_observed >= 2")["cluster_log10_p"]
-            tails = [np.mean(cluster_p < level) for level in (1e-2, 1e-4)]
-            rows.append((trios, rate_error, with_any, with_any / COHORTS, low, high, *tails))
-        columns = ["trios", "rate error", "cohorts", "share", "low", "high", "cluster p < 0.01", "< 0.0001"]
-        show(f"Of {COHORTS} null cohorts, those with any significant gene", pd.DataFrame(rows, columns=columns))
+        for trios in (1000, 31058):
+            self.show_null(trios, rate_error=0.0)
+
+    def wrong_rates(self) -> None:
+        self.show_null(31058, rate_error=RATE_ERROR)
+
+    def show_null(self, trios: int, *, rate_error: float) -> None:
+        cohorts = NullCohorts(self.store, with_trios(self.evidence, trios), self.chr20)
+        genes = cohorts.p_values(COHORTS, seed=trios, rate_error=rate_error)
+        with_any = genes.query("significant")["cohort"].nunique()
+        low, high = stats.binomtest(with_any, COHORTS).proportion_ci()
+        cluster_p = 10 ** genes.query("mis_observed >= 2")["cluster_log10_p"]
+        print(
+            f"\n{trios:,} trios, rates off by {rate_error:.0%}: {with_any} of {COHORTS} null cohorts have a "
+            f"significant gene ({low:.1%} to {high:.1%}). Of genes with several missense changes, "
+            f"{np.mean(cluster_p < 0.01):.2%} cluster at p < 0.01 and {np.mean(cluster_p < 0.0001):.4%} at p < 0.0001.",
+            flush=True,
+        )
 
     def qq(self) -> None:
         simulated = NullCohorts(self.store, self.evidence, self.chr20, "syn").p_values(COHORTS, seed=3)
