@@ -1,7 +1,7 @@
 """The De novo page's results: any warnings, and one view at a time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -18,9 +18,9 @@ from conatlas.components.pages.controls import Form, View, hint, options
 from conatlas.components.theme import class_name
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
-from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.annotation import bare_error
+from conatlas.pipeline.denovo.discovery.sites import stored_genome
 from conatlas.pipeline.denovo.power import DEFAULT_RISK
 from conatlas.pipeline.denovo.trios import Limits
 from conatlas.pipeline.genome.exome import build_of
@@ -65,9 +65,7 @@ def _fitting_scores(store: Store) -> dict[str, str]:
     titles = {}
     for score in store.datasets("scores"):
         build = build_of(score.manifest.assembly)
-        if build and any(
-            genome.manifest.origin != "bundled" for genome in on_assembly(store.datasets("genome"), build)
-        ):
+        if build and stored_genome(store, build):
             titles[score.name] = score.title
     return titles
 
@@ -177,9 +175,9 @@ def _register_tabs(app: Dash, site: Site) -> None:
         Input("denovo-tab", "value"),
     )
 
-    def drawn(form: View, tab_controls: View, tab: str, *, later: bool) -> Component:
+    def drawn(blocks: Iterable[Block], form: View) -> Component:
         receipt = form.get("file") or {}
-        return site.render(section(site, form, tab_controls, tab, later=later), upload=receipt.get("token", ""))
+        return site.render(blocks, upload=receipt.get("token", ""))
 
     @app.callback(
         output=Output("denovo-section", "children"),
@@ -192,21 +190,16 @@ def _register_tabs(app: Dash, site: Site) -> None:
     def show(form: View | None, tab: str, tab_controls: View) -> list[Component]:
         if not form:
             return []
-        first = drawn(form, tab_controls, tab, later=False)
-        if not SECTIONS[tab].later or not _has_classes(site, form):
-            return [first]
-        return [first, layout.later({"form": form, "tab_controls": tab_controls, "tab": tab})]
+        blocks = guarded(section(site, form, tab_controls, tab))
+        # Results beneath a refusal would pass for the answer.
+        is_refused = all(isinstance(block, Note) and block.tone in ("warning", "error") for block in blocks)
+        if is_refused or not SECTIONS[tab].later:
+            return [drawn(blocks, form)]
+        return [drawn(blocks, form), layout.later({"form": form, "tab_controls": tab_controls, "tab": tab})]
 
     @app.callback(
         Output({"later": MATCH, "holds": "blocks"}, "children"), Input({"later": MATCH, "holds": "request"}, "data")
     )
     def show_later(request: View) -> Component:
-        return drawn(request["form"], request["tab_controls"], request["tab"], later=True)
-
-
-def _has_classes(site: Site, form: View) -> bool:
-    """Whether there is more to show than the reason why the mutations cannot be counted."""
-    try:
-        return not reading.base_analysis(site, form).bare
-    except InputError:
-        return False
+        form = request["form"]
+        return drawn(section(site, form, request["tab_controls"], request["tab"], later=True), form)

@@ -57,7 +57,8 @@ def _quantile_plot(table: pd.DataFrame, name: str, title: str, *, colour: str, a
             f"Observed {_capped_title(placed['y'])}", range=[0, 1.14 * max(placed["y"].max(), upper.max()) + 0.1]
         ),
     }
-    best = placed[placed["y"] > LOWEST_LABELLED].head(MOST_QQ_LABELS)
+    is_above_band = table["log10_p"] < table["null_log10_low"]
+    best = placed[is_above_band & (placed["y"] > LOWEST_LABELLED)].head(MOST_QQ_LABELS)
     return Chart(
         name=name,
         title=title,

@@ -84,6 +84,8 @@ def answer(analysis: Analysis) -> Iterator[Note]:
     yield Note(" ".join(sentences), "answer", title=title, fetch=PUBLISHED if cannot_tell else "")
     for warning in analysis.pooling.warnings:
         yield Note(warning, "warning")
+    if analysis.recurrence_warning:
+        yield Note(analysis.recurrence_warning, "warning")
 
 
 def _heading(significant: pd.DataFrame, *, has_lists: bool) -> str:
