@@ -12,7 +12,7 @@ VIEWS = {
     "region": ("region?at=AXIN1", 800),
     "changes": ("changes", 830),
     "constraint": ("constraint", 800),
-    "denovo": ("denovo?cohort=example-simulated", 860),
+    "denovo": ("denovo?cohort=example-simulated", 756),
     "scores": ("scores", 790),
     "board": ("board", 1070),
     "data": ("data", 760),
