@@ -13,7 +13,9 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.states.naming import state_names
 from conatlas.pipeline.conshmm.states.segmentations import bases_by_state, segmented_bases
+from conatlas.pipeline.conshmm.states.stationary import implied_shares
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.state_model import EMISSIONS, StateModel, read_model
 
@@ -71,13 +73,23 @@ def model_view(dataset: Dataset) -> ModelView:
 
     aligned = by_state("emissions", "species", "aligned")[species.index]
     match = by_state("emissions", "species", "match")[species.index]
+    matched = aligned * match
+    transitions = by_state("transitions", "next", "p")[states.index] if dataset.has("transitions") else None
+
+    groups = states["group"]
+    states["name"] = state_names(aligned, matched)
+    states["group_name"] = groups.map(state_names(aligned.groupby(groups).mean(), matched.groupby(groups).mean()))
+    states["note"] = ""
+    states["implied_share"] = np.nan
+    if transitions is not None:
+        states["implied_share"] = implied_shares(transitions.to_numpy(), states["initial"].to_numpy())
     return ModelView(
         dataset=dataset,
         states=states,
         species=species,
         aligned=aligned,
-        matched=aligned * match,
-        transitions=by_state("transitions", "next", "p")[states.index] if dataset.has("transitions") else None,
+        matched=matched,
+        transitions=transitions,
         enrichments=by_state("enrichments", "annotation", "fold") if dataset.has("enrichments") else None,
     )
 
