@@ -57,7 +57,8 @@ class Chart:
     height: int = 380
     wide: bool = False
     labels: Sequence[Spec] = ()  # x, y and text, most important first; those with room are drawn
-    dense: Sequence[Sequence[str]] = ()  # an axis whose every tick must show, and one that can take half of them
+    dense: Sequence[Sequence[str]] = ()  # axes whose labels are sized to their cells
+    hint: str = ""  # what a click does: shown on a page, and in no export
 
     @property
     def footnote(self) -> str:
@@ -72,7 +73,8 @@ class Chart:
     @cached_property
     def json(self) -> str:
         """For assets/chart.js. Plain dicts, because Plotly's validation takes longer than a whole callback may."""
-        fields = {name: getattr(self, name) for name in ("name", "title", "footnote", "height", "labels", "dense")}
+        names = ("name", "title", "footnote", "hint", "height", "labels", "dense")
+        fields = {name: getattr(self, name) for name in names}
         figure = {"data": self.data, "layout": self.layout | {"template": TEMPLATE}}
         about = {"flag": self.about.flag, "citations": self.about.citations}
         return json.dumps(_jsonable(fields | figure | about | {"tsv": to_tsv(self.table)}))

@@ -79,6 +79,7 @@ window.atlas = window.atlas || {};
     element.classList.remove("drawn");
     const title = add(element, "h3", "chart-title", chart.title);
     if (chart.flag) add(title, "span", "chart-flag", chart.flag);
+    if (chart.hint && element.dataset.click) add(title, "span", "chart-hint", chart.hint);
     const plot = add(element, "div", "chart-plot");
     plot.style.height = `${chart.height}px`;
     add(element, "p", "chart-footnote", chart.footnote);
