@@ -113,7 +113,8 @@ def _states_and_scores(subject: Subject, mutations: pd.DataFrame) -> Iterator[tu
         yield Column("", f"Reference state, {alleles.name}", text.count, alleles.title), states["ref_state"]
         yield Column("", f"Alternate state, {alleles.name}", text.count, alleles.title), states["alt_state"]
     for segmentation, sites in _sites_for(subject, "segmentation", mutations):
-        yield Column("", f"State, {segmentation.name}", text.count, segmentation.title), states_at(segmentation, sites)
+        states = states_at(segmentation, sites["chrom"], sites["start"])
+        yield Column("", f"State, {segmentation.name}", text.count, segmentation.title), states
     for score, sites in _sites_for(subject, "scores", mutations):
         scores = variant_scores(score, sites.reset_index(drop=True)).set_axis(sites.index)
         yield Column("", score.name, text.three, score.title), scores["score"]

@@ -266,7 +266,7 @@ def test_a_segments_state_reaches_from_its_first_base_to_its_last(store):
     segmentation = store.get("hg38-8way-segments", "segmentation")
     first, second = positional(segmentation, "segments").read("chr16", [0], ["start", "end", "state"]).to_pylist()[:2]
     starts = [first["start"] - 1, first["start"], first["end"] - 1, second["start"]]
-    states = states_at(segmentation, pd.DataFrame({"chrom": "16", "start": starts}))
+    states = states_at(segmentation, pd.Series(["16"] * len(starts)), pd.Series(starts))
     assert states.fillna(0).tolist() == [0, first["state"], first["state"], second["state"]]
 
 
