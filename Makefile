@@ -9,7 +9,7 @@ endif
 # Editors and mypy do not read pyproject.toml's package-dir, so links show them the installed layout.
 LINKS := $(addprefix conatlas/,api callbacks cli components data pipeline)
 
-.PHONY: links run test test-lowest docs lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios bench-genome bench-annotation validate validate-consequences validate-apes screenshots bundle
+.PHONY: links run test test-lowest docs lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios bench-genome bench-annotation bench-discovery validate validate-discovery validate-consequences validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -66,6 +66,13 @@ bench-genome: .venv/test.stamp
 
 bench-annotation: .venv/test.stamp
 	$(BIN)/python -m benchmarks.annotation
+
+validate-discovery: .venv/test.stamp
+	$(BIN)/python -m benchmarks.discovery_validation
+	$(BIN)/python -m benchmarks.tada
+
+bench-discovery: .venv/test.stamp
+	$(BIN)/python -m benchmarks.discovery
 
 validate-consequences: .venv/test.stamp
 	$(BIN)/python -m benchmarks.consequences

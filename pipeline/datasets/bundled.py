@@ -194,7 +194,7 @@ RECIPES = (
         Recipe(
             name=transcripts_name(build),
             kind="gene_models",
-            title=f"One Ensembl transcript a gene, {build}",
+            title=f"Ensembl transcripts, {build}",
             credit=sources.TRANSCRIPTS,
             files=(f"transcripts_{build}.parquet",),
             make=_make_transcripts,

@@ -18,10 +18,10 @@ HGNC:7,GONE,withdrawn,Entry Withdrawn,protein-coding gene,7q1,107,ENSG07,,,
 HGNC:8,TRAIT,a disease locus,Approved,phenotype,8q1,108,ENSG08,,,
 """
 MANE = """
-#NCBI_GeneID,HGNC_ID,symbol,name,Ensembl_Gene,Ensembl_nuc,RefSeq_nuc,RefSeq_prot,GRCh38_chr,chr_start
-GeneID:101,HGNC:1,NEWA,new name,ENSG01.5,ENST01.2,NM_01.3,NP_01.1,NC_000001.11,1001
-GeneID:101,HGNC:1,NEWA,new name,ENSG01.5,ENST012.1,NM_012.1,NP_012.1,NC_000001.11,2001
-GeneID:109,,NOVEL,not in HGNC,ENSG03.1,ENST09.1,NM_09.1,NP_09.1,NC_000023.11,501
+#NCBI_GeneID,HGNC_ID,symbol,name,Ensembl_Gene,Ensembl_nuc,RefSeq_nuc,RefSeq_prot,GRCh38_chr,chr_start,Ensembl_prot,MANE_status
+GeneID:101,HGNC:1,NEWA,new name,ENSG01.5,ENST01.2,NM_01.3,NP_01.1,NC_000001.11,1001,ENSP01.2,MANE Select
+GeneID:101,HGNC:1,NEWA,new name,ENSG01.5,ENST012.1,NM_012.1,NP_012.1,NC_000001.11,2001,ENSP012.1,MANE Plus Clinical
+GeneID:109,,NOVEL,not in HGNC,ENSG03.1,ENST09.1,NM_09.1,NP_09.1,NC_000023.11,501,ENSP09.1,MANE Select
 """
 NCBI = """
 gene_id,symbol,alias_symbol
