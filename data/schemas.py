@@ -362,6 +362,7 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             optional=True,
         ),
         "enrichments": replace(ENRICHMENTS, optional=True),
+        "notes": Table((STATE, Column("note", TEXT, "What its authors found of it")), key=("state",), optional=True),
         "training": Table(
             (
                 Column("iteration", INT, "Iteration, from 1"),
@@ -375,12 +376,32 @@ SCHEMAS: dict[str, dict[str, Table]] = {
     "enrichment": {
         "enrichments": ENRICHMENTS,
         "shares": Table((STATE, Column("share", REAL, "Fraction of the segmented bases")), key=("state",)),
+        "annotations": Table(
+            (
+                Column("annotation", TEXT, "Annotation"),
+                Column("features", REAL, "Effective number of its merged intervals on the segmentation"),
+            ),
+            key=("annotation",),
+            optional=True,
+        ),
     },
     "segmentation": {
         "segments": Table((SEQUENCE, *SPAN, STATE)),
         "coverage": Table(
             (STATE, Column("bases", INT, "Bases in the state"), Column("segments", INT, "Runs of the state")),
             key=("state",),
+        ),
+        "bins_10kb": Table(
+            (
+                SEQUENCE,
+                Column(
+                    "start", INT, "First base of the bin, 0-based. Only sequences of over 100,000 segments have bins"
+                ),
+                Column("end", INT, "One past its last base"),
+                STATE,
+                Column("bases", INT, "The bin's bases in the state; a state with none has no row"),
+            ),
+            optional=True,
         ),
         "sequences": SEQUENCES,
     },
@@ -469,11 +490,12 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             (
                 SEQUENCE,
                 *SPAN,
-                Column("score", pa.float32(), "The score; PHRED, if it is by allele"),
+                Column("score", pa.float32(), "The score; PHRED, if there is a raw one"),
                 Column("ref", TEXT, "Reference allele, if it is by allele", nullable=True),
                 Column("alt", TEXT, "Alternate allele", nullable=True),
                 Column("raw", pa.float32(), "Raw score", nullable=True),
-            )
+            ),
+            optional=True,
         ),
         "bins": Table(
             (
@@ -481,16 +503,31 @@ SCHEMAS: dict[str, dict[str, Table]] = {
                 *SPAN,
                 Column("bases", INT, "Scored bases in this kilobase"),
                 Column("total", REAL, "Their summed score; by allele, each base's highest"),
-            )
+            ),
+            optional=True,
         ),
-        "values": Table((Column("score", pa.float32(), "A value"), Column("bases", INT, "Bases that have it"))),
+        "values": Table(
+            (Column("score", pa.float32(), "A value"), Column("bases", INT, "Bases that have it")), optional=True
+        ),
         "lengths": Table(
             (
                 Column("length", INT, "Length of a run of one value, in bases"),
                 Column("segments", INT, "Runs of that length"),
-            )
+            ),
+            optional=True,
         ),
         "sequences": SEQUENCES,
+        "files": Table(
+            (
+                SEQUENCE,
+                Column("end", INT, "One past its last scored base; in a bigWig, its length"),
+                Column("path", TEXT, "A file that is read in place. A score with this table has no other"),
+                Column("fingerprint", TEXT, "Its size, its time of change, and a digest of its two ends"),
+                Column("index", TEXT, "Its tabix index; none for a bigWig", nullable=True),
+                Column("index_fingerprint", TEXT, "The same of the index", nullable=True),
+            ),
+            optional=True,
+        ),
     },
     "score_model": {
         "weights": Table(
