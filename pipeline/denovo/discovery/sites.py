@@ -17,7 +17,7 @@ from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
 from conatlas.pipeline.denovo.discovery.evidence import NOT_A_BASE, UNPLACED, Evidence
 from conatlas.pipeline.genome.coding import Transcript, UnreadableError, read_coding
 from conatlas.pipeline.genome.exome import BUILDS, build_of, exome, shared_exons
-from conatlas.pipeline.genome.genetic_code import TRIPLET_COUNT
+from conatlas.pipeline.genome.genetic_code import OTHER_STRAND, TRIPLET_COUNT, triplets
 from conatlas.pipeline.genome.structure import Structure
 from conatlas.pipeline.genome.trinucleotides import bundled_rates
 from conatlas.pipeline.mutability.sums import CLASS_OF, CLASSES
@@ -170,9 +170,21 @@ def _read_whole(model: Any, chrom: str | None, genome: GenomeReader) -> Transcri
 
 
 def _rates(transcript: Transcript, kind: str) -> np.ndarray:
-    rates = _rates_by_context().take(transcript.contexts[: len(transcript.bases)], axis=0)
+    rates = _rates_by_context().take(_coding_contexts(transcript), axis=0)
     rates *= np.equal(CLASS_OF, CLASSES.index(kind)).take(transcript.effects())
     return rates
+
+
+def _coding_contexts(transcript: Transcript) -> np.ndarray:
+    """As `Transcript.contexts` without the splice sites, which spares unpacking the introns."""
+    flanked = transcript.cds + np.array([-1, 1])
+    bases = np.frombuffer(transcript.genome.joined(transcript.chrom, flanked), np.uint8)
+    ends = np.cumsum(flanked[:, 1] - flanked[:, 0])[:-1]
+    is_in_one_exon = np.ones(len(bases) - 2, bool)
+    is_in_one_exon[ends - 2] = False
+    is_in_one_exon[ends - 1] = False
+    contexts = triplets(bases[:-2], bases[1:-1], bases[2:])[is_in_one_exon]
+    return contexts if transcript.sign > 0 else OTHER_STRAND.take(contexts[::-1])
 
 
 @cache

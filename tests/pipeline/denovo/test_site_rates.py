@@ -20,7 +20,9 @@ from conatlas.pipeline.denovo.discovery.sites import Sites, on_shared_bases, sto
 from conatlas.pipeline.denovo.stored import load_study
 from conatlas.pipeline.genome.coding import stranded
 from conatlas.pipeline.genome.exome import coding_offsets, exome
+from conatlas.pipeline.genome.trinucleotides import bundled_rates
 from conatlas.pipeline.mutability.profile import rate_profile
+from conatlas.pipeline.mutability.sums import MIS, SiteRates
 from conatlas.pipeline.scores.tracks import save_scores
 from conatlas.pipeline.stats.weighted_counts import weighted_upper
 from tests.null_sites import null_missense
@@ -83,6 +85,14 @@ def test_a_stretch_lies_where_the_genes_mutability_puts_it(real_genome_store, ch
     assert (edges[bins] <= test.stretches.start[is_placed] + 1e-12).all()
     assert (test.stretches.end[is_placed] <= edges[bins + 1] + 1e-12).all()
     assert test.stretches.spread.tolist() == [0]
+
+
+def test_every_sites_rate_is_the_one_that_mutability_adds_up(real_genome_store, chr20):
+    by_class = SiteRates(bundled_rates())
+    genes = read(real_genome_store, chr20)
+    assert len(genes) > 400
+    for gene in genes:
+        np.testing.assert_allclose(gene.rates.sum(axis=1), by_class.of(gene.transcript)[gene.in_transcript, MIS])
 
 
 def test_a_gene_without_sequence_is_tested_as_without_a_genome(real_genome_store, published, chr20):
