@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dash import Dash, Input, Output, State
 
 from conatlas.callbacks import uploads
+from conatlas.callbacks.presses import stop_if_redraw
 from conatlas.callbacks.site import Site
 from conatlas.components.pages.controls import Options, options
 from conatlas.data.dataset import Dataset
@@ -38,5 +39,6 @@ def register_variants(app: Dash, site: Site, page: str) -> None:
         prevent_initial_call=True,
     )
     def example(_: int, name: str) -> tuple[uploads.Receipt, None]:
+        stop_if_redraw()
         simulated = example_variants(browsable(site.store, name))
         return uploads.hold(site, simulated), None

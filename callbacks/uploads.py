@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from dash import Dash, Input, Output, State
 from flask import Response, jsonify, request
 
+from conatlas.callbacks.presses import stop_if_redraw
 from conatlas.callbacks.site import HOLD_HOURS, Site
 from conatlas.data.errors import InputError
 from conatlas.pipeline.io.source import MAX_FILE_BYTES, MB, Source
@@ -59,6 +60,7 @@ def register_zone(app: Dash, site: Site, store: str) -> None:
         prevent_initial_call=True,
     )
     def remove(_: int, receipt: Receipt | None) -> None:
+        stop_if_redraw()
         # Only a whole token will do: a part of one would match other visitors' keys.
         if receipt and site.uploads.get(receipt.get("token", "")):
             for memory in site.memories:

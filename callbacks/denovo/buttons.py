@@ -10,6 +10,7 @@ from dash.exceptions import PreventUpdate
 from conatlas.api.denovo import outputs
 from conatlas.callbacks import choices, views
 from conatlas.callbacks.denovo import reading
+from conatlas.callbacks.presses import stop_if_redraw
 from conatlas.callbacks.site import Site, problem
 from conatlas.callbacks.uploads import held
 from conatlas.components.blocks import Block, Note
@@ -91,6 +92,7 @@ def _register_saving(app: Dash, site: Site) -> None:
         prevent_initial_call=True,
     )
     def save(*, _: int, form: View, name: str, replace: bool) -> tuple[Component, Any, Any]:
+        stop_if_redraw()
         message = site.render(_save(site, form, name, replace=replace))
         cohorts = choices.datasets(site.store, "cohort")
         return message, cohorts, cohorts

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from dash import Dash, Input, Output, State, ctx, no_update, set_props
+from dash import Dash, Input, Output, State, no_update, set_props
 
 from conatlas.callbacks import choices, uploads, views
 from conatlas.callbacks.denovo import reading
 from conatlas.callbacks.denovo.reading import COUNTS, ROLES, SIDEBAR, UNUSED
+from conatlas.callbacks.presses import touched_controls
 from conatlas.callbacks.site import Site, problem
 from conatlas.components.blocks import Note
 from conatlas.components.pages.controls import View, options
@@ -69,7 +70,7 @@ def register(app: Dash, site: Site) -> None:
         },
     )
     def analyse(form: View, _: list[int], pasted: str, analysed: View | None) -> dict[str, Any]:
-        touched = {str(control).removeprefix("denovo-") for control in ctx.triggered_prop_ids.values()}
+        touched = {control.removeprefix("denovo-") for control in touched_controls()}
         changes = _changes(site, form, touched, pasted)
         form = {**form, **changes}
         pickers, unreadable = _read(site, form)

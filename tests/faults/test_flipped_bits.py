@@ -4,10 +4,12 @@ import random
 import shutil
 import tarfile
 
+import numpy as np
 import pytest
 
 from conatlas.data import queries, upgrade
 from conatlas.data.errors import InputError
+from conatlas.data.genome import write_genome
 from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.positional import positional
 from conatlas.data.schemas import SCHEMAS
@@ -28,6 +30,8 @@ def every_kind(published, tmp_path_factory):
         packed.extractall(store.root, filter="data")
     files = ModelFiles(made_up.source(made_up.model_text()), enrichments=made_up.source(made_up.ENRICHMENTS))
     import_model(store, "enriched", files, ModelLabels("mm10"), Manifest("state_model", "", Credit("")), replace=False)
+    with store.draft("packed-genome", Manifest("genome", "", Credit(""))) as draft:
+        write_genome(draft, [("chr1", np.arange(400, dtype=np.uint8) % 4)])
     return store
 
 

@@ -137,7 +137,7 @@ def test_a_fetch_that_is_killed_or_fills_the_disk_goes_on_later(bench, mirror):
     stages = []
     for fault in ({"file_limit": 5000}, *({"kill_at": chance.randrange(5, 40)} for _ in range(3))):
         said = run(f"fetch --mirror {mirror}", **fault)["said"]
-        assert said == "killed" or "free space" in said, (fault, said)
+        assert said == "killed" or "no more room" in said, (fault, said)
         stages.append(contents(store))
     assert not run(f"fetch --mirror {mirror}")["said"]
     whole = contents(store)
