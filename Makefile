@@ -70,8 +70,9 @@ bench-annotation: .venv/test.stamp
 validate-discovery: .venv/test.stamp
 	$(BIN)/python -m benchmarks.discovery_validation
 	$(BIN)/python -m benchmarks.tada
+	$(BIN)/python -m benchmarks.clustering
 
-bench-discovery: .venv/test.stamp
+bench-discovery: .venv/test.stamp .venv/bench.stamp
 	$(BIN)/python -m benchmarks.discovery
 
 validate-consequences: .venv/test.stamp

@@ -1,6 +1,7 @@
 """The gene test on the 31,058 trios, and on chr20's genes beside `denovowest` and `denovonear cluster`."""
 
 import argparse
+import math
 import os
 import resource
 import shutil
@@ -40,6 +41,8 @@ from tests.needs import CHR20
 COHORT = "dd-2020"
 CPU_LIMIT = 10  # seconds
 MEMORY_LIMIT_MB = 1000
+# Each peer is stopped a little after it has taken this many times our time.
+GOALS = {"denovonear": 50, "denovowest": 1000}
 GENES_ALONE = f"import sys, conatlas; conatlas.dnm('{COHORT}', store=sys.argv[1]).genes"
 CONSEQUENCES = {"mis": "missense", "lof": "stop_gained", "inframe": "inframe_deletion"}
 WEIGHTS = {"mis": MISSENSE, "lof": LOF, "inframe": MISSENSE}
@@ -142,7 +145,7 @@ def denovonear_arguments(folder: Path, evidence: Evidence, transcripts: list[Tra
     return ["cluster", *files, "--log", "denovonear.log"]
 
 
-def beside_peers(folder: Path, store: Store, peers: Path, seconds: int) -> None:
+def beside_peers(folder: Path, store: Store, peers: Path) -> None:
     evidence = Analysis(store, load_study(store, COHORT)).discovery.evidence
     readable = list(Sites(store, evidence, stored_genome(store, "GRCh37"), "mis").read(hit_genes(evidence)))
     evidence = evidence.only(np.array([gene.gene for gene in readable]))
@@ -158,7 +161,8 @@ def beside_peers(folder: Path, store: Store, peers: Path, seconds: int) -> None:
         ("denovowest", denovowest_arguments(folder, store, evidence), "output.log", "Testing "),
     ]
     for name, arguments, log, begins_gene in runs:
-        start_up, _ = limited([peers / name, "--help"], folder / "output.log", seconds)
+        start_up, _ = limited([peers / name, "--help"], folder / "output.log", seconds=60)
+        seconds = math.ceil(start_up + 1.1 * GOALS[name] * ours)
         cpu, finished = limited([peers / name, *arguments], folder / "output.log", seconds)
         begun = "all" if finished else (folder / log).read_text().count(begins_gene)
         bound = "" if finished else "over "
@@ -171,7 +175,6 @@ def beside_peers(folder: Path, store: Store, peers: Path, seconds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, default=Path(sys.executable).parent, help="the folder of their commands")
-    parser.add_argument("--seconds", type=int, default=60, help="of CPU, after which a peer is stopped")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -183,7 +186,7 @@ def main() -> None:
         every_gene(with_genome, "a whole simulated genome")
         print(*Analysis(with_genome, load_study(with_genome, COHORT)).discovery.test.basis)
         add_genome(store, read_fasta(CHR20))
-        beside_peers(folder, store, options.peers.resolve(), options.seconds)
+        beside_peers(folder, store, options.peers.resolve())
 
 
 if __name__ == "__main__":
