@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from conatlas.data.errors import InputError
+from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.io.stream import numbered_lines
 
 SOURCE_CELLS = slice(2, 7)  # of a chain's first line
@@ -44,6 +45,10 @@ class _Cursor:
         chrom, size, strand, start, end = cells
         return cls(chrom, int(size), minus=strand == "-", position=int(start), end=int(end))
 
+    def span(self) -> tuple[str, bool, int, int]:
+        """What is left of this side, under any spelling of its sequence."""
+        return sequence_key(self.chrom), self.minus, self.position, self.end
+
     def take(self, length: int, gap: int) -> Side:
         """The next block, after which the cursor passes the gap."""
         start = self.size - self.position - length if self.minus else self.position
@@ -57,9 +62,13 @@ class _Cursor:
 
 
 def read_chain(path: Path) -> Iterator[Link]:
-    """Every block of every chain, in the file's order. The source is the side that a chain names first."""
+    """Every block of every chain, in the file's order. The source is the side that a chain names first.
+
+    A chain that comes again is passed over: Ensembl's files give each for `1`, and once more for `chr1`.
+    """
     cursors: list[_Cursor] = []  # empty between chains
-    has_chain = False
+    seen = set()
+    is_repeat = False
     line = 0
     with path.open("rb") as file:
         for line, text in numbered_lines(file, path.name):
@@ -69,7 +78,9 @@ def read_chain(path: Path) -> Iterator[Link]:
             try:
                 if not cursors and cells[0] == "chain":
                     cursors = [_Cursor.parse(cells[SOURCE_CELLS]), _Cursor.parse(cells[TARGET_CELLS])]
-                    has_chain = True
+                    spans = tuple(cursor.span() for cursor in cursors)
+                    is_repeat = spans in seen
+                    seen.add(spans)
                     continue
                 source, target = cursors
                 length, *gaps = map(int, cells)
@@ -81,8 +92,9 @@ def read_chain(path: Path) -> Iterator[Link]:
             has_negative = min(length, source_gap, target_gap, link.source.start, link.target.start) < 0
             if has_negative or not source.fits(is_last=is_last) or not target.fits(is_last=is_last):
                 raise InputError("has blocks that do not add up to their chain's span.", path.name, line)
-            yield link
+            if not is_repeat:
+                yield link
             if is_last:
                 cursors = []
-    if cursors or not has_chain:
+    if cursors or not seen:
         raise InputError("is cut short, or holds no chain. Copy it again.", path.name, line)

@@ -10,8 +10,10 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
 from conatlas.data.segments import SegmentReader
+from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assembly_key
 from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
+from conatlas.pipeline.genome.lifting import are_two_builds, is_nuclear_chromosome, stored_chain, stored_links
 from conatlas.pipeline.genome.sequence import sequence_sizes
 from conatlas.pipeline.io.chain import Link, Side, read_chain
 from conatlas.pipeline.io.state_model import MAX_STATES
@@ -28,15 +30,19 @@ class _ChainedSegmentation:
         self._names = names_by_key(self.reader.chromosomes)
         self._sizes = sequence_sizes(dataset)
 
-    def chromosome(self, side: Side) -> str:
-        """Its own name for the side's sequence, or "" if it has no segment there."""
-        return self._names.get(sequence_key(side.chrom), "")
+    def chromosome(self, side: Side, chain: str) -> str:
+        """Its own name for the side's sequence, or "" if it has no segment there.
 
-    def check_size(self, chrom: str, side: Side, chain: Path) -> None:
+        A chromosome of another length shows that the `chain` is the wrong one. Any other such sequence is passed over.
+        """
+        chrom = self._names.get(sequence_key(side.chrom), "")
         size = self._sizes.get(chrom, side.size)
-        if size != side.size:
-            cause = f"gives {chrom} {side.size:,} bases, not {size:,}."
-            raise InputError(f"{cause} It must lead from the first to the second.", chain.name)
+        if not chain or size == side.size:
+            return chrom
+        if not is_nuclear_chromosome(chrom):
+            return ""
+        cause = f"gives {chrom} {side.size:,} bases, not {size:,}."
+        raise InputError(f"{cause} It must lead from the first to the second.", chain)
 
     def states(self, chrom: str, side: Side, length: int, offset: int) -> np.ndarray:
         """Of the next bases of a block of that length, from `offset` along the side's own strand."""
@@ -48,19 +54,31 @@ class _ChainedSegmentation:
         return self.reader.states(chrom, start, start + count)
 
 
-def common_bases(first: Dataset, second: Dataset, chain: Path | None) -> np.ndarray:
-    """Bases by state in the first (rows) and state in the second. The chain leads from the first's assembly."""
-    if not chain:
-        _check_same_assembly(first.manifest.assembly, second.manifest.assembly)
+def common_bases(first: Dataset, second: Dataset, chain: Path | None, store: Store | None = None) -> np.ndarray:
+    """Bases by state in the first (rows) and state in the second. The chain leads from the first's assembly.
+
+    Between the two human builds, the store's chain is used if none is given.
+    """
     source = _ChainedSegmentation(first)
     target = _ChainedSegmentation(second)
+    assembly = first.manifest.assembly or ""
+    other_assembly = second.manifest.assembly or ""
+    if chain:
+        chain_title = chain.name
+        links = read_chain(chain)
+    elif store and are_two_builds(assembly, other_assembly):
+        stored = stored_chain(store, assembly, other_assembly)
+        chain_title = stored.name
+        links = stored_links(stored)
+    else:
+        _check_same_assembly(assembly, other_assembly)
+        chain_title = ""
+        links = _links_to_itself(source.reader)
+
     counts = np.zeros(STATE_SLOTS**2, np.int64)
-    for link in read_chain(chain) if chain else _links_to_itself(source.reader):
-        source_chrom = source.chromosome(link.source)
-        target_chrom = target.chromosome(link.target)
-        if chain:
-            source.check_size(source_chrom, link.source, chain)
-            target.check_size(target_chrom, link.target, chain)
+    for link in links:
+        source_chrom = source.chromosome(link.source, chain_title)
+        target_chrom = target.chromosome(link.target, chain_title)
         if not (source_chrom and target_chrom):
             continue
         for offset in range(0, link.length, BASES_AT_A_TIME):
@@ -70,7 +88,7 @@ def common_bases(first: Dataset, second: Dataset, chain: Path | None) -> np.ndar
     return counts.reshape(STATE_SLOTS, STATE_SLOTS)[1:, 1:]
 
 
-def _check_same_assembly(first: str | None, second: str | None) -> None:
+def _check_same_assembly(first: str, second: str) -> None:
     if first and second and assembly_key(first) != assembly_key(second):
         raise InputError(f"These are of {first} and {second}. Give {setting('chain')}, from the first to the second.")
 

@@ -32,3 +32,8 @@ def test_blocks_on_the_minus_strand_are_placed_on_the_plus_strand(tmp_path):
 def test_a_broken_chain_names_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+def test_a_chain_that_comes_again_under_another_spelling_is_read_once(tmp_path):
+    blocks = "10 5 0\n15\n\n"
+    assert read(tmp_path, HEADER + blocks + HEADER.replace("chr1", "1") + blocks) == read(tmp_path, HEADER + blocks)
