@@ -1,24 +1,20 @@
 """Tables with a file per chromosome, sorted by position, so that a query reads only its row groups."""
 
-import glob
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-import duckdb
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
-from conatlas.data.queries import OFFLINE, PARQUET
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.seal import table_files
-from conatlas.data.store import ROW_GROUP, Draft
+from conatlas.data.store import Draft
 
 LONGEST_NAME = 240  # with .parquet, it must fit the 255 bytes of a file's name
 BEYOND_ANY_END = 2**62
@@ -33,26 +29,6 @@ def chromosome_writer(draft: Draft, table: str, chrom: str, **options: Any) -> p
     schema = options.pop("schema", SCHEMAS[draft.kind][table].arrow)
     options.setdefault("compression", "zstd")
     return pq.ParquetWriter(draft.path / table / f"{name}.parquet", schema, **options)
-
-
-def sorted_frames(tables: Iterable[pa.Table], scratch: Path) -> Iterator[pd.DataFrame]:
-    """Rows of any number by chrom and start, in bounded memory. Each frame is of one chromosome."""
-    files_written = 0
-    for table in tables:
-        pq.write_table(table, scratch / f"{files_written}.parquet")
-        files_written += 1
-    if not files_written:
-        return
-    files = glob.escape(str(scratch)) + "/*.parquet"
-    config = {**OFFLINE, "memory_limit": "400MB", "threads": 2, "temp_directory": str(scratch / "spill")}
-    with duckdb.connect(config=config) as database:
-        try:
-            ordered = database.sql(f"FROM {PARQUET} ORDER BY chrom, start", params=[files])
-            for batch in ordered.to_arrow_reader(ROW_GROUP):
-                for _, rows in batch.to_pandas().groupby("chrom", sort=False):
-                    yield rows
-        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            raise InputError("Sorting ran out of room on the store's disk. Free some space.") from error
 
 
 class RowGroups(NamedTuple):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,9 @@ END_HEADINGS = {"end", "chromend", "stop"}
 NOT_A_SEQUENCE = r"(?i)^$|[\x00-\x20\x{a0}<>]|^(total|sum):?$"  # empty, with spaces or markup, or a spreadsheet's total
 NO_INTERVALS = "holds no intervals. Choose a BED, GTF or GFF file."
 
+# A list for each row, or a table if the lines are `usual_cells`.
+Cells: TypeAlias = pa.ListArray | pa.RecordBatch
+
 
 class Bed12(NamedTuple):
     """The thick part of each row, and the blocks (exons or segments) of all rows in turn."""
@@ -53,11 +56,13 @@ class BedRows:
     lines: np.ndarray
     start: np.ndarray
     end: np.ndarray
-    cells: pa.ListArray
+    cells: Cells
 
     @property
     def widths(self) -> np.ndarray:
         """How many cells each row has, up to its last filled one."""
+        if isinstance(self.cells, pa.RecordBatch):
+            return np.full(len(self.cells), self.cells.num_columns)
         return np.asarray(pc.list_value_length(self.cells))
 
     def column(self, column: int) -> pd.Series:
@@ -136,10 +141,9 @@ class IntervalFile:
         """The rows in the file's order, in blocks that are never empty."""
         sequences: dict[str, None] = {}
         for block in self._blocks:
-            block = block.only(~matches(block.texts, f"{bed_text.COMMENT}|{bed_text.HEADER}"))
-            if not len(block.texts):
+            rows = _usual_rows(block, self.name) or _any_rows(block, self.name)
+            if rows is None:
                 continue
-            rows = _parsed(block, self.name)
             if not sequences:
                 self._check_header(rows)
             sequences |= dict.fromkeys(_sequences(rows))
@@ -164,7 +168,7 @@ class IntervalFile:
 
 
 def in_large_frames(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """The same rows in fewer frames, since sorting on disk takes a file for each."""
+    """The same rows in fewer frames, since each frame has a cost of its own."""
     gathered = []
     for frame in frames:
         gathered.append(frame)
@@ -175,11 +179,29 @@ def in_large_frames(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         yield pd.concat(gathered)
 
 
-def _column(cells: pa.ListArray, column: int) -> pa.Array:
+def _column(cells: Cells, column: int) -> pa.Array:
+    if isinstance(cells, pa.RecordBatch):
+        return cells.column(column)
     return pc.utf8_trim(pc.list_element(cells, column), PADDING)
 
 
-def _parsed(block: LineBlock, file: str) -> BedRows:
+def _usual_rows(block: LineBlock, file: str) -> BedRows | None:
+    """A quick way to the same rows as `_any_rows`, for lines as programs write them. None for any others."""
+    cells = bed_text.usual_cells(block.texts)
+    if cells is None or cells.num_columns <= END:
+        return None
+    start = positions(cells.column(START))
+    end = positions(cells.column(END))
+    if ((start == NOT_A_POSITION) | (end < start)).any():
+        return None
+    return BedRows(file, block.numbers, start, end, cells)
+
+
+def _any_rows(block: LineBlock, file: str) -> BedRows | None:
+    """None if the lines are all comments or headers."""
+    block = block.only(~matches(block.texts, f"{bed_text.COMMENT}|{bed_text.HEADER}"))
+    if not len(block.texts):
+        return None
     cells = bed_text.split_cells(block.texts)
     is_wide = np.asarray(pc.list_value_length(cells)) > END
     wide_cells = cells if is_wide.all() else cells.filter(is_wide)

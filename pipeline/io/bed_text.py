@@ -10,11 +10,13 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
 from conatlas.pipeline.core.cells import MISSING
 
 PADDING = ' "\xa0'  # around a cell
 TAB = pa.scalar("\t", pa.large_string())
+LINE_END = pa.scalar("\n", pa.large_string())
 
 # Lines that are not rows, wherever they stand. A sequence named "track" is told by the number that follows.
 COMMENT = r'(?i)^[\s"]*(#|```|[\s",;]*$|(track|browser)([\s",;]*$|[\s",;]+[^0-9\s",;]))'
@@ -22,6 +24,8 @@ HEADER = r'(?i)^[\s"]*[^\s,;]+[\s",;]+(chrom)?start[\s",;]+[^0-9\s",;]'
 
 # Separators.
 USUAL_ROW = r"^\S+\t[0-9]+\t[0-9]+(\t|$)"
+USUAL_SEQUENCE = r"^[A-Za-z0-9][-A-Za-z0-9_.|]*$"
+UNUSUAL_BYTES = b' "\r\v\f'
 TAB_SEPARATED = r"^\s*\S+ *\t\s*\S+ *\t\s*\S+ *(\t|$)"
 SPACE_WITHIN_CELL = r"(?i)\t[0-9]{1,3}( [0-9]{3})+(\t|$)|^(chr|chromosome|contig|scaffold|lg) +\S+\t"
 EMPTY_CELL = r'^([^\t]*\t){0,2}[ "]*\t|^([^\t]+\t){3}\t+[^\t]+$'  # among the first three, or before a last fourth
@@ -55,6 +59,28 @@ def _changed(texts: pa.Array, chosen: np.ndarray, change: Callable[[pa.Array], p
     if chosen.all():
         return change(texts)
     return pc.replace_with_mask(texts, pa.array(chosen), change(texts.filter(chosen)))
+
+
+def usual_cells(lines: pa.Array) -> pa.RecordBatch | None:
+    """The columns of lines that are a plain table: ASCII, with tabs only, no padding and no empty cell. Else None."""
+    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), LINE_END)[0].as_buffer().to_pybytes()
+    if not text.isascii() or any(byte in text for byte in UNUSUAL_BYTES):
+        return None
+    names = [str(column) for column in range(lines[0].as_py().count("\t") + 1)]
+    as_text = dict.fromkeys(names, pa.large_string())
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(pa.py_buffer(text)),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
+            csv.ParseOptions(delimiter="\t", quote_char=False),
+            csv.ConvertOptions(column_types=as_text, null_values=[""], strings_can_be_null=True, check_utf8=False),
+        )
+    except pa.ArrowInvalid:  # the lines differ in width
+        return None
+    if len(table) != len(lines) or any(column.null_count for column in table.columns):
+        return None
+    (cells,) = table.combine_chunks().to_batches()
+    return cells if matches(pc.unique(cells.column(0)), USUAL_SEQUENCE).all() else None
 
 
 def split_cells(lines: pa.Array) -> pa.ListArray:

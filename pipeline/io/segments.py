@@ -6,21 +6,24 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from conatlas.pipeline.core.cells import per_distinct
-from conatlas.pipeline.io.bed import BED12_WIDTH, NAME, BedRows, IntervalFile, in_large_frames
+from conatlas.pipeline.io.bed import BED12_WIDTH, NAME, BedRows, IntervalFile
 from conatlas.pipeline.io.state_model import state_numbers
+
+MOST_KNOWN_LABELS = 10_000  # a file may give every row a label of its own
 
 
 def read_segments(stream: IO[bytes], file: str, states: int) -> Iterator[pd.DataFrame]:
     """Blocks of chrom, start, end and state, for a model with that many `states`. The index is the line."""
     bed = IntervalFile(stream, file, if_empty="holds no segments. Choose the segmentation's BED file.")
-    yield from in_large_frames(_segments(rows, states) for rows in bed.bed_rows())
+    known_labels: dict[str, int] = {}
+    for rows in bed.bed_rows():
+        yield _segments(rows, states, known_labels)
 
 
-def _segments(rows: BedRows, states: int) -> pd.DataFrame:
+def _segments(rows: BedRows, states: int, known_labels: dict[str, int]) -> pd.DataFrame:
     rows.refuse(rows.widths <= NAME, "needs chrom, start, end and state, separated by tabs or spaces.")
     rows.refuse_empty()
-    segments = rows.intervals().assign(state=_states(rows, states))
+    segments = rows.intervals().assign(state=_states(rows, states, known_labels))
     is_expanded = rows.widths >= BED12_WIDTH
     if not is_expanded.any():
         return segments
@@ -28,11 +31,16 @@ def _segments(rows: BedRows, states: int) -> pd.DataFrame:
     return pd.concat([segments[~is_expanded], from_blocks])
 
 
-def _states(rows: BedRows, states: int) -> np.ndarray:
+def _states(rows: BedRows, states: int, known_labels: dict[str, int]) -> np.ndarray:
+    """`known_labels` saves reading the same few labels again for every block."""
     labels = rows.column(NAME)
-    distinct = labels.drop_duplicates()
-    number_of = dict(zip(distinct, state_numbers(distinct, rows.file), strict=True))
-    numbers = per_distinct(labels, number_of.get, np.int64).to_numpy()
+    places, distinct = pd.factorize(labels)
+    if not known_labels.keys() >= set(distinct.tolist()):
+        first_uses = labels.drop_duplicates()
+        if len(known_labels) > MOST_KNOWN_LABELS:
+            known_labels.clear()
+        known_labels.update(zip(first_uses, state_numbers(first_uses, rows.file), strict=True))
+    numbers = np.array([known_labels[label] for label in distinct.tolist()], np.int64)[places]
     rows.refuse(numbers > states, f"has a state beyond the model's {states}. Use this model's segmentation.")
     return numbers
 

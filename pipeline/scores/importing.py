@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from conatlas.data.errors import InputError, some
 from conatlas.data.manifest import Credit, Manifest
-from conatlas.data.positional import sorted_frames
+from conatlas.data.sorting import sorted_frames
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assembly_key, check_accessions, check_file_name, on_assembly
 from conatlas.pipeline.core.cells import per_distinct

@@ -9,12 +9,10 @@ import pyarrow as pa
 
 from conatlas.data.alleles import BINS, UNKNOWN_BASE, AlleleReader, Bases
 from conatlas.data.dataset import Dataset
-from conatlas.data.errors import InputError
 from conatlas.data.segments import SegmentReader
 
 MOST_BINS = 300
 WIDTHS = [step * 10**power for power in range(10) for step in (1, 2, 5)]
-MOST_SEGMENT_GROUPS = 60
 FINE, COARSE = BINS
 # A stored byte holds five species' outcomes at one base, as digits in base 3.
 SPECIES_IN_A_CODE = 5
@@ -57,7 +55,8 @@ def tracks(dataset: Dataset, view: Interval, states: int, *, with_species: bool 
     """Of an allele table or a segmentation, whose model has so many `states`. A segmentation has no species."""
     edges = bin_edges(view)
     if dataset.manifest.kind != "alleles":
-        return _segment_tracks(SegmentReader(dataset), view.chrom, edges, states)
+        counts = SegmentReader(dataset).bases_in_bins(view.chrom, edges, states)
+        return Tracks(_width(edges), pd.DataFrame(counts, edges[:-1]))
     species = dataset.manifest.parameters["species"] if with_species else []
     if _width(edges) < FINE:
         return _tracks_from_bases(AlleleReader(dataset), view.chrom, edges, states, species)
@@ -136,22 +135,3 @@ def _summed(stored: pa.Table, column: str, edges: np.ndarray, size: int) -> np.n
     if filled.any():
         sums[filled] = np.add.reduceat(counts, first_rows[:-1][filled])
     return sums
-
-
-def _segment_tracks(reader: SegmentReader, chrom: str, edges: np.ndarray, states: int) -> Tracks:
-    groups = reader.table.groups(chrom, edges[0], edges[-1])
-    if len(groups) > MOST_SEGMENT_GROUPS:
-        raise InputError("A plain segmentation is too slow to show this widely. Zoom in, or choose an allele table.")
-    bins = edges[:-1]
-    counts = np.zeros(len(bins) * (states + 1))
-    for group in groups:
-        _, start, end, state = reader.group(chrom, group)
-        # Cut at the bins' edges, each piece lies in one bin, and in one segment or none.
-        cuts = np.sort(np.concatenate([start, end, edges]), kind="stable")
-        cuts = cuts[(cuts >= max(edges[0], start[0])) & (cuts <= min(edges[-1], end[-1]))]
-        lengths = np.diff(cuts)
-        pieces = cuts[:-1][lengths > 0]
-        segment = np.searchsorted(start, pieces, "right") - 1
-        covered = np.where(pieces < end[segment], lengths[lengths > 0], 0)
-        counts += np.bincount(_cells(pieces, state[segment], edges, states), weights=covered, minlength=len(counts))
-    return Tracks(_width(edges), pd.DataFrame(counts.astype(np.int64).reshape(-1, states + 1), bins))

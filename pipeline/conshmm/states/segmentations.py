@@ -1,7 +1,7 @@
 """Segmentations in the store."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -11,8 +11,9 @@ import pandas as pd
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.manifest import Credit, Manifest
-from conatlas.data.segments import Segments, in_order, write_segments
+from conatlas.data.segments import Segments, write_segments
 from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.states.segment_order import NotSortedError, as_they_come, sorted_on_disk
 from conatlas.pipeline.core.assemblies import check_accessions
 from conatlas.pipeline.io.segments import read_segments
 from conatlas.pipeline.io.state_model import MAX_STATES
@@ -51,9 +52,13 @@ def save_segmentation(
 def import_segmentation(
     store: Store, name: str, manifest: Manifest, file: str, stream: IO[bytes], *, states: int
 ) -> Dataset:
-    """Store a BED file whose rows may be in any order. They are sorted on disk."""
+    """Store a BED file. Sorted rows are written as they come. Others are read a second time, and sorted on disk."""
+    frames = read_segments(stream, file, states)  # kept to the end, since a reader that is dropped closes the stream
+    with suppress(NotSortedError):
+        return save_segmentation(store, name, manifest, as_they_come(frames, file), states=states)
+    stream.seek(0)
     with store.scratch() as scratch:
-        blocks = in_order(read_segments(stream, file, states), scratch)
+        blocks = sorted_on_disk(read_segments(stream, file, states), file, scratch)
         return save_segmentation(store, name, manifest, blocks, states=states)
 
 
