@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from dash import Dash, Input, Output, State, ctx
 from dash.development.base_component import Component
+from dash.exceptions import PreventUpdate
 
 from conatlas.api.states import charts
 from conatlas.callbacks import views
@@ -14,7 +15,9 @@ from conatlas.components.pages import states as layout
 from conatlas.components.pages.controls import Form, View, options
 from conatlas.components.panels import note
 from conatlas.data.dataset import Dataset
-from conatlas.pipeline.conshmm.states.stored_models import ModelView, model_enrichments, model_view
+from conatlas.data.errors import some
+from conatlas.pipeline.conshmm.states.model_folds import model_folds
+from conatlas.pipeline.conshmm.states.stored_models import ModelView, model_view
 
 PUBLISHED_MODEL = "hg19-100way"
 NO_MODEL = Note("The store has no state model. Fetch or import one on the", links=[("Data page", "data")])
@@ -29,12 +32,19 @@ class _Control(NamedTuple):
 
 def page(site: Site, visit: views.Visit) -> list[Component]:
     """The page's controls as the URL sets them. The callbacks then fill its panels."""
-    if not site.store.datasets("state_model"):
+    models = site.store.datasets("state_model")
+    if not models:
         return [note(NO_MODEL)]
     view = visit.view(layout.VIEW)
     if view["show"] not in layout.SHOW:
         view["show"] = "both"
-    return layout.layout(Form("states", view), fetched=site.store.exists(PUBLISHED_MODEL))
+    notes = []
+    if view["model"] and view["model"] not in [model.name for model in models]:
+        # The rest of the link goes too: another model's states and clades would mean something else here.
+        fallback = _model_table(models)["model"].iloc[0]
+        notes.append(Note(f"The model “{some([view['model']])}” is not available here, so this opened {fallback}."))
+        view = {**layout.VIEW, "model": fallback}
+    return layout.layout(Form("states", view), fetched=site.store.exists(PUBLISHED_MODEL), notes=notes)
 
 
 def _model_table(models: list[Dataset]) -> pd.DataFrame:
@@ -67,7 +77,7 @@ def _state_numbers(model: ModelView) -> list[str]:
 
 
 def _subset_choices(model: ModelView) -> dict[str, list[Any]]:
-    groups = options({group: f"Group {group}" for group in model.states["group"].unique()})
+    groups = options(dict(zip(model.states["group"], model.states["group_name"], strict=True)))
     clades = [clade for clade in model.species["clade"].dropna().unique() if clade not in model.species.index]
     species = options(model.species["name"].to_dict())
     return {
@@ -77,7 +87,7 @@ def _subset_choices(model: ModelView) -> dict[str, list[Any]]:
 
 
 def register(app: Dash, site: Site) -> None:
-    """Connect the pickers to each other, and to the heatmap, the panel below it and one state's drawer."""
+    """Connect the pickers to each other, and to the heatmap, the panels below it and one state's drawer."""
     views.remember(app, "states", layout.VIEW)
     control_outputs = {
         key: (Output(f"states-{key}", "value"), Output(f"states-{key}", "data")) for key in (*PICKERS, *SUBSETS)
@@ -94,40 +104,51 @@ def register(app: Dash, site: Site) -> None:
     def pick(chosen: dict[str, Any], kept: dict[str, Any]) -> dict[str, Any]:
         changed = str(ctx.triggered_id or "model").removeprefix("states-")
         controls = _pickers(site.store.datasets("state_model"), changed, chosen[changed])
-        name, model_choices = controls["model"]
-        if changed == "model" and chosen["model"] and chosen["model"] != name:
-            # A link to a model that is not here must not show another one in its place.
-            controls["model"] = _Control(chosen["model"], [chosen["model"], *model_choices])
-        model = model_view(site.store.get(name, "state_model"))
+        model = model_view(site.store.get(controls["model"].value, "state_model"))
         for key, choices in _subset_choices(model).items():
             # A link's subsets are kept. Another model's would not fit this one.
             controls[key] = _Control([] if ctx.triggered_id else kept[key], choices)
         return {
             **{key: tuple(control) for key, control in controls.items()},
             "state": _state_numbers(model),
-            "lacks_enrichments": model_enrichments(site.store, model).folds is None,
+            "lacks_enrichments": not model_folds(site.store, model),
         }
 
     @app.callback(
         Output("states-heatmap", "children"),
-        inputs={"view": views.wires(Input, "states", ["model", "show", "scale", *SUBSETS])},
+        inputs={"view": views.wires(Input, "states", ["model", "show", "scale", "open", *SUBSETS])},
     )
     def draw_heatmap(view: View) -> Component:
-        blocks = charts.heatmap(
-            site.store,
-            view["model"],
+        shown = charts.HeatmapView(
             states=view["states"],
             species=view["species"],
+            open_clades=view["open"],
             show=view["show"],
             scale=view["scale"],
         )
-        return site.render(blocks, "states-click")
+        return site.render(charts.heatmap(site.store, view["model"], shown), "states-click")
 
     @app.callback(Output("states-more", "children"), Input("states-model", "value"))
-    def draw_overview(name: str) -> Component | None:
-        if not site.store.exists(name):
-            return None
-        return site.render(charts.overview(site.store, name), "states-click")
+    def draw_shares(name: str) -> Component:
+        return site.render(charts.shares(site.store, name), "states-click")
+
+    @app.callback(
+        Output("states-details", "children"), Input("states-model", "value"), Input("states-unfold", "n_clicks")
+    )
+    def draw_details(name: str, clicks: int | None) -> Component | None:
+        return site.render(charts.model_details(site.store, name), "states-click") if clicks else None
+
+    @app.callback(
+        Output("states-open", "value"),
+        Input("states-click", "data"),
+        State("states-open", "value"),
+        prevent_initial_call=True,
+    )
+    def open_or_close_clade(click: dict[str, Any] | None, open_clades: list[str]) -> list[str]:
+        point = click["points"][0] if click else None
+        if not isinstance(point, dict):
+            raise PreventUpdate
+        return sorted(set(open_clades) ^ {point["clade"]})
 
     @app.callback(
         Output("states-state", "value"),
@@ -143,7 +164,10 @@ def register(app: Dash, site: Site) -> None:
     )
     def open_state(*, state: str | None, click: dict[str, Any] | None, is_open: bool, name: str) -> tuple[Any, ...]:
         if ctx.triggered_id == "states-click" and click:
-            state = str(click["points"][0])
+            point = click["points"][0]
+            if not isinstance(point, int):
+                raise PreventUpdate
+            state = str(point)
         was_closed = ctx.triggered_id == "states-drawer" and not is_open
         if was_closed or not (state and state.isdecimal()):
             return None, False, "", None

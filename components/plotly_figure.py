@@ -50,6 +50,8 @@ def _completed(trace: Spec) -> Spec:
     if "rows" in meta:
         trace["customdata"] = [[row] * len(meta["columns"]) for row in meta["rows"]]
         trace["text"] = [meta["columns"]] * len(meta["rows"])
+    if "titles" in meta:
+        trace["text"] = [[f"<b>{title}</b><br>{column}" for column in meta["columns"]] for title in meta["titles"]]
     if "names" in meta:
         trace["hovertext"] = [[name] * len(cells) for name, cells in zip(meta["names"], trace["z"], strict=True)]
     if "groundcolors" in meta:

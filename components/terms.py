@@ -12,7 +12,7 @@ TERMS = {
     "Expected": "The count that the mutation rates predict.",
     "fitConsD": "The share of neutral divergence that a class of sites has lost.",
     "Fold": "Observed over expected.",
-    "Group": "States with like emissions, found by clustering. It is not a curated label.",
+    "Group": "States with like emissions, found by clustering. Its name is derived from them, not curated.",
     "Ledger": "What became of each row of your file.",
     "LOEUF": "The upper end of the 90% interval of observed over expected LoF variants. Low is constrained.",
     "LoF": "Loss of function: nonsense and essential splice, and for de novo mutations frameshift too.",

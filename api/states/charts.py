@@ -1,120 +1,160 @@
 """The figures of a stored state model, for the Conservation states page and for notebooks."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
 from conatlas.components import text
 from conatlas.components.blocks import About, Block, Chart, Note, cited
 from conatlas.components.figures import states as figures
-from conatlas.components.figures.emissions import HALVES, MEANINGS, clade_colours, emission_heatmap
+from conatlas.components.figures.clades import (
+    MOST_SPECIES_UNFOLDED,
+    clade_colours,
+    clade_columns,
+    column_means,
+    species_columns,
+)
+from conatlas.components.figures.emissions import HALVES, MEANINGS, emission_heatmap
+from conatlas.components.figures.folds import FoldPanel
 from conatlas.components.links import link
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.states.model_folds import LEAST_EXPECTED, LEAST_OBSERVED, FoldTable, model_folds
 from conatlas.pipeline.conshmm.states.stored_models import (
     ModelView,
     StateFractions,
     is_of_excerpt,
     leaving,
     made_with,
-    model_enrichments,
     model_view,
     state_fractions,
 )
 
-SCALE_NAMES = {"fold": "one log scale", "column": "each column scaled from its least to its greatest"}
+SCALE_NAMES = {"fold": "one log scale", "column": "each column scaled from its least to its greatest in the model"}
+IMPLIED = "implied by the model's transitions (their stationary distribution), not counted in a segmentation"
 
 
-def heatmap(
-    store: Store,
-    name: str,
-    *,
-    states: Sequence[str] = (),
-    species: Sequence[str] = (),
-    show: str = "both",
-    scale: str = "fold",
-) -> Iterator[Block]:
-    """The emissions, with all the model's enrichments beside them unless `scale` is "none".
+class HeatmapView(NamedTuple):
+    """What the heatmap shows. Where no state or no species is chosen, all are."""
 
-    `states` are numbers or group letters, and `species` are species or clades. Where none is chosen, all are shown.
-    """
+    states: Sequence[str] = ()  # numbers or group letters
+    species: Sequence[str] = ()  # species or clades; each species that is chosen gets a column
+    open_clades: Sequence[str] = ()
+    show: str = "both"  # or a key of HALVES
+    scale: str = "fold"  # a key of SCALE_NAMES; anything else hides the enrichments
+
+
+WHOLE_MODEL = HeatmapView()
+
+
+def heatmap(store: Store, name: str, view: HeatmapView = WHOLE_MODEL) -> Iterator[Block]:
+    """The emissions, with all the model's enrichments beside them."""
     model = model_view(store.get(name, "state_model"))
-    folds = None
-    scope = "all bases"
-    if scale in SCALE_NAMES:
-        folds, computed = model_enrichments(store, model)
-        scopes = [bases_in_words(dataset, dataset.manifest.parameters["bases"]) for dataset in computed]
-        if scopes:
-            scope = " and ".join(dict.fromkeys(scopes))
-    yield heatmap_with_folds(model, folds, scope, states=states, species=species, show=show, scale=scale)
+    tables = model_folds(store, model) if view.scale in SCALE_NAMES else []
+    yield heatmap_with_folds(model, tables, view)
 
 
-def heatmap_with_folds(
-    model: ModelView,
-    folds: pd.DataFrame | None,
-    scope: str,
-    *,
-    states: Sequence[str] = (),
-    species: Sequence[str] = (),
-    show: str = "both",
-    scale: str = "fold",
-) -> Chart:
-    """`heatmap`, for given folds (states x annotations). `scope` says over which bases they were counted."""
+def heatmap_with_folds(model: ModelView, tables: Sequence[FoldTable], view: HeatmapView) -> Chart:
+    """`heatmap`, for given folds."""
     rows = model.states
-    if states:
-        rows = rows[rows.index.astype(str).isin(states) | rows["group"].isin(states)]
-    columns = model.species
-    if species:
-        columns = columns[columns.index.isin(species) | columns["clade"].isin(species)]
-    if rows.empty or columns.empty:
+    if view.states:
+        rows = rows[rows.index.astype(str).isin(view.states) | rows["group"].isin(view.states)]
+    species = model.species
+    if view.species:
+        species = species[species.index.isin(view.species) | species["clade"].isin(view.species)]
+    if rows.empty or species.empty:
         raise InputError("This model has none of the chosen states or species. Clear those two lists.")
 
+    by_clade = not view.species and len(species) > MOST_SPECIES_UNFOLDED
+    columns = clade_columns(species, view.open_clades) if by_clade else species_columns(species)
+    halves = {
+        half: column_means(getattr(model, half).loc[rows.index], columns)
+        for half in HALVES
+        if view.show in (half, "both")
+    }
     facts = model.dataset.manifest.parameters
     method = (
-        f"Matched is {MEANINGS['matched']}. {len(rows)} of {len(model.states)} states, {facts['state_order']}; "
-        f"groups are inferred by clustering. {len(columns)} of {len(model.species)} species, {facts['species_order']}."
+        f"Matched is {MEANINGS['matched']}. {len(rows)} of {len(model.states)} states, {facts['state_order']}; groups "
+        f"and their names are inferred. {len(species)} of {len(model.species)} species, {facts['species_order']}"
     )
-    if folds is not None:
-        method += f" Fold: the state's share of the annotation over its share of {scope}; {SCALE_NAMES[scale]}."
-        folds = folds.reindex(rows.index)
-    shown_halves = [half for half in HALVES if show in (half, "both")]
+    method += "; a column of several is their mean." if len(columns) < len(species) else "."
+    about = _about(model)
+    panel = None
+    if tables:
+        panel = _fold_panel(tables, model.states.index, view.scale)
+        method += " " + _fold_method(tables, view.scale)
+        about = about._replace(citations=about.citations + cited(*(table.genes for table in tables if table.genes)))
     return emission_heatmap(
-        {half: getattr(model, half).loc[rows.index, columns.index] for half in shown_halves},
+        halves,
         states=rows,
-        species=columns,
+        columns=columns,
         colours=clade_colours(model.species["clade"]),
-        folds=folds,
-        scale=scale,
-        about=_about(model),
+        folds=panel,
+        about=about,
         title=f"Conservation states of {model.dataset.title}",
         method=method,
     )
 
 
-def overview(store: Store, name: str) -> Iterator[Block]:
-    """Each state's fraction of the bases, the transitions and the training curve, as far as the model has them."""
+def _fold_panel(tables: Sequence[FoldTable], states: pd.Index, scale: str) -> FoldPanel:
+    folds = pd.concat([table.folds.reindex(states) for table in tables], axis=1)
+    why_missing = pd.concat([table.why_missing(states) for table in tables], axis=1)
+    return FoldPanel(folds.where(why_missing == ""), why_missing, scale)
+
+
+def _fold_method(tables: Sequence[FoldTable], scale: str) -> str:
+    scopes = [bases_in_words(table.counted_in, table.bases) if table.counted_in else "all bases" for table in tables]
+    scope = " or ".join(dict.fromkeys(scopes))
+    sentences = [f"Fold: the state's share of the annotation over its share of {scope}; {SCALE_NAMES[scale]}."]
+    sentences += [f"Genes: {table.genes.title}." for table in tables if table.genes]
+    if any(table.expected is not None for table in tables):
+        sentences.append(
+            f"No estimate under {LEAST_EXPECTED} expected and {LEAST_OBSERVED} observed independent features."
+        )
+    if any(table.expected is None for table in tables):
+        sentences.append("A table without counts of features is drawn whole, however few they were.")
+    return " ".join(sentences)
+
+
+def shares(store: Store, name: str) -> Iterator[Block]:
+    """Each state's fraction of the bases: as counted, else as the transitions imply, else nothing."""
     model = model_view(store.get(name, "state_model"))
     counted = state_fractions(store, model)
+    names = model.states["name"]
+    implied = model.states["implied_share"]
     if counted.fractions.notna().any():
-        yield figures.fraction_bars(counted.fractions, _about(model), f"Of {_scope_of(counted)}.")
-    if model.transitions is not None:
-        yield figures.transition_heatmap(model.transitions, _about(model))
+        method = f"Of {_scope_of(counted)}."
+        yield figures.fraction_bars(counted.fractions, names, _about(model), method, implied=False)
+    elif implied.notna().any():
+        yield figures.fraction_bars(implied, names, _about(model), f"As {IMPLIED}.", implied=True)
+
+
+def model_details(store: Store, name: str) -> Iterator[Block]:
+    """The transitions and the training curve, as far as the model has them."""
+    model = model_view(store.get(name, "state_model"))
+    if model.transitions is None:
+        yield Note("Transitions need the full model file; only emissions were imported.")
+    else:
+        yield figures.transition_heatmap(model.transitions, model.states["name"], _about(model))
     if model.dataset.has("training"):
         yield figures.training_curve(queries.table(model.dataset, "training"), _about(model))
 
 
 def state_detail(store: Store, name: str, state: int) -> Iterator[Block]:
-    """One state: a note of its facts, its emission profile, and the states that follow it."""
+    """One state: a note of its facts, its authors' note, its emission profile, and the states that follow it."""
     model = model_view(store.get(name, "state_model"))
     if state not in model.states.index:
         raise InputError(f"This model has no state {state}.")
-    group = model.states["group"][state]
-    facts = [f"Inferred group {group}, in which on average {model.describe_groups()[group]}."]
+    row = model.states.loc[state]
+    facts = [f"Its group, inferred by clustering: {row['group_name']}."]
     counted = state_fractions(store, model)
     if pd.notna(counted.fractions[state]):
-        facts.append(f"It holds {text.amount(100 * counted.fractions[state])}% of {_scope_of(counted)}.")
+        facts.append(f"It holds {text.percent(counted.fractions[state])}% of {_scope_of(counted)}.")
+    elif pd.notna(row["implied_share"]):
+        facts.append(f"It holds {text.percent(row['implied_share'])}% of the bases, as {IMPLIED}.")
     if model.transitions is None:
         next_states = pd.Series()
         facts.append("Run length and next states need the full model file; only emissions were imported.")
@@ -125,13 +165,15 @@ def state_detail(store: Store, name: str, state: int) -> Iterator[Block]:
         (f"Its changes in {table.title}", link("changes", table=table.name, **{"from": state}))
         for table in made_with(store, model.dataset, "alleles")
     ]
-    yield Note(" ".join(facts), links=links)
+    yield Note(" ".join(facts), "answer", title=row["name"][:1].upper() + row["name"][1:], links=links)
+    if row["note"]:
+        yield Note(row["note"], title="The authors' note")
 
     emissions = model.species[["name"]].assign(aligned=model.aligned.loc[state], matched=model.matched.loc[state])
     species_order = model.dataset.manifest.parameters["species_order"]
-    yield figures.profile(state, emissions.reset_index(), _about(model), species_order)
+    yield figures.profile(state, row["name"], emissions.reset_index(), _about(model), species_order)
     if not next_states.empty:
-        yield figures.next_states(state, next_states, model.states["group"], _about(model))
+        yield figures.next_states(state, next_states, model.states["name"], _about(model))
 
 
 def bases_in_words(dataset: Dataset, bases: int) -> str:

@@ -21,7 +21,8 @@ from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store, name_from
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, ModelRecord, import_model
-from conatlas.pipeline.conshmm.states.stored_models import model_enrichments, model_view, state_fractions, stored_tables
+from conatlas.pipeline.conshmm.states.model_folds import FoldTable, model_folds
+from conatlas.pipeline.conshmm.states.stored_models import model_view, state_fractions, stored_tables
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.io.reporting import reporting
 from conatlas.pipeline.io.source import Source
@@ -40,7 +41,8 @@ class ConservationStates:
         Its name in the store. None if it was not stored.
     states : DataFrame
         state, rank (its row in the heatmap), group (inferred by clustering), initial (probability) and share (its
-        fraction of the bases, where that is known).
+        fraction of the bases, where that is known). A stored model also has name and group_name (in plain words),
+        note (its authors') and implied_share (the fraction that its transitions imply).
     species : DataFrame
         species, rank (its column in the heatmap), name, clade and distance (branch length to the reference).
     emissions : DataFrame
@@ -48,7 +50,8 @@ class ConservationStates:
     transitions : DataFrame or None
         state, next and p. None for a model from an emissions file.
     enrichments : DataFrame or None
-        state, annotation and fold: those imported with the model, and those stored by `enrich_states`.
+        state, annotation, fold, and supported (false where the heatmap draws it as missing): those imported with
+        the model, those stored by `enrich_states`, and its segmentation's in the parts of genes.
     training : DataFrame or None
         iteration, log_likelihood and bases, for a model that was learned here.
     figures : Figures
@@ -86,6 +89,7 @@ def state_model(
     *,
     states: str | Sequence[int | str] = (),
     species: str | Sequence[str] = (),
+    open_clades: str | Sequence[str] = (),
     show: Literal["both", "aligned", "matched"] = "both",
     scale: Literal["fold", "column", "none"] = "fold",
     state: int | None = None,
@@ -100,7 +104,10 @@ def state_model(
     states : list of int or str, optional
         The heatmap's rows: states' numbers, or groups' letters. Default: all.
     species : list of str, optional
-        The heatmap's columns: species as the alignment names them, or clades. Default: all.
+        The heatmap's columns: species as the alignment names them, or clades, whose species are all drawn.
+        Default: all, with a column for each clade if there are more than 20.
+    open_clades : list of str, optional
+        Clades to draw species by species, beside the others.
     show : {"both", "aligned", "matched"}
         Which halves of the heatmap to draw.
     scale : {"fold", "column", "none"}
@@ -117,15 +124,18 @@ def state_model(
     check_choice("show", show, ("both", "aligned", "matched"))
     check_choice("scale", scale, ("fold", "column", "none"))
     chosen_states = as_names(states if isinstance(states, str) else [str(chosen) for chosen in states])
-    chosen_species = as_names(species)
+    view = charts.HeatmapView(
+        states=chosen_states, species=as_names(species), open_clades=as_names(open_clades), show=show, scale=scale
+    )
     opened = ready_store(store)
     dataset = opened.get(name, "state_model")
     if state is not None and state not in model_view(dataset).states.index:
         raise InputError(f"This model has no state {state}.")
 
     def draw(store: Store, name: str) -> Iterator[Block]:
-        yield from charts.heatmap(store, name, states=chosen_states, species=chosen_species, show=show, scale=scale)
-        yield from charts.overview(store, name)
+        yield from charts.heatmap(store, name, view)
+        yield from charts.shares(store, name)
+        yield from charts.model_details(store, name)
         if state is not None:
             yield from charts.state_detail(store, name, state)
 
@@ -165,7 +175,8 @@ def import_states(
     enrichments : path or DataFrame, optional
         Fold enrichments: state, optionally "Genome %", then a column for each annotation.
     segmentation : path or DataFrame, optional
-        A BED file of states, or the columns chrom, start, end and state. It is stored as NAME-segments.
+        A BED file of states, or the columns chrom, start, end and state. It is stored as NAME-segments,
+        and gets its gene enrichments if the store has gene models of the assembly.
     species : path or DataFrame, optional
         The columns species, name and clade.
     alignment : str, optional
@@ -231,7 +242,8 @@ def leading_columns(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 def _whole_page(store: Store, name: str) -> Iterator[Block]:
     yield from charts.heatmap(store, name)
-    yield from charts.overview(store, name)
+    yield from charts.shares(store, name)
+    yield from charts.model_details(store, name)
 
 
 def stored_result(store: Store, dataset: Dataset, draw: Drawing = _whole_page) -> ConservationStates:
@@ -239,10 +251,13 @@ def stored_result(store: Store, dataset: Dataset, draw: Drawing = _whole_page) -
     record = ModelRecord(dataset.manifest, stored_tables(dataset, SCHEMAS["state_model"]))
     model = model_view(dataset)
     fractions = state_fractions(store, model).fractions
-    tables = record.tables | {"states": record.tables["states"].assign(share=lambda rows: rows["state"].map(fractions))}
-    folds = model_enrichments(store, model).folds
-    if folds is not None:
-        tables["enrichments"] = folds.sort_index().reset_index().melt("state", var_name="annotation", value_name="fold")
+    named = record.tables["states"].join(model.states[["name", "group_name", "note", "implied_share"]], on="state")
+    tables = record.tables | {"states": named.assign(share=named["state"].map(fractions))}
+    fold_tables = model_folds(store, model)
+    if fold_tables:
+        tables["enrichments"] = pd.concat(
+            [_fold_rows(table, model.states.index.sort_values()) for table in fold_tables]
+        )
 
     def blocks() -> Iterable[Block]:
         # Figures are made when first asked for. By then the name may be another model's.
@@ -251,6 +266,11 @@ def stored_result(store: Store, dataset: Dataset, draw: Drawing = _whole_page) -
         return _drawn_from_memory(record, draw)
 
     return _result(dataset.name, record, tables, Figures(blocks))
+
+
+def _fold_rows(table: FoldTable, states: pd.Index) -> pd.DataFrame:
+    rows = table.folds.reindex(states).reset_index().melt("state", var_name="annotation", value_name="fold")
+    return rows.assign(supported=table.why_missing(states).melt()["value"] == "")
 
 
 def unstored_result(record: ModelRecord) -> ConservationStates:

@@ -23,9 +23,9 @@ from conatlas.data.segments import Segments
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.compare import common_bases, state_pairs
 from conatlas.pipeline.conshmm.states.enrich import AnnotationFile, Enrichment, enrich, save_enrichment, stored_model_of
+from conatlas.pipeline.conshmm.states.model_folds import counted_folds
 from conatlas.pipeline.conshmm.states.segmentations import open_segmentation, segmented_bases, temporary_segmentation
 from conatlas.pipeline.conshmm.states.stored_models import model_of, model_view
-from conatlas.pipeline.io.enrichments import annotation_label
 from conatlas.pipeline.io.source import Source
 
 
@@ -172,8 +172,7 @@ def _bed_file(name: str, frame: pd.DataFrame) -> Source:
 
 def _enrichment_heatmap(model: Dataset | None, segmentation: Dataset, result: Enrichment) -> Iterator[Block]:
     if model:
-        scope = charts.bases_in_words(segmentation, round(result.bases.sum()))
-        yield charts.heatmap_with_folds(model_view(model), result.folds.rename(columns=annotation_label), scope)
+        yield charts.heatmap_with_folds(model_view(model), [counted_folds(result, segmentation)], charts.WHOLE_MODEL)
 
 
 def compare_states(

@@ -49,6 +49,16 @@ window.atlas = window.atlas || {};
       if (field) atlas.openGene?.(point[field]); // a report has no other pages
     });
     if (click) plot.on("plotly_click", (event) => values(event).length && send(click, values(event)));
+    const opens = plot.layout.meta?.opens;
+    if (click && opens) {
+      // A column's label opens or closes its clade, as the bar above it does. Plotly has no event for labels.
+      for (const axis of Object.keys(opens)) plot.classList.add(`opens-${axis}`);
+      plot.addEventListener("click", ({ target }) => {
+        const [, axis] = target.closest("[class$=tick]")?.classList[0].match(/^(x\d*)tick$/) || [];
+        const clade = opens[axis]?.[target.closest("text")?.__data__.x];
+        if (clade) send(click, [{ clade }]);
+      });
+    }
     if (select) {
       plot.on("plotly_selected", (event) => (event?.range || event?.lassoPoints) && send(select, values(event)));
       plot.on("plotly_deselect", () => send(select, null));

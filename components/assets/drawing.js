@@ -12,7 +12,7 @@ window.atlas = window.atlas || {};
   };
   const LEGIBLE_PX = 9;
   const LARGEST_TICK_PX = 13;
-  const HEADING_PX = 36;
+  const NARROWEST_LABELLED_PX = 6;
   const INDENT = "\u2007".repeat(3); // as wide as three digits
   const ruler = document.createElement("canvas").getContext("2d");
   let webgl;
@@ -35,40 +35,36 @@ window.atlas = window.atlas || {};
         webgl ??= Boolean(document.createElement("canvas").getContext("webgl"));
         if (vector || !webgl) trace.type = "scatter";
       }
-      const { rows, columns, names, groundcolors } = trace.meta || {};
+      const { rows, columns, titles, names, groundcolors } = trace.meta || {};
       if (groundcolors) trace.textfont = { size: 11, color: groundcolors.map(inkOn) };
       if (rows) {
         trace.customdata = rows.map((row) => columns.map(() => row));
         trace.text = rows.map(() => columns);
       }
+      if (titles) trace.text = titles.map((title) => columns.map((column) => `<b>${title}</b><br>${column}`));
       if (names) trace.hovertext = names.map((name, row) => trace.z[row].map(() => name));
       return trace;
     });
   }
 
-  // Sizes ticks to their cells. Where that is too small to read, every other label moves to the twin axis
-  // or, on an axis of short numbers, to a second column.
-  function fitTicks(plot, chart) {
+  // Sizes ticks to their cells. Rows of short numbers that would be too small to read stand in two columns.
+  // Columns that narrow lose some of their labels on a page, where a hover names each, but none in an export.
+  function fitTicks(plot, chart, vector) {
     const update = {};
     const short = (text) => text.replace(/<[^>]*>/g, "").length < 4;
-    for (const [name, twin] of chart.dense) {
+    for (const [name] of chart.dense) {
       const { tickvals, ticktext } = chart.layout[name];
       const cell = plot._fullLayout[name]._length / tickvals.length;
-      const staggered = cell < LEGIBLE_PX - 1 && (twin || (name.startsWith("y") && ticktext.every(short)));
-      const size = Math.min(LARGEST_TICK_PX, staggered ? 1.75 * cell : 1.05 * cell);
-      update[`${name}.tickfont.size`] = size;
-      if (staggered && twin) {
-        [name, twin].forEach((axis, side) => {
-          update[`${axis}.tickvals`] = tickvals.filter((_, i) => i % 2 === side);
-          update[`${axis}.ticktext`] = ticktext.filter((_, i) => i % 2 === side);
-        });
-        Object.assign(update, { [`${twin}.tickfont.size`]: size, [`${twin}.showticklabels`]: true });
-        // The half's heading stands between the clade bar and these labels, whatever the plot's height.
-        const room = (1 - plot._fullLayout.yaxis.domain[1]) * plot._fullLayout._size.h;
-        update[`${twin}.ticklabelstandoff`] = Math.max(0, Math.round(HEADING_PX - room));
-      } else if (staggered) {
+      let size = 1.05 * cell;
+      if (name.startsWith("y") && cell < LEGIBLE_PX - 1 && ticktext.every(short)) {
+        size = 2.1 * cell;
         update[`${name}.ticktext`] = ticktext.map((text, i) => (i % 2 ? text + INDENT : text));
+      } else if (name.startsWith("x") && cell < NARROWEST_LABELLED_PX && !vector) {
+        const step = Math.ceil(LEGIBLE_PX / cell);
+        size *= step;
+        update[`${name}.ticktext`] = ticktext.map((text, i) => (i % step ? "" : text));
       }
+      update[`${name}.tickfont.size`] = Math.min(LARGEST_TICK_PX, size);
     }
     return update;
   }
@@ -144,7 +140,7 @@ window.atlas = window.atlas || {};
     // Start small, so that the first pass does not hand the plot's room to the margins.
     for (const [name] of chart.dense) layout[name].tickfont = { size: LEGIBLE_PX };
     await Plotly.react(plot, traces(chart, vector), layout, CONFIG);
-    if (chart.dense.length) await Plotly.relayout(plot, fitTicks(plot, chart));
+    if (chart.dense.length) await Plotly.relayout(plot, fitTicks(plot, chart, vector));
     if (chart.labels.length) await Plotly.relayout(plot, placeLabels(plot, chart));
   };
 })(window.atlas);

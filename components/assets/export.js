@@ -34,7 +34,7 @@ window.atlas = window.atlas || {};
 
   // Plotly draws a heatmap as a bitmap, which blurs when scaled and cannot be edited.
   function vectorCells(svg, plot) {
-    const heatmaps = plot.data.filter((trace) => trace.type === "heatmap");
+    const heatmaps = plot.data.filter(({ type, z }) => type === "heatmap" && z.flat().some((own) => own !== null));
     for (const trace of heatmaps) {
       const subplot = (trace.xaxis || "x") + (trace.yaxis || "y");
       const { xaxis, yaxis } = plot._fullLayout._plots[subplot];

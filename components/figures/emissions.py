@@ -1,50 +1,38 @@
-"""The emission heatmap, with its clade bar, state groups and enrichments."""
+"""The emission heatmap, with its clade bar, named groups of states and enrichments."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
 from conatlas.components.blocks import About, Chart, Spec
+from conatlas.components.figures.clades import clade_bar
+from conatlas.components.figures.folds import FoldPanel
 from conatlas.components.figures.marks import axis, legend_key
+from conatlas.components.figures.state_rows import group_labels, group_runs, state_titles
 from conatlas.components.text import plain
-from conatlas.components.theme import BLUES, CATEGORIES, DIVERGING, GRID, INK, NULL, REDS
+from conatlas.components.theme import BLUES, INK
 
 HALVES = {"aligned": "Aligned", "matched": "Matched"}
 MEANINGS = {"aligned": "P(aligned)", "matched": "P(aligned) × P(match | aligned)"}
-VERTEBRATE_CLADES = (
-    "Primate",
-    "Euarchontoglires",
-    "Laurasiatheria",
-    "Afrotheria",
-    "Other mammals",
-    "Aves",
-    "Sarcopterygii",
-    "Fish",
-)
-LOG2_LIMIT = 4
 LONGEST_LABEL = 26  # characters
-# Fractions of the figure's width.
+MOST_SLANTED_LABELS = 44
+# Fractions of the plot's width.
 GAP = 0.012
-GROUP_WIDTH = 0.02
+GROUPS_END = 0.03
+CELLS_START = 0.083  # the states' numbers lie between the two
 # Pixels below the top of the plot.
-HEADING_BOTTOM = 24
-CLADE_BAR_TOP = 25
-CLADE_BAR_BOTTOM = 39
-CELLS_TOP_BELOW_CLADES = 42
-# Numbers of the x axes. The groups have the first. Each half has two, for names below and above it.
-FIRST_HALF_AXIS = 2
-ENRICHMENT_AXIS = 6
-
-
-def clade_colours(clades: pd.Series) -> dict[str, str]:
-    """The vertebrate clades keep their colours from model to model. Others take what is left."""
-    present = clades.dropna().unique()
-    fixed = {clade: colour for clade, colour in zip(VERTEBRATE_CLADES, CATEGORIES, strict=False) if clade in present}
-    free = cycle([colour for colour in CATEGORIES if colour not in fixed.values()])
-    return {clade: fixed.get(clade) or next(free) for clade in present}
+HEADING_BOTTOM = 18
+CLADE_BAR_TOP = 20
+CLADE_BAR_BOTTOM = 34
+CELLS_TOP_BELOW_CLADES = 36
+# Pixels of height. With its labels, the figure then fits a screen of 768.
+ROWS_PIXELS = 400
+MOST_LABEL_PIXELS = 100  # longer labels take their room from the rows
+TALLEST_ROW = 30
+LOWEST_ROW = 4
+FIRST_HALF_AXIS = 2  # the groups have the first x axis
 
 
 def colour_bar(title: str, y: float, **options: object) -> Spec:
@@ -76,13 +64,33 @@ def column_axis(names: pd.Series | pd.Index, domain: list[float]) -> Spec:
 class _Canvas:
     """The heatmap, as its panels are added."""
 
+    states: pd.DataFrame
     height: int  # of the plot, in pixels
     cells_top: float  # as a fraction of that
+    label_angle: int
     layout: Spec
     data: list[Spec] = field(default_factory=list)
     dense: list[list[str]] = field(default_factory=lambda: [["yaxis"]])
 
-    def add_heading(self, text: str, domain: list[float]) -> None:
+    def add_panel(self, heading: str, labels: pd.Series | pd.Index, domain: list[float]) -> str:
+        """Gives the name of its x axis."""
+        number = FIRST_HALF_AXIS + len(self.dense) - 1
+        self.layout[f"xaxis{number}"] = column_axis(labels, domain) | {"anchor": "y", "tickangle": self.label_angle}
+        self.dense.append([f"xaxis{number}"])
+        self._add_heading(heading, domain)
+        return f"x{number}"
+
+    def cells(self, x_axis: str, columns: Iterable[str], value: str) -> Spec:
+        """`meta` names the rows and columns once; the browser spreads them over the cells for hover and clicks."""
+        meta = {
+            "rows": self.states.index,
+            "titles": state_titles(self.states["name"]),
+            "columns": [plain(name) for name in columns],
+        }
+        hover = f"%{{text}}<br>{value}<extra></extra>"
+        return {"type": "heatmap", "xaxis": x_axis, "meta": meta, "hovertemplate": hover}
+
+    def _add_heading(self, text: str, domain: list[float]) -> None:
         self.layout["annotations"].append(
             {
                 "x": sum(domain) / 2,
@@ -102,34 +110,38 @@ def emission_heatmap(
     halves: Mapping[str, pd.DataFrame],
     *,
     states: pd.DataFrame,
-    species: pd.DataFrame,
+    columns: pd.DataFrame,
     colours: Mapping[str, str],
-    folds: pd.DataFrame | None,
-    scale: str,
+    folds: FoldPanel | None,
     about: About,
     title: str,
     method: str,
 ) -> Chart:
-    """The paper's figure. `halves` and `folds` are states x columns, already in the order of `states` and `species`.
+    """The paper's figure. `halves` are in the order of `states` and `columns`, and `colours` are the clades'.
 
-    `colours` are the clades'. `scale` is "fold" (one log scale for all) or "column" (each from its least to its
-    greatest).
+    `columns` are from `clade_columns` or `species_columns`.
     """
-    has_clades = bool(species["clade"].notna().any())
-    canvas = _empty_canvas(states.index, has_clades=has_clades)
-    domains = _panel_domains(len(halves), len(species), folds)
-    _add_groups(canvas, states["group"].to_numpy())
-    for number, (half, values) in enumerate(halves.items()):
-        x_axis = FIRST_HALF_AXIS + 2 * number
-        _add_half(canvas, half, values, names=species["name"], x_axis=x_axis, domain=domains[number])
+    annotations = pd.Index([]) if folds is None else folds.folds.columns
+    labels = [*columns["label"].tolist() * len(halves), *annotations]
+    has_clades = bool(columns["clade"].notna().any())
+    opens = bool(columns["opens"].notna().any())
+    canvas = _empty_canvas(states, has_clades=has_clades, labels=len(labels))
+    domains = _panel_domains(len(halves), len(columns), len(annotations))
+    for (half, values), domain in zip(halves.items(), domains, strict=False):
+        x_axis = _add_half(canvas, half, values, columns=columns, domain=domain)
         if has_clades:
-            canvas.data.append(_clade_bar(species["clade"], colours, x_axis))
-    canvas.data += [legend_key(plain(clade, 24), colours[clade]) for clade in species["clade"].dropna().unique()]
-    tables = [states[["group"]].rename(columns={"group": "inferred_group"})]
+            canvas.data.append(clade_bar(columns, colours) | {"xaxis": x_axis, "yaxis": "y2"})
+        if opens:
+            canvas.layout["meta"]["opens"][x_axis] = columns["opens"]
+    if not opens:  # else the clades label the columns
+        canvas.data += [legend_key(plain(clade, 24), colours[clade]) for clade in columns["clade"].dropna().unique()]
+
+    tables = [states[["group", "name", "group_name"]].rename(columns={"group": "inferred_group"})]
     tables += [values.add_suffix(f"_{half}") for half, values in halves.items()]
     if folds is not None:
-        _add_enrichments(canvas, folds, scale, domains[-1])
-        tables.append(folds.add_suffix("_fold"))
+        _add_enrichments(canvas, folds, domains[-1])
+        tables.append(folds.folds.reindex(states.index).add_suffix("_fold"))
+    legend_pixels = 26 if has_clades and not opens else 0
     return Chart(
         name="emissions",
         title=title,
@@ -138,132 +150,90 @@ def emission_heatmap(
         data=canvas.data,
         layout=canvas.layout,
         table=pd.concat(tables, axis=1).reset_index(),
-        height=int(canvas.height + _label_pixels(species["name"], len(halves)) + 50),
+        height=canvas.height + _label_pixels(labels, canvas.label_angle) + legend_pixels,
         wide=True,
         dense=canvas.dense,
+        hint="Click a clade to open or close it, or a row for its state." if opens else "Click a row for its state.",
     )
 
 
-def _empty_canvas(states: pd.Index, *, has_clades: bool) -> _Canvas:
-    """Its three y axes are for the states, the clade bar, and the names above."""
-    # Rows are 30 pixels high until they fill 600, and never under 9.
-    height = max(240, min(30 * len(states), max(600, 9 * len(states))))
-    cells_top = 1 - (CELLS_TOP_BELOW_CLADES if has_clades else HEADING_BOTTOM) / height
+def _empty_canvas(states: pd.DataFrame, *, has_clades: bool, labels: int) -> _Canvas:
+    """With the groups drawn. Its three y axes are for the states, the clade bar and the groups' names."""
+    rows = len(states)
+    rows_pixels = max(200, min(TALLEST_ROW * rows, ROWS_PIXELS), LOWEST_ROW * rows)
+    pixels_above = CELLS_TOP_BELOW_CLADES if has_clades else HEADING_BOTTOM
+    height = rows_pixels + pixels_above
+    cells_top = 1 - pixels_above / height
     hidden = {"visible": False, "fixedrange": True}
+    groups = group_labels(states, row_pixels=rows_pixels / rows)
+    rows_axis = state_axis(states.index, "") | {"domain": [0, cells_top]}
     layout = {
-        "yaxis": state_axis(states, "State, and inferred group") | {"domain": [0, cells_top]},
-        "yaxis2": {"domain": [1 - CLADE_BAR_BOTTOM / height, 1 - CLADE_BAR_TOP / height], **hidden},
-        "yaxis3": {"domain": [1 - 1 / height, 1], **hidden},
+        "xaxis": {"domain": [0, GROUPS_END], "range": [0, 1], "anchor": "y3", **hidden},
+        "yaxis": rows_axis | {"anchor": f"x{FIRST_HALF_AXIS}", "automargin": False},
+        "yaxis2": {"domain": [1 - CLADE_BAR_BOTTOM / height, 1 - CLADE_BAR_TOP / height], "range": [0, 1], **hidden},
+        "yaxis3": rows_axis | {"anchor": "x"} | groups.ticks,
         "annotations": [],
-        "shapes": [],
-        "showlegend": has_clades,
-        "legend": {"itemclick": False},
+        "shapes": _group_borders(states["group"]),
+        "showlegend": True,
+        "legend": {"itemclick": False, "itemdoubleclick": False},
+        "barmode": "overlay",
+        "modebar": {"remove": ["select", "lasso"]},
+        "margin": {"t": 2, "b": 2},
+        "meta": {"opens": {}},
     }
-    return _Canvas(height, cells_top, layout)
+    angle = -90 if labels > MOST_SLANTED_LABELS else -40
+    canvas = _Canvas(states, height, cells_top, angle, layout)
+    canvas.data += [trace | {"yaxis": "y3"} for trace in groups.traces]
+    state_heading = {"x": CELLS_START, "xref": "paper", "xanchor": "right", "y": cells_top, "yref": "paper"}
+    canvas.layout["annotations"].append(
+        state_heading | {"yanchor": "bottom", "xshift": -4, "text": "Inferred group, and state", "showarrow": False}
+    )
+    return canvas
 
 
-def _panel_domains(halves: int, species: int, folds: pd.DataFrame | None) -> list[list[float]]:
-    """From left to right. An annotation is two species wide, and together they get a fifth of the halves' width."""
-    columns: list[float] = [species] * halves
-    if folds is not None:
-        columns.append(max(len(folds.columns) * 2.0, 0.2 * species * halves))
-    widths = np.array(columns, dtype=float)
-    widths *= (1 - GROUP_WIDTH - GAP * (len(widths) - 0.7)) / widths.sum()
-    starts = GROUP_WIDTH + 0.3 * GAP + np.r_[0, np.cumsum(widths + GAP)[:-1]]
+def _group_borders(groups: pd.Series) -> list[Spec]:
+    line = {"type": "line", "xref": "paper", "x0": CELLS_START, "x1": 1, "line": {"color": INK, "width": 0.6}}
+    return [line | {"y0": first - 0.5, "y1": first - 0.5} for first in group_runs(groups)["first"][1:]]
+
+
+def _panel_domains(halves: int, columns: int, annotations: int) -> list[list[float]]:
+    """From left to right. An annotation is as wide as a column, but together they get a fifth of the halves' width."""
+    widths = np.array([columns] * halves, dtype=float)
+    if annotations:
+        widths = np.r_[widths, max(annotations, 0.2 * columns * halves)]
+    widths *= (1 - CELLS_START - GAP * (len(widths) - 1)) / widths.sum()
+    starts = CELLS_START + np.r_[0, np.cumsum(widths + GAP)[:-1]]
     return [[start, min(start + width, 1.0)] for start, width in zip(starts, widths, strict=True)]
 
 
-def _label_pixels(names: pd.Series, halves: int) -> float:
-    pixels = 7 * min(LONGEST_LABEL, names.str.len().max())
-    names_alternate = len(names) * halves > 110  # between the bottom and the top
-    return 1.4 * pixels if names_alternate else pixels
+def _label_pixels(labels: list[str], angle: int) -> int:
+    length = 6.5 * min(LONGEST_LABEL, max(map(len, labels)))
+    return min(round(length * np.sin(np.radians(-angle))) + 12, MOST_LABEL_PIXELS)
 
 
-def _add_groups(canvas: _Canvas, groups: np.ndarray) -> None:
-    """A lettered band for each run of a group, and a line between runs."""
-    firsts = np.flatnonzero(np.r_[True, groups[1:] != groups[:-1]])
-    sizes = np.diff(np.r_[firsts, len(groups)])
-    middles = firsts + (sizes - 1) / 2
-    canvas.layout["xaxis"] = {"domain": [0, GROUP_WIDTH], "range": [0, 1], "visible": False, "fixedrange": True}
-    canvas.data.append(
-        {
-            "type": "bar",
-            "orientation": "h",
-            "x": np.ones(len(firsts)),
-            "y": middles,
-            "width": sizes,
-            "marker": {"color": [NULL if run % 2 else GRID for run in range(len(firsts))]},
-            "showlegend": False,
-            "hoverinfo": "text",
-            "hovertext": [f"Group {group} (inferred)" for group in groups[firsts]],
-        }
-    )
-    for group, middle, size in zip(groups[firsts], middles, sizes, strict=True):
-        has_room = size > 1 or len(groups) < 50
-        font = {"size": 13 if has_room else 9}
-        canvas.layout["annotations"].append(
-            {"x": 0.5, "y": middle, "text": f"<b>{group}</b>", "showarrow": False, "font": font}
-        )
-    line = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"color": INK, "width": 0.6}}
-    canvas.layout["shapes"] += [line | {"y0": first - 0.5, "y1": first - 0.5} for first in firsts[1:]]
-
-
-def _add_half(
-    canvas: _Canvas, half: str, values: pd.DataFrame, *, names: pd.Series, x_axis: int, domain: list[float]
-) -> None:
-    upper_axis = x_axis + 1
-    unmarked = {"showline": False, "showticklabels": False, "ticks": ""}
-    canvas.layout[f"xaxis{x_axis}"] = column_axis(names, domain) | {"anchor": "y"}
-    canvas.layout[f"xaxis{upper_axis}"] = column_axis(names, domain) | {"anchor": "y3", "side": "top"} | unmarked
-    canvas.add_heading(HALVES[half], domain)
-    canvas.dense.append([f"xaxis{x_axis}", f"xaxis{upper_axis}"])
+def _add_half(canvas: _Canvas, half: str, values: pd.DataFrame, *, columns: pd.DataFrame, domain: list[float]) -> str:
+    """Gives the name of its x axis."""
+    x_axis = canvas.add_panel(HALVES[half], columns["label"], domain)
     colouring = {
+        "z": values,
         "zmin": 0,
         "zmax": 1,
         "colorscale": BLUES,
-        "showscale": x_axis == FIRST_HALF_AXIS,
-        "colorbar": colour_bar("Probability", canvas.cells_top),
+        "showscale": x_axis == f"x{FIRST_HALF_AXIS}",
+        "colorbar": colour_bar("Probability", canvas.cells_top) | {"len": 0.38},
     }
-    canvas.data.append(_cells(values, x_axis, f"{MEANINGS[half]} = %{{z:.3f}}", names) | colouring)
-    # Plotly draws an axis only if some trace is on it.
-    canvas.data.append(legend_key("", INK) | {"xaxis": f"x{upper_axis}", "yaxis": "y3", "showlegend": False})
+    canvas.data.append(canvas.cells(x_axis, columns["meaning"], f"{MEANINGS[half]} = %{{z:.3f}}") | colouring)
+    return x_axis
 
 
-def _clade_bar(clades: pd.Series, colours: Mapping[str, str], x_axis: int) -> Spec:
-    return {
-        "type": "bar",
-        "xaxis": f"x{x_axis}",
-        "yaxis": "y2",
-        "y": [1] * len(clades),
-        "width": 1,
-        "marker": {"color": clades.map(colours).fillna(NULL), "line": {"width": 0}},
-        "showlegend": False,
-        "hoverinfo": "text",
-        "hovertext": [plain(clade) for clade in clades.fillna("")],
-    }
-
-
-def _add_enrichments(canvas: _Canvas, folds: pd.DataFrame, scale: str, domain: list[float]) -> None:
-    canvas.layout[f"xaxis{ENRICHMENT_AXIS}"] = column_axis(folds.columns, domain) | {"anchor": "y"}
-    canvas.add_heading("Enrichment", domain)
-    canvas.dense.append([f"xaxis{ENRICHMENT_AXIS}"])
-    cells = _cells(folds, ENRICHMENT_AXIS, "%{hovertext}-fold", folds.columns)
-    cells["hovertext"] = folds.map("{:.3g}".format)
-    bar_top = canvas.cells_top - 0.36  # below the emissions' colour bar
-    if scale == "column":
-        cells["z"] = (folds - folds.min()) / (folds.max() - folds.min())
-        bar = colour_bar("Fold, scaled by column", bar_top, tickvals=[0, 1], ticktext=["min", "max"])
-        cells |= {"zmin": 0, "zmax": 1, "colorscale": REDS, "colorbar": bar}
-    else:
-        cells["z"] = np.log2(folds.clip(2.0**-LOG2_LIMIT, 2.0**LOG2_LIMIT))
-        ticks = {"tickvals": [-4, -2, 0, 2, 4], "ticktext": ["≤ 1/16", "1/4", "1", "4", "≥ 16"]}
-        bar = colour_bar("Fold enrichment", bar_top, **ticks)
-        cells |= {"zmin": -LOG2_LIMIT, "zmax": LOG2_LIMIT, "colorscale": DIVERGING, "colorbar": bar}
-    canvas.data.append(cells)
-
-
-def _cells(values: pd.DataFrame, x_axis: int, meaning: str, names: pd.Series | pd.Index) -> Spec:
-    """`meta` names the rows and columns once; the browser spreads them over the cells for hover and clicks."""
-    meta = {"rows": values.index, "columns": [plain(name) for name in names]}
-    hover = f"<b>State %{{customdata}}</b>, %{{text}}<br>{meaning}<extra></extra>"
-    return {"type": "heatmap", "xaxis": f"x{x_axis}", "z": values, "meta": meta, "hovertemplate": hover}
+def _add_enrichments(canvas: _Canvas, panel: FoldPanel, domain: list[float]) -> None:
+    annotations = panel.folds.columns
+    x_axis = canvas.add_panel("Enrichment", annotations, domain)
+    bar = colour_bar(panel.scale_title, canvas.cells_top - 0.44, **panel.scale_ticks)  # below the emissions'
+    cells = canvas.cells(x_axis, annotations, "%{hovertext}") | panel.estimates(canvas.states.index)
+    canvas.data.append(cells | {"colorbar": bar | {"len": 0.44}})
+    gaps = panel.gaps(canvas.states["name"])
+    if gaps:
+        canvas.data.append(gaps | {"xaxis": x_axis, "legend": "legend2"})
+        corner = {"x": 1, "xanchor": "left", "y": 0, "yanchor": "top", "bgcolor": "rgba(0,0,0,0)", "font": {"size": 12}}
+        canvas.layout["legend2"] = canvas.layout["legend"] | corner

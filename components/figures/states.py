@@ -6,6 +6,7 @@ import pandas as pd
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.emissions import MEANINGS, colour_bar, column_axis, state_axis
 from conatlas.components.figures.marks import axis
+from conatlas.components.figures.state_rows import LONGEST_NAME, state_titles
 from conatlas.components.text import plain
 from conatlas.components.theme import ALIGNED, BLUES, MATCHED
 
@@ -15,7 +16,7 @@ LEAST_TRANSITION_SHOWN = 1e-6
 SHORT_TRAINING = 5  # iterations
 
 
-def profile(state: int, table: pd.DataFrame, about: About, order: str) -> Chart:
+def profile(state: int, name: str, table: pd.DataFrame, about: About, order: str) -> Chart:
     """A state's emissions as bars. `table` has species, name, aligned and matched; `order` says how it is sorted."""
     bars = [
         {
@@ -23,8 +24,8 @@ def profile(state: int, table: pd.DataFrame, about: About, order: str) -> Chart:
             "y": table[half],
             "name": MEANINGS[half],
             "marker": {"color": colour},
-            "customdata": [plain(name) for name in table["name"]],
-            "hovertemplate": "%{customdata}: %{y:.3f}<extra></extra>",
+            "hovertext": [plain(species) for species in table["name"]],
+            "hovertemplate": "%{hovertext}: %{y:.3f}<extra></extra>",
         }
         for half, colour in (("aligned", ALIGNED), ("matched", MATCHED))
     ]
@@ -36,7 +37,7 @@ def profile(state: int, table: pd.DataFrame, about: About, order: str) -> Chart:
     }
     return Chart(
         name=f"state-{state}",
-        title=f"Emission profile of state {state}",
+        title=f"Emission profile of state {state}: {name}",
         method=f"Species {order}.",
         about=about,
         data=bars,
@@ -47,24 +48,26 @@ def profile(state: int, table: pd.DataFrame, about: About, order: str) -> Chart:
     )
 
 
-def next_states(state: int, probabilities: pd.Series, groups: pd.Series, about: About) -> Chart:
-    """Where runs of a state go next. `probabilities` and `groups` are by state, the former with the likeliest first."""
+def next_states(state: int, probabilities: pd.Series, names: pd.Series, about: About) -> Chart:
+    """Where runs of a state go next. `probabilities` and `names` are by state, the former with the likeliest first."""
     shown = probabilities.head(MOST_NEXT_STATES)
     bars = {
         "type": "bar",
-        "y": 100 * shown,
+        "orientation": "h",
+        "x": 100 * shown,
         "marker": {"color": MATCHED},
         "customdata": shown.index,
-        "texttemplate": "%{y:.1f}%",
+        "texttemplate": "%{x:.1f}%",
         "textposition": "outside",
         "hoverinfo": "none",
         "cliponaxis": False,
     }
-    labels = [f"{other} ({groups[other]})" for other in shown.index]
+    labels = [f"{other} ({plain(names[other], LONGEST_NAME)})" for other in shown.index]
     layout = {
-        "xaxis": axis("Next state (inferred group)", fixedrange=True, tickvals=np.arange(len(shown)), ticktext=labels),
-        "yaxis": axis("% of runs", range=[0, 115 * shown.max()], fixedrange=True),
+        "xaxis": axis("% of runs", range=[0, 115 * shown.max()], fixedrange=True, showgrid=True),
+        "yaxis": state_axis(shown.index, "Next state") | {"ticktext": labels},
     }
+    table = pd.DataFrame({"probability": probabilities, "name": names[probabilities.index]})
     return Chart(
         name=f"after-state-{state}",
         title=f"What follows state {state}",
@@ -72,16 +75,17 @@ def next_states(state: int, probabilities: pd.Series, groups: pd.Series, about: 
         about=about,
         data=[bars],
         layout=layout,
-        table=probabilities.rename("probability").rename_axis("next_state").reset_index(),
+        table=table.rename_axis("next_state").reset_index(),
         height=260,
         wide=True,
     )
 
 
-def transition_heatmap(transitions: pd.DataFrame, about: About) -> Chart:
-    """From states x next states, on a log scale."""
+def transition_heatmap(transitions: pd.DataFrame, names: pd.Series, about: About) -> Chart:
+    """From states x next states, on a log scale. `names` are the states', in the same order."""
     states = transitions.index
     ticks = {"tickvals": [-6, -4, -2, 0], "ticktext": ["≤ 10<sup>−6</sup>", "10<sup>−4</sup>", "0.01", "1"]}
+    titles = state_titles(names)
     cells = {
         "type": "heatmap",
         "z": np.log10(transitions.clip(lower=LEAST_TRANSITION_SHOWN)),
@@ -89,9 +93,9 @@ def transition_heatmap(transitions: pd.DataFrame, about: About) -> Chart:
         "zmax": 0,
         "colorscale": BLUES,
         "colorbar": colour_bar("Probability (log scale)", 1, **ticks) | {"len": 0.6},
-        "meta": {"rows": states, "columns": states},
+        "meta": {"rows": states, "columns": [f"Next: {title}" for title in titles], "titles": titles},
         "hovertext": transitions.map("{:.3g}".format),
-        "hovertemplate": "State %{customdata} to state %{text}: %{hovertext}<extra></extra>",
+        "hovertemplate": "%{text}<br>Probability %{hovertext}<extra></extra>",
     }
     layout = {
         "xaxis": _states_across(states, "State of the next base"),
@@ -111,23 +115,29 @@ def transition_heatmap(transitions: pd.DataFrame, about: About) -> Chart:
     )
 
 
-def fraction_bars(fractions: pd.Series, about: About, method: str) -> Chart:
-    """The percentage of bases in each state, from fractions that are indexed by state."""
+def fraction_bars(fractions: pd.Series, names: pd.Series, about: About, method: str, *, implied: bool) -> Chart:
+    """The percentage of bases in each state. `fractions` and `names` are by state; `implied` ones were not counted."""
+    title = "Share of bases in each state"
+    y_title = "% of bases"
+    if implied:
+        title += ", as implied by the model's transitions"
+        y_title += ", implied"
     bars = {
         "type": "bar",
         "y": 100 * fractions,
-        "marker": {"color": MATCHED},
+        "marker": {"color": ALIGNED if implied else MATCHED},
         "customdata": fractions.index,
-        "hovertemplate": "State %{customdata}: %{y:.3g}%<extra></extra>",
+        "hovertext": state_titles(names),
+        "hovertemplate": f"%{{hovertext}}<br>%{{y:.3g}}{y_title}<extra></extra>",
     }
     return Chart(
         name="state-shares",
-        title="Share of bases in each state",
+        title=title,
         method=method,
         about=about,
         data=[bars],
-        layout={"xaxis": _states_across(fractions.index, "State"), "yaxis": axis("% of bases", rangemode="tozero")},
-        table=fractions.rename("share").reset_index(),
+        layout={"xaxis": _states_across(fractions.index, "State"), "yaxis": axis(y_title, rangemode="tozero")},
+        table=pd.DataFrame({"implied_share" if implied else "share": fractions, "name": names}).reset_index(),
         height=300,
         wide=True,
         dense=[["xaxis"]],

@@ -77,10 +77,12 @@ def full(published):
 
 
 def test_exports_keep_every_label_of_100_states_and_of_long_sets(visit, full):
-    user = visit(full, "states?model=hg19-100way")
+    user = visit(full, "states?model=hg19-100way&open=Fish")
+    box = user.chart("emissions").locator(".chart-plot").bounding_box()
+    assert box["y"] + box["height"] <= 768
     for style in STYLES:
         found = user.chart("emissions").evaluate(EXPORTED, [style, "28"])
-        assert not found["crowded"] and {*map(str, range(1, 101)), "Chimp", "Lamprey"} <= set(found["texts"])
+        assert not found["crowded"] and {*map(str, range(1, 101)), "Primate", "Lamprey"} <= set(found["texts"])
         assert "Not in" not in found["remark"] and all("http" not in address for address in found["gradients"])
     user.open("denovo?cohort=asd-2014&tab=go")
     for style in STYLES:

@@ -46,7 +46,7 @@ def test_uploads_and_views_survive_links_search_and_the_back_button(visit, addre
     assert user.press("AXIN1", "link").text("h1") == "AXIN1"
     search(back(user), "state 7").page.keyboard.press("Tab")
     user.page.keyboard.press("Enter")
-    assert "Inferred group" in user.settle().text("#states-detail")
+    assert "inferred by clustering" in user.settle().text("#states-detail")
     user.page.locator("#states-detail a").click()
     assert "state 7 into" in user.settle().text()
     assert "2 positives and 2 negatives" in user.press("Scores", "link").chart("auroc").inner_text()

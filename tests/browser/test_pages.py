@@ -4,7 +4,9 @@ from tests.dashboard import serving
 
 def test_a_model_is_imported_browsed_and_removed(visit, address):
     user = visit(address, "states")
-    assert "Learned from an excerpt" in user.text("#states-heatmap h3") and "Log-likelihood per base" in user.text()
+    assert "Learned from an excerpt" in user.text("#states-heatmap h3") and "Log-likelihood" not in user.text()
+    user.page.get_by_text("Model details").click()
+    assert "Log-likelihood per base" in user.settle().text()
     user.choose("states-organism", "Z. tritici").choose("states-scale", "Scaled by column")
     assert "excerpt" not in user.text("#states-heatmap") and "each column scaled" in user.text("#states-heatmap")
     user.press("Data page", "link").upload("data-model_file", "model_4.txt", b"not a model")
@@ -21,7 +23,8 @@ def test_a_model_is_imported_browsed_and_removed(visit, address):
     assert "Exon" in user.text("#states-heatmap") and "200 segmented bases" in user.text("#states-more")
     user.chart("emissions").locator(".nsewdrag[data-subplot=x2y]").click(position={"x": 20, "y": 10}, force=True)
     assert "Mean run length under the model: 10.0 bases" in user.settle().text("#states-detail")
-    assert "state=1" in user.page.url
+    user.chart("state-1").locator(".nsewdrag").click(force=True)
+    assert "state=1" in user.settle().page.url
 
     user.open("data").choose("data-chosen", "toy (with toy-segments)")
     user.page.once("dialog", lambda dialog: dialog.accept())
@@ -37,13 +40,15 @@ def test_the_fetch_button_fills_the_states_page(visit, own_store, mirror):
         user.page.wait_for_selector("#jobs .note", timeout=300_000)
         assert "Added samocha2014" in user.open("data").text("#jobs") and "In the store" in user.text(".offers")
         user.press("Conservation states", "link")
-        svg = user.download(user.chart("emissions").get_by_text("SVG", exact=True)).decode()
-        assert all(label in svg for label in (">Chimp<", ">Gorilla<", ">Lamprey<", "inferred")) and "<image" not in svg
-        user.choose("states-species", "Primate").choose("states-states", "Group B")
+        user.chart("emissions").locator(".x2tick text", has_text="Primate").click()
+        svg = user.download(user.settle().chart("emissions").get_by_text("SVG", exact=True)).decode()
+        assert all(label in svg for label in (">Chimp<", ">Fish<", "inferred")) and "open=Primate" in user.page.url
+        assert not any(part in svg for part in ("<image", ">Lamprey<", "Click"))
+        user.open("states?model=hg19-100way&states=B").choose("states-species", "Primate")
         assert "3 of 100 states" in user.text() and "11 of 99 species" in user.text()
-        assert "11 of 99 species" in visit(address, user.page.url.removeprefix(user.address)).text()
         assert "hg38" in user.choose("states-assembly", "hg38").text("#states-heatmap h3")
-        assert "no state model data set named “gone”" in user.open("states?model=gone").text()
+        assert "“gone” is not available" in user.open("states?model=gone&state=7").text()
+        assert user.page.url.endswith("states?model=hg19-100way") and not user.page.locator(".note.error").count()
         assert "LoF\t145\t92.4\t1.57" in user.open("denovo?cohort=asd-2014&published=1").text()
 
 
