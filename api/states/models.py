@@ -40,9 +40,9 @@ class ConservationStates:
     name : str or None
         Its name in the store. None if it was not stored.
     states : DataFrame
-        state, rank (its row in the heatmap), group (inferred by clustering), initial (probability) and share (its
-        fraction of the bases, where that is known). A stored model also has name and group_name (in plain words),
-        note (its authors') and implied_share (the fraction that its transitions imply).
+        state, rank (its row in the heatmap), group (inferred by clustering), initial (probability), share (its
+        fraction of the bases, where that is known), name and group_name (in plain words), note (its authors')
+        and implied_share (the fraction that its transitions imply).
     species : DataFrame
         species, rank (its column in the heatmap), name, clade and distance (branch length to the reference).
     emissions : DataFrame
@@ -251,8 +251,8 @@ def stored_result(store: Store, dataset: Dataset, draw: Drawing = _whole_page) -
     record = ModelRecord(dataset.manifest, stored_tables(dataset, SCHEMAS["state_model"]))
     model = model_view(dataset)
     fractions = state_fractions(store, model).fractions
-    named = record.tables["states"].join(model.states[["name", "group_name", "note", "implied_share"]], on="state")
-    tables = record.tables | {"states": named.assign(share=named["state"].map(fractions))}
+    states = _described_states(record, model)
+    tables = record.tables | {"states": states.assign(share=states["state"].map(fractions))}
     fold_tables = model_folds(store, model)
     if fold_tables:
         tables["enrichments"] = pd.concat(
@@ -268,6 +268,10 @@ def stored_result(store: Store, dataset: Dataset, draw: Drawing = _whole_page) -
     return _result(dataset.name, record, tables, Figures(blocks))
 
 
+def _described_states(record: ModelRecord, model: ModelView) -> pd.DataFrame:
+    return record.tables["states"].join(model.states[["name", "group_name", "note", "implied_share"]], on="state")
+
+
 def _fold_rows(table: FoldTable, states: pd.Index) -> pd.DataFrame:
     rows = table.folds.reindex(states).reset_index().melt("state", var_name="annotation", value_name="fold")
     return rows.assign(supported=table.why_missing(states).melt()["value"] == "")
@@ -275,7 +279,10 @@ def _fold_rows(table: FoldTable, states: pd.Index) -> pd.DataFrame:
 
 def unstored_result(record: ModelRecord) -> ConservationStates:
     """A model that exists only in memory."""
-    return _result(None, record, record.tables, Figures(lambda: _drawn_from_memory(record, _whole_page)))
+    with _temporary_store(record) as store:
+        states = _described_states(record, model_view(store.get("model", "state_model")))
+    tables = record.tables | {"states": states}
+    return _result(None, record, tables, Figures(lambda: _drawn_from_memory(record, _whole_page)))
 
 
 def still_stored(store: Store, name: str | None, record: ModelRecord) -> bool:
@@ -285,11 +292,17 @@ def still_stored(store: Store, name: str | None, record: ModelRecord) -> bool:
     )
 
 
-def _drawn_from_memory(record: ModelRecord, draw: Drawing) -> list[Block]:
-    """By way of a temporary store, so that the figures are the page's in every detail."""
+@contextmanager
+def _temporary_store(record: ModelRecord) -> Iterator[Store]:
+    """It holds the record as "model", so that names and figures are the page's in every detail."""
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
         store.put("model", record.manifest, record.tables)
+        yield store
+
+
+def _drawn_from_memory(record: ModelRecord, draw: Drawing) -> list[Block]:
+    with _temporary_store(record) as store:
         return list(draw(store, "model"))
 
 

@@ -91,7 +91,7 @@ def test_nothing_is_stored_unless_asked(folder, model, segmentation, alleles):
 
 
 def test_an_unstored_model_has_its_figures(model):
-    assert built(model.figures) == ["emissions", "transitions", "training"]
+    assert built(model.figures) == ["emissions", "state-shares", "transitions", "training"]
 
 
 def test_a_name_stores_the_model_that_would_have_been_returned(maf, model, own_store):
