@@ -18,21 +18,27 @@ Heading = Annotated[str, option("Its column, if the heading does not show it.", 
 
 @app.command("import")
 def import_(
-    files: Annotated[list[Path], typer.Argument(help="CADD's TSV, bigWig, bedGraph, wiggle or GERP++ rates.")],
+    files: Annotated[list[Path], typer.Argument(help="CADD, AlphaMissense, bigWig, bedGraph, wiggle or GERP++ rates.")],
     assembly: Annotated[str, option("Such as GRCh38.")],
     name: Annotated[str, option("Default: the first file's.")] = "",
     chrom: Annotated[str, option("The chromosome of GERP++ rates. Default: from each file's name.")] = "",
     licence: Annotated[str, typer.Option(help="Shown on the Data page.")] = "not stated",
+    copy: Annotated[bool, option("Copy an indexed file too, as coverage and blockiness need.", "--copy")] = False,
     replace: ReplaceOption = False,
     store: StoreOption = None,
 ) -> None:
-    """Add a published score. It then shows on the Region page and in `annotate`."""
+    """Add a published score. It then shows on the Region page and in `annotate`.
+
+    A bigWig, or a file with a tabix index, is read where it lies. Any other is copied into the store.
+    """
     from conatlas.api.scores.tracks import import_scores
 
     imported = import_scores(
-        files, assembly=assembly, name=name, chrom=chrom, licence=licence, replace=replace, store=store
+        files, assembly=assembly, name=name, chrom=chrom, licence=licence, copy=copy, replace=replace, store=store
     )
     closing = f"Added {imported.name}."
+    if imported.linked:
+        closing += " It is read where it lies, so leave it there. For coverage and blockiness, import it with --copy."
     if imported.rows_without_score:
         closing += f" Rows without a score, left out: {imported.rows_without_score:,}."
     print(closing)
@@ -45,6 +51,7 @@ def evaluate(
     score: Annotated[
         list[str] | None, option("A column of scores. Higher must predict positive.", metavar="COL")
     ] = None,
+    reverse: Annotated[list[str] | None, option("A score in which lower does, such as SIFT.", metavar="COL")] = None,
     out: Annotated[Path | None, option("Write the results here, and store nothing.", metavar="FILE")] = None,
     positive: Annotated[str, option("The positive labels, with commas between.")] = "",
     negative: Annotated[str, option("The negative labels. Any label that is neither is left out.")] = "",
@@ -71,6 +78,7 @@ def evaluate(
         table,
         label=label,
         score=score or (),
+        reverse=reverse or (),
         positive=positive,
         negative=negative,
         match=match if as_names(match) else None,

@@ -90,6 +90,7 @@ def evaluate_scores(
     *,
     label: str = "",
     score: str | Sequence[str] = (),
+    reverse: str | Sequence[str] = (),
     positive: str | Sequence[str] = (),
     negative: str | Sequence[str] = (),
     match: str | Sequence[str] | None = None,
@@ -119,6 +120,9 @@ def evaluate_scores(
     score : str or list of str
         Up to 12 columns of scores. Higher must predict positive. By default every column of numbers that has no other
         role; but none of a table's, if `stored` is given.
+    reverse : str or list of str
+        Those of the scores in which lower predicts positive, as in SIFT. They are multiplied by -1, and their names
+        end in " (reversed)".
     positive, negative : list of str
         The labels of each class. By default words such as 1 and 0, or pathogenic and benign. Others are left out.
     match : list of str
@@ -179,6 +183,7 @@ def evaluate_scores(
         labelled = load_labelled(dataset).only(scores) if scores else load_labelled(dataset)
     labelled = with_stored(labelled, opened, stored, assembly)
     labelled = labelled.only(list(labelled.scores))  # which checks their number
+    labelled = labelled.reversing([reverse] if isinstance(reverse, str) else list(reverse))
 
     evaluation = Evaluation(labelled, positives(labelled, large), _factors(match, labelled))
     classified = Classification.of(evaluation)
@@ -234,6 +239,7 @@ def _factors(match: str | Sequence[str] | None, labelled: Labelled) -> tuple[str
 
 
 def _effects(labelled: Labelled, segments: str) -> pd.DataFrame:
+    segments = labelled.name_of(segments) or segments
     if segments:
         labelled.only([segments])  # which checks its name
     segments_of = segments or blockiest(labelled)

@@ -16,16 +16,18 @@ from conatlas.api.store import StoreLike, ready_store
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store, name_from
+from conatlas.pipeline.io.indexed_scores import has_index
 from conatlas.pipeline.scores import importing
 from conatlas.pipeline.scores.coverage import coverage_curves
 
 
 @dataclass(frozen=True)
 class ImportedScore:
-    """The new data set's `name`, and how many rows were left out for having no score."""
+    """The new data set's `name`, how many rows a copy left out for having no score, and whether it is `linked`."""
 
     name: str
     rows_without_score: int
+    linked: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +46,21 @@ def import_scores(
     name: str = "",
     chrom: str = "",
     licence: str = "not stated",
+    copy: bool = False,
     replace: bool = False,
     store: StoreLike = None,
 ) -> ImportedScore:
     """Add a published score to the store. It then shows on the Region page and in annotated variants.
 
+    Files that all have an index (bigWig, or bgzip with a .tbi or .csi beside it) are linked: scores are looked up where
+    the files lie, so they must stay there unchanged. Any others are copied into the store.
+
     Parameters
     ----------
     files : path, DataFrame, or list of them
-        CADD's TSV, bigWig, bedGraph, wiggle or GERP++ rates, with rows in any order. A data frame has CADD's columns,
-        or else those of a bedGraph: chrom, start, end and score.
+        CADD's or AlphaMissense's table, bigWig, bedGraph, wiggle or GERP++ rates. A data frame has the columns of one
+        of those tables, or else those of a bedGraph: chrom, start, end and score. A variant that AlphaMissense scores
+        on several transcripts gets the highest.
     assembly : str
         Such as "GRCh38".
     name : str
@@ -62,6 +69,8 @@ def import_scores(
         The chromosome of GERP++ rates. By default it is read from each file's name.
     licence : str
         Shown on the Data page.
+    copy : bool
+        Copy indexed files too. `score_coverage`, `score_blockiness` and views of whole chromosomes need a copy.
     replace : bool
         Replace a stored score of that name.
     store : Store or path
@@ -76,8 +85,13 @@ def import_scores(
         if not paths:
             raise InputError("Give one or more files of scores.")
         name = name or name_from(paths[0].name)
+        opened = ready_store(store)
+        if not copy and all(map(has_index, paths)):
+            importing.link_scores(opened, name, paths, assembly=assembly, licence=licence, replace=replace)
+            return ImportedScore(name, 0, linked=True)
+        importing.check_size(opened, paths, insists=copy)
         rows_without_score = importing.import_scores(
-            ready_store(store), name, paths, assembly=assembly, chrom=chrom, licence=licence, replace=replace
+            opened, name, paths, assembly=assembly, chrom=chrom, licence=licence, replace=replace
         )
     return ImportedScore(name, rows_without_score)
 
@@ -96,7 +110,7 @@ def score_coverage(
     Parameters
     ----------
     scores : str or list of str
-        Stored scores of one assembly. One by allele gives each base its highest.
+        Copied scores of one assembly. One by allele gives each base its highest.
     elements : path or DataFrame
         BED intervals, such as binding sites. By default the 500 bases before each stored transcript.
     informative : path or DataFrame
@@ -138,7 +152,7 @@ def score_blockiness(
     Parameters
     ----------
     scores : str or list of str
-        Stored scores. One by allele gives each base its highest.
+        Copied scores. One by allele gives each base its highest.
     out : path
         Write the table here.
     store : Store or path

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from dash import Dash, Input, Output, ctx, no_update
+from dash import Dash, Input, Output, State, no_update
 
 from conatlas.api.scores.sections.selection import cell_types, stored_fits
 from conatlas.callbacks import choices, uploads, views
@@ -30,6 +30,7 @@ RESET_FOR_NEW_SET: View = {
     "scores": [],
     "match": [],
     "stored": [],
+    "reverse": [],
     "segments": None,
     "positive": "",
     "negative": "",
@@ -76,10 +77,12 @@ def _score_pickers(site: Site, view: View) -> dict[str, Any]:
     try:
         labelled = variants.whole_set(site, view)
     except InputError:  # the panel says why
-        return {"scores": [], "segments": [], "hide_large": True}
+        return {"scores": no_update, "reverse": no_update, "segments": no_update, "hide_large": True}
+    all_scores = list(dict.fromkeys([*labelled.scores, *view["stored"]]))
     return {
         "scores": list(labelled.scores),
-        "segments": [*labelled.scores, *view["stored"]],
+        "reverse": all_scores,
+        "segments": all_scores,
         "hide_large": labelled.has("label") or view["tab"] == "effects",
     }
 
@@ -104,6 +107,8 @@ def register(app: Dash, site: Site) -> None:
                 for control in ROLE_CONTROLS
             },
             "scores": Output("scores-scores", "data"),
+            "reverse": Output("scores-reverse", "data"),
+            "chosen_for": Output("scores-chosen-for", "data"),
             "segments": Output("scores-segments", "data"),
             "hide_large": Output("scores-ask-large", "hidden"),
             "hide_columns": Output("scores-columns", "hidden"),
@@ -112,9 +117,11 @@ def register(app: Dash, site: Site) -> None:
             "hide_cells": Output("scores-ask-cell", "hidden"),
         },
         inputs={"view": views.wires(Input, "scores", CONTROLS)},
+        state={"chosen_for": State("scores-chosen-for", "data")},
     )
-    def draw(view: View) -> dict[str, Any]:
-        reset = RESET_FOR_NEW_SET if ctx.triggered_id in ("scores-set", "scores-file") else {}
+    def draw(view: View, chosen_for: list[str]) -> dict[str, Any]:
+        # Which control fired does not tell: on opening the page, the upload's does.
+        reset = RESET_FOR_NEW_SET if layout.variants_of(view) != chosen_for else {}
         view = {**view, **reset}
         receipt = view["file"] or {}
         cells = cell_types(site.store, view["fit"])
@@ -123,6 +130,7 @@ def register(app: Dash, site: Site) -> None:
             **_score_pickers(site, view),
             "panel": site.render(TABS[view["tab"]](site, view), upload=receipt.get("token", "")),
             "values": {control: reset.get(control, no_update) for control in RESET_FOR_NEW_SET},
+            "chosen_for": layout.variants_of(view),
             "hide_columns": not receipt,
             "disable_set": bool(receipt),
             "cells": cells,

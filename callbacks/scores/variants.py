@@ -17,7 +17,7 @@ from conatlas.pipeline.scores.labelled import Labelled, load_labelled
 
 ROLE_CONTROLS = tuple(f"role_{role}" for role in ROLES)
 READING = ("file", "positive", "negative", *ROLE_CONTROLS)  # the controls that say how an upload is read
-CONTROLS = (*READING, "set", "scores", "stored", "assembly", "match", "large", "segments")
+CONTROLS = (*READING, "set", "scores", "stored", "reverse", "assembly", "match", "large", "segments")
 
 
 def upload(site: Site, view: View) -> tuple[Table, dict[str, int]]:
@@ -54,7 +54,7 @@ def _chosen(site: Site, view: View) -> sections.ScoredSet:
     labelled = whole_set(site, view)
     dataset = None if view["file"] else site.store.get(view["set"], "labelled")
     return sections.choose_scores(
-        site.store, labelled, dataset, scores=view["scores"], stored=view["stored"], assembly=view["assembly"] or ""
+        site.store, labelled, dataset, scores=view["scores"], stored=view["stored"], reverse=view["reverse"], assembly=view["assembly"] or ""
     )
 
 

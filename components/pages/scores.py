@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from dash import html
+from dash import dcc, html
 from dash.development.base_component import Component
 
 from conatlas.components.pages.controls import Form, Options, View, options, row, stack
@@ -13,6 +13,7 @@ VIEW: View = {
     "set": "",
     "scores": [],
     "stored": [],
+    "reverse": [],
     "match": [],
     "large": "",
     "segments": "",
@@ -63,10 +64,24 @@ def layout(form: Form, offered: Mapping[str, Options]) -> list[Component]:
             form,
             "selection",
             form.select("fit", "Classes", offered["fits"], w=400),
-            html.Div(form.select("cell", "Cell type", placeholder="The first", w=180), id="scores-ask-cell"),
+            html.Div(form.select("cell", "Cell type", _chosen(form, "cell"), placeholder="The first", w=180), id="scores-ask-cell"),
         ),
+        dcc.Store("scores-chosen-for", data=variants_of(form.view)),
         panel("scores-view"),
     ]
+
+
+def variants_of(view: View) -> list[str]:
+    """What tells one set of variants from another: the stored set's name, and the upload's token."""
+    return [view["set"] or "", (view.get("file") or {}).get("token", "")]
+
+
+def _chosen(form: Form, key: str) -> Options:
+    """A list's first options, until the callback fills it. Without them it would drop what a link has chosen."""
+    value = form.view.get(key)
+    if isinstance(value, list):
+        return list(dict.fromkeys(value))
+    return [value] if value else []
 
 
 def _group(form: Form, key: str, *controls: Component) -> Component:
@@ -83,7 +98,7 @@ def _source(form: Form, offered: Mapping[str, Options]) -> Component:
 def _columns(form: Form, offered: Mapping[str, Options]) -> Component:
     """How to read an uploaded table. Hidden until there is one."""
     return row(
-        *(form.select(f"role_{role}", label, clearable=True, size="xs", w=135) for role, label in ROLES.items()),
+        *(form.select(f"role_{role}", label, _chosen(form, f"role_{role}"), clearable=True, size="xs", w=135) for role, label in ROLES.items()),
         form.text("positive", "Positive labels", placeholder="1, pathogenic, …", size="xs", w=135),
         form.text("negative", "Negative labels", placeholder="0, benign, …", size="xs", w=135),
         form.select("assembly", "Assembly", offered["assemblies"], clearable=True, size="xs", w=150),
@@ -94,10 +109,11 @@ def _columns(form: Form, offered: Mapping[str, Options]) -> Component:
 
 def _comparison(form: Form, offered: Mapping[str, Options]) -> Component:
     match = form.several("match", "Match controls by", options(FACTORS), placeholder="Consequence", miw=200)
-    segments = form.select("segments", "Within segments of", placeholder="The blockiest", w=210)
+    segments = form.select("segments", "Within segments of", _chosen(form, "segments"), placeholder="The blockiest", w=210)
     return row(
-        form.several("scores", "Scores", placeholder="The first six", miw=200, maw=520),
+        form.several("scores", "Scores", _chosen(form, "scores"), placeholder="The first six", miw=200, maw=520),
         form.several("stored", "Add stored scores", offered["tracks"], placeholder="None", miw=170, maw=340),
+        form.several("reverse", "Reverse (lower is worse)", _chosen(form, "reverse"), placeholder="Such as SIFT", miw=180),
         _group(form, "match", match),
         _group(form, "segments", segments),
         html.Div(form.number("large", "A large effect is", placeholder="1", min=0, w=130), id="scores-ask-large"),

@@ -1,10 +1,10 @@
-"""Files of published scores: CADD's TSV, wiggle and GERP++'s rates here, bigWig and bedGraph through `tracks`."""
+"""Files of published scores, read whole: CADD's and AlphaMissense's tables, wiggle, GERP++'s rates, and `tracks`."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,41 @@ from conatlas.pipeline.io.stream import numbered_lines
 from conatlas.pipeline.io.table import heading_key
 from conatlas.pipeline.io.tracks import BLOCK_LINES, WINDOW, BigWig, bedgraph_rows, is_bigwig
 
-CADD_COLUMNS = ("chrom", "pos", "ref", "alt", "rawscore", "phred")
+VARIANT_HEADINGS = ("chrom", "pos", "ref", "alt")
+CADD = {"score": "PHRED", "raw": "RawScore"}
+ALPHAMISSENSE = {"score": "am_pathogenicity"}
 WIGGLE_DECLARATION = re.compile(r"(?i)(fixed|variable)Step\s")
 WIGGLE_NUMBER = re.compile(r"[1-9]\d{0,9}")
 GERP_LINE = re.compile(r"[-+.\deE]+\s+[-+.\deE]+")
 SKIPPED_LINES = ("##", "track ", "browser ", "```")
 TOP_LINES = 100  # the format must show within these
+UNKNOWN_FORMAT = (
+    "is no track, and no table of scores with the columns Chrom, Pos, Ref and Alt, "
+    "and either RawScore and PHRED or am_pathogenicity."
+)
+
+
+class AlleleTable(NamedTuple):
+    """The layout of a table with a score for each allele."""
+
+    headings: list[str]  # by `heading_key`
+    separator: str | None  # None for any white space
+    scores: dict[str, str]  # CADD or ALPHAMISSENSE: the heading of each of our columns
+
+    @classmethod
+    def of(cls, line: str) -> "AlleleTable | None":
+        """None unless the line is the header of such a table."""
+        separator = next((mark for mark in "\t;," if mark in line), None)
+        headings = [heading_key(cell) for cell in line.split(separator)]
+        for scores in (CADD, ALPHAMISSENSE):
+            if {*VARIANT_HEADINGS, *map(heading_key, scores.values())} <= set(headings):
+                return cls(headings, separator, scores)
+        return None
+
+    @property
+    def score_columns(self) -> dict[str, int]:
+        """The place of `score`, and of `raw` if there is one, from 0."""
+        return {name: self.headings.index(heading_key(heading)) for name, heading in self.scores.items()}
 
 
 class _Declaration(NamedTuple):
@@ -37,7 +66,7 @@ class _Declaration(NamedTuple):
 
 
 def score_rows(path: Path, chrom: str) -> Iterator[pd.DataFrame]:
-    """Blocks of chrom, start, end and score, in the file's order; with ref, alt and raw if it scores alleles.
+    """Blocks of chrom, start, end and score, in the file's order. Alleles add ref and alt, and CADD's add raw.
 
     Rows whose score is missing stay, for the caller to count. `chrom` is for GERP++'s rates, which name none.
     """
@@ -47,15 +76,32 @@ def score_rows(path: Path, chrom: str) -> Iterator[pd.DataFrame]:
 
 
 def stated_assembly(path: Path) -> str:
-    """The assembly that CADD's first line names, from version 1.4 on. "" for any other file."""
+    """The assembly that CADD's first line names, from version 1.4 on, or AlphaMissense's first row. Else ""."""
     if is_bigwig(path):
         return ""
     with path.open("rb") as file:
-        _, first_line = next(numbered_lines(file, path.name), (0, ""))
-    assembly = re.search(r"GRCh3[78]", first_line)
-    if assembly and first_line.startswith("##"):
+        top = [text for _, text in islice(numbered_lines(file, path.name), TOP_LINES)]
+    if top and top[0].startswith("##") and (assembly := re.search(r"GRCh3[78]", top[0])):
+        return assembly.group()
+    table = allele_table(path)
+    rows = (text for text in top if not text.startswith("#"))
+    if table and "genome" in table.headings and (assembly := re.search(r"\bhg(19|38)\b", "".join(rows))):
         return assembly.group()
     return ""
+
+
+def allele_table(path: Path) -> AlleleTable | None:
+    """The layout of a text file that scores alleles, or None for a track."""
+    with path.open("rb") as file:
+        tables = (AlleleTable.of(text) for _, text in islice(_filled_lines(file, path.name), TOP_LINES))
+        return next(filter(None, tables), None)
+
+
+def is_indexable(path: Path) -> bool:
+    """Whether a text file is a table of alleles or a bedGraph, and not wiggle or GERP++'s rates."""
+    with path.open("rb") as file:
+        first = next((text for _, text in _filled_lines(file, path.name) if not text.startswith("#")), "")
+    return not (WIGGLE_DECLARATION.match(first) or GERP_LINE.fullmatch(first))
 
 
 def run_rows(chrom: str, first: int, values: np.ndarray) -> pd.DataFrame:
@@ -77,20 +123,18 @@ def _bigwig_rows(path: Path) -> Iterator[pd.DataFrame]:
 def _text_rows(path: Path, chrom: str) -> Iterator[pd.DataFrame]:
     """Tells the format from the top lines."""
     with path.open("rb") as file:
-        stripped = ((line, text.strip()) for line, text in numbered_lines(file, path.name))
-        lines = ((line, text) for line, text in stripped if text and not text.startswith(SKIPPED_LINES))
+        lines = _filled_lines(file, path.name)
         top = list(islice(lines, TOP_LINES))
         for place, (_, header) in enumerate(top):
-            if _is_cadd_header(header):
+            if table := AlleleTable.of(header):
                 # Files that were joined end to end repeat the header.
                 below = ((line, text) for line, text in chain(top[place + 1 :], lines) if text != header)
-                yield from _cadd_rows(below, header, path.name)
+                yield from _allele_rows(below, table, path.name)
                 return
 
         first = next((text for _, text in top if not text.startswith("#")), "")
         if not first or any(_names_alleles(text) for _, text in top):
-            wanted = "Chrom, Pos, Ref, Alt, RawScore and PHRED"
-            raise InputError(f"is no track, and no table of scores with the columns {wanted}.", path.name)
+            raise InputError(UNKNOWN_FORMAT, path.name)
         data = ((line, text) for line, text in chain(top, lines) if not text.startswith("#"))
         if WIGGLE_DECLARATION.match(first):
             yield from _wiggle_rows(data, path.name)
@@ -101,35 +145,32 @@ def _text_rows(path: Path, chrom: str) -> Iterator[pd.DataFrame]:
                 yield rows.rename(columns={"value": "score"})
 
 
-def _is_cadd_header(text: str) -> bool:
-    return set(CADD_COLUMNS) <= {heading_key(cell) for cell in re.split(r"[\s,;]", text)}
+def _filled_lines(file: IO[bytes], name: str) -> Lines:
+    stripped = ((line, text.strip()) for line, text in numbered_lines(file, name))
+    return ((line, text) for line, text in stripped if text and not text.startswith(SKIPPED_LINES))
 
 
 def _names_alleles(text: str) -> bool:
     return {"ref", "alt"} <= {heading_key(cell) for cell in text.split()}
 
 
-def _cadd_rows(lines: Lines, header: str, file: str) -> Iterator[pd.DataFrame]:
-    separator = next((mark for mark in "\t;," if mark in header), None)
-    headings = [heading_key(cell) for cell in header.split(separator)]
-    wanted = [headings.index(column) for column in CADD_COLUMNS]
+def _allele_rows(lines: Lines, table: AlleleTable, file: str) -> Iterator[pd.DataFrame]:
+    wanted = [table.headings.index(heading) for heading in VARIANT_HEADINGS]
+    wanted += table.score_columns.values()
     for block in _blocks(lines):
-        chrom, pos, ref, alt, raw, phred = _cells(block, file, width=len(headings), wanted=wanted, separator=separator)
+        chrom, pos, ref, alt, *values = _cells(
+            block, file, width=len(table.headings), wanted=wanted, separator=table.separator
+        )
         start = whole_numbers(pos).fillna(0).astype(np.int64) - 1
         is_bad = start < 0
         if is_bad.any():
             raise InputError("needs a position from 1.", file, is_bad.idxmax())
-        yield pd.DataFrame(
-            {
-                "chrom": chrom,
-                "start": start,
-                "end": start + 1,
-                "ref": ref.str.upper(),
-                "alt": alt.str.upper(),
-                "score": numbers(phred, "PHRED", file),
-                "raw": numbers(raw, "RawScore", file),
-            }
-        )
+        variants = {"chrom": chrom, "start": start, "end": start + 1, "ref": ref.str.upper(), "alt": alt.str.upper()}
+        scores = {
+            name: numbers(cells, heading, file)
+            for (name, heading), cells in zip(table.scores.items(), values, strict=True)
+        }
+        yield pd.DataFrame(variants | scores)
 
 
 def _wiggle_rows(lines: Lines, file: str) -> Iterator[pd.DataFrame]:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
+from conatlas.pipeline.scores.linked import check_copied
 
 CURVE_POINTS = 500
 COMMONEST_VALUES = (1, 2, 10)
@@ -12,6 +13,7 @@ COMMONEST_VALUES = (1, 2, 10)
 
 def _segment_lengths(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """Each length, from the shortest, and how many segments have it."""
+    check_copied(dataset, "Blockiness")
     length, count = queries.table(dataset, "lengths")[["length", "segments"]].to_numpy().T
     return length, count
 

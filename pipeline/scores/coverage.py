@@ -20,6 +20,7 @@ from conatlas.pipeline.core.intervals import NOWHERE, Intervals, clipped, corner
 from conatlas.pipeline.genome.annotation_sets import regions_for
 from conatlas.pipeline.genome.genes.models import gene_models
 from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.scores.linked import check_copied
 from conatlas.pipeline.scores.lookup import every_run
 from conatlas.pipeline.scores.tracks import MOST_PARTS, Runs, add_up
 
@@ -47,6 +48,8 @@ def coverage_curves(
 
     By default the elements are the stored promoters, and the stored coding sequences are left out.
     """
+    for dataset in datasets:
+        check_copied(dataset, "Coverage")
     assembly = datasets[0].manifest.assembly or ""
     if len(on_assembly(datasets, assembly)) < len(datasets):
         raise InputError("These scores are of different assemblies, which one set of elements cannot fit.")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
+from conatlas.data.messages import hint
 from conatlas.pipeline.core.cells import per_distinct
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.scores.labelled import Labelled
@@ -111,6 +112,12 @@ class Evaluation:
         lacking = [name for name in self.labelled.scores if name not in judged]
         if lacking:
             notes.append(f"No result for {some(lacking)}, which scores only one class or none.")
+        backwards = [name for name, result in judged.items() if result.separation.auroc.interval()[1] < 0.5]
+        if backwards:
+            notes.append(
+                f"Lower values of {some(backwards)} mark the positives, but a higher score is taken to predict one. "
+                f"If a score runs the other way, as SIFT does, reverse it{hint('reverse')}."
+            )
         if Subset("common", ALL) not in self._results:
             notes.append("No positive and negative variants have all these scores, so they cannot be compared.")
         elif self.factors and Subset("common", self.matched) not in self._results:

@@ -20,6 +20,7 @@ from conatlas.pipeline.genome.variants.sites import check_reference_bases
 from conatlas.pipeline.scores.lookup import reference_base_checks, variant_scores
 
 MOST_SCORES = 12
+REVERSED = " (reversed)"  # ends the name of a score that was multiplied by -1
 VARIANT_COLUMNS = [column.name for column in SCHEMAS["labelled"]["variants"].columns if column.name != "row"]
 
 
@@ -48,6 +49,19 @@ class Labelled:
         if not 0 < len(chosen) <= MOST_SCORES:
             raise InputError(f"Choose 1 to {MOST_SCORES} scores{hint('score')}. The columns are: {available}.")
         return dataclasses.replace(self, scores=self.scores[chosen])
+
+    def name_of(self, score: str) -> str:
+        """What a score is called here, where it may be reversed; "" if it is not among them."""
+        return next((name for name in (score, score + REVERSED) if name in self.scores), "")
+
+    def reversing(self, names: Sequence[str]) -> "Labelled":
+        """With these scores multiplied by -1, and named so. In a score such as SIFT, lower means more harmful."""
+        if not names:
+            return self
+        self.only(names)  # which checks them
+        signs = np.where(self.scores.columns.isin(names), -1, 1)
+        scores = (self.scores * signs + 0).rename(columns={name: name + REVERSED for name in names})  # + 0: no -0.0
+        return dataclasses.replace(self, scores=scores)
 
 
 def with_stored(labelled: Labelled, store: Store, names: Sequence[str], assembly: str) -> Labelled:

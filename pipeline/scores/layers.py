@@ -27,6 +27,7 @@ from conatlas.pipeline.genome.sequence import find_gene_models, one_assembly
 from conatlas.pipeline.genome.transcripts import Catalogue
 from conatlas.pipeline.io.stream import checksum
 from conatlas.pipeline.io.tracks import Labels, Track, check_track, open_track
+from conatlas.pipeline.scores.linked import is_linked
 from conatlas.pipeline.scores.lookup import StoredTrack
 
 LAYER_KINDS = ("regions", "labels", "signals")
@@ -251,5 +252,6 @@ def _read_layer(store: Store, kind: str, given: str, genome: Dataset, sizes: dic
 
 def _checksum(store: Store, given: str) -> str:
     if store.exists(given) and not Path(given).is_file():
-        return checksum(store.root / given / "values.parquet")
+        table = "files" if is_linked(store.get(given, "scores")) else "values"
+        return checksum(store.root / given / f"{table}.parquet")
     return checksum(Path(given))

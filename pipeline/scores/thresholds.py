@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from conatlas.data import queries
-from conatlas.pipeline.scores.labelled import Labelled
-from conatlas.pipeline.scores.lookup import by_allele
+from conatlas.pipeline.scores.labelled import REVERSED, Labelled
+from conatlas.pipeline.scores.linked import is_linked
+from conatlas.pipeline.scores.lookup import by_allele, is_phred
 from conatlas.pipeline.stats.counts import binomial_interval
 
 PHRED_THRESHOLDS = np.arange(5, 35, 5)
@@ -56,12 +57,12 @@ def _count_reaching(sorted_scores: np.ndarray, thresholds: np.ndarray) -> np.nda
 
 
 def _background(labelled: Labelled, name: str, negatives: np.ndarray) -> _Background:
-    """All substitutions for a PHRED score, all its bases for another stored score, and else the negatives."""
+    """All substitutions for a PHRED score, all its bases for a copied score of bases, and else the negatives."""
     dataset = labelled.tracks.get(name)
-    is_phred = by_allele(dataset) if dataset else "phred" in name.lower()
-    if is_phred:
+    is_named_phred = "phred" in name.lower() and not name.endswith(REVERSED)
+    if is_phred(dataset) if dataset else is_named_phred:
         return _Background("all substitutions", PHRED_THRESHOLDS, TOP_FRACTIONS)
-    if dataset:
+    if dataset and not by_allele(dataset) and not is_linked(dataset):
         bases = queries.table(dataset, "values").astype({"score": float}).set_index("score")["bases"]
         return _from_counts("the track's bases", bases)
     return _from_counts("the negatives", pd.Series(negatives).value_counts())

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -108,7 +108,8 @@ def save_scores(
 ) -> Dataset:
     """Stream a score into the store. `sizes` are the sequences' lengths, where they are known.
 
-    `frames` are sorted, each of one chromosome: chrom, start, end and score; and ref, alt and raw if by allele.
+    `frames` are sorted, each of one chromosome: chrom, start, end and score; and ref and alt if by allele.
+    A PHRED score has raw too.
     """
     tallies = _Tallies()
     file = next(iter(manifest.inputs), name)
@@ -117,7 +118,7 @@ def save_scores(
     with store.draft(name, dataclasses.replace(manifest, parameters=parameters), replace=replace) as draft:
         for chrom, chromosome_frames in groupby(filled, key=lambda frame: frame["chrom"].iloc[0]):
             # The manifest is written last, so it can still learn this.
-            parameters["by_allele"] = _write_chromosome(draft, chrom, chromosome_frames, tallies, file)
+            parameters.update(score_facts(_write_chromosome(draft, chrom, chromosome_frames, tallies, file)))
         if not tallies.bases_by_value:
             raise InputError("holds no score of a base or a substitution. Choose a file that does.", file)
         draft.write("values", tallies.values_table())
@@ -127,13 +128,20 @@ def save_scores(
     return store.get(name, "scores")
 
 
-def _write_chromosome(draft: Draft, chrom: str, frames: Iterable[pd.DataFrame], tallies: _Tallies, file: str) -> bool:
-    """Write its scores and its bins, and add them to the tallies. Returns whether they are by allele."""
+def score_facts(columns: Collection[str]) -> dict[str, bool]:
+    """What a manifest says of a score whose rows have these columns."""
+    if "alt" in columns:
+        return {"by_allele": True, "phred": "raw" in columns}
+    return {"by_allele": False}
+
+
+def _write_chromosome(draft: Draft, chrom: str, frames: Iterable[pd.DataFrame], tallies: _Tallies, file: str) -> list[str]:
+    """Write its scores and its bins, and add them to the tallies. Returns the frames' columns."""
     bins = []
     previous_end = 0
     with chromosome_writer(draft, "scores", chrom, **PARQUET_OPTIONS) as writer:
         for rows in _row_groups(frames):
-            rows = _without_repeats(rows, previous_end, file)
+            rows = without_repeats(rows, file, previous_end=previous_end)
             previous_end = rows["end"].iloc[-1]
             writer.write_table(TABLES["scores"].check(rows.reindex(columns=writer.schema.names)).cast(writer.schema))
             runs = per_position(rows)
@@ -146,7 +154,7 @@ def _write_chromosome(draft: Draft, chrom: str, frames: Iterable[pd.DataFrame], 
         table = table.assign(end=table["start"] + BIN, chrom=chrom)
         with chromosome_writer(draft, "bins", chrom) as writer:
             writer.write_table(TABLES["bins"].check(table).cast(writer.schema))
-    return "alt" in rows
+    return list(rows.columns)
 
 
 def _row_groups(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
@@ -162,11 +170,17 @@ def _row_groups(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     yield pd.concat(waiting, ignore_index=True)
 
 
-def _without_repeats(rows: pd.DataFrame, previous_end: int, file: str) -> pd.DataFrame:
-    """Annotated CADD files repeat a variant, always with the same score. Two different scores are refused."""
+def without_repeats(rows: pd.DataFrame, file: str, *, previous_end: int = 0) -> pd.DataFrame:
+    """One chromosome's sorted rows, with each base or variant once.
+
+    AlphaMissense scores a variant on each of its transcripts, and the highest counts. Annotated CADD files repeat a
+    variant too, but always with the same score. There and in a track, two different scores are refused.
+    """
     if "alt" in rows:
         variant = ["start", "ref", "alt"]
         if rows.duplicated(variant).any():
+            if "raw" not in rows:
+                rows = rows.assign(score=rows.groupby(variant)["score"].transform("max"))
             rows = rows.drop_duplicates()
         scored_twice = rows.duplicated(variant).to_numpy()
     else:

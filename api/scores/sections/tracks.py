@@ -13,6 +13,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.scores.blockiness import COMMONEST_VALUES, blockiness, length_curve
 from conatlas.pipeline.scores.coverage import Coverage
 from conatlas.pipeline.scores.labelled import MOST_SCORES
+from conatlas.pipeline.scores.linked import check_copied, is_linked
 
 BLOCKINESS = [
     Column("score", "Score"),
@@ -30,12 +31,14 @@ BLOCKINESS = [
 
 
 def choose_tracks(store: Store, names: Sequence[str]) -> list[Dataset]:
-    """The named scores, or else the store's first."""
+    """The named scores, or else the store's first that is a copy, since a linked one cannot be measured."""
     if len(names) > MOST_SCORES:
         raise InputError(f"Choose at most {MOST_SCORES} scores.")
-    datasets = [store.get(name, "scores") for name in names] or store.datasets("scores")[:1]
+    datasets = [store.get(name, "scores") for name in names] or sorted(store.datasets("scores"), key=is_linked)[:1]
     if not datasets:
         raise InputError("The store has no score. Add one with `conatlas scores import`.")
+    for dataset in datasets:
+        check_copied(dataset, "Measuring coverage and blockiness")
     return datasets
 
 

@@ -10,7 +10,7 @@ from conatlas.components.blocks import About, Block, Column, Listing, Note, cite
 from conatlas.components.figures import scores as figures
 from conatlas.components.links import link
 from conatlas.data.dataset import Dataset
-from conatlas.data.errors import InputError
+from conatlas.data.errors import InputError, some
 from conatlas.data.store import Store
 from conatlas.pipeline.scores.effects import LEAST_IN_SEGMENT, blockiest, effect_correlations
 from conatlas.pipeline.scores.evaluation import (
@@ -22,6 +22,8 @@ from conatlas.pipeline.scores.evaluation import (
     positives,
 )
 from conatlas.pipeline.scores.labelled import Labelled, with_stored
+from conatlas.pipeline.scores.linked import is_linked
+from conatlas.pipeline.scores.lookup import by_allele
 from conatlas.pipeline.scores.thresholds import threshold_enrichment
 
 FIRST_SCORES = 6  # that a page compares until some are chosen
@@ -109,15 +111,20 @@ def choose_scores(
     *,
     scores: Sequence[str],
     stored: Sequence[str],
+    reverse: Sequence[str],
     assembly: str,
 ) -> ScoredSet:
-    """The set's `scores`, else its first few, and the `stored` ones. A data set's own assembly wins over `assembly`."""
+    """The set's `scores`, else its first few, and the `stored` ones. A data set's own assembly wins over `assembly`.
+
+    Those of them that are named in `reverse` are reversed.
+    """
     if dataset:
         assembly = dataset.manifest.assembly or assembly
     scores = scores or list(labelled.scores)[:FIRST_SCORES]
     if not scores and not stored:
         raise InputError("has no column of numbers to take as a score. Add one, or a stored score.", labelled.title)
-    return ScoredSet(with_stored(labelled, store, stored, assembly).only([*scores, *stored]), dataset)
+    chosen = with_stored(labelled, store, stored, assembly).only([*scores, *stored])
+    return ScoredSet(chosen.reversing([name for name in reverse if name in chosen.scores]), dataset)
 
 
 def introduction(scored: ScoredSet) -> Iterator[Note]:
@@ -184,7 +191,7 @@ def measured_effects(store: Store, scored: ScoredSet, *, segments: str | None) -
     if not labelled.has("effect"):
         yield Note(f"{labelled.title} has no measured effects.", "warning", links=[_link_to_effects(store)])
         return
-    segments_of = segments if segments and segments in labelled.scores else blockiest(labelled)
+    segments_of = labelled.name_of(segments or "") or blockiest(labelled)
     correlations = effect_correlations(labelled, segments_of)
     if correlations.empty:
         raise InputError("No variant has an effect and all of these scores. Choose fewer.")
@@ -225,5 +232,8 @@ def thresholds(scored: ScoredSet, *, large: float) -> Iterator[Block]:
         "The share of positives that reach a threshold, over the share of the background named in the legend. "
         "Different backgrounds are not comparable. Exact 95% intervals, taking the background as known."
     )
+    linked = [name for name, dataset in scored.labelled.tracks.items() if is_linked(dataset) and not by_allele(dataset)]
+    if linked:
+        yield Note(f"The background of {some(linked)} is the negatives: only a copied score has a tally of its bases.")
     yield figures.enrichments(table, scored.colours, method + _positives_defined(scored, large), scored.about)
     yield Listing("By threshold", table, THRESHOLDS, note="Each score is on all the variants that it covers.")

@@ -63,7 +63,7 @@ def as_vcf(variants: VariantFile, annotators: Sequence[ColumnSource]) -> Iterato
         entries = [_info_entries(_info_key(name), column, line_offsets) for name, column in added.items()]
         joined = pc.binary_join_element_wise(_as_arrow(info), *entries, "", null_handling="replace")
         info = pd.Series(pd.array(joined, "str"), info.index)
-        cells = block.cells.assign(info=info.str[1:])
+        cells = block.cells.assign(info=info.str[1:].replace("", "."))
         yield header + tabbed_rows(*(column for _, column in cells.items()))
         header = b""
 
