@@ -54,7 +54,13 @@ def _chosen(site: Site, view: View) -> sections.ScoredSet:
     labelled = whole_set(site, view)
     dataset = None if view["file"] else site.store.get(view["set"], "labelled")
     return sections.choose_scores(
-        site.store, labelled, dataset, scores=view["scores"], stored=view["stored"], reverse=view["reverse"], assembly=view["assembly"] or ""
+        site.store,
+        labelled,
+        dataset,
+        scores=view["scores"],
+        stored=view["stored"],
+        reverse=view["reverse"],
+        assembly=view["assembly"] or "",
     )
 
 

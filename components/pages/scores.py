@@ -64,7 +64,10 @@ def layout(form: Form, offered: Mapping[str, Options]) -> list[Component]:
             form,
             "selection",
             form.select("fit", "Classes", offered["fits"], w=400),
-            html.Div(form.select("cell", "Cell type", _chosen(form, "cell"), placeholder="The first", w=180), id="scores-ask-cell"),
+            html.Div(
+                form.select("cell", "Cell type", _chosen(form, "cell"), placeholder="The first", w=180),
+                id="scores-ask-cell",
+            ),
         ),
         dcc.Store("scores-chosen-for", data=variants_of(form.view)),
         panel("scores-view"),
@@ -98,7 +101,10 @@ def _source(form: Form, offered: Mapping[str, Options]) -> Component:
 def _columns(form: Form, offered: Mapping[str, Options]) -> Component:
     """How to read an uploaded table. Hidden until there is one."""
     return row(
-        *(form.select(f"role_{role}", label, _chosen(form, f"role_{role}"), clearable=True, size="xs", w=135) for role, label in ROLES.items()),
+        *(
+            form.select(f"role_{role}", label, _chosen(form, f"role_{role}"), clearable=True, size="xs", w=135)
+            for role, label in ROLES.items()
+        ),
         form.text("positive", "Positive labels", placeholder="1, pathogenic, …", size="xs", w=135),
         form.text("negative", "Negative labels", placeholder="0, benign, …", size="xs", w=135),
         form.select("assembly", "Assembly", offered["assemblies"], clearable=True, size="xs", w=150),
@@ -109,11 +115,15 @@ def _columns(form: Form, offered: Mapping[str, Options]) -> Component:
 
 def _comparison(form: Form, offered: Mapping[str, Options]) -> Component:
     match = form.several("match", "Match controls by", options(FACTORS), placeholder="Consequence", miw=200)
-    segments = form.select("segments", "Within segments of", _chosen(form, "segments"), placeholder="The blockiest", w=210)
+    segments = form.select(
+        "segments", "Within segments of", _chosen(form, "segments"), placeholder="The blockiest", w=210
+    )
     return row(
         form.several("scores", "Scores", _chosen(form, "scores"), placeholder="The first six", miw=200, maw=520),
         form.several("stored", "Add stored scores", offered["tracks"], placeholder="None", miw=170, maw=340),
-        form.several("reverse", "Reverse (lower is worse)", _chosen(form, "reverse"), placeholder="Such as SIFT", miw=180),
+        form.several(
+            "reverse", "Reverse (lower is worse)", _chosen(form, "reverse"), placeholder="Such as SIFT", miw=180
+        ),
         _group(form, "match", match),
         _group(form, "segments", segments),
         html.Div(form.number("large", "A large effect is", placeholder="1", min=0, w=130), id="scores-ask-large"),

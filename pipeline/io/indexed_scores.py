@@ -113,7 +113,9 @@ class IndexedTable:
         rows = table.drop_columns("chrom").to_pandas()
         if not self._intervals:
             position = rows.pop("pos")
-            rows = rows.assign(start=position - 1, end=position, ref=rows["ref"].str.upper(), alt=rows["alt"].str.upper())
+            rows = rows.assign(
+                start=position - 1, end=position, ref=rows["ref"].str.upper(), alt=rows["alt"].str.upper()
+            )
         is_odd = ~(rows["end"] > rows["start"]) | np.isinf(rows["score"])
         if is_odd.any():
             place = f"{chrom}:{rows['end'][is_odd].iloc[0]:,}"

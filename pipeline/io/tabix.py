@@ -42,9 +42,12 @@ def check_extent(path: Path, index: TabixIndex) -> None:
             raise stale_index(path.name)
         if end != (last_block + len(END_BLOCK)) * BLOCK_TEXT and not blocks.is_block(end // BLOCK_TEXT):
             raise stale_index(path.name)
-        _, _, below_header = _text_between(blocks, 0, first).partition(b"\n")
-        if NO_ROW.sub(b"", below_header) or NO_ROW.sub(b"", _text_between(blocks, end, end_of_file)):
+        if NO_ROW.sub(b"", _text_between(blocks, end, end_of_file) + b"\n"):
             raise stale_index(path.name)
+        # A header need not begin with #, but it has no number where rows have their position.
+        has_position = rb"(?m)^(?!#)([^\t\n]*\t){%d}[0-9]" % (index.columns[1] - 1)
+        if re.search(has_position, _text_between(blocks, 0, first)):
+            raise InputError("has rows at its top that its index lacks. Make that again with tabix -f.", path.name)
 
 
 def _text_between(blocks: BgzfFile, start: int, end: int) -> bytes:

@@ -54,7 +54,9 @@ def link_scores(store: Store, name: str, paths: Sequence[Path], *, assembly: str
 
     credit = Credit(f"Read in place from {some((path.name for path in paths), 2)}", licence)
     facts = score_facts(reader.columns)
-    manifest = Manifest("scores", name, credit, assembly=assembly, parameters=facts, format_version=LINKED_SCORES_FORMAT)
+    manifest = Manifest(
+        "scores", name, credit, assembly=assembly, parameters=facts, format_version=LINKED_SCORES_FORMAT
+    )
     store.put(name, manifest, {"files": files}, replace=replace)
 
 

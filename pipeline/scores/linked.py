@@ -130,7 +130,10 @@ def _fingerprint(path: Path) -> str:
 
 
 def _check_unchanged(dataset: Dataset, link: _Link) -> None:
-    for what, path, fingerprint in (("file", link.path, link.fingerprint), ("index", link.index, link.index_fingerprint)):
+    for what, path, fingerprint in (
+        ("file", link.path, link.fingerprint),
+        ("index", link.index, link.index_fingerprint),
+    ):
         if path is None:
             continue
         try:

@@ -135,7 +135,9 @@ def score_facts(columns: Collection[str]) -> dict[str, bool]:
     return {"by_allele": False}
 
 
-def _write_chromosome(draft: Draft, chrom: str, frames: Iterable[pd.DataFrame], tallies: _Tallies, file: str) -> list[str]:
+def _write_chromosome(
+    draft: Draft, chrom: str, frames: Iterable[pd.DataFrame], tallies: _Tallies, file: str
+) -> list[str]:
     """Write its scores and its bins, and add them to the tallies. Returns the frames' columns."""
     bins = []
     previous_end = 0
