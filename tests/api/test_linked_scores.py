@@ -50,9 +50,9 @@ def scores_of(dataset, *variants):
     return variant_scores(dataset, sites.assign(start=sites["start"] - 1))["score"].tolist()
 
 
-def info_cells(lab):
+def info_cells(lab, assembly="hg38"):
     written = io.BytesIO()
-    annotate(CASES / "cadd_query.vcf", out=written, assembly="hg38", store=lab)
+    annotate(CASES / "cadd_query.vcf", out=written, assembly=assembly, store=lab)
     return [line.split("\t")[7] for line in written.getvalue().decode().splitlines() if not line.startswith("#")]
 
 
@@ -78,9 +78,7 @@ def test_an_indel_finds_its_score_however_it_is_written(add, tmp_path, copy):
 
 def test_each_allele_is_scored_and_an_empty_info_is_a_dot(add, lab):
     add(CASES / "cadd_noversion.tsv", assembly="toy")
-    written = io.BytesIO()
-    annotate(CASES / "cadd_query.vcf", out=written, assembly="toy", store=lab)
-    first, *_, last = (line.split("\t")[7] for line in written.getvalue().decode().splitlines()[-4:])
+    first, *_, last = info_cells(lab, "toy")
     assert first.startswith("PHRED_MINE=26.2,25.1,24")
     assert last == "."
 
@@ -155,7 +153,7 @@ def test_a_file_that_is_not_as_it_was_linked_gives_no_score(add, tmp_path, spoil
         scores_of(dataset, (200, "C", "T"))
 
 
-def test_annotate_goes_on_without_a_moved_file_and_says_so(add, lab, tmp_path, capsys):
+def test_annotate_goes_on_without_a_moved_file_and_says_so(add, lab, tmp_path, caplog):
     path = indexed(tmp_path / "cadd.gz", CADD)
     add(path)
     assert "PHRED_MINE=3.3" in info_cells(lab)[2]
@@ -163,7 +161,7 @@ def test_annotate_goes_on_without_a_moved_file_and_says_so(add, lab, tmp_path, c
     info = info_cells(lab)[2]
     assert "ATLAS_CONSEQUENCE" in info
     assert "MINE" not in info
-    assert "cadd.gz is no longer there" in capsys.readouterr().err
+    assert "cadd.gz is no longer there" in caplog.text
 
 
 @pytest.mark.parametrize("summary", [score_blockiness, score_coverage])
@@ -184,11 +182,12 @@ def test_a_file_too_large_to_copy_is_told_how_to_get_an_index(add, tmp_path, mon
         add(indexed(path, CADD), copy=True)
 
 
-def test_a_score_that_runs_the_other_way_is_pointed_out_and_reversed(capsys):
+def test_a_score_that_runs_the_other_way_is_pointed_out_and_reversed(caplog):
     variants = pd.DataFrame({"label": [0, 1] * 20, "SIFT": [0.6, 0.01] * 19 + [0.0, 0.9]})
     as_given = evaluate_scores(variants).by_score
-    assert "Lower values of SIFT mark the positives" in capsys.readouterr().err
+    assert "Lower values of SIFT mark the positives" in caplog.text
+    caplog.clear()
     result = evaluate_scores(variants, reverse="SIFT").by_score
     assert set(result["score"]) == {"SIFT (reversed)"}
     assert result["auroc"].tolist() == pytest.approx(1 - as_given["auroc"])
-    assert "Lower values" not in capsys.readouterr().err
+    assert "Lower values" not in caplog.text

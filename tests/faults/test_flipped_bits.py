@@ -3,6 +3,7 @@
 import random
 import shutil
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,9 +17,11 @@ from conatlas.data.schemas import SCHEMAS
 from conatlas.data.seal import table_files
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, import_model
+from conatlas.pipeline.scores.importing import link_scores
 from tests import made_up
 from tests.faults.test_stores import FORMAT_1
 
+BIGWIG = Path(__file__).parents[1] / "cases/ucsc_like.bw"
 TABLES = [(kind, table) for kind, tables in SCHEMAS.items() for table in tables]
 
 
@@ -32,6 +35,7 @@ def every_kind(published, tmp_path_factory):
     import_model(store, "enriched", files, ModelLabels("mm10"), Manifest("state_model", "", Credit("")), replace=False)
     with store.draft("packed-genome", Manifest("genome", "", Credit(""))) as draft:
         write_genome(draft, [("chr1", np.arange(400, dtype=np.uint8) % 4)])
+    link_scores(store, "linked", [BIGWIG], assembly="toy", licence="", replace=False)
     return store
 
 
