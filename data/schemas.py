@@ -606,4 +606,29 @@ SCHEMAS: dict[str, dict[str, Table]] = {
             )
         ),
     },
+    "chain": {
+        "blocks": Table(
+            (
+                Column("chrom", TEXT, "Sequence of the assembly that the chain leads from"),
+                Column("size", INT, "Its whole length"),
+                *SPAN,
+                Column("target_chrom", TEXT, "Sequence of the assembly that it leads to"),
+                Column("target_size", INT, "Its whole length"),
+                Column("target_start", INT, "The block's lowest position there, 0-based"),
+                Column("inverted", FLAG, "The two run in opposite directions"),
+            )
+        ),
+    },
+    "state_rates": {
+        "rates": Table(
+            (
+                SEQUENCE,
+                STATE,
+                Column("alt_state", INT, "State of the alternate base; 0 for a segmentation, which has none"),
+                Column("in_context", INT, "Possible substitutions whose two neighbouring bases are known"),
+                Column("rate", REAL, "Their summed trinucleotide mutation rate"),
+            ),
+            key=("chrom", "state", "alt_state"),
+        ),
+    },
 }

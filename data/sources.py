@@ -105,7 +105,10 @@ AN_2018 = Credit(
     "github.com/jeremymcrae/dnm_cohorts", "MIT (repository)", "An et al. 2018, doi:10.1126/science.aat6576"
 )
 CONSHMM = Credit("github.com/ernstlab/ConsHMM", citation=ARNESON_2019)
-CONSHMM_HG19 = Credit("github.com/ernstlab/ConsHMM; tree from the UCSC Genome Browser", citation=ARNESON_2019)
+CONSHMM_HG19 = Credit(
+    "github.com/ernstlab/ConsHMM; notes from ernstlab/inpsyght_states; tree from the UCSC Genome Browser",
+    citation=ARNESON_2019,
+)
 CONSHMM_HG38 = Credit(
     "github.com/ernstlab/ConsHMM, February 2018, later removed; not known to be the ConsHMM Atlas's hg38 model",
     citation=ARNESON_2019,

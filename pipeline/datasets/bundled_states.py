@@ -26,7 +26,7 @@ DEPENDS_ON = {
 }
 
 
-def _recipe(name: str, kind: str, title: str, credit: Credit) -> Recipe:
+def _recipe(name: str, kind: str, title: str, credit: Credit, *, revision: int = 1) -> Recipe:
     """A data set that is bundled as it lies in a store."""
     tables = sorted(path.relative_to(FOLDER / name) for path in (FOLDER / name).rglob("*.parquet"))
 
@@ -41,13 +41,13 @@ def _recipe(name: str, kind: str, title: str, credit: Credit) -> Recipe:
                 (draft.path / table).write_bytes(file.data)
 
     files = tuple(f"states/{name}/{file}" for file in (Path("manifest.json"), *tables))
-    return Recipe(name, kind, title, credit, files, copy, depends_on=DEPENDS_ON.get(name, ()))
+    return Recipe(name, kind, title, credit, files, copy, revision=revision, depends_on=DEPENDS_ON.get(name, ()))
 
 
 RECIPES = (
     _recipe("hg38-8way", "state_model", "Human hg38, 8-way excerpt", sources.HG38_8WAY),
     _recipe("hg38-8way-segments", "segmentation", "Human chr16 excerpt, 8-way states", sources.HG38_8WAY),
-    _recipe("hg38-8way-genes", "enrichment", "RefSeq genes in the human excerpt", sources.HG38_8WAY),
+    _recipe("hg38-8way-genes", "enrichment", "RefSeq genes in the human excerpt", sources.HG38_8WAY, revision=2),
     _recipe(HUMAN_ALLELES, "alleles", "Human hg38 chr16 excerpt, 8-way", sources.HG38_8WAY),
     _recipe("hg38-8way-changes", "state_changes", "Changes in the human excerpt's genes", sources.HG38_8WAY),
     _recipe("hg38-8way-gene-models", "gene_models", "RefSeq, chr16 excerpt", sources.HG38_8WAY),
@@ -56,7 +56,9 @@ RECIPES = (
     _recipe("mm9-30way-segments", "segmentation", "Mouse chr10 excerpt, 30-way states", sources.MM9_30WAY),
     _recipe("mm9-30way-alleles", "alleles", "Mouse mm9 chr10 excerpt, 30-way", sources.MM9_30WAY),
     _recipe("ztritici-13way", "state_model", "Zymoseptoria tritici IPO323, 13-way", sources.ZYMOSEPTORIA),
-    _recipe("ztritici-13way-genes", "enrichment", "JGI genes in Zymoseptoria tritici", sources.ZYMOSEPTORIA),
+    _recipe(
+        "ztritici-13way-genes", "enrichment", "JGI genes in Zymoseptoria tritici", sources.ZYMOSEPTORIA, revision=2
+    ),
     _recipe("hg38-8way-fitconsd", "fitconsd", "fitConsD of the human chr16 excerpt", sources.HG38_8WAY),
     _recipe("hg38-8way-fitconsd-track", "scores", "fitConsD, chr16 excerpt", sources.HG38_8WAY),
     _recipe("ztritici-fitcons", "fitcons", "fitCons of five Zymoseptoria pseudotritici strains", sources.ZYMOSEPTORIA),

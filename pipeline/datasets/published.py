@@ -10,11 +10,17 @@ import yaml
 from conatlas.data import sources
 from conatlas.data.manifest import Manifest
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.states.importing import SPECIES_NAMES, ModelFiles, ModelLabels, import_model
+from conatlas.pipeline.conshmm.states.importing import (
+    SPECIES_NAMES,
+    ModelFiles,
+    ModelLabels,
+    import_model,
+    model_record,
+)
 from conatlas.pipeline.conshmm.states.stored_models import find_model
 from conatlas.pipeline.core.cells import among
-from conatlas.pipeline.datasets import published_genes
-from conatlas.pipeline.datasets.recipe import Make, Recipe
+from conatlas.pipeline.datasets import chains, published_genes
+from conatlas.pipeline.datasets.recipe import Recipe
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.intake import read_mutations
 from conatlas.pipeline.denovo.rate_tables import PAPER_RATES, read_rates
@@ -22,6 +28,7 @@ from conatlas.pipeline.denovo.stored import save_cohort
 from conatlas.pipeline.genome.genes.resolve import gene_index
 from conatlas.pipeline.genome.genes.sets import GeneSet, from_symbols, intersection, set_tables
 from conatlas.pipeline.io.source import Source
+from conatlas.pipeline.io.state_model import read_model
 
 
 class GeneList(NamedTuple):
@@ -72,6 +79,7 @@ NAMES_FILE = "conshmm/species/hg19_100way.speciesNames.yaml"
 HG19_FILES = (
     "conshmm/models/hg19_multiz100way/published_order/model_100.txt",
     "conshmm/species/hg19.100way.nh",
+    "conshmm/models/hg19_multiz100way/state_notes.csv",
     NAMES_FILE,
 )
 HG38_FILES = ("conshmm/models/hg38_multiz100way_2018/model_100.txt", NAMES_FILE)
@@ -189,13 +197,32 @@ def _make_species(store: Store, name: str, manifest: Manifest, files: Sequence[S
     store.put(name, manifest, {"species": table.replace({"clade": {"Mammal": "Other mammals"}})}, replace=True)
 
 
-def _model_maker(labels: ModelLabels) -> Make:
-    def make(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
-        model_file, *others = files
-        tree = next((file for file in others if file.name.endswith(".nh")), None)
-        import_model(store, name, ModelFiles(model_file, tree), labels, manifest, replace=True)
+def hg19_notes(file: Source) -> pd.DataFrame:
+    """The authors' notes as state and note, in the paper's numbering.
 
-    return make
+    The file has a row for each state of an hg38 model that we do not have. Its note is on the hg19 state most like it.
+    """
+    columns = {
+        "Best matching hg19 state": "state",
+        "Notable Enrichments in the hg19 model for best matching hg19 state": "note",
+    }
+    notes = pd.read_csv(io.StringIO(file.text()), usecols=list(columns)).rename(columns=columns).dropna()
+    notes["note"] = notes["note"].str.split().str.join(" ")
+    return notes.drop_duplicates().sort_values("state", ignore_index=True)
+
+
+def _make_hg19_model(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
+    model_file, tree, notes_file, _ = files
+    labels = ModelLabels("hg19", "MULTIZ 100-way", keep_order=True)
+    model = read_model(model_file)
+    record = model_record(store, model, files=ModelFiles(model_file, tree), labels=labels, manifest=manifest)
+    store.put(name, record.manifest, record.tables | {"notes": hg19_notes(notes_file)}, replace=True)
+
+
+def _make_hg38_model(store: Store, name: str, manifest: Manifest, files: Sequence[Source]) -> None:
+    model_file, _ = files
+    labels = ModelLabels("hg38", "MULTIZ 100-way (2018 model)")
+    import_model(store, name, ModelFiles(model_file), labels, manifest, replace=True)
 
 
 def _no_progress(done: int, total: int, step: str) -> None:
@@ -265,6 +292,7 @@ RECIPES = (
         make=_make_macarthur_sets,
     ),
     *published_genes.RECIPES,
+    *chains.RECIPES,
     _paper_cohort("asd-2014", "Autism", file_stem="asd"),
     _paper_cohort("id-2014", "Intellectual disability", file_stem="id"),
     _paper_cohort("controls-2014", "Controls", file_stem="control"),
@@ -294,7 +322,8 @@ RECIPES = (
         title="",
         credit=sources.CONSHMM_HG19,
         files=HG19_FILES,
-        make=_model_maker(ModelLabels("hg19", "MULTIZ 100-way", keep_order=True)),
+        make=_make_hg19_model,
+        revision=2,
     ),
     Recipe(
         name="hg38-100way-2018",
@@ -302,7 +331,7 @@ RECIPES = (
         title="",
         credit=sources.CONSHMM_HG38,
         files=HG38_FILES,
-        make=_model_maker(ModelLabels("hg38", "MULTIZ 100-way (2018 model)")),
+        make=_make_hg38_model,
     ),
     _excerpt(
         "hg19-100way-chr22",
