@@ -1,13 +1,16 @@
 """Names, clades and order of a model's species."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from conatlas.data.errors import InputError, some
-from conatlas.pipeline.core.assemblies import stem
-from conatlas.pipeline.io.newick import outward_from, read_leaves
+from conatlas.pipeline.conshmm.states.clades import with_known_clades, with_tree_clades
+from conatlas.pipeline.core.assemblies import organism_of, stem
+from conatlas.pipeline.io.newick import Node, outward_from, read_leaves
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.state_model import StateModel
 from conatlas.pipeline.io.table import read_table
@@ -51,26 +54,29 @@ def arrange_species(
 
     The order is the tree's, else the published one for a human reference, else by mean match probability.
     """
-    table = pd.DataFrame({"species": model.species, "name": None, "clade": None, "distance": None})
+    table = pd.DataFrame({"name": None, "clade": None, "distance": None}, pd.Index(model.species, name="species"))
     published_rank = None
+    reference_name = organism_of(reference)
     if common_names is not None:
-        listed_as = table["species"].map(counterparts(model.species, common_names["species"]))
-        known = common_names.set_index("species").reindex(listed_as)
+        listed = common_names.set_index("species")
+        listed_as = counterparts([reference, *model.species], listed.index)
+        known = listed.reindex(table.index.map(listed_as))
         table[["name", "clade"]] = known[["name", "clade"]].to_numpy()
+        reference_name = listed["name"].dropna().get(listed_as.get(reference), reference_name)
         if stem(reference) == "hg" and "rank" in known and known["rank"].notna().all():
             published_rank = known["rank"].to_numpy()
-    table["name"] = _distinct_names(table["name"], table["species"])
+    table["name"] = _distinct_names(table["name"], table.index.to_series())
+    table["clade"] = with_known_clades(table["clade"], reference)
 
     meaning = f"by divergence from {reference}"
     if tree is not None:
-        position, table["distance"] = _places_in_tree(tree, reference, table["species"])
+        table = _in_tree_order(table, _leaves_of(tree, {reference: reference_name, **table["name"]}), reference)
     elif published_rank is not None:
-        position = pd.Series(published_rank)
+        table = table.iloc[np.argsort(published_rank, kind="stable")]
     else:
-        position = pd.Series(-model.matched.mean(axis=0))
+        table = table.iloc[np.argsort(-model.matched.mean(axis=0), kind="stable")]
         meaning = "by mean match probability (no tree was given)"
-    table["rank"] = position.rank(method="first").astype(int) - 1
-    return table.sort_values("rank"), meaning
+    return table.assign(rank=range(len(table))).reset_index(), meaning
 
 
 def _distinct_names(common_names: pd.Series, species: pd.Series) -> pd.Series:
@@ -79,15 +85,47 @@ def _distinct_names(common_names: pd.Series, species: pd.Series) -> pd.Series:
     return names.mask(names.duplicated(keep=False), names + " (" + species + ")")
 
 
-def _places_in_tree(tree: Source, reference: str, species: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Each species' place in the order outward from the reference, and its branch length to it."""
+def _in_tree_order(table: pd.DataFrame, leaves: Mapping[str, Node], reference: str) -> pd.DataFrame:
+    """The species outward from the reference, each with its branch length to it and a clade."""
+    lengths = {leaves[reference].name: 0.0, **outward_from(leaves[reference])}
+    places = {leaf: place for place, leaf in enumerate(lengths)}
+    table = table.loc[sorted(table.index, key=lambda species: places[leaves[species].name])]
+    table["distance"] = [lengths[leaves[species].name] for species in table.index]
+    table["clade"] = with_tree_clades(table, leaves, leaves[reference])
+    return table
+
+
+def _leaves_of(tree: Source, common_names: Mapping[str, str]) -> dict[str, Node]:
+    """Each species' leaf. The tree may call it by an assembly's name or by its common name."""
     leaves = read_leaves(tree)
-    leaf_names = counterparts([reference, *species], leaves)
-    missing = [name for name in [reference, *species] if name not in leaf_names]
+    found = counterparts(common_names, leaves)
+    unmatched = {species: name for species, name in common_names.items() if species not in found}
+    found |= _by_common_name(unmatched, set(leaves) - set(found.values()))
+    missing = [species for species in common_names if species not in found]
     if missing:
         raise InputError(f"lacks {some(missing)}. Use the tree of this alignment, with its names.", tree.name)
-    reference_leaf = leaf_names[reference]
-    lengths = {reference_leaf: 0.0, **outward_from(leaves[reference_leaf])}
-    places = {leaf: place for place, leaf in enumerate(lengths)}
-    species_leaves = species.map(leaf_names)
-    return species_leaves.map(places), species_leaves.map(lengths)
+    return {species: leaves[leaf] for species, leaf in found.items()}
+
+
+def _by_common_name(common_names: Mapping[str, str], leaves: set[str]) -> dict[str, str]:
+    """The leaf of the same words. A longer or shorter name counts only if that leaves no species and no leaf over."""
+    by_words = {_words(leaf): leaf for leaf in leaves}
+    found = {}
+    others = {}
+    for species, name in common_names.items():
+        if _words(name) in by_words:
+            found[species] = by_words.pop(_words(name))
+        else:
+            others[species] = _words(name)
+
+    similar = {}
+    for species, words in others.items():
+        candidates = [leaf for leaf_words, leaf in by_words.items() if words < leaf_words or leaf_words < words]
+        if len(candidates) == 1:
+            (similar[species],) = candidates
+    is_one_to_one = len(set(similar.values())) == len(others) == len(by_words)
+    return found | similar if is_one_to_one else found
+
+
+def _words(name: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W_]+", name.lower().replace("'", "")))

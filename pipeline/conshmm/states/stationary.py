@@ -1,22 +1,28 @@
 """The share of bases in each state that a model's transitions imply."""
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
-DOUBLINGS = 64
+# The number of bases that are averaged over is 2 to this power.
+FOR_EVER = 64
+ONE_CHUNK = 18
 
 
 def implied_shares(transitions: np.ndarray, initial: np.ndarray) -> np.ndarray:
-    """The long-run share of bases in each state: the limit of initial @ mean(P, P^2, ..., P^n).
+    """The expected share of n bases in each state: initial @ mean(I, P, ..., P^(n-1)).
 
-    Where every state can reach every other, this is the stationary distribution, whatever `initial` is. Otherwise a
-    state that is left for good gets 0, and each closed set of states gets the chance of ending in it (Kemeny and
-    Snell 1960, Finite Markov Chains). A state with no transitions at all is taken never to be left.
+    Where every state can reach every other, n is endless. That gives the stationary distribution, whatever `initial`
+    is, and even if the chain is periodic. Otherwise a state that is never left would in the end take every base,
+    which no segmentation shows, since decoding starts afresh in each chunk. Then n is 262,144, about one chunk.
+    A state with no transitions at all is taken never to be left.
 
-    (P + I) / 2 has the same limit and no period. Squaring it subtracts nothing, so rare states keep their digits.
+    Nothing is subtracted, so rare states keep their digits, and one that cannot be reached gets exactly 0.
     """
-    steps = transitions + np.eye(len(transitions))
-    for _ in range(DOUBLINGS):
-        steps /= steps.sum(axis=1, keepdims=True)
-        steps = steps @ steps
-    shares = initial @ steps
-    return shares / shares.sum()
+    power = transitions + np.diag(transitions.sum(axis=1) == 0)
+    classes, _ = connected_components(power > 0, connection="strong")
+    shares = initial / initial.sum()
+    for _ in range(FOR_EVER if classes == 1 else ONE_CHUNK):
+        power = power / power.sum(axis=1, keepdims=True)
+        shares = (shares + shares @ power) / 2
+        power = power @ power
+    return shares

@@ -13,9 +13,12 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.states.naming import state_names
+from conatlas.pipeline.conshmm.states.clades import with_known_clades
+from conatlas.pipeline.conshmm.states.naming import group_names, state_names
+from conatlas.pipeline.conshmm.states.rings import rings_around
 from conatlas.pipeline.conshmm.states.segmentations import bases_by_state, segmented_bases
 from conatlas.pipeline.conshmm.states.stationary import implied_shares
+from conatlas.pipeline.conshmm.states.taxa import taxon_of
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.state_model import EMISSIONS, StateModel, read_model
 
@@ -25,19 +28,12 @@ class ModelView:
     """A stored model with everything in display order: one state order drives every panel."""
 
     dataset: Dataset
-    states: pd.DataFrame  # indexed by state
+    states: pd.DataFrame  # indexed by state; the stored columns, and name, group_name, note and implied_share
     species: pd.DataFrame  # indexed by species
     aligned: pd.DataFrame  # states x species
     matched: pd.DataFrame
     transitions: pd.DataFrame | None  # states x states
     enrichments: pd.DataFrame | None  # states x annotations
-
-    def describe_groups(self) -> dict[str, str]:
-        """For each inferred group, its mean emissions in words."""
-        group = self.states["group"]
-        aligned = self.aligned.mean(axis=1).groupby(group).mean()
-        matched = self.matched.mean(axis=1).groupby(group).mean()
-        return {name: f"{aligned[name]:.0%} of species align, {matched[name]:.0%} match" for name in aligned.index}
 
 
 class Leaving(NamedTuple):
@@ -45,13 +41,6 @@ class Leaving(NamedTuple):
 
     mean_run_length: float  # in bases
     next_states: pd.Series  # P(next state | the state is left), the likeliest first
-
-
-class ModelEnrichments(NamedTuple):
-    """All the folds that are shown beside a model."""
-
-    folds: pd.DataFrame | None  # states x annotations
-    computed: list[Dataset]  # the enrichment data sets among them; the rest came with the model
 
 
 class StateFractions(NamedTuple):
@@ -76,10 +65,14 @@ def model_view(dataset: Dataset) -> ModelView:
     matched = aligned * match
     transitions = by_state("transitions", "next", "p")[states.index] if dataset.has("transitions") else None
 
-    groups = states["group"]
-    states["name"] = state_names(aligned, matched)
-    states["group_name"] = groups.map(state_names(aligned.groupby(groups).mean(), matched.groupby(groups).mean()))
+    reference = _reference(dataset)
+    species["clade"] = with_known_clades(species["clade"], reference)
+    rings = rings_around(reference, species, aligned, has_tree=species["distance"].notna().all())
+    states["name"] = state_names(aligned, matched, rings, species["name"])
+    states["group_name"] = states["group"].map(group_names(aligned, matched, states["group"], rings, species["name"]))
     states["note"] = ""
+    if dataset.has("notes"):
+        states.update(queries.table(dataset, "notes").set_index("state"))
     states["implied_share"] = np.nan
     if transitions is not None:
         states["implied_share"] = implied_shares(transitions.to_numpy(), states["initial"].to_numpy())
@@ -92,6 +85,12 @@ def model_view(dataset: Dataset) -> ModelView:
         transitions=transitions,
         enrichments=by_state("enrichments", "annotation", "fold") if dataset.has("enrichments") else None,
     )
+
+
+def _reference(model: Dataset) -> str:
+    """Its name in the alignment if that tells the species, and else the assembly's."""
+    in_alignment = model.manifest.parameters.get("reference", "")
+    return in_alignment if taxon_of(in_alignment) else model.manifest.assembly or ""
 
 
 def _wide(dataset: Dataset, table: str, columns: str, values: str) -> pd.DataFrame:
@@ -166,22 +165,6 @@ def _same_states(model: Dataset, dataset: Dataset) -> bool:
 def segmentation_of(store: Store, model: Dataset) -> Dataset | None:
     """The largest of those that were made with the model."""
     return max(made_with(store, model, "segmentation"), key=segmented_bases, default=None)
-
-
-def model_enrichments(store: Store, model: ModelView) -> ModelEnrichments:
-    """The folds that were imported with the model, then those computed for it.
-
-    An annotation whose name is taken gets its data set's name too.
-    """
-    tables = [] if model.enrichments is None else [model.enrichments]
-    computed = made_with(store, model.dataset, "enrichment")
-    for dataset in computed:
-        taken = {annotation for table in tables for annotation in table.columns}
-        folds = _wide(dataset, "enrichments", "annotation", "fold")
-        tables.append(folds.rename(columns={annotation: f"{annotation} ({dataset.name})" for annotation in taken}))
-    if not tables:
-        return ModelEnrichments(None, computed)
-    return ModelEnrichments(pd.concat(tables, axis=1).reindex(model.states.index), computed)
 
 
 def state_fractions(store: Store, model: ModelView) -> StateFractions:
