@@ -89,7 +89,7 @@ def frequencies(site: Site, view: View) -> Iterator[Block]:
 def _chosen_pair(dataset: Dataset, view: View, click: View | None) -> list[str]:
     """A clicked cell, else the two menus. A new table, or an empty menu, gets the commonest change."""
     if ctx.triggered_id == "changes-click" and click and isinstance(click["points"][0], list):
-        return [str(state) for state in click["points"][0]]
+        return [str(label).partition(":")[0] for label in click["points"][0]]  # the number, without the name
     chosen = [view["from"], view["to"]]
     is_new_table = ctx.triggered_id == "changes-table"
     if not has_reference_bases(dataset) or (all(chosen) and not is_new_table):
@@ -122,8 +122,8 @@ def register(app: Dash, site: Site) -> None:
         labels = {}
         with suppress(InputError):  # the panel says why
             dataset = site.store.get(view["table"], "alleles")
-            groups = model_for(site.store, dataset).states["group"]
-            labels = {str(state): f"{state} (group {group})" for state, group in sorted(groups.items())}
+            names = model_for(site.store, dataset).states["name"]
+            labels = {str(state): f"{state}: {name}" for state, name in sorted(names.items())}
             pair = _chosen_pair(dataset, view, click)
         state, alt_state = pair
         panel = site.render(pairs(site, {**view, "from": state, "to": alt_state}), click="changes-click")

@@ -31,5 +31,5 @@ def about(dataset: Dataset, model: ModelView, variants: str = "") -> About:
 def state_note(model: ModelView, states: Iterable[int]) -> Note:
     """A link to each of the states, once."""
     link_to = state_links(model.dataset.name)
-    links = [(f"State {state}", link_to(state)) for state in dict.fromkeys(states)]
+    links = [(f"State {state}: {model.states['name'][state]}", link_to(state)) for state in dict.fromkeys(states)]
     return Note("On the Conservation states page:", links=links)

@@ -194,24 +194,27 @@ def pair_blocks(dataset: Dataset, model: ModelView, annotated: pd.DataFrame, pai
     everywhere = changes.all_changes(dataset)
     states = model.states.index
     caption = about(dataset, model)
-    method = f"All three substitutions at each of {covered_bases(dataset):,} bases. Click a cell to choose a pair."
-    yield figures.change_matrix(changes.change_counts(everywhere, states), pair, method, caption)
+    method = f"All three substitutions at each of {covered_bases(dataset):,} bases."
+    names = model.states["name"]
+    yield figures.change_matrix(changes.change_counts(everywhere, states), names, pair, method, caption)
 
     state, alt_state = pair
     tests = changes.pair_tests(everywhere, annotated, len(states), only=pair)
     if tests.empty:
         yield Note(f"No substitution in this table turns state {state} into state {alt_state}.")
         return
-    names = annotated["annotation"].unique()
-    method = "Bars carry exact 95% binomial intervals."
-    if len(names):
-        method += f" Hypergeometric p, upper tail, × {len(states)} states × {len(names)} annotations (Bonferroni)."
+    annotations = annotated["annotation"].unique()
+    method = f"From “{names[state]}” to “{names[alt_state]}”. Bars carry exact 95% binomial intervals."
+    if len(annotations):
+        method += (
+            f" Hypergeometric p, upper tail, × {len(states)} states × {len(annotations)} annotations (Bonferroni)."
+        )
         method += " It takes neighbouring bases to be independent, so it overstates the evidence."
     yield figures.pair_frequencies(tests, method, caption)
 
     note = "Drop an annotation above, or store some with `conatlas states changes`."
     tested = set(tests["annotation"])
-    absent = [name for name in names if name not in tested]
+    absent = [name for name in annotations if name not in tested]
     if absent:
         note = f"No base of state {state} lies in: {', '.join(absent)}. {note}"
     yield Listing(f"State {state} to state {alt_state}", tests, TEST_COLUMNS, note)

@@ -120,5 +120,9 @@ def major_minor_blocks(
         f"{sites}; at {counted.reference_is_minor:,} the reference has the minor allele. "
         "McNemar's exact test, two-sided."
     )
-    table = model.states[["group"]].join(counted.by_state.set_index("state"), how="inner").reset_index()
+    table = (
+        model.states[["name", "group", "group_name"]]
+        .join(counted.by_state.set_index("state"), how="inner")
+        .reset_index()
+    )
     yield major_minor_ratios(table, method, about(dataset, model, file))

@@ -1,5 +1,6 @@
 """The variants that are shown in a region, and one variant's two states."""
 
+import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from conatlas.pipeline.denovo.ledger import mutation_numbers
 from conatlas.pipeline.genome.variants.reading import VariantFile
 
 LONGEST_ALLELE = 9  # characters in a heading
+HEADING_WIDTH = 34  # characters
+NAME_PIXELS = 340
 
 
 class ShownVariants(NamedTuple):
@@ -59,15 +62,20 @@ def cohort_variants(dataset: Dataset, entries: pd.DataFrame, title: str) -> Show
 def variant_listing(shown: ShownVariants, model: ModelView | None) -> Listing:
     """Every variant in the covered regions, with links to its states if there is a model."""
     columns = [Column("site", "Variant"), Column("line", "Line", text.count)]
+    table = shown.table
     if model:
         link_to_state = state_links(model.dataset.name)
+        names = model.states["name"]
+        table = table.assign(ref_state_name=table["ref_state"].map(names), alt_state_name=table["alt_state"].map(names))
         columns += [
             Column("ref_state", "Reference state", text.count, link=link_to_state),
+            Column("ref_state_name", "Its name", width=NAME_PIXELS),
             Column("alt_state", "Alternate state", text.count, link=link_to_state),
+            Column("alt_state_name", "Its name", width=NAME_PIXELS),
             Column("status", "Status"),
         ]
     title = f"{shown.source}: {len(shown.table):,} of {shown.total:,} variants lie in the covered regions"
-    return Listing(title, shown.table, columns, note="Click a variant to go there.", paged="variants")
+    return Listing(title, table, columns, note="Click a variant to go there.", paged="variants")
 
 
 def two_states(dataset: Dataset, model: ModelView, variant: Variant) -> Iterator[Block]:
@@ -100,7 +108,8 @@ def two_states(dataset: Dataset, model: ModelView, variant: Variant) -> Iterator
 
 
 def _heading(side: str, allele: str, state: int, model: ModelView) -> str:
-    return f"{side} {text.plain(allele, LONGEST_ALLELE)}: state {state}, group {model.states['group'][state]}"
+    name = "<br>".join(map(text.plain, textwrap.wrap(model.states["name"][state], HEADING_WIDTH)))
+    return f"<b>{side} {text.plain(allele, LONGEST_ALLELE)}: state {state}</b><br>{name}"
 
 
 def _emissions(model: ModelView, states: list[int]) -> pd.DataFrame:

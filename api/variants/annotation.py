@@ -62,8 +62,8 @@ def annotate(
     What is added depends on what the store has of the variants' assembly. A genome with gene models gives
     consequence, gene, transcript, exon, protein_position and protein_change. GRCh37 and GRCh38 need neither for all
     but the protein change, though a substitution in a codon is then only a coding_sequence_variant. An allele table
-    gives ref_state, alt_state, ref_group, alt_group and state_status. Each score gives score_NAME, or phred_NAME and
-    raw_NAME.
+    gives ref_state, alt_state, ref_group, alt_group, state_status, and their plain names as ref_state_name,
+    alt_state_name, ref_group_name and alt_group_name. Each score gives score_NAME, or phred_NAME and raw_NAME.
 
     Parameters
     ----------

@@ -50,7 +50,7 @@ class StateAnnotator:
     """The conservation states of the reference and the alternate base, from an allele table."""
 
     dataset: Dataset
-    groups: pd.Series  # by state
+    states: pd.DataFrame  # of its model
     file: str
     _: KW_ONLY
     strict: bool = True  # stop if many reference bases are wrong
@@ -67,6 +67,10 @@ class StateAnnotator:
             "ref_group": ("String", "Inferred group of the reference letter's state"),
             "alt_group": ("String", "The same for the alternate letter"),
             "state_status": ("String", f"One of {', '.join(STATUSES)}"),
+            "ref_state_name": ("String", "Plain name of the reference letter's state"),
+            "alt_state_name": ("String", "The same for the alternate letter"),
+            "ref_group_name": ("String", "Plain name of the group of the reference letter's state"),
+            "alt_group_name": ("String", "The same for the alternate letter"),
         }
 
     def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
@@ -76,11 +80,11 @@ class StateAnnotator:
         self.matches += reference_matches(found)
         if self.strict:
             check_reference_bases(self.matches, self.dataset, self.file)
-        columns = found.assign(
-            ref_group=found["ref_state"].map(self.groups).astype("str"),
-            alt_group=found["alt_state"].map(self.groups).astype("str"),
-            state_status=found["status"].astype("str"),
-        )
+        columns = found.assign(state_status=found["status"].astype("str"))
+        for side in ("ref", "alt"):
+            rows = self.states.index.get_indexer(found[f"{side}_state"].fillna(0))
+            for column, of_model in (("group", "group"), ("state_name", "name"), ("group_name", "group_name")):
+                columns[f"{side}_{column}"] = self.states[of_model].array.take(rows, allow_fill=True)
         return columns[list(self.fields)]
 
     def summary(self) -> list[str]:
@@ -216,8 +220,7 @@ def annotators_for(
         annotators.append(ConsequenceAnnotator(catalogue, without_sequence, variants.name, strict=strict))
     if alleles or on_assembly(store.datasets("alleles"), assembly):
         table = choose_table(store, alleles, assembly, variants.first.sites)
-        groups = model_for(store, table).states["group"]
-        annotators.append(StateAnnotator(table, groups, variants.name, strict=strict))
+        annotators.append(StateAnnotator(table, model_for(store, table).states, variants.name, strict=strict))
     for score in on_assembly(store.datasets("scores"), assembly):
         annotators.append(ScoreAnnotator(score, variants.name, strict=strict))
     if not annotators:

@@ -15,7 +15,9 @@ from conatlas.components.theme import ALIGNED, BLUES, HIGHLIGHT, INK, MATCHED, N
 
 WIDEST_RATIO = 30  # the axis ends there, and at its inverse
 SERIES_GAP = 0.3  # of the distance between two labels
+HEADING_LINE = 18  # pixels
 UPRIGHT = -90  # degrees, for labels with no room to lie flat
+LONGEST_NAME = 80  # characters
 MOST_FLAT_STATES = 20
 MOST_STATES_IN_HALF_A_PAGE = 40
 
@@ -42,7 +44,7 @@ def profile_pair(
     layout: Spec = {
         "barmode": "overlay",
         "bargap": 0.15,
-        "margin": {"t": 52},
+        "margin": {"t": 52 + HEADING_LINE * max(heading.count("<br>") for heading, _ in states)},
         "annotations": [],
         "yaxis": state_axis(table.index, "") | {"ticktext": names},
     }
@@ -64,7 +66,7 @@ def profile_pair(
                 "hovertemplate": "%{text}: %{x:.3f}<extra></extra>",
             }
             data.append(bars)
-    height = 110 + max(10 * len(table), min(28 * len(table), 440))
+    height = 58 + layout["margin"]["t"] + max(10 * len(table), min(28 * len(table), 440))
     return Chart("two-states", title, method, about, data, layout, table, height=height, wide=True, dense=[["yaxis"]])
 
 
@@ -75,15 +77,19 @@ def _heading_above(heading: str, domain: Sequence[float]) -> Spec:
         "xanchor": "center",
         "y": 1,
         "yref": "paper",
-        "text": f"<b>{heading}</b>",
+        "text": heading,
         "showarrow": False,
         "yanchor": "bottom",
     }
 
 
-def change_matrix(counts: pd.DataFrame, pair: tuple[int, int], method: str, about: About) -> Chart:
-    """Each row's fractions on a log scale, with a box around `pair`. `counts` is reference x alternate states."""
+def change_matrix(counts: pd.DataFrame, names: pd.Series, pair: tuple[int, int], method: str, about: About) -> Chart:
+    """Each row's fractions on a log scale, with a box around `pair`.
+
+    `counts` is reference x alternate states, and `names` are by state.
+    """
     states = counts.index
+    labels = [f"{state}: {plain(names[state], LONGEST_NAME)}" for state in states]
     fractions = counts.div(counts.sum(axis=1), axis=0)
     ticks = {"tickvals": [-4, -3, -2, -1, 0], "ticktext": ["≤ 0.01%", "0.1%", "1%", "10%", "100%"]}
     cells = {
@@ -93,9 +99,9 @@ def change_matrix(counts: pd.DataFrame, pair: tuple[int, int], method: str, abou
         "zmax": 0,
         "colorscale": BLUES,
         "colorbar": colour_bar("Of the row's substitutions", 1, **ticks) | {"len": 0.6},
-        "meta": {"rows": states, "columns": states, "pairs": True},
+        "meta": {"rows": labels, "columns": labels, "pairs": True},
         "hovertext": counts,
-        "hovertemplate": "State %{customdata} to %{text}: %{hovertext:,} substitutions<extra></extra>",
+        "hovertemplate": "From %{customdata}<br>to %{text}<br>%{hovertext:,} substitutions<extra></extra>",
     }
     row, column = states.get_indexer(pair)
     box = {"x0": column - 0.5, "x1": column + 0.5, "y0": row - 0.5, "y1": row + 0.5}
@@ -112,7 +118,8 @@ def change_matrix(counts: pd.DataFrame, pair: tuple[int, int], method: str, abou
         about=about,
         data=[cells],
         layout=layout,
-        table=counts.add_prefix("to_").reset_index(),
+        table=counts.add_prefix("to_").assign(name=names).reset_index(),
+        hint="Click a cell to choose a pair.",
         height=max(430, 9 * len(states) + 60),
         wide=len(states) > MOST_STATES_IN_HALF_A_PAGE,
         dense=[["xaxis"], ["yaxis"]],
@@ -193,7 +200,7 @@ def window_agreement(table: pd.DataFrame, method: str, about: About) -> Chart:
 
 
 def major_minor_ratios(table: pd.DataFrame, method: str, about: About) -> Chart:
-    """From rows of state, ratio, low, high, log10_p and log10_q."""
+    """From rows of state, name, ratio, low, high, log10_p and log10_q."""
     series = Series("Major over minor alleles, 95% interval", MATCHED, "ratio", "low", "high", "log10_p")
     data, layout = ratios(
         table,
@@ -202,6 +209,11 @@ def major_minor_ratios(table: pd.DataFrame, method: str, about: About) -> Chart:
         starred=table["log10_q"] < text.LOG10_LEVEL,
         titles=("State", "Major / minor"),
     )
+    points = data[0]
+    points["hovertext"] = [
+        f"{hover}<br>{plain(name, LONGEST_NAME)}"
+        for hover, name in zip(points["hovertext"], table["name"], strict=True)
+    ]
     title = "States of major and minor alleles"
     return Chart("major-minor", title, method, about, data, layout, table, wide=True, dense=[["xaxis"]])
 

@@ -16,6 +16,7 @@ from conatlas.cli.main import main
 from conatlas.data import queries
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.region import Interval, tracks
+from conatlas.pipeline.conshmm.alleles.tables import model_for
 from conatlas.pipeline.io import vcf
 from tests import made_up
 
@@ -267,6 +268,15 @@ def test_a_substitution_gets_the_tables_two_states(mixed, plain_snvs):
     assert found.to_numpy().tolist() == plain_snvs[["state", "alt_state"]].to_numpy().tolist()
 
 
+def test_each_state_and_group_has_its_plain_name(mixed):
+    found = mixed.table("mixed.tsv")
+    states = model_for(mixed.store, mixed.store.get("t", "alleles")).states
+    for side in ("ref", "alt"):
+        expected = states.reindex(found[f"{side}_state"])[["name", "group", "group_name"]]
+        columns = found[[f"{side}_state_name", f"{side}_group", f"{side}_group_name"]]
+        assert columns.fillna("").to_numpy().tolist() == expected.fillna("").to_numpy().tolist()
+
+
 def test_a_variant_without_states_is_kept_with_the_reason(mixed, plain_snvs, snv):
     odd = as_text(mixed.text("mixed.tsv"))[len(plain_snvs) :]
     reasons = ["ok", "indel", "ok", "ref_mismatch", "uncovered", "uncovered", "not_snv", "no_position"]
@@ -280,7 +290,7 @@ def test_a_table_has_a_row_for_each_alternate_allele(mixed, snv):
 
 def test_a_vcf_keeps_its_lines_and_gains_a_value_for_each_allele(mixed, snv):
     lines = mixed.text("once.vcf").splitlines()
-    assert len(lines) == 3 + 5 + 37  # its header, our keys, and its rows
+    assert len(lines) == 3 + 9 + 37  # its header, our keys, and its rows
     assert f"\tlow\tAF=0.1,0.2;REF_STATE={snv['state']},.;ALT_STATE={snv['alt_state']},.;" in lines[-7]
     assert lines[-1].endswith("\tPASS\tSTATE_STATUS=no_position")
 
