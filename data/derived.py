@@ -12,34 +12,42 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from conatlas.data.dataset import Dataset
+from conatlas.data.seal import sealed_files, table_files
 
 
-def derived(dataset: Dataset, name: str, make: Callable[[], Any], *, made_with: Dataset) -> Any:
-    """What `make` gives, which JSON must be able to hold. It is made once for these two data sets' contents.
+def derived_by_chromosome(
+    dataset: Dataset, table: str, name: str, make: Callable[[list[str]], dict[str, Any]], *, made_with: Dataset
+) -> dict[str, Any]:
+    """A result for each chromosome of a table. `make` gives those of the chromosomes that it is asked for, as JSON.
 
-    A damaged file is made again. In a store that cannot be written, nothing is kept.
+    It is asked only for those whose file is new or changed, so a data set that grows is read once in all. A damaged
+    result is made again. In a store that cannot be written, nothing is kept.
     """
-    contents = repr([_contents(dataset), _contents(made_with)])
-    path = dataset.path / f".{name}-{hashlib.sha256(contents.encode()).hexdigest()[:16]}.json.gz"
+    path = dataset.path / f".{name}-{_digest(made_with, sealed_files(made_with.path, made_with.manifest.kind))}.json.gz"
+    digests = {unquote(Path(file).stem): _digest(dataset, [file]) for file in table_files(dataset.path, table)}
+    kept = {}
     with suppress(OSError, EOFError, ValueError, zlib.error):
-        return json.loads(gzip.decompress(path.read_bytes()))  # gzip holds a checksum
+        kept = json.loads(gzip.decompress(path.read_bytes()))  # gzip holds a checksum
 
-    result = make()
-    with suppress(OSError), tempfile.TemporaryDirectory(prefix=".", dir=dataset.path) as folder:
-        unfinished = Path(folder) / path.name
-        unfinished.write_bytes(gzip.compress(json.dumps(result).encode()))
-        unfinished.chmod(_mode(dataset) & _mode(made_with))  # private if either is
-        unfinished.replace(path)
-    return result
+    lacking = [chrom for chrom, digest in digests.items() if digest not in kept]
+    if lacking:
+        kept |= {digests[chrom]: result for chrom, result in make(lacking).items()}
+        with suppress(OSError), tempfile.TemporaryDirectory(prefix=".", dir=dataset.path) as folder:
+            unfinished = Path(folder) / path.name
+            unfinished.write_bytes(gzip.compress(json.dumps(kept).encode()))
+            unfinished.chmod(_mode(dataset) & _mode(made_with))  # private if either is
+            unfinished.replace(path)
+    return {chrom: kept[digests[chrom]] for chrom in digests}
 
 
-def _contents(dataset: Dataset) -> object:
-    """Checksums hold in a copy of the store too, where the stamp does not."""
-    if dataset.seal and dataset.seal.files:
-        return sorted(dataset.seal.files.items())
-    return dataset.stamp
+def _digest(dataset: Dataset, files: list[str]) -> str:
+    """Of the files' checksums, which hold in a copy of the store too. Without any, of the data set's stamp."""
+    checksums = dataset.seal.files if dataset.seal else {}
+    contents = [(file, checksums.get(file, dataset.stamp)) for file in files]
+    return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:16]
 
 
 def _mode(dataset: Dataset) -> int:

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +69,7 @@ def test_an_imported_segmentation_gets_gene_enrichments_that_are_counted_once(ow
 
     enrich._in_genes.cache_clear()
     with monkeypatch.context() as patched:
-        patched.delattr(enrich, "overlap_enrichment")
+        patched.delattr(enrich, "_count")
         assert state_model("toy", store=Store(own_store.root)).enrichments.equals(model.enrichments)
 
     (kept,) = (own_store.root / "toy-segments").glob(".gene-overlap-*")
@@ -78,6 +80,19 @@ def test_an_imported_segmentation_gets_gene_enrichments_that_are_counted_once(ow
     swapped = CHR22.assign(state=[1, 3, 2])
     again = import_states(MODEL, assembly="hg19", name="toy", segmentation=swapped, replace=True, store=own_store)
     assert again.enrichments.set_index(["annotation", "state"])["fold"]["TSS", 1] == folds["fold"]["TSS", 2]
+
+
+def test_a_chromosome_that_is_added_is_the_only_one_counted(own_store, monkeypatch):
+    import_states(MODEL, assembly="hg19", name="one", segmentation=CHR22, store=own_store)
+    both = pd.concat([CHR22.assign(chrom="chr21", end=CHR22["end"].clip(upper=48_000_000)), CHR22])
+    whole = import_states(MODEL, assembly="hg19", name="two", segmentation=both, store=own_store)
+    (kept,) = (own_store.root / "one-segments").glob(".gene-overlap-*")
+    kept.replace(own_store.root / "two-segments" / kept.name)
+    enrich._in_genes.cache_clear()
+    spy = Mock(wraps=enrich.gene_parts)
+    monkeypatch.setattr(enrich, "gene_parts", spy)
+    assert state_model("two", store=own_store).enrichments.equals(whole.enrichments)
+    assert spy.call_args.args[1] == ["chr21"]
 
 
 def test_a_fold_needs_five_expected_or_ten_observed_features():

@@ -12,18 +12,20 @@ import numpy as np
 import pandas as pd
 
 from conatlas.data.dataset import Dataset
-from conatlas.data.derived import derived
+from conatlas.data.derived import derived_by_chromosome
 from conatlas.data.errors import InputError, some
 from conatlas.data.manifest import Credit, Links, Manifest
 from conatlas.data.messages import hint
 from conatlas.data.segments import SegmentReader, Segments
 from conatlas.data.store import Store
 from conatlas.data.tsv import to_tsv
+from conatlas.pipeline.conshmm.states.segmentations import bases_by_state
 from conatlas.pipeline.conshmm.states.stored_models import model_of
 from conatlas.pipeline.core.chromosomes import sequence_key
-from conatlas.pipeline.core.intervals import Intervals, corners
+from conatlas.pipeline.core.intervals import NOWHERE, Intervals, corners
 from conatlas.pipeline.genome.annotation_sets import annotations_for
 from conatlas.pipeline.genome.genes.parts import fullest_gene_models, gene_parts
+from conatlas.pipeline.io.annotations import GENE_PARTS
 from conatlas.pipeline.io.enrichments import annotation_label
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.state_model import MAX_STATES
@@ -39,7 +41,7 @@ class Enrichment:
 
     bases: pd.Series  # by state, of those in use
     overlap: pd.DataFrame  # states x annotations, in bases
-    features: pd.Series  # by annotation: see `effective_number`
+    features: pd.Series  # by annotation: see `_enrichment`
     unplaced: list[str]  # annotations that overlap nothing
 
     @property
@@ -75,53 +77,55 @@ class GeneEnrichments(NamedTuple):
     gene_models: Dataset
 
 
-def effective_number(lengths: np.ndarray) -> float:
-    """How many independent features intervals of these lengths are worth: (sum of lengths)² / sum of their squares.
+class _Counts(NamedTuple):
+    """What a pass over segments finds. Those of different chromosomes add up."""
 
-    This is Kish's effective sample size. The bases of one interval tend to share their states, so an interval counts
-    once, and a few long ones outweigh many short ones. Equal lengths give their number.
-    """
-    return float(lengths.sum() ** 2 / (lengths**2).sum())
+    bases: np.ndarray  # by state
+    overlap: np.ndarray  # annotations x states, in bases
+    squares: np.ndarray  # by annotation: the sum over its intervals of (segmented bases in the interval)²
 
 
 def overlap_enrichment(blocks: Iterable[Segments], annotations: Mapping[str, Intervals]) -> Enrichment:
     """Count in one pass over the segments. Each annotation's intervals are merged, and keyed by `sequence_key`."""
-    cumulative_bases = {
-        name: {key: corners(intervals) for key, intervals in by_sequence.items()}
-        for name, by_sequence in annotations.items()
-    }
-    bases = np.zeros(MAX_STATES + 1)
-    overlap = {name: np.zeros(MAX_STATES + 1) for name in annotations}
-    segmented_lengths = {
-        name: {key: np.zeros(len(intervals)) for key, intervals in by_sequence.items()}
-        for name, by_sequence in annotations.items()
-    }
+    return _enrichment(_count(blocks, list(annotations.values()), MAX_STATES), list(annotations))
+
+
+def _enrichment(counts: _Counts, annotations: Sequence[str]) -> Enrichment:
+    """An annotation is worth (sum of its intervals' lengths)² / (sum of their squares) independent features.
+
+    This is Kish's effective sample size. The bases of one interval tend to share their states, so an interval counts
+    once, and a few long ones outweigh many short ones. Equal lengths give their number.
+    """
+    in_use = counts.bases > 0
+    table = pd.DataFrame(counts.overlap.T, columns=annotations).rename_axis("state")[in_use]
+    placed = table.sum() > 0
+    return Enrichment(
+        bases=pd.Series(counts.bases[in_use], table.index),
+        overlap=table.loc[:, placed],
+        features=(table.sum() ** 2 / counts.squares)[placed],
+        unplaced=table.columns[~placed].tolist(),
+    )
+
+
+def _count(blocks: Iterable[Segments], annotations: Sequence[Intervals], states: int) -> _Counts:
+    cumulative_bases = [{key: corners(rows) for key, rows in intervals.items()} for intervals in annotations]
+    segmented_lengths = [{key: np.zeros(len(rows)) for key, rows in intervals.items()} for intervals in annotations]
+    bases = np.zeros(states + 1)
+    overlap = np.zeros((len(annotations), states + 1))
     for block in blocks:
         bases += np.bincount(block.state, block.end - block.start, len(bases))
         key = sequence_key(block.chrom)
         cumulative_segmented = corners(np.column_stack([block.start, block.end]).astype(float))
-        for name, by_sequence in cumulative_bases.items():
-            if key not in by_sequence:
-                continue
-            intervals = annotations[name][key]
-            near = _overlapping(intervals, block)
+        for number, intervals in enumerate(annotations):
+            rows = intervals.get(key, NOWHERE)
+            near = _overlapping(rows, block)
             if near.start < near.stop:
-                overlap[name] += np.bincount(block.state, _annotated_bases(block, *by_sequence[key]), len(bases))
-                before_start, before_end = np.interp(intervals[near], *cumulative_segmented).T
-                segmented_lengths[name][key][near] += before_end - before_start
-
-    in_use = bases > 0
-    table = pd.DataFrame(overlap).rename_axis("state")[in_use]
-    placed = table.sum() > 0
-    features = {
-        name: effective_number(np.concatenate(list(segmented_lengths[name].values()))) for name in table.columns[placed]
-    }
-    return Enrichment(
-        bases=pd.Series(bases[in_use], table.index),
-        overlap=table.loc[:, placed],
-        features=pd.Series(features, dtype=float),
-        unplaced=table.columns[~placed].tolist(),
-    )
+                annotated = _annotated_bases(block, *cumulative_bases[number][key])
+                overlap[number] += np.bincount(block.state, annotated, len(bases))
+                before_start, before_end = np.interp(rows[near], *cumulative_segmented).T
+                segmented_lengths[number][key][near] += before_end - before_start
+    squares = [sum(lengths @ lengths for lengths in by_sequence.values()) for by_sequence in segmented_lengths]
+    return _Counts(bases, overlap, np.array(squares, dtype=float))
 
 
 def _overlapping(intervals: np.ndarray, block: Segments) -> slice:
@@ -162,12 +166,12 @@ def _opened(files: Iterable[AnnotationFile]) -> Iterator[tuple[str, IO[bytes]]]:
 def gene_enrichments(store: Store, segmentation: Dataset) -> GeneEnrichments | None:
     """A stored segmentation's overlap with exons, CDS, genes, TSS, TES and TSS ±2 kb. None if no gene is on it.
 
-    The genes are those of the store's fullest gene models of its assembly. The first call makes one pass over the
-    segments, and keeps the counts with the segmentation. Whatever stores one should make that call, so that no page
-    has to wait for it.
+    The genes are those of the store's fullest gene models of its assembly. Each chromosome is read once, and its
+    counts are kept with the segmentation. Whatever stores one should make the first call, so that no page has to wait.
+    A segmentation of exons only gives None too, since its bases are no background for genes.
     """
     assembly = segmentation.manifest.assembly
-    if not assembly:
+    if not assembly or segmentation.manifest.parameters.get("exons_only"):
         return None
     models = fullest_gene_models(store, assembly, SegmentReader(segmentation).chromosomes)
     if models is None:
@@ -179,25 +183,26 @@ def gene_enrichments(store: Store, segmentation: Dataset) -> GeneEnrichments | N
 
 @lru_cache(maxsize=16)
 def _in_genes(segmentation: Dataset, models: Dataset) -> Enrichment:
-    def count() -> dict[str, Any]:
-        reader = SegmentReader(segmentation)
-        result = overlap_enrichment(reader, gene_parts(models, reader.chromosomes))
-        return {
-            "states": result.bases.index.tolist(),
-            "bases": result.bases.tolist(),
-            "overlap": result.overlap.to_dict("list"),
-            "features": result.features.to_dict(),
-            "unplaced": result.unplaced,
-        }
+    bases = np.r_[0.0, bases_by_state(segmentation).sort_index()]
+    states = len(bases) - 1
 
-    counts = derived(segmentation, "gene-overlap", count, made_with=models)
-    states = pd.Index(counts["states"], name="state")
-    return Enrichment(
-        bases=pd.Series(counts["bases"], states),
-        overlap=pd.DataFrame(counts["overlap"], states),
-        features=pd.Series(counts["features"], dtype=float),
-        unplaced=counts["unplaced"],
-    )
+    def count(chromosomes: list[str]) -> dict[str, Any]:
+        reader = SegmentReader(segmentation)
+        parts = gene_parts(models, chromosomes)
+        found = dict.fromkeys(chromosomes)
+        for chrom in chromosomes:
+            key = sequence_key(chrom)
+            if key in parts["Genes"]:
+                blocks = (reader.group(chrom, group) for group in reader.table.groups(chrom))
+                counts = _count(blocks, [{key: parts[part].get(key, NOWHERE)} for part in GENE_PARTS], states)
+                found[chrom] = {"overlap": counts.overlap.tolist(), "squares": counts.squares.tolist()}
+        return found
+
+    by_chromosome = derived_by_chromosome(segmentation, "segments", "gene-overlap", count, made_with=models)
+    with_genes = [counts for counts in by_chromosome.values() if counts]
+    overlap = np.sum([counts["overlap"] for counts in with_genes], axis=0)
+    squares = np.sum([counts["squares"] for counts in with_genes], axis=0)
+    return _enrichment(_Counts(bases, overlap, squares), GENE_PARTS)
 
 
 def stored_model_of(store: Store, segmentation: Dataset) -> Dataset:
