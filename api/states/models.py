@@ -22,7 +22,7 @@ from conatlas.data.schemas import SCHEMAS
 from conatlas.data.store import Store, name_from
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, ModelRecord, import_model
 from conatlas.pipeline.conshmm.states.model_folds import FoldTable, model_folds
-from conatlas.pipeline.conshmm.states.stored_models import model_view, state_fractions, stored_tables
+from conatlas.pipeline.conshmm.states.stored_models import ModelView, model_view, state_fractions, stored_tables
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.io.reporting import reporting
 from conatlas.pipeline.io.source import Source
