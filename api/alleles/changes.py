@@ -212,7 +212,7 @@ def pair_blocks(dataset: Dataset, model: ModelView, annotated: pd.DataFrame, pai
         method += " It takes neighbouring bases to be independent, so it overstates the evidence."
     yield figures.pair_frequencies(tests, method, caption)
 
-    note = "Drop an annotation above, or store some with `conatlas states changes`."
+    note = "Drop an annotation above to test it too."
     tested = set(tests["annotation"])
     absent = [name for name in annotations if name not in tested]
     if absent:

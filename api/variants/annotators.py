@@ -1,6 +1,5 @@
 """What the store can add to variants."""
 
-import re
 from collections import Counter
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Protocol
@@ -8,6 +7,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
+from conatlas.api.variants.score_annotator import ScoreAnnotator
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.messages import fetch_hint
@@ -30,7 +30,6 @@ from conatlas.pipeline.genome.variants.consequences import consequences
 from conatlas.pipeline.genome.variants.places import locate
 from conatlas.pipeline.genome.variants.reading import VariantFile
 from conatlas.pipeline.genome.variants.sites import check_reference_bases
-from conatlas.pipeline.scores.lookup import by_allele, reference_base_checks, variant_scores
 
 
 class Annotator(ColumnSource, Protocol):
@@ -171,41 +170,6 @@ class ConsequenceAnnotator:
                 download = fetch_hint(build_of(self.models.manifest.assembly))
                 lines.append(f"The whole genome{download} tells missense from synonymous, and gives protein changes.")
         return lines
-
-
-@dataclass(eq=False)
-class ScoreAnnotator:
-    """One stored score, of bases or of alleles."""
-
-    dataset: Dataset
-    file: str
-    _: KW_ONLY
-    strict: bool = True
-    scored: int = 0
-    matches: np.ndarray = field(default_factory=_none_checked)
-
-    @property
-    def fields(self) -> dict[str, tuple[str, str]]:
-        """They are named after the data set, in characters that an INFO key may hold."""
-        name = re.sub(r"\W", "_", self.dataset.name)
-        title = self.dataset.title
-        if by_allele(self.dataset):
-            return {f"phred_{name}": ("Float", title), f"raw_{name}": ("Float", f"Raw score of {title}")}
-        return {f"score_{name}": ("Float", title)}
-
-    def __call__(self, sites: pd.DataFrame) -> pd.DataFrame:
-        """A site that has no score gets NaN."""
-        found = variant_scores(self.dataset, sites)
-        self.scored += found["score"].count()
-        self.matches += reference_base_checks(found)
-        if self.strict:
-            check_reference_bases(self.matches, self.dataset, self.file)
-        columns = ["score", "raw"] if by_allele(self.dataset) else ["score"]
-        return found[columns].set_axis(list(self.fields), axis=1)
-
-    def summary(self) -> list[str]:
-        """How many sites got a score."""
-        return [f"Scored by {self.dataset.name}: {self.scored:,}."]
 
 
 def annotators_for(

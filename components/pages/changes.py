@@ -15,8 +15,8 @@ def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
     return [
         row(
             form.select("table", "Allele table", tables, w=330),
-            form.select("from", "Reference state", searchable=True, w=440),
-            form.select("to", "Alternate state", searchable=True, w=440),
+            form.select("from", "Reference state", searchable=True, w=480),
+            form.select("to", "Alternate state", searchable=True, w=480),
             form.file("annotation", "Add an annotation: drop a BED or GTF file"),
         ),
         panel("changes-pairs"),
