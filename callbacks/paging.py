@@ -40,12 +40,14 @@ def register(app: Dash, site: Site) -> None:
         lost = dict.fromkeys(("gene", "title", "site", "state"), "Expired: change a control")
         return {"rowData": [lost], "rowCount": request["startRow"] + 1}
 
-    # A click on a site goes to the Region page's store.
+    # A click on a site goes to the Region page's store, and the page back up to its figure.
     app.clientside_callback(
         """() => {
             const cell = dash_clientside.callback_context.triggered[0]?.value;
-            if (cell?.colId === "site" && document.getElementById("region-list"))
+            if (cell?.colId === "site" && document.getElementById("region-list")) {
                 dash_clientside.set_props("region-pick", {data: {points: [cell.value], at: Date.now()}});
+                scrollTo(0, 0);
+            }
         }""",
         Input({"grid": ALL}, "cellClicked"),
     )

@@ -93,7 +93,10 @@ def export(
 def compare(
     first: Segmentation,
     second: Segmentation,
-    chain: Annotated[Path | None, option("A chain file from the first's assembly to the second's.")] = None,
+    chain: Annotated[
+        Path | None,
+        option("A chain file from the first's assembly to the second's. Default: the fetched one of the human builds."),
+    ] = None,
     every_pair: Annotated[bool, option("Give every pair of states, not only the best.", "--all-pairs")] = False,
     out: Annotated[Path | None, option("Write the table here instead of printing it.", metavar="FILE")] = None,
     store: StoreOption = None,

@@ -11,7 +11,12 @@ from conatlas.api.alleles.captions import about
 from conatlas.api.alleles.region_notes import gene_links
 from conatlas.api.alleles.variants import ShownVariants
 from conatlas.components.blocks import About, Chart, cited
-from conatlas.components.figures.region import LANES, RegionFigure
+from conatlas.components.figures.region.figure import RegionFigure
+from conatlas.components.figures.region.genes import LANES, add_codons, add_genes
+from conatlas.components.figures.region.scores import add_score
+from conatlas.components.figures.region.species import add_species
+from conatlas.components.figures.region.states import add_allele_states, add_reference, add_states
+from conatlas.components.figures.region.variants import add_variants
 from conatlas.components.theme import SERIES
 from conatlas.data import queries
 from conatlas.data.alleles import BASES, STATE_COLUMNS, UNKNOWN_BASE
@@ -26,6 +31,7 @@ from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.genome.exome import build_of, exome
 from conatlas.pipeline.genome.genes.models import genes_in
 from conatlas.pipeline.genome.variants.typed import reference_bases
+from conatlas.pipeline.scores.linked import LinkError
 from conatlas.pipeline.scores.lookup import by_allele, mean_scores
 
 WIDEST_WITH_EXONS = 3_000_000  # bases
@@ -56,9 +62,7 @@ class Browser:
         names_may_all_fit = not self.model and view.length <= WIDEST_WITH_EXONS
         footnotes = self._add_genes(figure, view, lanes=LANES_WITHOUT_STATES if names_may_all_fit else LANES)
         if shown:
-            table = shown.table
-            in_view = (table["chrom"] == view.chrom) & table["start"].between(view.start, view.end - 1)
-            figure.add_variants(table[in_view])
+            add_variants(figure, variants_in(shown, view))
         footnotes += self._add_scores(figure)
         if self.model:
             binned = tracks(self.dataset, view, len(self.model.states))
@@ -107,8 +111,8 @@ class Browser:
 
     def _empty_figure(self, view: Interval) -> RegionFigure:
         edges = bin_edges(view)
-        groups = self.model.states["group"] if self.model else pd.Series(dtype="str")
-        return RegionFigure(*view, bins=pd.Index(edges[:-1]), width=int(edges[1] - edges[0]), groups=groups)
+        states = self.model.states if self.model else pd.DataFrame(columns=["name", "group", "group_name"], dtype="str")
+        return RegionFigure(*view, bins=pd.Index(edges[:-1]), width=int(edges[1] - edges[0]), states=states)
 
     # Each of these adds its tracks, if it has any, and returns its sentences for the footnote.
 
@@ -119,8 +123,8 @@ class Browser:
         if genes is None:  # the track is drawn empty, since there may be no other
             genes = pd.DataFrame(columns=["symbol", "transcript", "strand", "start", "end"])
             source = self.dataset.title
-        named = figure.add_genes(
-            genes.assign(link=gene_links(self.store, self._assembly, genes["symbol"])), lanes_named=lanes
+        named = add_genes(
+            figure, genes.assign(link=gene_links(self.store, self._assembly, genes["symbol"])), lanes_named=lanes
         )
         if not self.model:
             figure.tables.append(_genes_by_bin(genes, figure))
@@ -144,29 +148,39 @@ class Browser:
         for gene in queries.transcripts_in(bundled.dataset, *view, parts=False)["symbol"]:
             transcript = bundled.get(gene)
             if transcript and transcript.codons(positions).any():
-                figure.add_codons(gene, pd.Series(transcript.codons(positions), figure.bins))
+                add_codons(figure, gene, pd.Series(transcript.codons(positions), figure.bins))
                 numbered.append(transcript.transcript)
         footnotes = [f"Codons are those of {' and '.join(numbered)}."] if numbered else []
         bases = reference_bases(self.store, build, view.chrom, positions)
         if (bases != UNKNOWN_BASE).any():
-            figure.add_reference(pd.Series(np.array(list(BASES))[bases], figure.bins))
+            add_reference(figure, pd.Series(np.array(list(BASES))[bases], figure.bins))
             footnotes.append("Reference bases are the plus strand's.")
         return footnotes
 
     def _add_scores(self, figure: RegionFigure) -> list[str]:
         edges = np.r_[figure.bins, figure.bins[-1] + figure.width]
         drawn: list[Dataset] = []
-        for score in on_assembly(self.store.datasets("scores"), self._assembly):
-            means = mean_scores(score, figure.chrom, edges)
-            if np.isfinite(means).any():
-                figure.add_score(score.title, means, colour=SERIES[len(drawn) % len(SERIES)])
-                drawn.append(score)
         footnotes = []
+        for score in on_assembly(self.store.datasets("scores"), self._assembly):
+            try:
+                means = mean_scores(score, figure.chrom, edges)
+            except LinkError as error:
+                footnotes.append(error.message)
+                continue
+            if np.isfinite(means).any():
+                add_score(figure, score.title, means, colour=SERIES[len(drawn) % len(SERIES)])
+                drawn.append(score)
         if drawn and figure.width > 1:
             footnotes.append("Scores are means over a bin's scored bases.")
         if any(map(by_allele, drawn)):
             footnotes.append("A score by allele shows each base's highest.")
         return footnotes
+
+
+def variants_in(shown: ShownVariants, view: Interval) -> pd.DataFrame:
+    """The rows of those that start in the view."""
+    table = shown.table
+    return table[(table["chrom"] == view.chrom) & table["start"].between(view.start, view.end - 1)]
 
 
 def _genes_by_bin(genes: pd.DataFrame, figure: RegionFigure) -> pd.DataFrame:
@@ -176,7 +190,7 @@ def _genes_by_bin(genes: pd.DataFrame, figure: RegionFigure) -> pd.DataFrame:
 
 
 def _add_states(figure: RegionFigure, binned: Tracks) -> list[str]:
-    figure.add_states(binned.states)
+    add_states(figure, binned.states)
     if binned.width > 1:
         return [f"Colours are inferred groups of states, as shares of {binned.width:,} bases."]
     return ["Colours are inferred groups of states."]
@@ -187,7 +201,7 @@ def _add_allele_states(figure: RegionFigure, binned: Tracks) -> list[str]:
     if bases is None:
         return []
     table = pd.DataFrame(bases.states.T, index=bases.start, columns=list(STATE_COLUMNS))
-    figure.add_allele_states(table.assign(ref=np.array(list(BASES))[bases.ref]))
+    add_allele_states(figure, table.assign(ref=np.array(list(BASES))[bases.ref]))
     return ["A letter is faint where it keeps the state."]
 
 
@@ -195,7 +209,8 @@ def _add_species(figure: RegionFigure, binned: Tracks, model: ModelView) -> list
     if binned.aligned is None or binned.matched is None:
         return []
     species = model.species
-    figure.add_species(
+    add_species(
+        figure,
         aligned=binned.aligned[species.index],
         matched=binned.matched[species.index],
         covered=binned.states.sum(axis=1),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.components.blocks import Note
-from conatlas.components.figures.region import MOST_WRITTEN
+from conatlas.components.figures.region.figure import MOST_WRITTEN
 from conatlas.components.links import gene_link, link
 from conatlas.data.alleles import UNKNOWN_BASE
 from conatlas.data.dataset import Dataset

@@ -16,9 +16,11 @@ from conatlas.pipeline.conshmm.alleles.lookup import variant_states
 from conatlas.pipeline.conshmm.alleles.search import around
 from conatlas.pipeline.conshmm.alleles.tables import in_regions, locus
 from conatlas.pipeline.conshmm.states.lookup import states_at
+from conatlas.pipeline.conshmm.states.stored_models import model_of, model_view
 from conatlas.pipeline.denovo import coding_mutations
 from conatlas.pipeline.denovo.summaries import Summary
 from conatlas.pipeline.genome.exome import build_of, residues
+from conatlas.pipeline.scores.linked import LinkError
 from conatlas.pipeline.scores.lookup import variant_scores
 
 COLUMNS = [*coding_mutations.COLUMNS, "cohort", "assembly", "group", "published", "simulated", "source", "child"]
@@ -26,6 +28,7 @@ TYPES = {"start": "Int64", "published": bool, "simulated": bool}
 TYPES |= dict.fromkeys(("person", "effect", "chrom", "ref", "alt", "cohort", "assembly"), "str")
 SITE = ["chrom", "start", "ref", "alt"]
 MOST_UNPAGED = 12
+NAME_PIXELS = 340
 
 
 def gene_mutations(subject: Subject, cohorts: Sequence[Summary], sequenced: list[Sequenced]) -> pd.DataFrame:
@@ -69,13 +72,15 @@ def mutation_blocks(subject: Subject, mutations: pd.DataFrame, sequenced: list[S
         Column("person", "Child"),
         Column("also_in", "Also in", tip="Other cohorts with this effect at this residue. It may be the same child"),
     ]
-    for number, (column, values) in enumerate(_states_and_scores(subject, table)):
+    scores, unreadable = _scores(subject, table)
+    for number, (column, values) in enumerate([*_states(subject, table), *scores]):
         table[f"track_{number}"] = values
         optional.append(column._replace(field=f"track_{number}"))
     columns = [column for column in optional if any(map(text.words, table[column.field]))]
     note = "A row for each cohort that lists a mutation. Cohorts can overlap, so one child can have several rows."
     paged = "mutations" if len(table) > MOST_UNPAGED else ""
     yield Listing(f"De novo mutations: {len(table):,} listed", table, columns, note, paged)
+    yield from unreadable
     yield from _offer_genome(table, sequenced)
 
 
@@ -107,17 +112,38 @@ def _sites_for(subject: Subject, kind: str, mutations: pd.DataFrame) -> Iterator
             yield dataset, sites
 
 
-def _states_and_scores(subject: Subject, mutations: pd.DataFrame) -> Iterator[tuple[Column, pd.Series]]:
+def _states(subject: Subject, mutations: pd.DataFrame) -> Iterator[tuple[Column, pd.Series]]:
     for alleles, sites in _sites_for(subject, "alleles", mutations):
         states = variant_states(alleles, sites.reset_index(drop=True)).set_axis(sites.index)
-        yield Column("", f"Reference state, {alleles.name}", text.count, alleles.title), states["ref_state"]
-        yield Column("", f"Alternate state, {alleles.name}", text.count, alleles.title), states["alt_state"]
+        yield from _with_names(subject, alleles, "Reference state", states["ref_state"])
+        yield from _with_names(subject, alleles, "Alternate state", states["alt_state"])
     for segmentation, sites in _sites_for(subject, "segmentation", mutations):
-        states = states_at(segmentation, sites["chrom"], sites["start"])
-        yield Column("", f"State, {segmentation.name}", text.count, segmentation.title), states
+        yield from _with_names(subject, segmentation, "State", states_at(segmentation, sites["chrom"], sites["start"]))
+
+
+def _with_names(
+    subject: Subject, dataset: Dataset, heading: str, states: pd.Series
+) -> Iterator[tuple[Column, pd.Series]]:
+    """A column of states, and one of their plain names if the store has their model."""
+    yield Column("", f"{heading}, {dataset.name}", text.count, dataset.title), states
+    model = model_of(subject.store, dataset)
+    if model:
+        names = states.map(model_view(model).states["name"])
+        yield Column("", f"{heading}'s name, {dataset.name}", width=NAME_PIXELS), names
+
+
+def _scores(subject: Subject, mutations: pd.DataFrame) -> tuple[list[tuple[Column, pd.Series]], list[Note]]:
+    """A column for each score, and a note for each linked one that cannot be read."""
+    columns = []
+    notes = []
     for score, sites in _sites_for(subject, "scores", mutations):
-        scores = variant_scores(score, sites.reset_index(drop=True)).set_axis(sites.index)
-        yield Column("", score.name, text.three, score.title), scores["score"]
+        try:
+            scores = variant_scores(score, sites.reset_index(drop=True)).set_axis(sites.index)
+        except LinkError as error:
+            notes.append(Note(error.message, "warning"))
+            continue
+        columns.append((Column("", score.name, text.three, score.title), scores["score"]))
+    return columns, notes
 
 
 def _region_paths(subject: Subject, mutations: pd.DataFrame) -> dict[str, str]:

@@ -191,7 +191,8 @@ def compare_states(
     first, second : Segmentation, str, path or DataFrame
         A result of `segment`, a stored name, a BED file, or the columns chrom, start, end and state.
     chain : path, optional
-        A chain file from the first's assembly to the second's. Needed where they differ.
+        A chain file from the first's assembly to the second's. Needed where they differ, except between GRCh37 and
+        GRCh38, whose chains come with the published data.
     all_pairs : bool
         Give every pair of states with a base in common, and mark the `best`.
     out : path, optional
@@ -212,7 +213,7 @@ def compare_states(
         as_segmentation(opened, first) as first_dataset,
         as_segmentation(opened, second) as second_dataset,
     ):
-        pairs = state_pairs(common_bases(first_dataset, second_dataset, optional_path(chain)))
+        pairs = state_pairs(common_bases(first_dataset, second_dataset, optional_path(chain), opened))
         say(f"Compared {pairs['bases'].sum():,} of the first's {segmented_bases(first_dataset):,} bases.")
         if not all_pairs:
             pairs = pairs[pairs["best"]].drop(columns="best").reset_index(drop=True)

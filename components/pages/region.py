@@ -1,14 +1,14 @@
 """The Region page."""
 
 import dash_mantine_components as dmc
-from dash import dcc
+from dash import dcc, html
 from dash.development.base_component import Component
 
 from conatlas.components.pages.controls import Form, Options, View, row
 from conatlas.components.pages.shell import drawer
 from conatlas.components.panels import panel
 
-VIEW: View = {"table": "", "at": ""}
+VIEW: View = {"table": "", "at": "", "cell": ""}
 # Each button's label, and its name for screen readers.
 MOVES = {
     "left": ("←", "Move left"),
@@ -43,5 +43,6 @@ def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
         panel("region-view"),
         panel("region-list"),
         *(dcc.Store(id=f"region-{name}") for name in ("click", "zoom", "pick")),
+        html.Div(form.text("cell", "The opened cell"), hidden=True),
         drawer(panel("region-detail"), "region-drawer", 900),
     ]

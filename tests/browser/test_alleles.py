@@ -38,8 +38,21 @@ def test_a_region_is_searched_zoomed_and_shown_with_variants(visit, address):
     assert "variants are of GRCh37" in user.choose("region-assembly", "GRCh37 (hg19)").text("#region-view")
     assert "<i>calls.vcf: 1 of 2 variants" in user.choose("region-assembly", "GRCh38 (hg38)").text("#region-list")
     user.page.locator("#region-list .ag-row [col-id=site]").click()
-    user.settle().chart("region").locator(".scatterlayer .point").first.click(force=True)
+    assert f"turns state {site['state']} into" in user.settle().text("#region-view")
+    assert user.page.evaluate("scrollY") == 0
+    user.chart("region").locator(".scatterlayer .point").first.click(force=True)
     assert f"Alternate A: state {site['A']}" in user.settle().text("#region-detail")
+    assert "cell=" not in user.page.url
+
+
+def test_an_opened_cell_is_in_the_link_until_it_is_closed(visit, address):
+    user = visit(address, "region")
+    user.chart("region").locator(".heatmaplayer text").nth(1).click(force=True)
+    opened = user.settle().text("#region-detail")
+    link = user.page.url.removeprefix(user.address)
+    assert "cell=chr16" in link and user.open(link).text("#region-detail") == opened
+    user.page.keyboard.press("Escape")
+    assert "cell=" not in user.settle().page.url
 
 
 def test_a_genes_name_on_the_region_page_opens_its_page(visit, address):

@@ -4,11 +4,15 @@ import pandas as pd
 import pytest
 
 from conatlas.api.alleles.region import region
+from conatlas.callbacks import uploads
 from conatlas.callbacks.region import after_move, blocks
 from conatlas.callbacks.site import Site
 from conatlas.components.blocks import Chart, Note
-from conatlas.components.figures.region import CHARACTER_WIDTH
-from conatlas.pipeline.conshmm.alleles.tables import browsable
+from conatlas.components.figures.region.genes import CHARACTER_WIDTH
+from conatlas.pipeline.conshmm.alleles.anywhere import find_view
+from conatlas.pipeline.conshmm.alleles.simulate import example_variants, example_view
+from conatlas.pipeline.conshmm.alleles.tables import browsable, locus, model_for
+from conatlas.pipeline.genome.genes.models import find_gene
 
 EXCERPT = "hg38-8way-alleles"
 
@@ -106,3 +110,41 @@ def test_variants_are_marked_anywhere(store):
     calls = pd.DataFrame({"chrom": ["2"], "pos": [166_198_975], "ref": ["G"], "alt": ["A"]})
     found = region("SCN2A", table="GRCh37-transcripts", variants=calls, assembly="hg19", store=store)
     assert ("chr2:166,198,975 G>A",) in [trace.customdata for trace in found.figures["region"].data]
+
+
+@pytest.mark.parametrize("gene", ["AXIN1", "PDIA2", "RGS11", "LUC7L"])
+def test_single_bases_stay_in_the_gene(store, gene):
+    excerpt = browsable(store, EXCERPT)
+    view = find_view(store, excerpt, after_move(store, excerpt, gene, "bases")).view
+    _, start, end = find_gene(store, "hg38", gene).iloc[0]
+    assert start <= view.start < view.end <= end and view.length == 50
+
+
+def test_single_bases_stay_at_a_variant(store):
+    excerpt = browsable(store, EXCERPT)
+    typed = "chr16:287,540 T>G"
+    assert after_move(store, excerpt, typed, "bases") == locus(*find_view(store, excerpt, typed).view)
+
+
+def test_the_legend_and_the_hovers_name_the_states(store):
+    chart, _ = page(store, "")
+    states = model_for(store, browsable(store, EXCERPT)).states
+    first = states.loc[chart.table["state"].iloc[0]]
+    assert first["group_name"] in [trace["name"] for trace in chart.data if trace["showlegend"]]
+    on_bars, on_cells = [trace["hovertext"] for trace in chart.data if "hovertext" in trace][-2:]
+    assert on_bars[0].endswith(f"100% in state {first.name}, {first['name']}")
+    assert on_cells["ACGT".index(chart.table["ref"].iloc[0])][0].endswith(first["name"])
+
+
+def test_simulated_variants_are_in_their_view_and_a_picked_one_is_marked(store):
+    site = Site(store)
+    excerpt = browsable(store, EXCERPT)
+    view = {"table": EXCERPT, "at": locus(*example_view(excerpt)), "assembly": None}
+    view["file"] = uploads.hold(site, example_variants(excerpt))
+    unmarked = next(blocks(site, view))
+    markers = [trace for trace in unmarked.data if "symbol" in trace.get("marker", {})]
+    sites = [name for trace in markers for name in trace.get("customdata", [])]
+    assert len(sites) >= 25 and "shapes" not in unmarked.layout
+
+    marked, emissions, *_ = blocks(site, view | {"pick": {"points": sites[:1]}})
+    assert marked.layout["shapes"] and emissions.title.startswith(sites[0])

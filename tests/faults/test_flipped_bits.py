@@ -15,8 +15,10 @@ from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.positional import positional
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.seal import table_files
-from conatlas.data.store import Store
+from conatlas.data.segments import Segments
+from conatlas.data.store import ROW_GROUP, Store
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, import_model
+from conatlas.pipeline.conshmm.states.segmentations import save_segmentation
 from conatlas.pipeline.scores.importing import link_scores
 from tests import made_up
 from tests.faults.test_stores import FORMAT_1
@@ -35,6 +37,9 @@ def every_kind(published, tmp_path_factory):
     import_model(store, "enriched", files, ModelLabels("mm10"), Manifest("state_model", "", Credit("")), replace=False)
     with store.draft("packed-genome", Manifest("genome", "", Credit(""))) as draft:
         write_genome(draft, [("chr1", np.arange(400, dtype=np.uint8) % 4)])
+    starts = np.arange(ROW_GROUP + 1)  # enough segments to get bins
+    blocks = [Segments("chr1", starts, starts + 1, starts % 2 + 1)]
+    save_segmentation(store, "binned", Manifest("segmentation", "", Credit("")), blocks, states=2)
     link_scores(store, "linked", [BIGWIG], assembly="toy", licence="", replace=False)
     return store
 

@@ -7,9 +7,10 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.region import Interval
-from conatlas.pipeline.conshmm.alleles.search import LONGEST_SEARCH, Variant, search
+from conatlas.pipeline.conshmm.alleles.search import LONGEST_SEARCH, Variant, search, typed_place
 from conatlas.pipeline.conshmm.alleles.tables import locus, with_states
 from conatlas.pipeline.core.assemblies import on_assembly
+from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.genome.exome import build_of, exome, protein
 from conatlas.pipeline.genome.genes.models import find_gene
 from conatlas.pipeline.genome.genes.resolve import gene_index
@@ -87,6 +88,17 @@ def _gene_without_transcript(store: Store, build: str, text: str) -> str:
         return locus(chrom, max(0, int(start) - REACH), int(start) + REACH)
     remedy = f"Type “{gene} GRCh38”, or its position." if has_start else "Type its position."
     raise InputError(f"No stored gene models of {build} have {gene}: the bundled ones are coding genes only. {remedy}")
+
+
+def without_margins(store: Store, dataset: Dataset, text: str, view: Interval) -> Interval:
+    """The part of a search's view that lies in the gene searched for. For any other search, all of the view."""
+    _, text = split_build(text.strip()[:LONGEST_SEARCH])
+    if not text or typed_place(dataset, plain_place(text))[0]:
+        return view
+    for gene in find_gene(store, dataset.manifest.assembly or "", text).itertuples():
+        if sequence_key(gene.chrom) == sequence_key(view.chrom) and gene.start < view.end and gene.end > view.start:
+            return Interval(view.chrom, max(view.start, gene.start), min(view.end, gene.end))
+    return view
 
 
 def covering(store: Store, build: str, view: Interval) -> list[Dataset]:

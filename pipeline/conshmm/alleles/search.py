@@ -141,7 +141,7 @@ def covered_region(dataset: Dataset, view: Interval | None = None) -> Interval:
 def moved(dataset: Dataset, view: Interval, move: str) -> Interval:
     """The view after a move: left, right, in, out, bases (a close-up) or all (that is covered)."""
     if move == "bases":
-        return close_up(dataset, view)
+        return limited(dataset, _moved_into(close_up(dataset, view), view))
     if move == "all":
         return covered_region(dataset, view)
     half = view.length // 2
@@ -150,6 +150,14 @@ def moved(dataset: Dataset, view: Interval, move: str) -> Interval:
     shifts = {"left": (-half, -half), "right": (half, half), "in": (trimmed, -trimmed), "out": (-added, added)}
     start_shift, end_shift = shifts[move]
     return limited(dataset, Interval(view.chrom, view.start + start_shift, view.end + end_shift))
+
+
+def _moved_into(narrow: Interval, wide: Interval) -> Interval:
+    """As little as it takes. If it cannot fit, `wide` is close enough already."""
+    if narrow.length >= wide.length:
+        return wide
+    start = min(max(narrow.start, wide.start), wide.end - narrow.length)
+    return Interval(narrow.chrom, start, start + narrow.length)
 
 
 def _number(digits: str) -> int:

@@ -67,6 +67,8 @@ def _checked(chrom: str, tables: Iterable[pa.Table], file: str) -> Iterator[pa.T
             row = int(overlaps.argmax())
             earlier, later = sorted(rows["line"].slice(row, 2).to_pylist())
             where = "both on this line" if earlier == later else f"this one and that of line {earlier}"
-            raise InputError(f"two intervals overlap at {chrom}:{start[row + 1] + 1:,}, {where}. Keep one.", file, later)
+            raise InputError(
+                f"two intervals overlap at {chrom}:{start[row + 1] + 1:,}, {where}. Keep one.", file, later
+            )
         last_row = table.slice(len(table) - 1)
         yield table
