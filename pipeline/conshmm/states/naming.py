@@ -20,7 +20,7 @@ LIKELY = 1 / 2
 SELDOM = 1 / 3
 NEVER = 1 / 20
 
-LONGEST_LIST = 2
+LONGEST_PAIR = 30  # characters
 FEWEST_SKIPPED = 6  # species; fewer may well have lost the sequence
 ARTEFACT = "likely an alignment artefact"
 
@@ -88,7 +88,7 @@ def _name(profile: _Profile, rings: list[Ring], singles: dict[str, Ring]) -> str
         return artefact
 
     few = [single for name, single in singles.items() if profile.aligned[name] >= SOME]
-    is_a_short_list = 0 < len(few) <= LONGEST_LIST and all(map(profile.has_most, few))
+    is_a_short_list = bool(few) and _can_list(few) and all(map(profile.has_most, few))
     if is_a_short_list and _species(few) != rings[0].species:
         return _confined(profile, rings, few, _listed(few)) + _mismatches(profile, few, rings)
 
@@ -109,7 +109,7 @@ def _name(profile: _Profile, rings: list[Ring], singles: dict[str, Ring]) -> str
         return _fading(profile, full, last, mismatches)
 
     unlikely = [singles[name] for name in _species(reached) if profile.aligned[name] < LIKELY]
-    are_exceptions = len(unlikely) <= LONGEST_LIST and all(profile.share(ring.species) < SOME for ring in unlikely)
+    are_exceptions = _can_list(unlikely) and all(profile.share(ring.species) < SOME for ring in unlikely)
     return _through(last, unlikely if are_exceptions else [], mismatches)
 
 
@@ -172,10 +172,10 @@ def _fading(profile: _Profile, full: list[Ring], last: Ring, mismatches: str) ->
 def _with_gaps(profile: _Profile, rings: list[Ring], reached: list[Ring], present: list[Ring], mismatches: str) -> str:
     """Some rings do not align, though further ones do."""
     gaps = [ring for ring in reached if ring not in present]
-    are_exceptions = len(gaps) <= LONGEST_LIST and len(_species(gaps)) < len(_species(present))
+    are_exceptions = _can_list(gaps) and len(_species(gaps)) < len(_species(present))
     if are_exceptions and all(map(profile.has_most, present)):
         return _through(reached[-1], gaps, mismatches)
-    if len(present) <= LONGEST_LIST:
+    if _can_list(present):
         parts = [ring.name if profile.has_most(ring) else _partly(ring) for ring in present]
         return _confined(profile, rings, present, " and ".join(parts)) + mismatches
     return f"patchy, out to {reached[-1].limit}{mismatches}"
@@ -189,7 +189,7 @@ def _mismatches(profile: _Profile, aligning: list[Ring], rings: list[Ring]) -> s
         return ", but mismatches"
     if mismatching and len(matching) + len(mismatching) == len(aligning) and matching[-1] in rings:
         return f", mismatches beyond {matching[-1].limit}"
-    if 0 < len(mismatching) <= LONGEST_LIST:
+    if mismatching and _can_list(mismatching):
         return f", mismatches in {_listed(mismatching)}"
     if mismatching or any(profile.mismatching_share(ring) >= SOME for ring in aligning):
         return ", mismatches in some"
@@ -200,6 +200,11 @@ def _partly(ring: Ring) -> str:
     if ring.is_taxon:
         return f"some {ring.limit}"
     return ring.name if len(ring.species) == 1 else f"some of {ring.name}"
+
+
+def _can_list(rings: list[Ring]) -> bool:
+    """A name has room for one of them, or for a short pair."""
+    return len(rings) < 2 or (len(rings) == 2 and len(_listed(rings)) <= LONGEST_PAIR)
 
 
 def _listed(rings: list[Ring]) -> str:
