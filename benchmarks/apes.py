@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from conatlas.pipeline.conshmm.alleles.simulate import simulate_sites
 from conatlas.pipeline.conshmm.alleles.tables import model_for
 from conatlas.pipeline.datasets.fetch import configured_mirror
 from conatlas.pipeline.datasets.published import AN_2018, AN_FILES
-from conatlas.pipeline.denovo.by_state import background, state_tests
+from conatlas.pipeline.denovo.by_state import state_tests
 from conatlas.pipeline.denovo.cohort import Cohort
+from conatlas.pipeline.denovo.state_basis import Basis
+from conatlas.pipeline.denovo.state_rates import state_rates
 from tests.dashboard import CONATLAS, ROOT, Visitor, chromium
 
 APES = Path("/usr/share/doc/maffilter/examples/Gorilla")
@@ -44,8 +47,7 @@ def real(mutations: Path, out: Path) -> int:
 
 def simulated(store: Store, count: int) -> None:
     table = store.get("apes-alleles", "alleles")
-    possible = background(table, None)
-    state_groups = model_for(store, table).states["group"]
+    basis = Basis(table, model_for(store, table))
     sites = simulate_sites(AlleleReader(table).between("chr22", 0, 10**9), COHORTS * count, 0)
     blank = dict.fromkeys(["person", "variant", "symbol", "transcript", "consequence", "skip"], "")
     sites = sites.sample(frac=1, random_state=0, ignore_index=True).assign(line=np.arange(len(sites)) + 1, **blank)
@@ -53,7 +55,7 @@ def simulated(store: Store, count: int) -> None:
         Cohort("simulated", entries, trios=1, sequencing="genomes")
         for _, entries in sites.groupby(sites.index // count)
     )
-    tests = pd.concat(state_tests(cohort, None, possible, state_groups).by_state for cohort in cohorts)
+    tests = pd.concat(state_tests(cohort, None, basis, partial(state_rates, store)).by_state for cohort in cohorts)
     for name in ("plain_log10_p", "log10_p"):
         rejected = (tests[name] < np.log10(0.05)).mean()
         print(f"{COHORTS} simulated cohorts, states with {name} under 0.05: {rejected:.1%}")

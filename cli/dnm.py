@@ -74,7 +74,7 @@ def dnm(
     relative_risk: Annotated[float | None, option("For the power curves. Default: 50.")] = None,
     name: Annotated[str, option("The cohort's name in the store. Default: the file's.")] = "",
     assembly: Annotated[str, option("Of the positions, such as GRCh38.")] = "",
-    alleles: Annotated[str, option("Test by this allele table's states.", metavar="NAME")] = "",
+    alleles: Annotated[str, option("Test by this allele table or segmentation.", metavar="NAME")] = "",
     regions: Annotated[Path | None, option("Where mutations could be called.", "--callable", metavar="BED")] = None,
     replace: ReplaceOption = False,
     store: StoreOption = None,
@@ -146,7 +146,7 @@ def dnm(
     result.write(out, wording=as_options)
     states = result.analysis.states_if_possible
     if states:
-        print(f"Tested {states.tested:,} mutations by the states of {states.background.dataset.name}.")
+        print(f"Tested {states.tested:,} mutations by the states of {states.basis.dataset.name}.")
     print(f"Wrote {out / 'report.html'} and the tables beside it.")
 
 

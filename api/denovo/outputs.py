@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from conatlas.api.denovo.omissions import Omissions
 from conatlas.api.denovo.sections.report import report_blocks
 from conatlas.api.outputs import write_together
 from conatlas.components.blocks import Note
 from conatlas.components.report import report_html
 from conatlas.data.errors import InputError
-from conatlas.data.messages import Wording, setting
+from conatlas.data.messages import Wording, setting, worded
 from conatlas.data.tsv import tsv_parts
 from conatlas.pipeline.denovo import comparison
 from conatlas.pipeline.denovo.analysis import Analysis
@@ -20,6 +21,7 @@ from conatlas.pipeline.denovo.by_state import StateTests
 from conatlas.pipeline.denovo.methods import methods
 
 REPORT = "report.html"
+LEFT_OUT = "left_out.txt"
 
 
 def _power(analysis: Analysis) -> pd.DataFrame | None:
@@ -54,11 +56,12 @@ CODING_TABLES: dict[str, Callable[[Analysis], pd.DataFrame | None]] = {
     "carriers": lambda analysis: analysis.carriers if analysis.trait else None,
     "power": _power,
 }
-STATE_TABLES: dict[str, Callable[[StateTests], pd.DataFrame]] = {
+STATE_TABLES: dict[str, Callable[[StateTests], pd.DataFrame | None]] = {
     "by_state": lambda tests: tests.by_state,
     "by_state_group": lambda tests: tests.by_group,
     "by_state_change": lambda tests: tests.by_change,
     "state_rows": lambda tests: tests.rows,
+    "state_rows_controls": lambda tests: tests.control_rows,
 }
 TABLES = (*CODING_TABLES, *STATE_TABLES)
 
@@ -74,34 +77,44 @@ def table(analysis: Analysis, name: str) -> pd.DataFrame | None:
 
 
 def report(analysis: Analysis, wording: Wording) -> str:
+    """The page's report. A section that fails for its own options is left out, and the report begins by saying so."""
+    return _report(analysis, wording, Omissions(allowed=True))
+
+
+def _report(analysis: Analysis, wording: Wording, omissions: Omissions) -> str:
     """The warnings, every figure and the methods, as one HTML page."""
-    sections = report_blocks(analysis) | {"Methods": [Note(methods(analysis))]}
+    sections = report_blocks(analysis, omissions)
+    sections["Warnings"] = [*omissions.notes(), *sections["Warnings"]]
+    sections["Methods"] = [Note(methods(analysis, partial=omissions.allowed))]
     return report_html(f"De novo analysis of {analysis.study.cases.title}", sections, wording)
 
 
-def _files(analysis: Analysis, wording: Wording) -> dict[str, Iterable[str]]:
+def _files(analysis: Analysis, wording: Wording, omissions: Omissions) -> dict[str, Iterable[str]]:
     """Each file's text, in parts that are made as they are read. Any input error comes before the first."""
-    files: dict[str, Iterable[str]] = {}
+    files: dict[str, Iterable[str]] = {REPORT: [_report(analysis, wording, omissions)]}
     for name in TABLES:
-        frame = table(analysis, name)
-        if frame is not None:
-            files[f"{name}.tsv"] = tsv_parts(frame)
-    files[REPORT] = [report(analysis, wording)]
+        with omissions.attempt(f"{name}.tsv"):
+            frame = table(analysis, name)
+            if frame is not None:
+                files[f"{name}.tsv"] = tsv_parts(frame)
+    if notes := omissions.notes():
+        files[LEFT_OUT] = [f"{note.title}\n{worded(note.text, wording)}\n\n" for note in notes]
     return files
 
 
 def zipped(analysis: Analysis, wording: Wording) -> bytes:
-    """Every table and the report, as a zip file."""
+    """The page's zip file of every table and the report. What fails for its own options is listed in `LEFT_OUT`."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, parts in _files(analysis, wording).items():
+        for name, parts in _files(analysis, wording, Omissions(allowed=True)).items():
             archive.writestr(name, "".join(parts))
     return packed.getvalue()
 
 
 def write_folder(analysis: Analysis, folder: Path, wording: Wording, inputs: Sequence[Path]) -> None:
     """Write every table and the report. An earlier run's other tables are removed: they would pass for this run's."""
-    files = {folder / name: parts for name, parts in _files(analysis, wording).items()}
+    texts = _files(analysis, wording, Omissions(allowed=False))
+    files = {folder / name: parts for name, parts in texts.items()}
     table_paths = [folder / f"{name}.tsv" for name in TABLES]
     unwritten = [path for path in table_paths if path not in files]
     for path in (*unwritten, *files):

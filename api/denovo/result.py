@@ -59,6 +59,9 @@ class DeNovoResult:
         """
         outputs.write_folder(self.analysis, Path(folder), wording, self._input_files)
         cases = self.analysis.study.cases
+        no_states = self.analysis.states_error
+        if no_states and no_states.fetch:
+            say(f"Not tested by state: {no_states.message}")
         if self.analysis.bare:
             say(f"Note: {self._source.name if self._source else cases.title} {why_bare(cases)}")
         else:
@@ -222,7 +225,7 @@ class DeNovoResult:
 
     @cached_property
     def by_state(self) -> pd.DataFrame | None:
-        """Observed and expected mutations in each conservation state. Needs positions and an allele table."""
+        """The test of each conservation state. Needs positions, and a segmentation or an allele table."""
         return self._table("by_state")
 
     @cached_property
@@ -232,10 +235,15 @@ class DeNovoResult:
 
     @cached_property
     def by_state_change(self) -> pd.DataFrame | None:
-        """As `by_state`, for each pair of the reference and the alternate allele's states."""
+        """As `by_state`, for each pair of the reference and the alternate allele's states. Needs an allele table."""
         return self._table("by_state_change")
 
     @cached_property
     def state_rows(self) -> pd.DataFrame | None:
         """The fate and the two states of every input row, in the tests by state."""
         return self._table("state_rows")
+
+    @cached_property
+    def state_rows_controls(self) -> pd.DataFrame | None:
+        """The same of the controls' rows. Needs controls."""
+        return self._table("state_rows_controls")

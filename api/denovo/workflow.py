@@ -14,7 +14,7 @@ from conatlas.api.denovo.sections import ledger
 from conatlas.api.denovo.sections.children import who_was_counted
 from conatlas.api.gene_lists import renamed_genes
 from conatlas.api.inputs import FRAME_NAME, PathLike, TableLike, as_names, as_source, files_among
-from conatlas.api.notes import say
+from conatlas.api.notes import progress_bar, say
 from conatlas.api.store import StoreLike, bare_store, build, ready_store
 from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
@@ -28,6 +28,8 @@ from conatlas.pipeline.denovo.intake import read_mutations
 from conatlas.pipeline.denovo.power import DEFAULT_RISK
 from conatlas.pipeline.denovo.rate_tables import RateTable, read_rates, stored_rates
 from conatlas.pipeline.denovo.selection import rule_columns
+from conatlas.pipeline.denovo.state_basis import Basis
+from conatlas.pipeline.denovo.state_rates import is_long, state_rates
 from conatlas.pipeline.denovo.stored import load_study
 from conatlas.pipeline.denovo.study import build_study
 from conatlas.pipeline.denovo.trios import Limits
@@ -185,11 +187,11 @@ def dnm(
     relative_risk
         The relative risk for the power curves.
     alleles
-        The stored allele table whose conservation states are tested. By default, the one of the assembly that covers
-        most mutations.
+        The stored allele table or segmentation whose conservation states are tested. By default, the one that covers
+        most mutations. Those of the other human build are lifted to it.
     callable_regions
         Where mutations could be called, for the tests by state: a BED file, or a data frame whose first three
-        columns are its chrom, start and end.
+        columns are its chrom, start and end. They are of the mutations' assembly.
     out
         A folder for the tables and report.html, as `DeNovoResult.write` fills it.
     save
@@ -289,6 +291,7 @@ def dnm(
         relative_risk=relative_risk,
         alleles=alleles,
         callable_regions=_bed_source(callable_regions),
+        sum_rates=_state_rates_with_progress,
     )
     say(*(note.text for note in renamed_genes(analysis.user_sets)))
     if analysis.pool_with:
@@ -401,6 +404,13 @@ def _bed_source(regions: TableLike | None) -> Source | None:
     if isinstance(regions, pd.DataFrame):  # BED has no header
         return Source(FRAME_NAME, regions.to_csv(sep="\t", header=False, index=False).encode())
     return as_source(regions)
+
+
+def _state_rates_with_progress(store: Store, basis: Basis) -> pd.DataFrame:
+    if not is_long(basis):
+        return state_rates(store, basis)
+    with progress_bar("Summing mutability by state on") as progress:
+        return state_rates(store, basis, progress)
 
 
 def _say_what_was_counted(analysis: Analysis) -> None:

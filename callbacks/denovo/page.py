@@ -18,6 +18,7 @@ from conatlas.components.pages.controls import Form, View, hint, options
 from conatlas.components.theme import class_name
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.alleles.tables import with_states
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.annotation import bare_error
 from conatlas.pipeline.denovo.discovery.sites import stored_genome
@@ -27,13 +28,6 @@ from conatlas.pipeline.genome.exome import build_of
 from conatlas.pipeline.genome.variants.headings import HEADINGS
 from conatlas.pipeline.io.source import MAX_FILE_BYTES
 
-# A fault in one tab's controls must not show in the others, so there they count as blank.
-BLANK_OUTSIDE_TAB: dict[str, View] = {
-    "sets": {"list": "", "sets_file": None},
-    "compare": {"group_trios": "", "cut": "", "trait_cut": ""},
-    "power": {"risk": ""},
-    "states": {"callable": None},
-}
 # These may hold something of an upload, so the browser keeps them and no link does.
 KEPT_OUT_OF_LINKS = ["list", "sets_file", "group_trios", "cut", "trait_cut", "callable", "split", "trait", "trait_set"]
 # What these offer depends on the analysis.
@@ -55,7 +49,7 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
         "releases": choices.datasets(site.store, "constraint"),
         "sets": choices.gene_sets(site.store, view["sets"]),
         "assemblies": choices.assemblies(site.store),
-        "alleles": allele_tables.table_options(site.store.datasets("alleles"), view["alleles"]),
+        "alleles": allele_tables.table_options(with_states(site.store), view["alleles"]),
     }
     return layout.layout(Form("denovo", view, MAX_FILE_BYTES), offered, HEADINGS, DEFAULT_RISK, asdict(Limits()))
 
@@ -72,9 +66,6 @@ def _fitting_scores(store: Store) -> dict[str, str]:
 
 def section(site: Site, form: View, tab_controls: View, tab: str, *, later: bool = False) -> Iterator[Block]:
     """One view's blocks, for the class that is chosen: those that show at once, or those that come `later`."""
-    for other_tab, blanks in BLANK_OUTSIDE_TAB.items():
-        if other_tab != tab:
-            tab_controls = {**tab_controls, **blanks}
     analysis = reading.with_further_tests(site, form, tab_controls, every_class=False)
     if analysis.bare and tab != "states":
         yield problem(bare_error(analysis.study.cases))._replace(tone="warning")

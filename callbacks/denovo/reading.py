@@ -4,9 +4,12 @@ Two steps are remembered: the file as read, so that a change of trios does not r
 so that a change of tab or of a tab's control does not count again.
 """
 
+from collections.abc import Callable
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
+from conatlas.callbacks.denovo.summing import rates_or_job
 from conatlas.callbacks.memory import frame_bytes
 from conatlas.callbacks.site import Site
 from conatlas.callbacks.uploads import held
@@ -19,7 +22,6 @@ from conatlas.pipeline.denovo.calling import Calling
 from conatlas.pipeline.denovo.children import read_children
 from conatlas.pipeline.denovo.cohort import trio_counts
 from conatlas.pipeline.denovo.intake import MutationFile, read_mutations
-from conatlas.pipeline.denovo.power import DEFAULT_RISK
 from conatlas.pipeline.denovo.rate_tables import read_rates, stored_rates
 from conatlas.pipeline.denovo.selection import rule_columns
 from conatlas.pipeline.denovo.stored import load_study
@@ -165,11 +167,20 @@ def _analysis_bytes(analysis: Analysis) -> int:
 
 
 def with_further_tests(site: Site, form: View, tab_controls: View, *, every_class: bool) -> Analysis:
-    """The remembered base analysis, with the options of the tabs' controls."""
-    user_sets = _user_sets(site, tab_controls)
-    risk = number(tab_controls["risk"])
-    regions = held(site, tab_controls["callable"]) if tab_controls["callable"] else None
-    by_column = {} if form["cohort"] else _options_by_column(tab_controls)
+    """The remembered base analysis, with the options of the tabs' controls.
+
+    A control that cannot be read fails only the test that it belongs to.
+    """
+    options = {}
+    unreadable = {}
+    for option, read in _readers(site, form, tab_controls).items():
+        try:
+            value = read()
+        except InputError as error:
+            unreadable[option] = error
+        else:
+            if value is not None:
+                options[option] = value
     return replace(
         base_analysis(site, form),
         focus=tab_controls["class"],
@@ -177,36 +188,48 @@ def with_further_tests(site: Site, form: View, tab_controls: View, *, every_clas
         pool_with=tuple(tab_controls["with"]),
         score=tab_controls["score"] or "",
         set_names=tuple(tab_controls["sets"]),
-        user_sets=user_sets,
         intersect=tab_controls["intersect"],
         constraint=tab_controls["release"] or "",
         other_rates=tab_controls["other_rates"] or "",
         compare=tuple(tab_controls["compare"]),
         power_gene=tab_controls["gene"].strip(),
-        relative_risk=DEFAULT_RISK if risk is None else risk,
         alleles=tab_controls["alleles"] or "",
-        callable_regions=regions,
-        **by_column,
+        sum_rates=partial(rates_or_job, site),
+        unreadable=unreadable,
+        **options,
     )
+
+
+def _readers(site: Site, form: View, tab_controls: View) -> dict[str, Callable[[], Any]]:
+    """By the analysis's option. None leaves it at its default."""
+    readers: dict[str, Callable[[], Any]] = {
+        "user_sets": lambda: _user_sets(site, tab_controls),
+        "relative_risk": lambda: number(tab_controls["risk"]),
+        "callable_regions": lambda: held(site, tab_controls["callable"]) if tab_controls["callable"] else None,
+    }
+    if form["cohort"]:  # the rest need an upload's other columns, which a stored cohort does not keep
+        return readers
+    return readers | {
+        "split": lambda: tab_controls["split"],
+        "cut": lambda: number(tab_controls["cut"]),
+        "group_trios": lambda: trio_counts([tab_controls["group_trios"]], "GROUP"),
+        "trait": lambda: tab_controls["trait"],
+        "trait_cut": lambda: number(tab_controls["trait_cut"]),
+        "trait_set": lambda: tab_controls["trait_set"],
+    }
 
 
 def _user_sets(site: Site, tab_controls: View) -> tuple[GeneSet, ...]:
     index = gene_index(site.store)
     gene_sets = []
-    if tab_controls["sets_file"]:
-        gene_sets += read_sets(held(site, tab_controls["sets_file"]), index)
+    if receipt := tab_controls["sets_file"]:
+        source = held(site, receipt)
+        key = [receipt["token"], "gene sets", site.versions()]
+        gene_sets += site.remembered(key, lambda: read_sets(source, index), _sets_bytes)
     if tab_controls["list"].strip():
         gene_sets.append(from_text("pasted", "Pasted list", tab_controls["list"], index))
     return tuple(gene_sets)
 
 
-def _options_by_column(tab_controls: View) -> dict[str, Any]:
-    """Those that need an upload's other columns, which a stored cohort does not keep."""
-    return {
-        "split": tab_controls["split"] or "",
-        "cut": number(tab_controls["cut"]),
-        "group_trios": trio_counts([tab_controls["group_trios"]], "GROUP"),
-        "trait": tab_controls["trait"] or "",
-        "trait_cut": number(tab_controls["trait_cut"]),
-        "trait_set": tab_controls["trait_set"] or "",
-    }
+def _sets_bytes(gene_sets: list[GeneSet]) -> int:
+    return frame_bytes(*(gene_set.members for gene_set in gene_sets))

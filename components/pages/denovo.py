@@ -251,7 +251,7 @@ def _tab_controls(form: Form, choices: Choices, risk: float) -> list[Component]:
             )
         ],
         "states": [
-            form.select("alleles", "Allele table", choices["alleles"], clearable=True, placeholder=best_table, w=330),
+            form.select("alleles", "States of", choices["alleles"], clearable=True, placeholder=best_table, w=330),
             form.file("callable", "Callable regions (BED); needed for exomes"),
         ],
         "compare": [_compare_controls(form, choices)],

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any, TypeVar
 
@@ -13,13 +13,11 @@ from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.alleles.lookup import choose_table
-from conatlas.pipeline.conshmm.alleles.tables import model_for
 from conatlas.pipeline.constraint.releases import EXAC, default_release
 from conatlas.pipeline.denovo import comparison, enrichment, gene_tests, set_tests
 from conatlas.pipeline.denovo.annotation import annotated, bare_error, catalogue_for
 from conatlas.pipeline.denovo.burden import Burden, count_burden
-from conatlas.pipeline.denovo.by_state import StateTests, background, state_tests
+from conatlas.pipeline.denovo.by_state import StateTests, check_whole_genomes, state_tests
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.default_rates import GENOME_RATES
 from conatlas.pipeline.denovo.discovery.pooling import Pooling, pool
@@ -30,6 +28,8 @@ from conatlas.pipeline.denovo.overlap import Overlap, overlap
 from conatlas.pipeline.denovo.per_child import PerChild, per_child
 from conatlas.pipeline.denovo.power import DEFAULT_RISK, PowerCurves, power_curves
 from conatlas.pipeline.denovo.rate_tables import PAPER_RATES, RateTable, rates_for, stored_rates
+from conatlas.pipeline.denovo.state_basis import choose_basis
+from conatlas.pipeline.denovo.state_rates import NotSummedError, SumRates, state_rates
 from conatlas.pipeline.denovo.status import CASE, CONTROL, is_unaffected
 from conatlas.pipeline.denovo.stored import load_cohort
 from conatlas.pipeline.denovo.study import Study
@@ -83,8 +83,12 @@ class Analysis:
     trait_set: str = ""
     power_gene: str = ""
     relative_risk: float = DEFAULT_RISK
-    alleles: str = ""  # else the table of their assembly that covers most mutations
+    alleles: str = ""  # an allele table or a segmentation; else the one that covers most mutations
     callable_regions: Source | None = None
+
+    # How a front end works.
+    sum_rates: SumRates = state_rates  # the long pass of the tests by state
+    unreadable: Mapping[str, InputError] = field(default_factory=dict)  # by option; only its own test fails
 
     _base_results: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
@@ -105,6 +109,11 @@ class Analysis:
         if last is None or last[0] != inputs:
             last = self._base_results[key] = (inputs, make())
         return last[1]
+
+    def _check_readable(self, *options: str) -> None:
+        for option in options:
+            if option in self.unreadable:
+                raise self.unreadable[option]
 
     def _burden_of(self, cohort: Cohort) -> Burden:
         if cohort.bare:
@@ -267,6 +276,7 @@ class Analysis:
     @cached_property
     def chosen_sets(self) -> list[GeneSet]:
         """The gene sets to test. If none is asked for, every stored one but GO's."""
+        self._check_readable("user_sets")
         chosen = [*stored_sets(self.store, self.set_names), *self.user_sets]
         if self.intersect:
             if len(chosen) < 2:
@@ -323,6 +333,7 @@ class Analysis:
     @cached_property
     def power(self) -> PowerCurves | None:
         """For the gene asked for, else for the best gene of the focus class. None if that class hit no gene."""
+        self._check_readable("relative_risk")
         class_name = self.classes[0]
         genes_hit = self.by_gene["gene"][self.by_gene["class"] == class_name]
         gene = self.power_gene or next(iter(genes_hit), "")
@@ -370,6 +381,7 @@ class Analysis:
     @cached_property
     def groups(self) -> list[Burden]:
         """The cases, divided by the column `split`."""
+        self._check_readable("cut", "group_trios")
         groups = split_cases(self.study, self.split, cut=self.cut, group_trios=self.group_trios)
         return [self._burden_of(group) for group in groups]
 
@@ -382,6 +394,7 @@ class Analysis:
     @cached_property
     def carriers(self) -> pd.DataFrame:
         """The test of `trait` in the children who have a mutation of the focus class, against the others."""
+        self._check_readable("trait_cut")
         if self.study.children is None:
             raise InputError(
                 f"Carriers are tested on a per-child table. Add one that lists every child{hint('children')}."
@@ -403,32 +416,43 @@ class Analysis:
     @cached_property
     def states(self) -> StateTests:
         """The tests by conservation state, or an InputError that says why there can be none."""
+        self._check_readable("callable_regions")
         cases = self.study.cases if self.bare else self.cases.cohort
         if not holds_variants(cases.entries):
             raise InputError("It needs each mutation's chromosome, position, and reference and alternate allele.")
         if not cases.assembly:
             raise InputError(f"Give the assembly of the mutations' positions{hint('assembly')}.")
-        allele_table = choose_table(self.store, self.alleles, cases.assembly, cases.entries)
-
-        # The last tests stay with the base results: a BED file's background takes a pass over the allele table.
-        regions = self.callable_regions
-        inputs = (allele_table, regions.checksum() if regions else None)
 
         def test() -> StateTests:
-            state_groups = model_for(self.store, allele_table).states["group"]
-            return state_tests(cases, self.study.controls, background(allele_table, regions), state_groups)
+            if not self.callable_regions:
+                check_whole_genomes(cases)
+            basis = choose_basis(self.store, self.alleles, cases.assembly or "", cases.entries, self.callable_regions)
+            return state_tests(cases, self.study.controls, basis, partial(self.sum_rates, self.store))
 
-        return self._latest("states", inputs, test)
+        regions = self.callable_regions.checksum() if self.callable_regions else None
+        return self._latest("states", (self.alleles, regions, self.store.scan()), test)
 
     @cached_property
+    def states_error(self) -> InputError | None:
+        """Why there are no `states`, if there are none."""
+        try:
+            _ = self.states
+        except InputError as error:
+            return error
+        return None
+
+    @property
     def states_if_possible(self) -> StateTests | None:
         """`states`, or None if there can be none. That stays an error if they were asked for, or are all there is."""
-        try:
+        error = self.states_error
+        if not error:
             return self.states
-        except InputError as error:
-            if self.bare:
-                cause = bare_error(self.study.cases)
-                raise InputError(f"{cause.message} As to states: {error.message}", fetch=cause.fetch) from error
-            if self.alleles or self.callable_regions:
-                raise
-            return None
+        if isinstance(error, NotSummedError):
+            raise error
+        if self.bare:
+            cause = bare_error(self.study.cases)
+            message = f"{cause.message} As to states: {error.message}"
+            raise InputError(message, fetch=error.fetch or cause.fetch) from error
+        if self.alleles or self.callable_regions or "callable_regions" in self.unreadable:
+            raise error
+        return None

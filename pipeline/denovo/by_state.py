@@ -1,111 +1,106 @@
-"""De novo mutations by conservation state, against where the mutation rates would put them."""
+"""De novo mutations by conservation state, against where the mutation rates or the controls would put them."""
 
-import io
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
-from conatlas.data.messages import hint
-from conatlas.pipeline.conshmm.alleles.changes import PAIR, changes_by_chromosome, changes_within
-from conatlas.pipeline.conshmm.alleles.lookup import STATUSES, checked_states
+from conatlas.data.messages import fetch_hint, hint
+from conatlas.pipeline.conshmm.alleles.changes import PAIR
 from conatlas.pipeline.conshmm.alleles.tables import coverage_text
+from conatlas.pipeline.conshmm.states.mutability import SUBSTITUTIONS_PER_BASE
 from conatlas.pipeline.core.cells import per_distinct
-from conatlas.pipeline.core.chromosomes import sequence_key
-from conatlas.pipeline.core.intervals import NOWHERE, Intervals, inside
 from conatlas.pipeline.denovo.cohort import Cohort
-from conatlas.pipeline.denovo.fates import FATES as LEDGER_FATES
-from conatlas.pipeline.denovo.fates import SET_ASIDE
 from conatlas.pipeline.denovo.ledger import mutation_numbers
-from conatlas.pipeline.genome.annotation_sets import regions_for
+from conatlas.pipeline.denovo.state_basis import Basis
+from conatlas.pipeline.denovo.state_ledger import ledger, place_mutations
 from conatlas.pipeline.genome.effects import NON_CODING, UNKNOWN
+from conatlas.pipeline.genome.exome import build_of
 from conatlas.pipeline.genome.variants.terms import most_severe_effect
-from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.stats.counts import benjamini_hochberg, fraction_test, rate_ratio, two_sided
 
-CLUSTER_BASES = 20
 MAX_CODING_FRACTION = 0.25  # of a genome's mutations, about 0.015 are coding
 CODING_BY_CHANCE = 2  # so few coding mutations pass in a cohort of any size
-SUBSTITUTIONS_PER_BASE = 3
-FATES = {
-    "tested": "a single-base change at a covered, callable base",
-    "clustered": f"within {CLUSTER_BASES} bases after another of the same child, so probably the same event",
-    "not callable": "outside the callable regions",
-    "no context": "a letter beside it is not known, so it has no mutation rate",
-    **{status: meaning for status, meaning in STATUSES.items() if status not in ("ok", "unchecked")},
-    **{fate: LEDGER_FATES[fate] for fate in ("merged", *SET_ASIDE)},
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Background:
-    """The substitutions that could have been found."""
-
-    dataset: Dataset  # the allele table
-    changes: pd.DataFrame
-    callable_regions: Intervals | None = None
-    file: str = ""  # of the callable regions
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class StateTests:
-    """Observed against expected mutations, at three levels of detail."""
+    """Observed against expected mutations, or against the controls', at up to three levels of detail."""
 
-    background: Background
+    basis: Basis
     by_state: pd.DataFrame
     by_group: pd.DataFrame  # by group of states
-    by_change: pd.DataFrame  # by the states of the reference and the alternate allele
+    by_change: pd.DataFrame | None  # by the states of the reference and the alternate allele, in an allele table
     rows: pd.DataFrame  # line, fate, state and alt_state
+    control_rows: pd.DataFrame | None  # the same of the controls
     tested: int
     controls_tested: int
-    bases: int  # of the background, on the chromosomes that have a mutation
+    bases: int  # that have a rate, on the chromosomes that have a mutation
 
 
-def background(dataset: Dataset, bed: Source | None) -> Background:
-    """Every substitution of an allele table, or those within a BED file's regions."""
-    if bed is None:
-        return Background(dataset, changes_by_chromosome(dataset))
-    regions = regions_for(dataset, bed.name, io.BytesIO(bed.unpacked()))
-    return Background(dataset, changes_within(dataset, {bed.name: regions}), regions, bed.name)
-
-
-def state_tests(cases: Cohort, controls: Cohort | None, possible: Background, state_groups: pd.Series) -> StateTests:
+def state_tests(
+    cases: Cohort, controls: Cohort | None, basis: Basis, sum_rates: Callable[[Basis], pd.DataFrame]
+) -> StateTests:
     """Test the fraction of the mutations in each state, group of states and change of state.
 
-    Each is a two-sided exact binomial test against the fraction of the trinucleotide mutation rate and, in the columns
-    `plain_*`, against the fraction of the bases. With controls, `controls_*` is the exact test of two fractions' ratio.
+    Where the bases are known, each is a two-sided exact binomial test against the fraction of the trinucleotide
+    mutation rate and, in the columns `plain_*`, against the fraction of the bases. With controls, `controls_*` is the
+    exact test of two fractions' ratio. `sum_rates` may take long, so it is called only once nothing else can fail.
     """
-    if possible.callable_regions is None:
-        _check_whole_genomes(cases)
-    placed = _place_mutations(cases, possible)
-    tested = _with_groups(placed[placed["fate"] == "tested"], state_groups)
+    states = basis.model.states
+    placed = place_mutations(cases, basis)
+    tested = _tested(placed, states)
     if tested.empty:
         fates = ", ".join(f"{count:,} {fate}" for fate, count in placed["fate"].value_counts().items())
-        raise InputError(f"No mutation can be tested by state ({fates}). {coverage_text(possible.dataset)}")
-    in_controls = None
+        raise InputError(f"No mutation can be tested by state ({fates}). {coverage_text(basis.dataset)}")
+    control_rows = None
+    in_controls = tested.iloc[:0]
     if controls:
-        in_controls = _with_groups(_place_mutations(controls, possible).query("fate == 'tested'"), state_groups)
-    expected = _with_groups(_expected(possible.changes, tested["chrom"]), state_groups)
+        controls_placed = place_mutations(controls, basis)
+        control_rows = ledger(controls_placed, controls)
+        in_controls = _tested(controls_placed, states)
 
-    by_state = _tests(["state"], expected, tested, in_controls)
-    by_state.insert(1, "group", by_state["state"].map(state_groups))
-    substitutions = possible.changes["in_context"][possible.changes["chrom"].isin(tested["chrom"])].sum()
+    expected = None
+    bases = 0
+    if basis.has_rates:
+        rates = sum_rates(basis)
+        expected = _expected(rates, tested["chrom"])
+        expected["group"] = expected["state"].map(states["group"])
+        bases = rates["in_context"][rates["chrom"].isin(tested["chrom"])].sum() // SUBSTITUTIONS_PER_BASE
+    elif in_controls.empty:
+        raise InputError(
+            f"{why_no_rates(basis)} Or give controls, and the cases are compared with them{hint('controls')}.",
+            fetch=build_of(basis.dataset.manifest.assembly),
+        )
+
+    def tests(keys: list[str]) -> pd.DataFrame:
+        return _named(_tests(keys, expected, tested, in_controls), states)
+
     return StateTests(
-        background=possible,
-        by_state=by_state,
-        by_group=_tests(["group"], expected, tested, in_controls),
-        by_change=_tests(PAIR, expected, tested, in_controls),
-        rows=_ledger(placed, cases),
+        basis=basis,
+        by_state=tests(["state", "group"]),
+        by_group=tests(["group"]),
+        by_change=tests(PAIR) if basis.has_alleles else None,
+        rows=ledger(placed, cases),
+        control_rows=control_rows,
         tested=len(tested),
-        controls_tested=0 if in_controls is None else len(in_controls),
-        bases=int(substitutions // SUBSTITUTIONS_PER_BASE),
+        controls_tested=len(in_controls),
+        bases=int(bases),
     )
 
 
-def _check_whole_genomes(cohort: Cohort) -> None:
-    """Exons are conserved, so any cohort that was called only there would look enriched."""
+def why_no_rates(basis: Basis) -> str:
+    """What a segmentation lacks for the test against mutability."""
+    assembly = basis.dataset.manifest.assembly
+    build = build_of(assembly)
+    remedy = f"download the genome of {build}{fetch_hint(build)}" if build else f"import the genome of {assembly}"
+    return f"“{basis.dataset.name}” has states but no bases. To test against mutability, {remedy}."
+
+
+def check_whole_genomes(cohort: Cohort) -> None:
+    """Refuse others, for lack of callable regions. Exons are conserved, so calls made only there look enriched."""
     remedy = f"a BED file of the regions in which mutations could be called{hint('callable_regions')}."
     if cohort.sequencing == "exomes":
         raise InputError(f"Exomes cannot be tested against the whole genome. Give {remedy}")
@@ -119,64 +114,44 @@ def _check_whole_genomes(cohort: Cohort) -> None:
         )
 
 
-def _place_mutations(cohort: Cohort, possible: Background) -> pd.DataFrame:
-    """For each entry: line, chrom, start, fate, state and alt_state."""
-    entries = cohort.entries.reset_index(drop=True)
-    is_repeat = pd.Series(mutation_numbers(entries)).duplicated()
-    mutations = entries[(entries["skip"] == "") & ~is_repeat]
-    sites = checked_states(possible.dataset, mutations, cohort.title, context=True)
-    sites = sites.rename(columns={"ref_state": "state"})
-
-    fate = sites["status"].astype("str").replace({"ok": "tested", "unchecked": "no context"})
-    fate = fate.mask((fate == "tested") & ~sites["in_context"], "no context")
-    if possible.callable_regions is not None:
-        for chrom, starts in sites["start"][fate == "tested"].groupby(sites["chrom"]):
-            regions = possible.callable_regions.get(sequence_key(chrom), NOWHERE)
-            fate[starts.index[~inside(starts.to_numpy(), regions)]] = "not callable"
-
-    names_child = (fate == "tested") & (mutations["person"] != "")
-    in_order = sites.assign(person=mutations["person"])[names_child].sort_values("start")
-    distance_to_previous = in_order.groupby(["person", "chrom"])["start"].diff()
-    fate[in_order.index[distance_to_previous <= CLUSTER_BASES]] = "clustered"
-
-    fate = fate.reindex(entries.index).fillna(entries["skip"].replace("", "merged"))
-    return sites[["chrom", "start", *PAIR]].reindex(entries.index).assign(line=entries["line"], fate=fate)
+def _tested(placed: pd.DataFrame, states: pd.DataFrame) -> pd.DataFrame:
+    tested = placed[placed["fate"] == "tested"].fillna({"alt_state": 0}).astype(dict.fromkeys(PAIR, np.int64))
+    return tested.assign(group=tested["state"].map(states["group"]))
 
 
-def _with_groups(table: pd.DataFrame, state_groups: pd.Series) -> pd.DataFrame:
-    table = table.astype(dict.fromkeys(PAIR, np.int64))
-    return table.assign(group=table["state"].map(state_groups))
-
-
-def _expected(changes: pd.DataFrame, chromosomes: pd.Series) -> pd.DataFrame:
+def _expected(rates: pd.DataFrame, chromosomes: pd.Series) -> pd.DataFrame:
     """Each chromosome's mutations are spread within it: chrX has fewer per base, and some are not called."""
-    on_chromosome = changes["chrom"].map(chromosomes.value_counts()).fillna(0)
+    on_chromosome = rates["chrom"].map(chromosomes.value_counts()).fillna(0)
 
     def spread_by(weights: pd.Series) -> pd.Series:
-        return on_chromosome * weights / weights.groupby(changes["chrom"]).transform("sum")
+        return on_chromosome * weights / weights.groupby(rates["chrom"]).transform("sum")
 
-    table = changes[PAIR].assign(expected=spread_by(changes["rate"]), plain_expected=spread_by(changes["in_context"]))
-    return table[(on_chromosome > 0) & (changes["in_context"] > 0)]
+    table = rates[PAIR].assign(expected=spread_by(rates["rate"]), plain_expected=spread_by(rates["in_context"]))
+    return table[(on_chromosome > 0) & (rates["in_context"] > 0)]
 
 
-def _tests(keys: list[str], expected: pd.DataFrame, cases: pd.DataFrame, controls: pd.DataFrame | None) -> pd.DataFrame:
-    sums = expected.groupby(keys)[["expected", "plain_expected"]].sum()
+def _tests(keys: list[str], expected: pd.DataFrame | None, cases: pd.DataFrame, controls: pd.DataFrame) -> pd.DataFrame:
+    """A row for each value of the keys that has an expectation or, without any, that has a mutation."""
+    possible = pd.concat([cases, controls]) if expected is None else expected
+    index = possible.groupby(keys).size().index
 
     def count(mutations: pd.DataFrame) -> np.ndarray:
-        return mutations.groupby(keys).size().reindex(sums.index, fill_value=0).to_numpy()
+        return mutations.groupby(keys).size().reindex(index, fill_value=0).to_numpy()
 
     observed = count(cases)
-    against_rate = fraction_test(observed, len(cases), sums["expected"])
-    against_bases = fraction_test(observed, len(cases), sums["plain_expected"])
-    columns = {
-        "observed": observed,
-        "expected": sums["expected"],
-        **against_rate,
-        "log10_q": benjamini_hochberg(against_rate["log10_p"]),
-        "plain_expected": sums["plain_expected"],
-        **{f"plain_{name}": values for name, values in against_bases.items()},
-    }
-    if controls is not None and len(controls):
+    columns = {"observed": observed}
+    if expected is not None:
+        sums = expected.groupby(keys)[["expected", "plain_expected"]].sum()
+        against_rate = fraction_test(observed, len(cases), sums["expected"])
+        against_bases = fraction_test(observed, len(cases), sums["plain_expected"])
+        columns |= {
+            "expected": sums["expected"],
+            **against_rate,
+            "log10_q": benjamini_hochberg(against_rate["log10_p"]),
+            "plain_expected": sums["plain_expected"],
+            **{f"plain_{name}": values for name, values in against_bases.items()},
+        }
+    if len(controls):
         in_controls = count(controls)
         direct = rate_ratio(observed, len(cases), in_controls, len(controls))
         log10_p = two_sided(direct["upper"], direct["lower"])
@@ -188,16 +163,15 @@ def _tests(keys: list[str], expected: pd.DataFrame, cases: pd.DataFrame, control
             "controls_log10_p": log10_p,
             "controls_log10_q": benjamini_hochberg(log10_p),
         }
-    return pd.DataFrame(columns, index=sums.index).reset_index()
+    return pd.DataFrame(columns, index=index).reset_index()
 
 
-def _ledger(placed: pd.DataFrame, cases: Cohort) -> pd.DataFrame:
-    """A row for each mutation that is tested, and one for each input line that has none."""
-    rows = placed.assign(fate=pd.Categorical(placed["fate"], list(FATES), ordered=True))
-    is_best_of_line = ~rows.sort_values("fate", kind="stable")["line"].duplicated().sort_index()
-    rows = rows[(rows["fate"] == "tested") | is_best_of_line]
-    ledger = rows[["line", "fate", *PAIR]].reset_index(drop=True)
-    if not cases.uncalled:
-        return ledger
-    uncalled = cases.uncalled.lines[["line", "fate"]].astype({"fate": ledger["fate"].dtype})
-    return pd.concat([ledger, uncalled]).sort_values("line", kind="stable", ignore_index=True)
+def _named(tests: pd.DataFrame, states: pd.DataFrame) -> pd.DataFrame:
+    """With the plain names of its states and groups, as the last columns."""
+    if "state" in tests:
+        tests["name"] = tests["state"].map(states["name"])
+    if "alt_state" in tests:
+        tests["alt_name"] = tests["alt_state"].map(states["name"])
+    if "group" in tests:
+        tests["group_name"] = tests["group"].map(states.groupby("group")["group_name"].first())
+    return tests

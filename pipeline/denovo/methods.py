@@ -1,44 +1,50 @@
 """A methods paragraph for pasting into a paper. Each sentence is written from the analysis itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from conatlas.data import VERSION
-from conatlas.data.errors import some
-from conatlas.data.sources import ARNESON_2020, KAPLANIS, SAMOCHA_2014
+from conatlas.data.errors import InputError, some
+from conatlas.data.sources import ARNESON_2019, ARNESON_2020, KAPLANIS, SAMOCHA_2014
 from conatlas.pipeline.conshmm.alleles.tables import method_text
 from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.burden import Burden
-from conatlas.pipeline.denovo.by_state import CLUSTER_BASES, StateTests
+from conatlas.pipeline.denovo.by_state import StateTests
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.discovery.evidence import INFRAME_PER_MISSENSE
 from conatlas.pipeline.denovo.discovery.gene_test import CONSTRAINED_PRIORITY
-from conatlas.pipeline.denovo.discovery.pooling import Pooling
 from conatlas.pipeline.denovo.discovery.severity import INFRAME, LOF, MISSENSE
 from conatlas.pipeline.denovo.gene_tests import FAMILY_WISE_LEVEL, gene_threshold, tested_classes
 from conatlas.pipeline.denovo.intake import CANONICAL_MARK, MANE_MARK
 from conatlas.pipeline.denovo.model import PATERNAL_TO_MATERNAL
 from conatlas.pipeline.denovo.set_tests import LENGTH_STRATA, MAX_GO_GENES, MIN_GO_GENES
+from conatlas.pipeline.denovo.state_ledger import CLUSTER_BASES
 
 HE_2013 = "He et al. 2013, PLoS Genet 9:e1003671"
 MARK_NAMES = {MANE_MARK: "MANE", CANONICAL_MARK: "canonical"}
 
 
-def methods(analysis: Analysis) -> str:
-    """What was done to the input, the model, and every test of the analysis."""
+def methods(analysis: Analysis, *, partial: bool = False) -> str:
+    """What was done to the input, the model, and every test of the analysis.
+
+    If `partial`, a test that fails for its options goes unmentioned, as it does in a report that leaves it out.
+    """
     sentences = []
     if analysis.study.cases.provenance:
         sentences.append(analysis.study.cases.provenance)
+    parts: list[Callable[[Analysis], Iterable[str]]] = []
     if not analysis.bare:
         sentences.append(_cohort(analysis.cases.cohort))
         sentences += _classes(analysis.cases)
-        sentences += _rates(analysis)
+        sentences += _rates(analysis.cases)
         sentences += _count_tests(analysis.cases)
-        sentences += _joint_test(analysis)
-        sentences += _pooling(analysis.pooling)
-        sentences += _further_tests(analysis)
-        sentences += _comparisons(analysis)
-    if analysis.states_if_possible:
-        sentences += _states(analysis.states_if_possible)
+        parts = [_joint_test, _pooling, _other_rates, _recurrence, _gene_sets, _ontology, _z_scores, _power]
+        parts += [_cohorts, _groups, _carriers]
+    for part in (*parts, _states):
+        try:
+            sentences += list(part(analysis))
+        except InputError:
+            if not partial:
+                raise
     return " ".join(sentences)
 
 
@@ -71,8 +77,7 @@ def _classes(cases: Burden) -> Iterator[str]:
         yield "Gene names were resolved to HGNC identity, and genes without a rate were left out of the totals."
 
 
-def _rates(analysis: Analysis) -> Iterator[str]:
-    cases, *others = analysis.cohorts
+def _rates(cases: Burden) -> Iterator[str]:
     is_estimated = cases.model.genes["estimated"]
     yield (
         f"A gene's expected count in each class was twice the number of trios times its rate in {cases.rates.name} "
@@ -87,9 +92,6 @@ def _rates(analysis: Analysis) -> Iterator[str]:
         )
     if is_estimated.any():
         yield f"Another {is_estimated.sum():,} genes were tested singly, on rates that were estimated to err upward."
-    for other in others:
-        if other.rates.name != cases.rates.name:
-            yield f"The expectation for {other.cohort.title} was from {other.rates.name} ({other.rates.citation})."
     if cases.model.x_factor is None:
         yield "Expectations on chrX were not corrected for sex."
     else:
@@ -146,7 +148,8 @@ def _joint_test(analysis: Analysis) -> Iterator[str]:
     yield discovery.tada.description
 
 
-def _pooling(pooling: Pooling) -> Iterator[str]:
+def _pooling(analysis: Analysis) -> Iterator[str]:
+    pooling = analysis.pooling
     if not pooling.is_pooled:
         return
     cohorts = "; ".join(map(_pooled_cohort, pooling.burdens))
@@ -171,43 +174,71 @@ def _pooled_cohort(burden: Burden) -> str:
     return f"{cohort.title} ({', '.join(filter(None, [*details, cohort.citation]))})"
 
 
-def _further_tests(analysis: Analysis) -> Iterator[str]:
+def _other_rates(analysis: Analysis) -> Iterator[str]:
     yield f"The best genes were tested again with the rates of {analysis.other_rate_table.name}."
+
+
+def _recurrence(analysis: Analysis) -> Iterator[str]:
     drawn = "expected" if analysis.as_published else "observed"
     yield (
         "The number of genes hit more than once was compared with its exact distribution for as many mutations as "
         f"were {drawn}."
     )
+
+
+def _gene_sets(analysis: Analysis) -> Iterator[str]:
     titles = some([gene_set.title for gene_set in analysis.chosen_sets], 8)
     yield (
         f"Gene sets ({titles}) were tested by an upper-tailed binomial test of their share of the mutations against "
         f"their share of the rate, and again within {LENGTH_STRATA} bands of gene length."
     )
+
+
+def _ontology(analysis: Analysis) -> Iterator[str]:
     yield f"Gene Ontology terms of {MIN_GO_GENES} to {MAX_GO_GENES:,} genes were tested by the same binomial test."
     yield "False discovery rates follow Benjamini and Hochberg, within each class."
+
+
+def _z_scores(analysis: Analysis) -> Iterator[str]:
     null = "with its distribution when mutations pick genes in proportion to their rate"
     if analysis.as_published:
         null = "with that of all genes by a two-sided rank-sum test"
     release = f"{analysis.release.title}; {analysis.release.manifest.credit.citation}"
     yield f"The missense Z of genes hit ({release}) was compared {null}."
+
+
+def _power(analysis: Analysis) -> Iterator[str]:
     if analysis.power:
         subject = f"{analysis.focus} mutations in {analysis.power.gene}"
         yield f"Power was computed for {subject}, at a relative risk of {analysis.relative_risk:g}."
 
 
-def _comparisons(analysis: Analysis) -> Iterator[str]:
-    _, *others = analysis.cohorts
-    if analysis.split:
-        others += analysis.groups
+def _cohorts(analysis: Analysis) -> Iterator[str]:
+    cases, *others = analysis.cohorts
+    for other in others:
+        if other.rates.name != cases.rates.name:
+            yield f"The expectation for {other.cohort.title} was from {other.rates.name} ({other.rates.citation})."
     if others:
-        named = "; ".join(f"{other.cohort.title}, {other.cohort.trios:,} trios" for other in others)
-        test = "an exact test of the ratio of mutations per trio"
-        if analysis.calibrate:
-            test = "Fisher's exact test against their synonymous counts"
-        yield f"Cohorts or groups ({named}) were compared directly by {test}, two-sided, in all genes."
+        yield _compared("Cohorts", others, calibrated=analysis.calibrate)
     for (first, second), overlap in analysis.overlaps.items():
         if overlap.same_children:
             yield f"{first} and {second} share children, and were not tested against each other."
+
+
+def _groups(analysis: Analysis) -> Iterator[str]:
+    if analysis.split:
+        yield _compared("Groups", analysis.groups, calibrated=analysis.calibrate)
+
+
+def _compared(subject: str, burdens: Iterable[Burden], *, calibrated: bool) -> str:
+    named = "; ".join(f"{burden.cohort.title}, {burden.cohort.trios:,} trios" for burden in burdens)
+    test = "an exact test of the ratio of mutations per trio"
+    if calibrated:
+        test = "Fisher's exact test against their synonymous counts"
+    return f"{subject} ({named}) were compared directly by {test}, two-sided, in all genes."
+
+
+def _carriers(analysis: Analysis) -> Iterator[str]:
     if analysis.trait:
         row = analysis.carriers.iloc[0]
         yield (
@@ -216,15 +247,39 @@ def _comparisons(analysis: Analysis) -> Iterator[str]:
         )
 
 
-def _states(tests: StateTests) -> Iterator[str]:
-    dataset = tests.background.dataset
+def _states(analysis: Analysis) -> Iterator[str]:
+    tests = analysis.states_if_possible
+    if not tests:
+        return
+    basis = tests.basis
+    states = f"Conservation states ({basis.dataset.title}; {ARNESON_2019})"
+    subject = "The share of each state and group"
+    if basis.has_alleles:
+        source = f"{basis.dataset.title}, {method_text(basis.dataset)}; {ARNESON_2020}"
+        states = f"Allele-specific conservation states ({source})"
+        subject = "The share of each state, group and change of state"
+    within = f" within the regions of {basis.bed.name}" if basis.bed else ""
     yield (
-        f"Allele-specific conservation states ({dataset.title}, {method_text(dataset)}; {ARNESON_2020}) were looked up "
-        f"for {tests.tested:,} single-base mutations with Constraint Atlas {VERSION}, counting a child's mutations "
-        f"within {CLUSTER_BASES} bases once."
+        f"{states} were looked up for {tests.tested:,} single-base mutations{within} with Constraint Atlas {VERSION}, "
+        f"counting a child's mutations within {CLUSTER_BASES} bases once."
     )
-    within = f", within the regions of {tests.background.file}" if tests.background.file else ""
-    yield (
-        "The share of each state, group and change of state was compared, by a two-sided exact binomial test, with "
-        f"its share of the trinucleotide mutation rate ({SAMOCHA_2014}) over each chromosome's covered bases{within}."
-    )
+    if basis.chain:
+        yield (
+            f"Positions were first lifted with {basis.chain.title}, which left out {_not_lifted(tests):,} mutations, "
+            "and only bases to which it leads were counted."
+        )
+    if basis.has_rates:
+        yield (
+            f"{subject} was compared, by a two-sided exact binomial test, with its share of the trinucleotide "
+            f"mutation rate ({SAMOCHA_2014}) over each chromosome's covered bases{within}."
+        )
+    if tests.controls_tested:
+        yield (
+            f"{subject} was compared with its share of {tests.controls_tested:,} mutations of the controls, "
+            "by a two-sided exact test of the ratio."
+        )
+
+
+def _not_lifted(tests: StateTests) -> int:
+    ledgers = [rows for rows in (tests.rows, tests.control_rows) if rows is not None]
+    return sum((rows["fate"] == "not lifted").sum() for rows in ledgers)

@@ -147,7 +147,7 @@ def test_every_section_copes_with_a_single_row(store, calls):
     analysis = run(store, f"gene\tclass\n{calls}\n", 1, calibrate=calls.endswith("syn"))
     analysis = replace(analysis, compare=("example-simulated",))
     for name, section in SECTIONS.items():
-        blocks = section.blocks(analysis)
+        blocks = [block for part in (*section.parts, *section.later) for block in part(analysis)]
         assert blocks, name
         for chart in (block for block in blocks if isinstance(block, Chart)):
             figure, _, _ = chart.json.partition('"tsv"')

@@ -20,10 +20,6 @@ class Section(NamedTuple):
     parts: Sequence[Part]
     later: Sequence[Part] = ()
 
-    def blocks(self, analysis: Analysis, *, without: Sequence[Part] = ()) -> list[Block]:
-        """Those of every part, in order."""
-        return [block for part in (*self.parts, *self.later) if part not in without for block in part(analysis)]
-
 
 # By the value of `tab` in a link.
 SECTIONS = {

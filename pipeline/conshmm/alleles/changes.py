@@ -16,6 +16,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.tables import NEEDS_REFERENCE, coverage_text
 from conatlas.pipeline.core.chromosomes import sequence_key
 from conatlas.pipeline.core.intervals import Intervals, clipped, inside
+from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.io.enrichments import annotation_label
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.stream import checksum
@@ -56,18 +57,21 @@ def commonest_pair(everywhere: pd.DataFrame, state: int | None = None) -> tuple[
     return int(commonest["state"]), int(commonest["alt_state"])
 
 
-def changes_within(dataset: Dataset, annotations: Mapping[str, Intervals]) -> pd.DataFrame:
+def changes_within(
+    dataset: Dataset, annotations: Mapping[str, Intervals], progress: Progress = lambda *_: None
+) -> pd.DataFrame:
     """The `changes` table for the bases of each annotation, in one pass over the row groups that they touch."""
     from conatlas.pipeline.conshmm.alleles.tally import ChangeCounter  # it loads numba
 
     frames = [changes_by_chromosome(dataset).iloc[:0].assign(annotation="")]
     reader = AlleleReader(dataset)
     counters = {name: ChangeCounter(dataset.manifest.parameters["states"]) for name in annotations}
-    for chrom in reader.table.chromosomes:
+    for done, chrom in enumerate(reader.table.chromosomes):
         key = sequence_key(chrom)
         here = {name: intervals[key] for name, intervals in annotations.items() if key in intervals}
         _, starts, ends = reader.table.index(chrom)
         for start, end in zip(starts, ends, strict=True):
+            progress(done, len(reader.table.chromosomes), chrom)
             in_group = {name: clipped(intervals, start, end) for name, intervals in here.items()}
             touching = {name: intervals for name, intervals in in_group.items() if len(intervals)}
             if not touching:

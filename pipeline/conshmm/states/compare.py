@@ -44,6 +44,13 @@ class _ChainedSegmentation:
         cause = f"gives {chrom} {side.size:,} bases, not {size:,}."
         raise InputError(f"{cause} It must lead from the first to the second.", chain)
 
+    def reaches(self, chrom: str, side: Side, length: int) -> bool:
+        """Whether a block of that length lies anywhere between the chromosome's first and last segment."""
+        if not chrom:
+            return False
+        start, end = self.reader.span(chrom)
+        return side.start < end and start < side.start + length
+
     def states(self, chrom: str, side: Side, length: int, offset: int) -> np.ndarray:
         """Of the next bases of a block of that length, from `offset` along the side's own strand."""
         count = min(BASES_AT_A_TIME, length - offset)
@@ -79,7 +86,9 @@ def common_bases(first: Dataset, second: Dataset, chain: Path | None, store: Sto
     for link in links:
         source_chrom = source.chromosome(link.source, chain_title)
         target_chrom = target.chromosome(link.target, chain_title)
-        if not (source_chrom and target_chrom):
+        if not source.reaches(source_chrom, link.source, link.length):
+            continue
+        if not target.reaches(target_chrom, link.target, link.length):
             continue
         for offset in range(0, link.length, BASES_AT_A_TIME):
             states = source.states(source_chrom, link.source, link.length, offset)

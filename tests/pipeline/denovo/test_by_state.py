@@ -1,6 +1,7 @@
 """De novo mutations by state, on the bundled human excerpt."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,11 @@ from conatlas.data.errors import InputError
 from conatlas.data.sources import BUNDLED
 from conatlas.pipeline.conshmm.alleles.simulate import simulate_sites
 from conatlas.pipeline.conshmm.alleles.tables import model_for
-from conatlas.pipeline.denovo.by_state import background, state_tests
+from conatlas.pipeline.denovo.by_state import state_tests
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.methods import methods
+from conatlas.pipeline.denovo.state_basis import Basis
+from conatlas.pipeline.denovo.state_rates import state_rates
 from tests import made_up
 
 GENOMES = {"sequencing": "genomes", "assembly": "GRCh38"}
@@ -42,14 +45,13 @@ def by_state(store, text, bed=None, **options):
 @pytest.fixture(scope="module")
 def null_tests(store, allele_table, bases):
     """The tests by state of 60 cohorts that were simulated from the mutation rates."""
-    possible = background(allele_table, None)
-    state_groups = model_for(store, allele_table).states["group"]
+    basis = Basis(allele_table, model_for(store, allele_table))
     blank = dict.fromkeys(["person", "variant", "symbol", "transcript", "consequence", "skip"], "")
     sites = simulate_sites(bases, 60 * 3000, 0).sample(frac=1, random_state=0, ignore_index=True).assign(**blank)
     tables = []
     for _, entries in sites.assign(line=sites.index + 1).groupby(sites.index // 3000):
         cohort = Cohort("simulated", entries, trios=1, sequencing="genomes")
-        tables.append(state_tests(cohort, None, possible, state_groups).by_state)
+        tables.append(state_tests(cohort, None, basis, partial(state_rates, store)).by_state)
     return pd.concat(tables)
 
 
@@ -137,7 +139,8 @@ def test_controls_are_compared_directly(store, bases):
         (0, {}, {"sequencing": None}, "exomes or genomes"),
         (0, {"gene": "AXIN1", "consequence": "missense"}, {}, "100% of these mutations are coding"),
         (0, {}, {"assembly": None}, "Give the assembly"),
-        (0, {}, {"assembly": "GRCh37"}, "no allele table of GRCh37"),
+        (0, {}, {"assembly": "GRCh37"}, "download Ensembl's chain"),
+        (0, {}, {"assembly": "rn6"}, "no segmentation or allele table of rn6"),
         (1, {}, {}, "probably of another assembly"),
         (10**6, {}, {}, "covers chr16:186,964-397,118"),
     ],

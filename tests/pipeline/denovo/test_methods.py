@@ -73,7 +73,8 @@ def test_no_option_of_an_analysis_is_left_out_here():
     # `every_class` only chooses which tables a page computes. The states' two are in test_by_state.py,
     # `pool_with` is in test_pooling.py, and `score` is told by the gene test's basis.
     elsewhere = {"rates", "every_class", "user_sets", "alleles", "callable_regions", "pool_with", "score"}
-    assert options == {*MODEL_OPTIONS, *TEST_OPTIONS, *elsewhere}
+    of_front_ends = {"sum_rates", "unreadable"}
+    assert options == {*MODEL_OPTIONS, *TEST_OPTIONS, *elsewhere, *of_front_ends}
 
 
 @pytest.mark.parametrize("name", STUDY_OPTIONS)
