@@ -17,7 +17,7 @@ from conatlas.components.theme import BLUES, INK
 HALVES = {"aligned": "Aligned", "matched": "Matched"}
 MEANINGS = {"aligned": "P(aligned)", "matched": "P(aligned) × P(match | aligned)"}
 LONGEST_LABEL = 26  # characters
-MOST_SLANTED_LABELS = 44
+MOST_SLANTED_LABELS = 36
 # Fractions of the plot's width.
 GAP = 0.012
 GROUPS_END = 0.03
@@ -29,6 +29,7 @@ CLADE_BAR_BOTTOM = 34
 CELLS_TOP_BELOW_CLADES = 36
 # Pixels of height. With its labels, the figure then fits a screen of 768.
 ROWS_PIXELS = 400
+LEAST_ROWS_PIXELS = 280  # for the two colour bars
 MOST_LABEL_PIXELS = 100  # longer labels take their room from the rows
 TALLEST_ROW = 30
 LOWEST_ROW = 4
@@ -38,7 +39,7 @@ FIRST_HALF_AXIS = 2  # the groups have the first x axis
 def colour_bar(title: str, y: float, **options: object) -> Spec:
     """A heatmap's scale at the right edge, hanging from `y`."""
     bar = {"thickness": 12, "len": 0.3, "y": y, "yanchor": "top", "x": 1.0, "outlinewidth": 0.5}
-    return bar | {"title": {"text": title, "side": "right"}, **options}
+    return bar | {"title": {"text": title, "side": "right", "font": {"size": 13}}, **options}
 
 
 def state_axis(states: pd.Index, title: str) -> Spec:
@@ -160,7 +161,7 @@ def emission_heatmap(
 def _empty_canvas(states: pd.DataFrame, *, has_clades: bool, labels: int) -> _Canvas:
     """With the groups drawn. Its three y axes are for the states, the clade bar and the groups' names."""
     rows = len(states)
-    rows_pixels = max(200, min(TALLEST_ROW * rows, ROWS_PIXELS), LOWEST_ROW * rows)
+    rows_pixels = max(LEAST_ROWS_PIXELS, min(TALLEST_ROW * rows, ROWS_PIXELS), LOWEST_ROW * rows)
     pixels_above = CELLS_TOP_BELOW_CLADES if has_clades else HEADING_BOTTOM
     height = rows_pixels + pixels_above
     cells_top = 1 - pixels_above / height

@@ -25,7 +25,7 @@ class FoldPanel:
     @property
     def scale_title(self) -> str:
         """Of the colour bar."""
-        return "Fold, scaled by column" if self.scale == "column" else "Fold enrichment"
+        return "Fold, by column" if self.scale == "column" else "Fold enrichment"
 
     @property
     def scale_ticks(self) -> Spec:
