@@ -34,7 +34,7 @@ from conatlas.pipeline.conshmm.states.stored_models import (
 )
 
 SCALE_NAMES = {"fold": "one log scale", "column": "each column scaled from its least to its greatest in the model"}
-IMPLIED = "implied by the model's transitions (their stationary distribution), not counted in a segmentation"
+IMPLIED = "implied by the model's transitions and not counted in a segmentation"
 
 
 class HeatmapView(NamedTuple):
@@ -165,9 +165,9 @@ def state_detail(store: Store, name: str, state: int) -> Iterator[Block]:
         (f"Its changes in {table.title}", link("changes", table=table.name, **{"from": state}))
         for table in made_with(store, model.dataset, "alleles")
     ]
-    yield Note(" ".join(facts), "answer", title=row["name"][:1].upper() + row["name"][1:], links=links)
+    yield Note(" ".join(facts), "answer", title=row["name"], links=links)
     if row["note"]:
-        yield Note(row["note"], title="The authors' note")
+        yield Note(row["note"], title="The authors' note (Ernst lab)")
 
     emissions = model.species[["name"]].assign(aligned=model.aligned.loc[state], matched=model.matched.loc[state])
     species_order = model.dataset.manifest.parameters["species_order"]

@@ -35,7 +35,7 @@ def layout(form: Form, *, fetched: bool, notes: Sequence[Note] = ()) -> list[Com
             form.select("assembly", "Assembly", w=100),
             form.select("model", "Alignment", w=195),
             form.either("show", "Show", SHOW),
-            form.several("states", "States", placeholder="All", w=160, comboboxProps=WIDE_LIST),
+            form.several("states", "States", placeholder="All", w=180, comboboxProps=WIDE_LIST),
             form.several("species", "Species", placeholder="All", w=140),
             form.select("scale", "Enrichments", options(SCALES), w=170),
             form.select("state", "Open a state", placeholder="or a row", searchable=True, w=110),

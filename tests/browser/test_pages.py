@@ -44,7 +44,9 @@ def test_the_fetch_button_fills_the_states_page(visit, own_store, mirror):
         svg = user.download(user.settle().chart("emissions").get_by_text("SVG", exact=True)).decode()
         assert all(label in svg for label in (">Chimp<", ">Fish<", "inferred")) and "open=Primate" in user.page.url
         assert not any(part in svg for part in ("<image", ">Lamprey<", "Click"))
-        user.open("states?model=hg19-100way&states=B").choose("states-species", "Primate")
+        assert "Ernst lab" in user.open("states?model=hg19-100way&states=B&state=1").text("#states-detail")
+        user.page.keyboard.press("Escape")
+        user.settle().choose("states-species", "Primate")
         assert "3 of 100 states" in user.text() and "11 of 99 species" in user.text()
         assert "hg38" in user.choose("states-assembly", "hg38").text("#states-heatmap h3")
         assert "“gone” is not available" in user.open("states?model=gone&state=7").text()
