@@ -9,7 +9,7 @@ import pandas as pd
 from conatlas.components.blocks import Spec
 from conatlas.components.figures.alleles import Series, ratios
 from conatlas.components.figures.marks import legend_key, rule
-from conatlas.components.figures.region import group_colours
+from conatlas.components.figures.region.states import group_colours
 from conatlas.components.text import plain
 
 LONGEST_LINE = 70  # characters
