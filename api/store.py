@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
-from conatlas.api.inputs import PathLike, optional_path
+from conatlas.api.inputs import PathLike, as_names, optional_path
 from conatlas.api.notes import progress_bar, say, stages_bar
 from conatlas.data import queries
 from conatlas.data.errors import InputError, some
@@ -58,14 +58,29 @@ def open_store(folder: PathLike | None = None) -> OpenedStore:
     return store
 
 
-def fetch(*names: str, mirror: PathLike | None = None, replace: bool = False, store: StoreLike = None) -> list[str]:
-    """Download published data or a human genome into the store. A download that was broken off goes on.
+def fetch(
+    *names: str,
+    chromosomes: str | Sequence[str] = (),
+    scaffolds: bool = False,
+    exons_only: bool = False,
+    mirror: PathLike | None = None,
+    replace: bool = False,
+    store: StoreLike = None,
+) -> list[str]:
+    """Download published data or a human genome, or give a genome its conservation states. Broken-off work goes on.
 
     Parameters
     ----------
     names
         Any of "GRCh38" and "GRCh37" (or "hg38", "hg19") for a genome, and "gnomad-4.1" for its constraint. The default
         is "published": the rate table, cohorts, gene sets, disease genes, ConsHMM models and scored variants.
+        An alignment such as "sacCer3-7way" or "hg38-100way", or the address of its folder at UCSC, is segmented.
+    chromosomes
+        Of an alignment, only these, such as ["chr21", "chr22"]. They join those that the store has.
+    scaffolds
+        Of an alignment, scaffolds and alternate haplotypes too.
+    exons_only
+        Of a human 100-way alignment, only coding exons and 50 bases on each side.
     mirror
         Copy from this folder instead. By default CONATLAS_MIRROR, if it is set.
     replace
@@ -77,26 +92,46 @@ def fetch(*names: str, mirror: PathLike | None = None, replace: bool = False, st
     -------
     The names of the data sets that were added. If some could not be, the rest are, and `InputError` says why.
     """
-    report = try_fetch(store, optional_path(mirror), names=names, replace=replace)
+    report = try_fetch(
+        store,
+        optional_path(mirror),
+        names=names,
+        replace=replace,
+        chromosomes=chromosomes,
+        scaffolds=scaffolds,
+        exons_only=exons_only,
+    )
     if report.failed:
         raise InputError("\n".join(report.problems()))
     return report.added
 
 
 def try_fetch(
-    store: StoreLike, mirror: Path | None, *, names: Sequence[str] = (), replace: bool = False
+    store: StoreLike,
+    mirror: Path | None,
+    *,
+    names: Sequence[str] = (),
+    replace: bool = False,
+    chromosomes: str | Sequence[str] = (),
+    scaffolds: bool = False,
+    exons_only: bool = False,
 ) -> "FetchReport":
     """`fetch`, with its failures in the report."""
     from conatlas.pipeline.datasets import fetch as fetching
+    from conatlas.pipeline.datasets.atlas.catalogue import Choice
 
-    names = fetching.offer_names(names)  # before the first build, so that a slip is told at once
+    choice = Choice(as_names(chromosomes), scaffolds=scaffolds, exons_only=exons_only)
+    offers = fetching.offers_named(names, choice)  # before the first build, so that a slip is told at once
     opened = ready_store(store)
     mirror = mirror or fetching.configured_mirror()
-    for offer in (fetching.OFFERS[name] for name in names):
-        if not mirror and (replace or not offer.is_in(opened)):
+    for offer in offers:
+        # An alignment is announced once its folder has been read.
+        if not mirror and not offer.alignment and (replace or not offer.is_in(opened)):
             say(f"{offer.title}: about {offer.megabytes:,} MB to download from {offer.maker}.")
     with stages_bar() as progress:
-        return fetching.fetch(opened, mirror, progress, names=names, everything=replace)
+        report = fetching.fetch(opened, mirror, progress, names=names, everything=replace, choice=choice, announce=say)
+    say(*report.notes)
+    return report
 
 
 def dataset_table(store: Store) -> pd.DataFrame:

@@ -8,10 +8,12 @@ from dash.development.base_component import Component
 
 from conatlas.api.states.models import import_states
 from conatlas.api.store import dataset_table
-from conatlas.callbacks import fetching, uploads, views
-from conatlas.callbacks.jobs import Job
+from conatlas.callbacks import fetching, uploads, views, whole_genomes
+from conatlas.callbacks.jobs import Job, Outcome
+from conatlas.callbacks.presses import stop_if_redraw
 from conatlas.callbacks.site import NEEDS_TOKEN, READ_ONLY, Site, problem
 from conatlas.components.blocks import Block, Column, Listing, Note
+from conatlas.components.links import link
 from conatlas.components.pages import data as layout
 from conatlas.components.pages.controls import Form, View, options
 from conatlas.components.panels import note
@@ -27,14 +29,29 @@ COLUMNS = [Column(field, field.capitalize()) for field in ("name", "kind", "titl
 
 def page(site: Site, visit: views.Visit) -> list[Component]:
     """The list of data sets, with the controls that this visitor may use."""
-    form = Form("data", visit.view({}), MAX_FILE_BYTES)
+    view = whole_genomes.known_view(_without_spent_files(site, visit.view(layout.VIEW)))
+    form = Form("data", view, MAX_FILE_BYTES)
+    alignments = {name: alignment.title for name, alignment in whole_genomes.ALIGNMENTS.items()}
     downloads = [
         layout.Download(name, offer.title, fetching.maker(name), offer.megabytes, offer.is_in(site.store))
         for name, offer in OFFERS.items()
+        if not offer.alignment
     ]
     if not site.writable:
-        return layout.layout(form, downloads, Note(READ_ONLY))
-    return layout.layout(form, downloads, None if site.is_owner() else Note(NEEDS_TOKEN))
+        return layout.layout(form, downloads, alignments, Note(READ_ONLY))
+    return layout.layout(form, downloads, alignments, None if site.is_owner() else Note(NEEDS_TOKEN))
+
+
+def _without_spent_files(site: Site, view: View) -> View:
+    """An import that succeeds drops its files. With the model's file, what was typed for it goes too."""
+    spent = [
+        key
+        for key in layout.MODEL_FILES
+        if (token := (view.get(key) or {}).get("token")) and site.uploads.get(token) is None
+    ]
+    if "model_file" in spent:
+        spent += FIELDS
+    return {key: value for key, value in view.items() if key not in spent}
 
 
 def _contents(store: Store) -> Iterator[Block]:
@@ -59,7 +76,7 @@ def _start_import(site: Site, form: View, receipts: View) -> Job:
     files = {key: uploads.held(site, receipt) for key, receipt in receipts.items() if receipt}
     name = form["name"].strip()
 
-    def work(progress: Progress) -> str:
+    def work(progress: Progress) -> Outcome:
         model = import_states(
             files["model_file"],
             assembly=form["assembly"].strip(),
@@ -74,7 +91,10 @@ def _start_import(site: Site, form: View, receipts: View) -> Job:
             progress=progress,
             store=store,
         )
-        return " ".join([f"Imported {model.title}. It is on the Conservation states page.", *effects])
+        for key in files:
+            site.uploads.drop(receipts[key]["token"])  # or they would go into the next import too
+        message = " ".join([f"Imported {model.name} ({model.title}).", *effects])
+        return Outcome(message, [(f"Open {model.name}", link("states", model=model.name))])
 
     title = f"Import of {name or files['model_file'].name}"
     return site.jobs.start(title, title, work)
@@ -92,7 +112,8 @@ def _remove(site: Site, name: str) -> Iterator[Block]:
 
 def register(app: Dash, site: Site) -> None:
     """Connect the buttons that import and remove. The list is drawn again after each one's message."""
-    views.remember(app, "data", {}, [*layout.MODEL_FILES, *FIELDS])
+    whole_genomes.register(app, site)
+    views.remember(app, "data", layout.VIEW, [*layout.MODEL_FILES, *FIELDS])
     for key in layout.MODEL_FILES:
         uploads.register_zone(app, site, f"data-{key}")
 
@@ -116,6 +137,7 @@ def register(app: Dash, site: Site) -> None:
         prevent_initial_call=True,
     )
     def import_upload(_: int, form: View, receipts: View) -> Component | None:
+        stop_if_redraw()
         try:
             job = _start_import(site, form, receipts)
         except InputError as error:
@@ -140,4 +162,5 @@ def register(app: Dash, site: Site) -> None:
         prevent_initial_call=True,
     )
     def remove(_: int, name: str) -> tuple[Component, None]:
+        stop_if_redraw()
         return site.render(_remove(site, name)), None

@@ -1,19 +1,25 @@
 """The buttons that download, wherever a note or the Data page has a place for one."""
 
 import threading
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from dash import MATCH, Dash, Input, Output
 from dash.development.base_component import Component
 
+from conatlas.callbacks.apart import run_apart
 from conatlas.callbacks.gene import warm_up
-from conatlas.callbacks.jobs import Job
+from conatlas.callbacks.jobs import Job, Links, Outcome
 from conatlas.callbacks.site import Site
+from conatlas.components.links import link
 from conatlas.components.pages import jobs as layout
 from conatlas.data.errors import InputError, some
 from conatlas.data.store import Store
 from conatlas.pipeline.core.progress import Progress
-from conatlas.pipeline.datasets.fetch import OFFERS, PUBLISHED, configured_mirror, fetch
+from conatlas.pipeline.datasets.atlas import stored
+from conatlas.pipeline.datasets.atlas.catalogue import EVERY_CHROMOSOME, AlignmentFolder, Choice
+from conatlas.pipeline.datasets.fetch import OFFERS, PUBLISHED, FetchReport, configured_mirror, fetch
 
 # It is small. Anything else could fill the owner's disk, so it takes the token.
 FOR_ANYONE = PUBLISHED
@@ -28,24 +34,42 @@ def refusal(site: Site, name: str) -> str:
     return ""
 
 
-def start(site: Site, name: str) -> Job:
-    """Download one of `OFFERS` in the background."""
+def start(site: Site, name: str, choice: Choice = EVERY_CHROMOSOME) -> Job:
+    """Download one of `OFFERS` in the background. `choice` is the part of an alignment to take."""
     if name not in OFFERS:
         raise InputError("There is no such download. Choose one on the Data page.")
     if why := refusal(site, name):
         raise InputError(why)
     store = Store(site.store.root)  # the whole store, so that no hidden data set is overwritten
+    alignment = OFFERS[name].alignment
+    fetch_it = partial(_fetch, store.root, name, choice)
 
-    def work(progress: Progress) -> str:
-        report = fetch(store, configured_mirror(), progress, names=(name,))
+    def work(progress: Progress) -> Outcome:
+        report = run_apart(fetch_it, progress) if alignment else fetch_it(progress)
         if report.added:  # beside the job, whose outcome does not depend on it
             threading.Thread(target=warm_up, args=[store], daemon=True).start()
         added = [f"Added {some(report.added)}."] if report.added else []
         if report.failed:
             raise InputError(" ".join([*added, *report.problems()]))
-        return added[0] if added else "The store has it already."
+        sentences = [*(added or ["The store has it already."]), *report.notes]
+        return Outcome(" ".join(sentences), _links(alignment, choice) if alignment else ())
 
     return site.jobs.start(_key(name), OFFERS[name].title, work, private=name != FOR_ANYONE)
+
+
+def _fetch(root: Path, name: str, choice: Choice, progress: Progress) -> FetchReport:
+    return fetch(Store(root), configured_mirror(), progress, names=(name,), choice=choice)
+
+
+def _links(alignment: AlignmentFolder, choice: Choice) -> Links:
+    names = stored.dataset_names(alignment, choice)
+    table = names.get("alleles", names["segmentation"])
+    return [("See its states", link("states", model=alignment.model_name)), ("Browse it", link("region", table=table))]
+
+
+def is_running(site: Site, name: str) -> bool:
+    """Whether this visitor can see a job that is fetching it."""
+    return any(job.key == _key(name) and job.active for job in site.visible_jobs())
 
 
 def maker(name: str) -> str:
@@ -63,7 +87,7 @@ def button(site: Site, name: str, *, brief: bool = False) -> Component:
     what = f"{offer.title} from {maker(name)} ({layout.size(offer.megabytes)})"
     if why := refusal(site, name):
         return layout.advice(why if brief else f"That needs {what}. {why}")
-    if any(job.key == _key(name) and job.active for job in site.visible_jobs()):
+    if is_running(site, name):
         return layout.advice("Fetching…" if brief else f"Fetching {what}. You can leave this page meanwhile.")
     return layout.fetch_button(name, f"Fetch {what}", brief=brief)
 

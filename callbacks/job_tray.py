@@ -15,7 +15,7 @@ from conatlas.components.pages import jobs as layout
 
 def _card(job: Job) -> Component:
     if job.state == "done":
-        return layout.ended(job.id, Note(job.message, "good", job.title))
+        return layout.ended(job.id, Note(job.message, "good", job.title, job.links))
     if job.state == "failed":
         return layout.ended(job.id, Note(job.message, "error", job.title))
     if job.state == "cancelled":

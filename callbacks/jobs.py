@@ -2,9 +2,9 @@
 
 import errno
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from conatlas.callbacks.faults import log_fault
 from conatlas.callbacks.memory import new_token
@@ -12,11 +12,21 @@ from conatlas.data.errors import InputError
 from conatlas.pipeline.core.progress import Progress
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
-Work = Callable[[Progress], str]  # returns what to tell the user, or raises InputError
+Links = Sequence[tuple[str, str]]  # text and path, within the dashboard
 
 AT_ONCE = 2  # so that a job of hours does not hold up one of seconds
 MOST_ENDED = 10
 FAULT = "Something went wrong in Constraint Atlas. The server's log says where."
+
+
+class Outcome(NamedTuple):
+    """What to tell the user at the end, and where to see the result."""
+
+    message: str
+    links: Links = ()
+
+
+Work = Callable[[Progress], str | Outcome]  # or it raises InputError
 
 
 class _Cancelled(BaseException):
@@ -34,6 +44,7 @@ class Job:
     state: State = "queued"
     fraction: float | None = None  # None while the work cannot tell
     message: str = ""  # the step in hand, and at the end the outcome
+    links: Links = ()
     stopping: bool = False
 
     @property
@@ -105,17 +116,20 @@ class Jobs:
             threading.Thread(target=self._run, args=[job, self._waiting.pop(job)], daemon=True).start()
 
     def _run(self, job: Job, work: Work) -> None:
-        state, message = _outcome(job, work)
+        state, outcome = _outcome(job, work)
+        if isinstance(outcome, str):
+            outcome = Outcome(outcome)
         with self._lock:
             job.state = state
-            job.message = message
+            job.message = outcome.message
+            job.links = outcome.links
             others = [other for other in self._jobs if not other.active and other is not job]
             for oldest in others[: -(MOST_ENDED - 1)]:
                 self._jobs.remove(oldest)
             self._advance()
 
 
-def _outcome(job: Job, work: Work) -> tuple[State, str]:
+def _outcome(job: Job, work: Work) -> tuple[State, str | Outcome]:
     try:
         return "done", work(job.report)
     except _Cancelled:

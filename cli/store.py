@@ -65,24 +65,49 @@ def build(
 def fetch(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME]...", help="GRCh38, GRCh37, gnomad-4.1 or published (the default)."),
+        typer.Argument(
+            metavar="[NAME]...",
+            help="GRCh38, GRCh37, gnomad-4.1, published (the default), an alignment such as sacCer3-7way or "
+            "hg38-100way, or the address of an alignment's folder.",
+        ),
     ] = None,
+    chromosomes: Annotated[
+        list[str] | None, option("Of an alignment, only these, as chr21,chr22.", metavar="NAMES")
+    ] = None,
+    scaffolds: Annotated[
+        bool, option("Of an alignment, scaffolds and alternate haplotypes too.", "--scaffolds")
+    ] = False,
+    exons_only: Annotated[
+        bool, option("Of a human 100-way alignment, only coding exons and their flanks.", "--exons-only")
+    ] = False,
     mirror: Annotated[Path | None, typer.Option(help="Copy from this folder. Default: CONATLAS_MIRROR.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Fetch those that are there too.")] = False,
     store: StoreOption = None,
 ) -> None:
-    """Download a human genome, gnomAD 4.1's constraint, or the published data.
+    """Download a human genome, gnomAD 4.1's constraint or the published data, or give a genome its states.
 
     The published data are the rate table, cohorts, gene sets, disease genes, ConsHMM models and scored variants.
-    After a break, the same command goes on where the download stopped.
+    An alignment of UCSC's is segmented, by its published model or by one that is learned from it.
+    After a break, the same command goes on where it stopped.
     """
     from conatlas.api.store import try_fetch
 
-    report = try_fetch(store, mirror, names=names or (), replace=replace)
+    report = try_fetch(
+        store,
+        mirror,
+        names=names or (),
+        replace=replace,
+        chromosomes=",".join(chromosomes or ()),
+        scaffolds=scaffolds,
+        exons_only=exons_only,
+    )
     if report.added:
         print(f"Added {', '.join(report.added)}.")
     elif not report.failed:
-        print(f"The store already has {', '.join(names)}." if names else "The store has all the published data.")
+        asked_for = ", ".join(names or ())
+        if chromosomes:
+            asked_for = f"those chromosomes of {asked_for}"
+        print(f"The store already has {asked_for}." if names else "The store has all the published data.")
     if report.failed:
         raise InputError("\n".join(report.problems()))
 

@@ -3,7 +3,7 @@
 import errno
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
@@ -13,7 +13,7 @@ from typing import IO, cast
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from conatlas.data.checksums import BLOCK, VerifiedFile
+from conatlas.data.checksums import BLOCK, Checksums, VerifiedFile
 from conatlas.data.errors import InputError
 from conatlas.data.locks import file_descriptor
 from conatlas.data.manifest import NEWEST_FORMAT, Credit, Links, Manifest
@@ -106,12 +106,12 @@ def _stamp(folder: Path) -> Stamp | None:
     return status.st_ino, status.st_mtime_ns
 
 
-def finish_dataset(folder: Path, manifest: Manifest) -> None:
-    """Make a folder of tables a data set, and see that it is on the disk."""
+def finish_dataset(folder: Path, manifest: Manifest, known: Mapping[str, Checksums] | None = None) -> None:
+    """Make a folder of tables a data set, and see that it is on the disk. The `known` files are not read."""
     fields = asdict(manifest)
     del fields["links"]  # they go into the seal
     (folder / "manifest.json").write_text(json.dumps(fields, indent=2) + "\n")
-    write_seal(folder, manifest.kind, manifest.links)
+    write_seal(folder, manifest.kind, manifest.links, known=known)
     if not is_public(folder):
         make_private(folder)
     open_dataset(folder)  # one that would not open must not replace one that does

@@ -5,6 +5,7 @@ It lies beside the manifest, because earlier releases refuse a manifest with a f
 
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,13 +36,16 @@ def sealed_files(folder: Path, kind: str) -> list[str]:
     return ["manifest.json", *(file for file in files if (folder / file).exists())]
 
 
-def write_seal(folder: Path, kind: str, links: Links, *, checksums: bool = True) -> None:
-    """Seal the files as they are now. The seal appears whole or not at all."""
+def write_seal(
+    folder: Path, kind: str, links: Links, *, checksums: bool = True, known: Mapping[str, Checksums] | None = None
+) -> None:
+    """Seal the files as they are now, reading all but the `known`. The seal appears whole or not at all."""
     files = sealed_files(folder, kind) if checksums else []
+    known = known or {}
     fields: dict[str, Any] = {
         "depends_on": links.depends_on,
         "part_of": links.part_of,
-        "files": {file: checksums_of(folder / file)._asdict() for file in files},
+        "files": {file: (known.get(file) or checksums_of(folder / file))._asdict() for file in files},
     }
     fields["crc32"] = _crc_of(fields)
     unfinished = folder / f".{SEAL}"

@@ -2,9 +2,10 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,7 @@ import platformdirs
 import pyarrow.parquet as pq
 
 from conatlas.data import upgrade
+from conatlas.data.checksums import Checksums
 from conatlas.data.commit import commit, effects_of
 from conatlas.data.dataset import Dataset, finish_dataset, open_dataset
 from conatlas.data.errors import InputError, some
@@ -39,6 +41,18 @@ class Draft:
 
     path: Path
     kind: str
+    adopted: dict[str, Checksums] = field(default_factory=dict)  # by path in the folder
+
+    def adopt(self, dataset: Dataset, file: str) -> None:
+        """Take over a file of another data set, with its checksums, neither reading nor copying it."""
+        target = self.path / file
+        target.parent.mkdir(exist_ok=True)
+        try:
+            target.hardlink_to(dataset.path / file)
+        except OSError:  # some disks have no hard links
+            shutil.copyfile(dataset.path / file, target)
+        if dataset.seal and file in dataset.seal.files:
+            self.adopted[file] = dataset.seal.files[file]
 
     def write(self, table: str, frame: pd.DataFrame) -> None:
         """Write a whole table. One that breaks its schema raises ValueError."""
@@ -183,8 +197,9 @@ class Store:
         with self.scratch() as scratch:
             folder = scratch / name
             folder.mkdir()
-            yield Draft(folder, manifest.kind)
-            finish_dataset(folder, manifest)
+            draft = Draft(folder, manifest.kind)
+            yield draft
+            finish_dataset(folder, manifest, draft.adopted)
             self._commit(scratch, {name: manifest}, replace=replace)
 
     @contextmanager

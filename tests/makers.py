@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from conatlas.pipeline.datasets.fetch import OFFERS
+from conatlas.pipeline.datasets.fetch import OFFERS, fetch
 from conatlas.pipeline.datasets.human_genomes import CHROMOSOME_LENGTHS
 
 TWO_BITS = bytes(max("TCAG".find(chr(code).upper()), 0) if code < 128 else 0 for code in range(256))
@@ -81,6 +81,12 @@ def full_length_genome(build, stretches):
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        data, _, _ = self.server.files.get(self.path[1:], (None, "", {}))
+        self.send_response(404 if data is None else 200)
+        self.send_header("Content-Length", str(len(data or b"")))
+        self.end_headers()
+
     def do_GET(self):
         server, location = self.server, self.path[1:]
         if location not in server.files:
@@ -104,13 +110,14 @@ class Handler(BaseHTTPRequestHandler):
                 self.wfile.write(data)
             else:
                 server.starts.append(start)
-                self.send_body(memoryview(data)[start:])
+                server.sent.append((location.rpartition("/")[2], start))
+                self.send_body(memoryview(data)[start:], location)
 
-    def send_body(self, body):
+    def send_body(self, body, location):
         server = self.server
         if server.breaks:
             body = body[: server.breaks.pop(0)]
-        elif server.pause_after:
+        elif server.pause_after and location.endswith(server.pause_in):
             self.wfile.write(body[: server.pause_after])
             body, server.pause_after = body[server.pause_after :], 0
             server.go_on.wait()
@@ -125,8 +132,10 @@ class Makers(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files = {}
         self.starts = []  # the first byte of each answer, but for md5sum.txt
+        self.sent = []  # the same, each with its file's name
         self.breaks = []  # the next answers end after so many bytes
         self.pause_after = 0  # the next answer waits after so many bytes, until `go_on` is set
+        self.pause_in = ""  # and only an answer with this file
         self.go_on = threading.Event()
         self.heeds_range = True
         self.heeds_if_range = True
@@ -141,6 +150,11 @@ class Makers(ThreadingHTTPServer):
         md5 = hashlib.md5(data).hexdigest()
         self.files[location] = (data, f'"{md5[:12]}"', dict(headers))
         return md5
+
+    def put_folder(self, folder, files):
+        """Serve the files, by their names, and an md5sum.txt of them."""
+        listed = "".join(f"{self.put(f'{folder}/{name}', data)}  {name}\n" for name, data in files.items())
+        self.put(f"{folder}/md5sum.txt", listed.encode())
 
     def put_genome(self, build, data, md5=None):
         file = OFFERS[build].recipe.file
@@ -158,3 +172,10 @@ def makers_server():
         finally:
             server.go_on.set()
             server.shutdown()
+
+
+def add_hg38_model(store, mirror):
+    """The published model alone, from a mirror that has no alignment, so that no later fetch needs to download it."""
+    report = fetch(store, mirror, lambda *_: None, names=["hg38-100way"])
+    assert "hg38-100way-2018" in report.added
+    assert f"Copy https://{OFFERS['hg38-100way'].alignment.location}" in report.failed["hg38-100way"]

@@ -11,6 +11,7 @@ from conatlas.api.store import StoreLike
 from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.segments import SegmentReader
 from conatlas.pipeline.conshmm.states import from_alignment, segmenting
+from conatlas.pipeline.conshmm.states.enrich import gene_enrichments
 from conatlas.pipeline.conshmm.states.export import write_plain
 
 
@@ -105,6 +106,7 @@ def segment(
                 stored = from_alignment.save_alignment_segmentation(
                     opened, name, manifest, alignment, model=given.probabilities, blocks=blocks, replace=replace
                 )
+            gene_enrichments(opened, stored)  # now, so that no page has to wait for them
             if file:
                 write_plain(file, SegmentReader(stored))
         elif file:

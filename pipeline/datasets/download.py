@@ -38,6 +38,10 @@ class PassingError(InputError):
     """A fault that may pass outlasted a file's retries."""
 
 
+class NotFoundError(InputError):
+    """The server has no such file."""
+
+
 class CappedRetry(Retry):
     """Gives up where Retry-After asks for too long a wait, since asking sooner would not honour it."""
 
@@ -69,6 +73,14 @@ class Downloader:
             self.save(file.url, partial, progress, checksum=Checksum("sha256", file.sha256), allow_packing=True)
             partial.path.rename(path)
         return Source(Path(file.path).name, path.read_bytes())
+
+    def size(self, url: str) -> int | None:
+        """The file's bytes, if the server will tell without sending it."""
+        retry = _retries(has_answered=urlsplit(url).netloc in self._answered)
+        headers = {"Accept-Encoding": "identity"}
+        with requests.Session() as session, _request(session, url, headers, retry, method="HEAD") as response:
+            length = response.headers.get("Content-Length", "")
+            return int(length) if response.ok and length.isdecimal() else None
 
     def save(
         self,
@@ -147,11 +159,13 @@ def _broke_off(url: str) -> PassingError:
     return PassingError(f"The download of {url} broke off {RETRIES + 1} times. Try later, {MIRROR_HINT}")
 
 
-def _request(session: requests.Session, url: str, headers: dict[str, str], retry: Retry) -> requests.Response:
+def _request(
+    session: requests.Session, url: str, headers: dict[str, str], retry: Retry, *, method: str = "GET"
+) -> requests.Response:
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(max_retries=retry))
     try:
-        return session.get(url, headers=headers, timeout=(CONNECT_SECONDS, READ_SECONDS), stream=True)
+        return session.request(method, url, headers=headers, timeout=(CONNECT_SECONDS, READ_SECONDS), stream=True)
     except requests.RequestException as error:
         cause = getattr(error.args[0], "reason", None) if error.args else None
         if isinstance(cause, ProtocolError):
@@ -163,9 +177,14 @@ def _request(session: requests.Session, url: str, headers: dict[str, str], retry
 
 
 def _check_status(response: requests.Response, url: str) -> None:
-    if not response.ok:
-        kind = PassingError if response.status_code in PASSING_STATUSES else InputError
-        raise kind(f"The server answered {response.status_code} for {url}. Try later, {MIRROR_HINT}")
+    if response.ok:
+        return
+    message = f"The server answered {response.status_code} for {url}. Try later, {MIRROR_HINT}"
+    if response.status_code in PASSING_STATUSES:
+        raise PassingError(message)
+    if response.status_code == HTTPStatus.NOT_FOUND:
+        raise NotFoundError(message)
+    raise InputError(message)
 
 
 def _receive(response: requests.Response, url: str, partial: PartialFile, progress: Progress) -> bool:

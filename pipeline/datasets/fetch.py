@@ -1,4 +1,4 @@
-"""What can be fetched by name, and fetching it: the published data, the human genomes and gnomAD 4.1."""
+"""What can be fetched by name, and fetching it: the published data, human genomes, gnomAD 4.1 and alignments."""
 
 import errno
 import hashlib
@@ -13,12 +13,15 @@ from typing import TYPE_CHECKING
 
 from conatlas.data.errors import InputError, some
 from conatlas.data.manifest import Manifest
+from conatlas.data.messages import setting
 from conatlas.data.privacy import is_public
 from conatlas.data.sources import PublishedFile, published_files
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assembly_key
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.datasets import gnomad4, human_genomes, makers, published, published_scores
+from conatlas.pipeline.datasets.atlas import catalogue, stored
+from conatlas.pipeline.datasets.atlas.catalogue import EVERY_CHROMOSOME, AlignmentFolder, Choice
 from conatlas.pipeline.datasets.makers import MakersRecipe
 from conatlas.pipeline.datasets.partial import PartialFile
 from conatlas.pipeline.datasets.recipe import Recipe, check_not_users, outdated
@@ -41,10 +44,13 @@ class Offer:
     title: str
     maker: str  # follows "from"
     megabytes: int  # to download, roughly
-    recipe: MakersRecipe | None = None  # None for the published data, which have many
+    recipe: MakersRecipe | None = None  # for a single file of its makers'
+    alignment: AlignmentFolder | None = None  # with neither, it is the published data
 
     def is_in(self, store: Store) -> bool:
         """Whether the store has all of it."""
+        if self.alignment:
+            return stored.is_complete(store, self.alignment, EVERY_CHROMOSOME)
         return self.recipe.is_in(store) if self.recipe else not outdated(store, RECIPES)
 
 
@@ -52,11 +58,16 @@ def _offer(title: str, maker: str, recipe: MakersRecipe) -> Offer:
     return Offer(title, maker, recipe.file.megabytes, recipe)
 
 
+def _alignment_offer(alignment: AlignmentFolder) -> Offer:
+    return Offer(alignment.title, "UCSC", catalogue.megabytes(alignment, EVERY_CHROMOSOME), alignment=alignment)
+
+
 OFFERS = {
     PUBLISHED: Offer("Published data", "their authors' repositories", PUBLISHED_MEGABYTES),
     "GRCh38": _offer("GRCh38 genome", "UCSC", human_genomes.GRCH38),
     "GRCh37": _offer("GRCh37 genome", "UCSC", human_genomes.GRCH37),
     "gnomad-4.1": _offer("gnomAD 4.1 constraint", "gnomAD", gnomad4.GNOMAD_4_1),
+    **{alignment.name: _alignment_offer(alignment) for alignment in catalogue.ALIGNMENTS},
 }
 
 
@@ -66,6 +77,7 @@ class FetchReport:
 
     added: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)  # data set -> why
+    notes: list[str] = field(default_factory=list)  # what was left out, or done in another way
 
     def problems(self) -> list[str]:
         """Each cause once, with the data sets that it cost."""
@@ -82,11 +94,30 @@ def configured_mirror() -> Path | None:
 
 
 def offer_names(names: Sequence[str]) -> list[str]:
-    """The keys of OFFERS that these names mean, each once: `hg38` is "GRCh38". No name means the published data."""
+    """The keys of OFFERS that these names mean, each once: `hg38` is "GRCh38". No name means the published data.
+
+    The address of an alignment's folder stands for itself.
+    """
     by_spelling = {_spelling(name): name for name in OFFERS}
+    by_spelling |= {_spelling(name): name for name in names if "/" in str(name)}
     if unknown := [name for name in names if _spelling(name) not in by_spelling]:
-        raise InputError(f"There is nothing to fetch named “{some(unknown)}”. Choose among {', '.join(OFFERS)}.")
+        raise InputError(
+            f"There is nothing to fetch named “{some(unknown)}”. Choose among {', '.join(OFFERS)}, "
+            "or give the address of an alignment's folder."
+        )
     return list(dict.fromkeys(by_spelling[_spelling(name)] for name in names)) or [PUBLISHED]
+
+
+def offers_named(names: Sequence[str], choice: Choice = EVERY_CHROMOSOME) -> list[Offer]:
+    """What these names and addresses mean. A choice that does not apply to them all is refused."""
+    offers = [OFFERS.get(name) or _alignment_offer(catalogue.at_address(name)) for name in offer_names(names)]
+    for offer in offers:
+        if offer.alignment:
+            choice.check(offer.alignment)
+        elif choice != EVERY_CHROMOSOME:
+            settings = f"{setting('chromosomes')}, {setting('scaffolds')} and {setting('exons_only')}"
+            raise InputError(f"{settings} are for alignments, and not for “{offer.title}”. Fetch that by itself.")
+    return offers
 
 
 def _spelling(name: str) -> str:
@@ -101,13 +132,16 @@ def fetch(
     *,
     names: Sequence[str] = (PUBLISHED,),
     everything: bool = False,
+    choice: Choice = EVERY_CHROMOSOME,
+    announce: Callable[[str], object] = lambda _: None,
 ) -> FetchReport:
     """Add what the store lacks of the named OFFERS. One failure costs only the data sets that need that file.
 
     The text that `progress` gets is whole, as "Downloading hg38.2bit: 120 of 835 MB". If `progress` raises,
-    a makers' file stays as far as it has come.
+    a makers' file stays as far as it has come. `choice` is the part of each alignment to take, and `announce` is
+    told its size and the expected time before the work begins.
     """
-    offers = [OFFERS[name] for name in offer_names(names)]
+    offers = offers_named(names, choice)
     if mirror and not mirror.is_dir():
         raise InputError("is not a folder. Give the mirror's top folder.", str(mirror))
     # Imported here, since `requests` would slow the start of every command.
@@ -117,8 +151,10 @@ def fetch(
     for offer in offers:
         if offer.recipe:
             run.add_from_makers(offer.recipe)
+        elif offer.alignment:
+            run.add_alignment(offer.alignment, choice, announce)
         else:
-            run.add_published()
+            run.add_published(list(RECIPES) if everything else outdated(store, RECIPES))
     return run.report
 
 
@@ -147,8 +183,27 @@ class _Run:
                 "Make room and fetch again, which goes on from here."
             )
 
-    def add_published(self) -> None:
-        recipes = list(RECIPES) if self.everything else outdated(self.store, RECIPES)
+    def add_alignment(self, alignment: AlignmentFolder, choice: Choice, announce: Callable[[str], object]) -> None:
+        # Imported here, so that a start with nothing to fetch does not wait for numba.
+        from conatlas.pipeline.datasets.atlas.files import MakersFiles
+        from conatlas.pipeline.datasets.atlas.making import AlignmentRun
+
+        files = MakersFiles(self.store, self.mirror, self.downloader)
+        run = AlignmentRun(self.store, alignment, choice, files, self.progress, again=self.everything)
+        with self._reporting_failure(alignment.name), makers.only_run(self.store, alignment.location, self.progress):
+            if alignment.published_model:
+                self._add_published_model(alignment.published_model)
+            run.make(announce)
+        self.report.added += run.added
+        self.report.notes += run.notes
+
+    def _add_published_model(self, name: str) -> None:
+        recipes = [recipe for recipe in RECIPES if recipe.name in (published.SPECIES_NAMES, name)]
+        with self.store.scratch() as folder:
+            for recipe in outdated(self.store, recipes):
+                self._add_pinned(recipe, folder, partial(self.progress, 0, 1, f"Adding {recipe.name}"))
+
+    def add_published(self, recipes: Sequence[Recipe]) -> None:
         with self.store.scratch() as folder:
             for done, recipe in enumerate(recipes):
                 with self._reporting_failure(recipe.name):
@@ -169,10 +224,8 @@ class _Run:
         self.report.added.append(recipe.name)
 
     def add_from_makers(self, recipe: MakersRecipe) -> None:
-        with (
-            self._reporting_failure(recipe.name),
-            makers.download_place(self.store, recipe.file, self.progress) as place,
-        ):
+        with self._reporting_failure(recipe.name), makers.only_run(self.store, recipe.file.location, self.progress):
+            place = makers.download_place(self.store, recipe.file.location)
             # Asked only now, since the run that this one waited for may have added it.
             if self.store.exists(recipe.name) and not is_public(self.store.root / recipe.name):
                 raise InputError(f"“{recipe.name}” is a data set of your own. Remove it first to get this one.")

@@ -71,10 +71,9 @@ def address(location: str) -> str:
 
 
 @contextmanager
-def download_place(store: Store, file: MakersFile, progress: Progress) -> Iterator[PartialFile]:
-    """The file's place in the store's work folder. A second process waits until the first has left it."""
-    path = store.work_folder() / "downloads" / file.location
-    path.parent.mkdir(parents=True, exist_ok=True)
+def only_run(store: Store, location: str, progress: Progress) -> Iterator[None]:
+    """Have a file or a folder of the makers' alone. A second process waits until the first has left it."""
+    path = download_place(store, location).path
     # The lock's file stays: were it deleted, two processes could each lock one of that name.
     with path.with_name(f"{path.name}.lock").open("a") as lock:
         while True:
@@ -84,7 +83,14 @@ def download_place(store: Store, file: MakersFile, progress: Progress) -> Iterat
             except BlockingIOError:
                 progress(0, 1, f"Waiting for another run that is fetching {path.name}")
                 time.sleep(SECONDS_BETWEEN_TRIES)
-        yield PartialFile(path)
+        yield
+
+
+def download_place(store: Store, location: str) -> PartialFile:
+    """The place in the store's work folder for the file at this host and path. Use it within `only_run`."""
+    path = store.work_folder() / "downloads" / location
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return PartialFile(path)
 
 
 def check_free_space(store: Store, needed: int) -> None:
@@ -131,8 +137,14 @@ def from_mirror(file: MakersFile, mirror: Path, progress: Progress) -> Path:
     return path
 
 
+def read_md5_list(data: bytes) -> dict[str, Checksum]:
+    """The checksums in an md5sum.txt, by the files' names as it writes them."""
+    lines = MD5_LINE.finditer(data.decode("utf-8-sig", errors="replace"))
+    return {line["name"]: Checksum("md5", line["digest"].lower()) for line in lines}
+
+
 def _listed_md5(md5_list: Path, name: str, source: str) -> Checksum:
-    for line in MD5_LINE.finditer(md5_list.read_text(encoding="utf-8-sig", errors="replace")):
-        if line["name"] == name:
-            return Checksum("md5", line["digest"].lower())
-    raise InputError(f"gives no checksum for {name}, so that cannot be checked. Try again later.", source)
+    checksums = read_md5_list(md5_list.read_bytes())
+    if name not in checksums:
+        raise InputError(f"gives no checksum for {name}, so that cannot be checked. Try again later.", source)
+    return checksums[name]

@@ -1,7 +1,7 @@
 """Giving each base of an alignment its state."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,22 +61,37 @@ def segment(
     They cover `whole` chromosomes, or else each from its first to its last aligned base. Either way a chunk is
     decoded whole, and only then cut.
     """
-    decoded = _decoded_chunks(alignment, model, workers, progress, whole=whole)
-    for chrom, chromosome_chunks in groupby(decoded, key=lambda result: result.chunk.chrom):
-        size, start, end = alignment.sequences.loc[chrom, ["size", "start", "end"]].tolist()
-        if whole:
-            start, end = 0, size
-        yield from _runs(chromosome_chunks, start, end)
+    chunks = alignment.chunks(model.species, whole=whole)
+    folder = alignment.folder / f"segment-{model.digest(dynamics=True)[:16]}-{whole:d}"
+    decoded = _decoded_chunks(chunks, model, folder, workers, progress)
+    for adjacent in _adjacent(chunks):
+        start = adjacent[0].start
+        end = adjacent[-1].start + adjacent[-1].length
+        if not whole:
+            aligned = alignment.sequences.loc[adjacent[0].chrom]
+            start = max(start, int(aligned["start"]))
+            end = min(end, int(aligned["end"]))
+        yield from _runs(islice(decoded, len(adjacent)), start, end)
+
+
+def _adjacent(chunks: Iterable[Chunk]) -> list[list[Chunk]]:
+    """The chunks, split wherever one does not begin at the end of the last."""
+    groups: list[list[Chunk]] = []
+    reached = None
+    for chunk in chunks:
+        if (chunk.chrom, chunk.start) != reached:
+            groups.append([])
+        groups[-1].append(chunk)
+        reached = (chunk.chrom, chunk.start + chunk.length)
+    return groups
 
 
 def _decoded_chunks(
-    alignment: Alignment, model: StateModel, workers: Workers, progress: Progress, *, whole: bool
+    chunks: Sequence[Chunk], model: StateModel, folder: Path, workers: Workers, progress: Progress
 ) -> Iterator[_Decoded]:
-    folder = alignment.folder / f"segment-{model.digest(dynamics=True)[:16]}-{whole:d}"
     folder.mkdir(exist_ok=True)
     checkpoint = folder / "model.npz"
     save_checkpoint(checkpoint, model)
-    chunks = alignment.chunks(model.species, whole=whole)
     results = workers.map(_decode, ((chunk, checkpoint, folder / str(number)) for number, chunk in enumerate(chunks)))
     for done, chunk in enumerate(chunks):
         progress(done, len(chunks), "chunk")
@@ -97,7 +112,7 @@ def _decode(chunk: Chunk, checkpoint: Path, result: Path) -> bytes:
 
 
 def _runs(decoded: Iterable[_Decoded], span_start: int, span_end: int) -> Iterator[Segments]:
-    """One chromosome's runs of equal states, within the span."""
+    """The runs of equal states in adjacent chunks, within the span."""
     # The run that reaches a chunk's end is held back: it may go on in the next.
     open_start = span_start
     open_state = NO_STATE

@@ -1,0 +1,1 @@
+"""Conservation states for a whole genome, from an alignment's folder at UCSC."""
