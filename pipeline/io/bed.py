@@ -127,10 +127,15 @@ class IntervalFile:
                 if self.is_gff or bed_text.has_coordinates(text):
                     return LineBlock(numbers[place:], texts[place:])
                 if len(self._titles) == MOST_TITLE_LINES or not bed_text.is_title(text):
-                    cause = "is neither BED (chrom, start, end) nor GTF or GFF (nine columns)."
-                    raise InputError(cause, self.name, numbers[place])
+                    raise InputError(self._why_no_row(text), self.name, numbers[place])
                 self._titles.append((numbers[place], text))
         return None
+
+    def _why_no_row(self, text: str) -> str:
+        """Below BED's header, the format is not in doubt."""
+        if any(re.search(bed_text.HEADER, title) for _, title in self._titles):
+            return _fault_of(text)
+        return "is neither BED (chrom, start, end) nor GTF or GFF (nine columns)."
 
     def gff_features(self) -> Iterator[gff.Feature]:
         """The lines of a file that `is_gff`."""
