@@ -22,7 +22,7 @@ from conatlas.pipeline.denovo.ledger import mutation_numbers
 from conatlas.pipeline.genome.variants.reading import VariantFile
 
 LONGEST_ALLELE = 9  # characters in a heading
-HEADING_WIDTH = 70  # characters
+HEADING_WIDTH = 46  # characters, which fit half of the Region page's drawer
 NAME_PIXELS = 340
 
 
