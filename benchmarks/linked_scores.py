@@ -19,7 +19,7 @@ from tests.dashboard import CONATLAS
 from tests.indexed import BY_POSITION, CADD_HEADER
 
 VARIANTS = 100_000
-FEW_VARIANTS = 5_000  # tabix answers each region on its own, and would take many minutes for them all
+FEW_VARIANTS = 1_000  # lie about as far apart as 100,000 do in a whole genome
 CHROMOSOMES = 8
 FIRST_POSITION = 10_000_000  # so that every row has the same width
 PATTERN = 100_000  # positions, after which the alleles and scores repeat
@@ -87,9 +87,8 @@ def gene_changes(pattern: pd.DataFrame, repeats: int) -> None:
     sites = variants.assign(start=variants["pos"] - 1)
     score = Store().get("cadd", "scores")
     assert np.allclose(variant_scores(score, sites)["score"], variants["phred"])
-    print(
-        f"| All {len(sites):,} changes of {len(exons)} exons | {cpu_seconds(lambda: variant_scores(score, sites)):.1f} CPU-s |"
-    )
+    seconds = cpu_seconds(lambda: variant_scores(score, sites))
+    print(f"| All {len(sites):,} changes of {len(exons)} exons | {seconds:.1f} CPU-s |")
 
 
 if __name__ == "__main__":
@@ -106,8 +105,8 @@ if __name__ == "__main__":
         what = f"`scores import`, {rows:,} rows in {scores.stat().st_size / 1e6:,.0f} MB"
         report(what, *CONATLAS, "scores", "import", scores, "--assembly", "simulated")
         chosen = np.random.default_rng(1).choice(rows, VARIANTS, replace=False)
-        annotate(variants_of(chosen, pattern, repeats), folder)
-        few = variants_of(chosen[:FEW_VARIANTS], pattern, repeats)
-        annotate(few, folder)
-        tabix(few, scores)
+        annotate(variants_of(chosen[:FEW_VARIANTS], pattern, repeats), folder)
         gene_changes(pattern, repeats)
+        variants = variants_of(chosen, pattern, repeats)
+        annotate(variants, folder)
+        tabix(variants, scores)
