@@ -8,14 +8,20 @@ import pandas as pd
 import pybigtools
 import pytest
 
+from conatlas.api.alleles.region import region
 from conatlas.api.scores.evaluation import evaluate_scores
 from conatlas.api.scores.tracks import import_scores, score_blockiness, score_coverage
 from conatlas.api.variants.annotation import annotate
+from conatlas.callbacks.region import blocks as region_blocks
+from conatlas.callbacks.site import Site
+from conatlas.components.blocks import Chart
 from conatlas.data.errors import InputError
 from conatlas.data.store import Store
 from conatlas.pipeline.scores import importing
 from conatlas.pipeline.scores.linked import LinkError
 from conatlas.pipeline.scores.lookup import StoredTrack, mean_scores, variant_scores
+from tests.api.test_gene import ON_GRCH38, notes, titled, uploaded
+from tests.gene_page import gene_blocks
 from tests.indexed import BY_POSITION, CADD_HEADER, bgzipped, indexed
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -162,6 +168,21 @@ def test_annotate_goes_on_without_a_moved_file_and_says_so(add, lab, tmp_path, c
     assert "ATLAS_CONSEQUENCE" in info
     assert "MINE" not in info
     assert "cadd.gz is no longer there" in caplog.text
+
+
+def test_region_and_the_gene_page_show_a_linked_score_or_say_why_not(add, lab, tmp_path):
+    path = indexed(tmp_path / "cadd.gz", CADD_HEADER + "2\t165342465\tG\tA\t4\t31\n")
+    add(path)
+    cohort = uploaded(lab, [f"a,{ON_GRCH38},SCN2A,missense,case"], "GRCh38")
+    assert region("SCN2A R853Q", table="GRCh38-transcripts", store=lab).table["mine"].max() == 31
+    listing = titled(gene_blocks(lab, "SCN2A", analysed=cohort), "De novo mutations: 1")
+    assert listing.table[listing.columns[-1].field].tolist() == [31]
+
+    path.unlink()
+    view = {"table": "GRCh38-transcripts", "at": "SCN2A", "file": None, "analysed": None}
+    chart = next(block for block in region_blocks(Site(lab), view) if isinstance(block, Chart))
+    assert "cadd.gz is no longer there" in chart.method
+    assert "cadd.gz is no longer there" in notes(gene_blocks(lab, "SCN2A", analysed=cohort))
 
 
 @pytest.mark.parametrize("summary", [score_blockiness, score_coverage])
