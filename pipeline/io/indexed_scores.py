@@ -1,6 +1,7 @@
 """Files of scores that can be read at any position: bigWig, and tables and bedGraph with a tabix index."""
 
 import io
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from conatlas.data.errors import InputError
+from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint
 from conatlas.pipeline.core.cells import MISSING
 from conatlas.pipeline.core.chromosomes import names_by_key
@@ -27,6 +28,7 @@ TYPES = dict.fromkeys(("chrom", "ref", "alt"), pa.string())
 TYPES |= dict.fromkeys(("pos", "start", "end"), pa.int64())
 TYPES |= dict.fromkeys(("score", "raw"), pa.float32())
 NO_VALUE = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())})
+SEQUENCE_NAME = re.compile(r"\w[\w.:*|+-]*", re.ASCII)
 PARSED_AT_ONCE = 8 * MB
 SAMPLED_WINDOWS = 8  # of each sequence, when a file is checked
 NEARBY = 1000  # bases; spans of a bigWig that are this close are read together
@@ -68,6 +70,9 @@ class IndexedTable:
         self._index = read_index(index)
         check_extent(path, self._index)
         self._names = names_by_key(self._index.sequences, path.name)
+        odd_names = [name for name in self._index.sequences if not SEQUENCE_NAME.fullmatch(name)]
+        if odd_names:
+            raise InputError(f"has “{some(odd_names, 1)}” for a sequence's name. Correct it, and index it again.", path.name)
         self._places, self._width = _layout(path)
         self._intervals = "end" in self._places
         self.columns = ["start", "end", *(name for name in self._places if name not in ("pos", "start", "end"))]
@@ -114,9 +119,9 @@ class IndexedTable:
         if not self._intervals:
             position = rows.pop("pos")
             rows = rows.assign(
-                start=position - 1, end=position, ref=rows["ref"].str.upper(), alt=rows["alt"].str.upper()
+                start=position - 1, end=position, ref=rows["ref"].str.strip(' "').str.upper(), alt=rows["alt"].str.strip(' "').str.upper()
             )
-        is_odd = ~(rows["end"] > rows["start"]) | np.isinf(rows["score"])
+        is_odd = ~(rows["end"] > rows["start"]) | np.isinf(rows.filter(["score", "raw"])).any(axis=1)
         if is_odd.any():
             place = f"{chrom}:{rows['end'][is_odd].iloc[0]:,}"
             raise InputError(f"has a row at {place} with no bases or an infinite score. Correct it.", self._path.name)

@@ -12,7 +12,7 @@ from typing import IO
 
 import numpy as np
 
-from conatlas.data.errors import InputError
+from conatlas.data.errors import InputError, some
 from conatlas.pipeline.io.bgzf import END_BLOCK, BgzfFile
 from conatlas.pipeline.io.stream import LONGEST_LINE
 from conatlas.pipeline.io.tabix_index import SequenceIndex, TabixIndex
@@ -183,12 +183,17 @@ class SequenceReader:
 
     def _start_of_row(self, text: bytes, byte: int) -> int:
         """Of the row that holds this byte, from 0."""
-        cells = text[text.rfind(b"\n", 0, byte) + 1 : text.find(b"\n", byte)].split(b"\t", self._cells_needed)
+        row = text[text.rfind(b"\n", 0, byte) + 1 : text.find(b"\n", byte)]
+        cells = row.split(b"\t", self._cells_needed)
         try:
             chrom = cells[self._chrom_column]
             position = int(cells[self._start_column])
         except (IndexError, ValueError) as error:
-            raise stale_index(self._blocks.name) from error
+            raise InputError(
+                f"has the line “{some([row.decode(errors='replace')])}” where its index expects a row with a position "
+                "in plain digits. If the file has such a line, correct it. Then index it again with tabix -f.",
+                self._blocks.name,
+            ) from error
         if chrom != self._chrom:
             raise stale_index(self._blocks.name)
         return position if self._intervals else position - 1

@@ -1,5 +1,4 @@
 import json
-from urllib.parse import urlencode
 
 from tests.made_up import table
 
@@ -33,12 +32,9 @@ def test_an_upload_is_judged_with_a_stored_score(visit, address):
     assert first_auroc == round(1 - 10 / 900, 6)
 
 
-def test_choices_outlast_leaving_the_page_and_opening_its_link(visit, address):
-    visitor = visit(address, "scores")
-    visitor.page.locator("#scores-scores").click(force=True)
-    first, second = visitor.page.get_by_role("option").all_inner_texts()[:2]
-    query = urlencode({"scores": [first, second], "reverse": first, "match": "locality"}, doseq=True)
-    for arrive in (lambda: visitor.open(f"scores?{query}"), lambda: visitor.press("Data", "link").press("Scores", "link")):
-        assert f"Lower values of {first} (reversed) mark the positives" in arrive().text()
-        assert "matched by locality" in visitor.chart("auroc").inner_text()
-        assert query in visitor.page.url
+def test_choices_outlast_opening_their_link_and_leaving_the_page(visit, address):
+    query = "scores=depletion&scores=conservation&reverse=depletion&match=locality"
+    visitor = visit(address, f"scores?{query}").press("Data", "link").press("Scores", "link")
+    assert "Lower values of depletion (reversed) mark the positives" in visitor.text()
+    assert "matched by locality" in visitor.chart("auroc").inner_text()
+    assert query in visitor.page.url

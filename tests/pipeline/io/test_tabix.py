@@ -85,6 +85,8 @@ def test_an_index_that_was_downloaded_before_its_file_is_used(tmp_path):
         (lambda path: indexed(path, SMALL, "-S 3 " + BY_POSITION), "rows at its top that its index lacks"),
         (lambda path: indexed(path, SMALL, "-s 3 -b 5 -e 5"), "other columns"),
         (lambda path: indexed(path, SMALL.replace("3.0", "high")), "cannot be read in place.*high"),
+        (lambda path: indexed(path, SMALL.replace("\n2\t", "\n 2\t")), "“ 2” for a sequence's name"),
+        (lambda path: indexed(path, SMALL.replace("40000", "40000.0")), "position in plain digits"),
         (lambda path: indexed(path, SMALL.replace("PHRED", "REVEL")), "no table of scores"),
     ],
 )
