@@ -72,7 +72,9 @@ class IndexedTable:
         self._names = names_by_key(self._index.sequences, path.name)
         odd_names = [name for name in self._index.sequences if not SEQUENCE_NAME.fullmatch(name)]
         if odd_names:
-            raise InputError(f"has “{some(odd_names, 1)}” for a sequence's name. Correct it, and index it again.", path.name)
+            raise InputError(
+                f"has “{some(odd_names, 1)}” for a sequence's name. Correct it, and index it again.", path.name
+            )
         self._places, self._width = _layout(path)
         self._intervals = "end" in self._places
         self.columns = ["start", "end", *(name for name in self._places if name not in ("pos", "start", "end"))]
@@ -119,7 +121,10 @@ class IndexedTable:
         if not self._intervals:
             position = rows.pop("pos")
             rows = rows.assign(
-                start=position - 1, end=position, ref=rows["ref"].str.strip(' "').str.upper(), alt=rows["alt"].str.strip(' "').str.upper()
+                start=position - 1,
+                end=position,
+                ref=rows["ref"].str.strip(' "').str.upper(),
+                alt=rows["alt"].str.strip(' "').str.upper(),
             )
         is_odd = ~(rows["end"] > rows["start"]) | np.isinf(rows.filter(["score", "raw"])).any(axis=1)
         if is_odd.any():

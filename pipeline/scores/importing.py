@@ -24,7 +24,7 @@ from conatlas.pipeline.io.tracks import is_bigwig
 from conatlas.pipeline.scores.linked import link_to
 from conatlas.pipeline.scores.tracks import save_scores, score_facts
 
-SCRATCH_PER_ROW = 80  # bytes that sorting takes
+BYTES_PER_ROW = 20  # measured on rows like CADD's: 14 while they are sorted, and the rest in the store
 MOST_ROWS_UNASKED = 1_000_000_000  # copying more takes hours
 SAMPLED_BYTES = 8 * MB  # of text, from which a file's rows are estimated
 GB = 1000 * MB
@@ -66,11 +66,11 @@ def check_size(store: Store, paths: Sequence[Path], *, insists: bool) -> None:
     rows = sum(map(_estimated_rows, tables))
     with store.scratch() as scratch:
         free = shutil.disk_usage(scratch).free
-    needed = rows * SCRATCH_PER_ROW
+    needed = rows * BYTES_PER_ROW
     if needed <= free and (insists or rows <= MOST_ROWS_UNASKED):
         return
     cause = (
-        f"A copy of about {rows:,.0f} rows would take about {needed / GB:,.0f} GB of scratch space, "
+        f"A copy of about {rows:,.0f} rows would take about {needed / GB:,.0f} GB, "
         f"and the store's disk has {free / GB:,.0f} GB free."
     )
     unindexed = [path for path in paths if not has_index(path)]

@@ -198,7 +198,7 @@ def test_a_file_too_large_to_copy_is_told_how_to_get_an_index(add, tmp_path, mon
     with pytest.raises(InputError, match=f"has no index.*tabix -f -s 1 -b 2 -e 2 {path}"):
         add(path)
     assert add(path, copy=True).has("scores")
-    monkeypatch.setattr(importing, "SCRATCH_PER_ROW", 10**15)
+    monkeypatch.setattr(importing, "BYTES_PER_ROW", 10**15)
     with pytest.raises(InputError, match="Leave out `copy`"):
         add(indexed(path, CADD), copy=True)
 
