@@ -14,7 +14,7 @@ from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint
 from conatlas.pipeline.core.cells import per_distinct
 from conatlas.pipeline.core.chromosomes import sequence_key
-from conatlas.pipeline.scores.labelled import Labelled
+from conatlas.pipeline.scores.labelled import REVERSED, Labelled
 from conatlas.pipeline.stats import roc
 
 # What controls can be matched on, and the column that it needs.
@@ -114,9 +114,13 @@ class Evaluation:
             notes.append(f"No result for {some(lacking)}, which scores only one class or none.")
         backwards = [name for name, result in judged.items() if result.separation.auroc.interval()[1] < 0.5]
         if backwards:
+            if all(name.endswith(REVERSED) for name in backwards):
+                remedy = "It seems to need no reversing."
+            else:
+                remedy = f"If a score runs the other way, as SIFT does, reverse it{hint('reverse')}."
             notes.append(
-                f"Lower values of {some(backwards)} mark the positives, but a higher score is taken to predict one. "
-                f"If a score runs the other way, as SIFT does, reverse it{hint('reverse')}."
+                f"Lower values of {some(backwards)} mark the positives, "
+                f"but a higher score is taken to predict one. {remedy}"
             )
         if Subset("common", ALL) not in self._results:
             notes.append("No positive and negative variants have all these scores, so they cannot be compared.")
