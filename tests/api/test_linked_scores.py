@@ -12,6 +12,7 @@ from conatlas.api.alleles.region import region
 from conatlas.api.scores.evaluation import evaluate_scores
 from conatlas.api.scores.tracks import import_scores, score_blockiness, score_coverage
 from conatlas.api.variants.annotation import annotate
+from conatlas.api.variants.score_annotator import ScoreAnnotator
 from conatlas.callbacks.region import blocks as region_blocks
 from conatlas.callbacks.site import Site
 from conatlas.components.blocks import Chart
@@ -128,6 +129,21 @@ def test_cadds_files_of_snvs_and_of_indels_are_one_score(add, tmp_path):
     snvs = indexed(tmp_path / "snvs.gz", CADD_HEADER + "chr1\t100\tA\tG\t1\t5\n")
     dataset = add(snvs, indexed(tmp_path / "indels.gz", CADD, "-C " + BY_POSITION))
     assert scores_of(dataset, (100, "A", "G"), (100, "AT", "A")) == pytest.approx([5, 25.1])
+
+
+def test_reference_bases_are_checked_against_a_linked_file(add, tmp_path):
+    dataset = add(indexed(tmp_path / "cadd.gz", CADD))
+    sites = pd.DataFrame({"chrom": "chr1", "start": [199, 199, 99, 299], "ref": list("CGAC"), "alt": "T"})
+    assert variant_scores(dataset, sites)["wrong"].tolist() == pytest.approx([0, 1, 0, NONE], nan_ok=True)
+
+
+def test_a_file_that_goes_during_annotation_leaves_cells_that_are_counted(add, tmp_path):
+    path = indexed(tmp_path / "cadd.gz", CADD)
+    annotator = ScoreAnnotator(add(path), "calls.vcf")
+    path.unlink()
+    added = annotator(pd.DataFrame({"chrom": "1", "start": [199, 299], "ref": "C", "alt": "T"}))
+    assert added.isna().sum().to_dict() == {"phred_mine": 2, "raw_mine": 2}
+    assert "2 variants were not looked up" in annotator.summary()[-1]
 
 
 def test_two_scores_for_a_base_are_refused_when_it_is_looked_up(add, tmp_path):
