@@ -178,4 +178,4 @@ def add_hg38_model(store, mirror):
     """The published model alone, from a mirror that has no alignment, so that no later fetch needs to download it."""
     report = fetch(store, mirror, lambda *_: None, names=["hg38-100way"])
     assert "hg38-100way-2018" in report.added
-    assert f"Copy https://{OFFERS['hg38-100way'].alignment.location}" in report.failed["hg38-100way"]
+    assert f"Copy https://{OFFERS['hg38-100way'].alignment.location}" in report.problems()[0]

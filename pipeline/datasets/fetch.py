@@ -190,7 +190,10 @@ class _Run:
 
         files = MakersFiles(self.store, self.mirror, self.downloader)
         run = AlignmentRun(self.store, alignment, choice, files, self.progress, again=self.everything)
-        with self._reporting_failure(alignment.name), makers.only_run(self.store, alignment.location, self.progress):
+        with (
+            self._reporting_failure(f"chromosomes of {alignment.name}"),
+            makers.only_run(self.store, alignment.location, self.progress),
+        ):
             if alignment.published_model:
                 self._add_published_model(alignment.published_model)
             run.make(announce)

@@ -30,10 +30,10 @@ Contents = dict[str, list[str]]  # by a file's name, its sequences
 
 
 def stage(progress: Progress, doing: str) -> Progress:
-    """Words the steps of one stage, as "Segmenting chr21: chunk 3 of 234"."""
+    """Words the steps of one stage, as "Segmenting chr21: chunk (3 of 234)"."""
 
     def report(done: int, total: int, step: str) -> None:
-        progress(done, total, f"{doing}: {step} {done + 1:,} of {total:,}" if total > 1 else f"{doing}: {step}")
+        progress(done, total, f"{doing}: {step} ({done + 1:,} of {total:,})")
 
     return report
 

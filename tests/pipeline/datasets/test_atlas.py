@@ -156,11 +156,11 @@ def test_one_file_gives_the_same_states_and_its_scaffolds_on_request(ucsc, empty
 
 
 def test_a_killed_run_neither_downloads_nor_learns_again(ucsc, empty, tmp_path):
-    killed_at(empty, "Learning the states: iteration 3")
+    killed_at(empty, "Learning the states: iteration (3")
     steps = []
     get(empty, progress=lambda done, total, text: steps.append(text))
     assert mafs_sent(ucsc) == ["chr1.maf.gz", "chr2.maf.gz", "chr10.maf.gz"]
-    assert [step[-6:] for step in steps if step.startswith(("Learning", "Parsing"))] == ["3 of 4", "4 of 4"]
+    assert [step[-7:-1] for step in steps if step.startswith(("Learning", "Parsing"))] == ["3 of 4", "4 of 4"]
     unbroken = Store(tmp_path / "unbroken")
     get(unbroken)
     pd.testing.assert_frame_equal(segments(empty), segments(unbroken))
