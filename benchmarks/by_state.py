@@ -52,7 +52,12 @@ def made_up_segmentation(store: Store, bases: np.ndarray) -> Dataset:
     model = store.get("hg19-100way", "state_model")
     facts = {"model_digest": model.manifest.parameters["model_digest"]}
     manifest = Manifest(
-        "segmentation", "Made-up states on chr20", Credit(""), assembly="hg19", parameters=facts, links=Links((model.name,))
+        "segmentation",
+        "Made-up states on chr20",
+        Credit(""),
+        assembly="hg19",
+        parameters=facts,
+        links=Links((model.name,)),
     )
     return save_segmentation(store, "chr20-states", manifest, made_up_segments(bases), states=STATES, replace=True)
 

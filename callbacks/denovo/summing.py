@@ -31,7 +31,7 @@ def rates_or_job(site: Site, store: Store, basis: Basis) -> pd.DataFrame:
 
     def work(progress: Progress) -> str:
         state_rates(whole_store, basis, progress, may_write=may_write)
-        return "The States tab of the De novo page can now be tested."
+        return "The tests are ready, on the States tab of the De novo page."
 
     site.jobs.start(key, TITLE, work, private=is_owner)
     set_props("jobs-changed", {"data": new_token()})

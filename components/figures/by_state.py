@@ -12,9 +12,11 @@ from conatlas.components.figures.marks import legend_key, rule
 from conatlas.components.figures.region.states import group_colours
 from conatlas.components.text import plain
 
-LONGEST_LINE = 70  # characters
+LONGEST_LINE = 80  # characters
 LONGEST_NAME = 200
 STRIP = 0.04  # of the plot's height
+FINE_TICKS = [0.7, 0.8, 0.9, 1, 1.1, 1.2, 1.3, 1.5]
+FEWEST_TICKS = 3
 OTHER_AXIS = {"x": "y", "y": "x", "error_y": "error_x"}
 
 
@@ -32,11 +34,12 @@ def ratios_in_rows(
     rows = {
         "range": [len(names) - 0.5, -0.5],
         "tickvals": np.arange(len(names)),
-        "ticktext": [_wrapped(name) for name in names],
+        "ticktext": [_on_two_lines(name) for name in names],
         "fixedrange": True,
         "showgrid": False,
     }
-    return data, {"xaxis": upright_layout["yaxis"] | {"showgrid": True}, "yaxis": rows, "shapes": [rule("x", 1)]}
+    ratio_axis = _with_enough_ticks(upright_layout["yaxis"]) | {"showgrid": True}
+    return data, {"xaxis": ratio_axis, "yaxis": rows, "shapes": [rule("x", 1)]}
 
 
 def ratios_by_state(
@@ -50,7 +53,7 @@ def ratios_by_state(
     hover_labels = [plain(label, LONGEST_NAME) for label in "State " + numbers + ", " + table["name"]]
     data, _ = ratios(table, hover_labels, series, starred, ("State", title))
     _, layout = ratios(table, numbers.tolist(), series, starred, ("State", title))
-    layout["yaxis"] |= {"domain": [STRIP, 1]}
+    layout["yaxis"] = _with_enough_ticks(layout["yaxis"]) | {"domain": [STRIP, 1]}
     layout["xaxis"] |= {"anchor": "free", "position": 0}
 
     colours = group_colours(groups)
@@ -63,6 +66,15 @@ def ratios_by_state(
     return data, layout
 
 
-def _wrapped(name: str) -> str:
-    lines = [line for part in name.split("\n") for line in textwrap.wrap(part, LONGEST_LINE)]
+def _with_enough_ticks(ratio_axis: Spec) -> Spec:
+    """A large cohort's ratios are all close to 1, which would be the only round value."""
+    if len(ratio_axis["tickvals"]) >= FEWEST_TICKS:
+        return ratio_axis
+    values = sorted({*ratio_axis["tickvals"], *FINE_TICKS})
+    return ratio_axis | {"tickvals": values, "ticktext": [f"{value:g}" for value in values]}
+
+
+def _on_two_lines(name: str) -> str:
+    """A row has room for no more. A name may say where to break."""
+    lines = name.split("\n") if "\n" in name else textwrap.wrap(name, LONGEST_LINE, max_lines=2, placeholder="…")
     return "<br>".join(plain(line, LONGEST_LINE) for line in lines)

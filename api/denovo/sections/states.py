@@ -19,6 +19,7 @@ from conatlas.pipeline.denovo.by_state import StateTests, why_no_rates
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.state_basis import Basis
 from conatlas.pipeline.denovo.state_ledger import FATES
+from conatlas.pipeline.denovo.state_rates import NotSummedError
 from conatlas.pipeline.genome.exome import build_of
 
 
@@ -43,15 +44,15 @@ CONTROLS = Against(
     "controls_log10_q",
     "Ratio of shares",
 )
-MOST_CHANGES = 12
-ROW_HEIGHT = 38  # pixels, for a name of two lines
+MOST_CHANGES = 10
+ROW_HEIGHT = 50  # pixels, for a name of two lines
 FALSE_DISCOVERY = "False discovery rate, within this table"
 MUTABILITY_COLUMNS = [
     EXPECTED,
     FOLD,
-    *FOLD_INTERVAL,
     P,
     Q._replace(tip=FALSE_DISCOVERY),
+    *FOLD_INTERVAL,
     Column("plain_fold", "Fold against bases", text.fixed, tip="Misleading alone: CpG-rich states look enriched"),
 ]
 CONTROL_COLUMNS = [
@@ -60,8 +61,8 @@ CONTROL_COLUMNS = [
     Column("controls_log10_p", "p against controls", text.p_value),
     Column("controls_log10_q", "q against controls", text.p_value, tip=FALSE_DISCOVERY),
 ]
-NAME = Column("name", "Name", width=300)
-GROUP = Column("group_name", "Group", width=300)
+NAME = Column("name", "Name", width=500)
+GROUP = Column("group_name", "Group", width=500)
 CAUTION = (
     "Trinucleotides do not explain all of mutability or of calling: CpG islands mutate less than their context "
     "predicts, and repeats are called less. Confirm a difference against controls."
@@ -72,6 +73,9 @@ def conservation(analysis: Analysis) -> Iterator[Block]:
     """The tests by group of states, by state and by change of state, or why there are none."""
     try:
         tests = analysis.states
+    except NotSummedError as error:
+        yield Note(error.message, title="Not tested yet")
+        return
     except InputError as error:
         yield Note(error.message.strip(), "warning", title="Not tested by state", fetch=error.fetch)
         return

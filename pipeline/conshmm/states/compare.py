@@ -61,7 +61,7 @@ class _ChainedSegmentation:
         return self.reader.states(chrom, start, start + count)
 
 
-def common_bases(first: Dataset, second: Dataset, chain: Path | None, store: Store | None = None) -> np.ndarray:
+def common_bases(first: Dataset, second: Dataset, chain: Path | None, store: Store) -> np.ndarray:
     """Bases by state in the first (rows) and state in the second. The chain leads from the first's assembly.
 
     Between the two human builds, the store's chain is used if none is given.
@@ -73,7 +73,7 @@ def common_bases(first: Dataset, second: Dataset, chain: Path | None, store: Sto
     if chain:
         chain_title = chain.name
         links = read_chain(chain)
-    elif store and are_two_builds(assembly, other_assembly):
+    elif are_two_builds(assembly, other_assembly):
         stored = stored_chain(store, assembly, other_assembly)
         chain_title = stored.name
         links = stored_links(stored)
