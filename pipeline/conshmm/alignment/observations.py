@@ -15,6 +15,7 @@ GROUP = 5  # species
 CODES = 3**GROUP
 PLACES = 3 ** np.arange(GROUP)
 DIGITS = (np.arange(CODES)[:, None] // PLACES % 3).astype(np.uint8)  # codes x the group's species
+UNMATCHED = (np.minimum(DIGITS, MISMATCH) @ PLACES).astype(np.uint8)  # by code: the code with each match a mismatch
 # In place of a species' column in the model.
 REFERENCE = -1
 IGNORED = -2

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,8 @@ class Hmm:
         """argmax over i of P(state i at the base | the whole chunk), numbered from 1."""
         alpha, steady, _ = self._forward(codes)
         best = np.empty(len(codes), np.uint16)
-        kernels.best_states(self.lanes, self.tables, alpha, LEAST_TO_DECODE, self._state_bits(), steady, best)
+        scratch = aligned_rows(kernels.SCRATCH_ROWS, self.width)
+        kernels.best_states(self.lanes, self.tables, alpha, LEAST_TO_DECODE, self._list_space(), steady, scratch, best)
         return best
 
     def alleles(self, columns: Columns, flank: int | None = None) -> np.ndarray:
@@ -66,15 +68,16 @@ class Hmm:
         self._check(columns.observed)
         bases = len(columns.ref)
         best = np.zeros((len(STATE_COLUMNS), bases), np.int16)
-        # A window's emissions are kept in a ring of rows, whose length is the next power of two.
-        ring_rows = 2 ** (2 * (flank or 0)).bit_length()
         shared = {
             "lanes": self.lanes,
             "tables": self.tables,
             "reverse": self.reverse,
+            "logs": allele_kernels.Logarithms(
+                self._logarithms, held=np.full(group_count(self.species), CODES, np.uint8)
+            ),
             "columns": columns,
-            "scratch": aligned_rows(allele_kernels.RING + ring_rows, self.width),
-            "words": self._state_bits(),
+            "scratch": aligned_rows(allele_kernels.SCRATCH_ROWS, self.width),
+            "listed": self._list_space(),
             "best": best,
         }
         if flank is None:
@@ -82,10 +85,14 @@ class Hmm:
                 predictions=self._row_per_base(bases),
                 prediction_row=np.empty(bases, np.int32),
                 starts_afresh=np.empty(bases, bool),
+                batch=self._batch(),
                 **shared,
             )
         else:
-            allele_kernels.windowed(flank=flank, held=np.full(ring_rows, -1), **shared)
+            # A window's emissions are kept in a ring of rows, whose length is the next power of two.
+            ring_rows = 2 ** (2 * flank).bit_length()
+            ring = aligned_rows(ring_rows, self.width)
+            allele_kernels.windowed(flank=flank, ring=ring, held=np.full(ring_rows, -1), **shared)
         return best
 
     def expect(self, codes: np.ndarray) -> Counts:
@@ -93,7 +100,7 @@ class Hmm:
         alpha, steady, log_likelihood = self._forward(codes)
         moves = aligned_rows(self.states, self.width)
         emitted = aligned_rows(len(self.tables.emissions), self.width)
-        kernels.tally(self.lanes, self.tables, codes, alpha, LEAST_TO_TRAIN, self._state_bits(), steady, moves, emitted)
+        kernels.tally(self.lanes, self.tables, codes, alpha, LEAST_TO_TRAIN, self._list_space(), steady, moves, emitted)
         return Counts(
             log_likelihood=log_likelihood,
             first=alpha[0, : self.states].copy(),
@@ -101,11 +108,19 @@ class Hmm:
             outcomes=outcome_counts(emitted[:, : self.states])[: self.species].transpose(2, 0, 1),
         )
 
+    @cached_property
+    def _logarithms(self) -> np.ndarray:
+        logs = aligned_rows(*self.tables.emissions.shape)
+        logs[:] = allele_kernels.logarithms_by_code(self.tables.emissions)
+        return logs
+
     def _forward(self, codes: np.ndarray) -> _Forward:
         self._check(codes)
         alpha = self._row_per_base(len(codes))
         steady = np.empty(len(codes), bool)
-        log_likelihood = kernels.forward(self.lanes, self.tables, codes, alpha, self._state_bits(), steady)
+        log_likelihood = kernels.forward(
+            self.lanes, self.tables, codes, alpha, self._batch(), self._list_space(), steady
+        )
         return _Forward(alpha, steady, log_likelihood)
 
     def _check(self, codes: np.ndarray) -> None:
@@ -118,8 +133,11 @@ class Hmm:
             _scratch.alpha = aligned_rows(bases, self.width).reshape(-1)
         return _scratch.alpha[: bases * self.width].reshape(-1, self.width)
 
-    def _state_bits(self) -> np.ndarray:
-        return np.zeros(len(self.lanes), np.int64)
+    def _batch(self) -> kernels.Batch:
+        return kernels.Batch(aligned_rows(kernels.BATCH, self.width), np.empty(kernels.BATCH))
+
+    def _list_space(self) -> np.ndarray:
+        return np.zeros(max(self.width, group_count(self.species)), np.uint32)
 
     def _tables(self, emissions: np.ndarray, initial: np.ndarray, transitions: np.ndarray) -> kernels.Tables:
         stay = np.diag(transitions)

@@ -1,7 +1,7 @@
 """Forward filtering and backward smoothing, in doubles, skipping only what provably does not matter.
 
-A row of numbers, one for each state, is a vector of `vectors.py`, and `lanes` carries its length. `words` is scratch
-space with a bit for each state, in which a kernel marks the states that it must visit.
+A row of numbers, one for each state, is a vector of `vectors.py`, and `lanes` carries its length. `listed` is scratch
+space, in which a kernel lists the states or the rows that it must visit.
 """
 
 import math
@@ -12,13 +12,14 @@ from numba import njit
 
 from conatlas.pipeline.conshmm.alignment.observations import CODES
 from conatlas.pipeline.conshmm.hmm.vectors import (
-    LANE,
     add_scaled,
+    add_scaled_rows,
     largest,
+    list_at_least,
     load,
-    lowest_bit,
-    mark_at_least,
+    multiply_rows,
     only_below,
+    prefetch,
     store,
     total,
 )
@@ -27,10 +28,14 @@ FLOOR = 1e-300  # ChromHMM's: where every state's emission is below it, the base
 LIGHT = 1e-16  # a state of less weight is light
 TOLERANCE = 1e-7
 LEAST_SCALE = 1e-8  # a running product of probabilities is moved into the logarithm below this
+AHEAD = 3  # rows, that are fetched before they are needed
+BATCH = 64  # bases whose emissions are computed together, so that each table has its turn in the fastest cache
 Lanes = tuple[int, ...]
 # No allocation, hence no reference counting; and no lock, so that threads can weight the work.
 kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 inlined = njit(inline="always")
+# Inlined by LLVM, which takes far less time over it than numba does.
+step = njit(error_model="numpy", _nrt=False, forceinline=True)
 
 
 class Tables(NamedTuple):
@@ -44,12 +49,52 @@ class Tables(NamedTuple):
 
 # P(first state), P(i to i), the greatest P(i to j) from another state, and 1 for each state that is not padding.
 INITIAL, STAY, LIKELIEST_ENTRY, REAL = range(4)
+# Rows of the scratch array of `best_states`.
+SCRATCH_ROWS = 2
+POSTERIOR, FACTORS = range(SCRATCH_ROWS)
 
 
 @inlined
-def word_count(lanes: Lanes) -> int:
-    """How many 64-bit words have a bit for each state."""
-    return (LANE * len(lanes) + 63) // 64
+def emission(lanes: Lanes, tables: Tables, column: np.ndarray, listed: np.ndarray) -> Any:
+    """P(a column's codes | state)."""
+    for group in range(1, len(column)):
+        listed[group - 1] = CODES * group + column[group]
+    return multiply_rows(load(lanes, tables.emissions, column[0]), tables.emissions, listed, len(column) - 1)
+
+
+class Batch(NamedTuple):
+    """The emissions of some consecutive bases. That of base t is in row t % BATCH."""
+
+    emitted: np.ndarray  # divided by their peak
+    log_peaks: np.ndarray
+
+
+@inlined
+def scaled(lanes: Lanes, tables: Tables, emitted: Any, peak: float) -> Any:
+    """Emissions over the largest of them, or all 1 if the base says nothing."""
+    return emitted * (1 / peak) if peak >= FLOOR else load(lanes, tables.by_state, REAL)
+
+
+@step
+def fill_batch(
+    lanes: Lanes, tables: Tables, codes: np.ndarray, first: int, direction: int, batch: Batch, listed: np.ndarray
+) -> int:
+    """Fill it from base `first` on, leaving out bases that repeat the one just passed. Returns the base after."""
+    after = min(max(first + direction * BATCH, -1), len(codes))
+    for at in range(first, after, direction):
+        if at == first or not repeats(codes, max(at, at - direction)):
+            emitted = emission(lanes, tables, codes[at], listed)
+            peak = largest(emitted)
+            store(batch.emitted, at % BATCH, scaled(lanes, tables, emitted, peak))
+            batch.log_peaks[at % BATCH] = math.log(max(peak, FLOOR))
+    return after
+
+
+@inlined
+def best_state(weights: Any, listed: np.ndarray) -> int:
+    """The state of greatest weight, from 1. Ties go to the lowest."""
+    list_at_least(listed, weights, largest(weights))
+    return listed[0] + 1
 
 
 @inlined
@@ -62,30 +107,20 @@ def repeats(codes: np.ndarray, at: int) -> bool:
 
 
 @inlined
-def predict(lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, words: np.ndarray) -> Any:
+def predict(lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, listed: np.ndarray) -> Any:
     """alpha[at] x transitions. It uses alpha[at + 1] as scratch.
 
     Moves out of light states are skipped. Where that could change an element by more than TOLERANCE of itself,
     the element is computed in full. Later steps cannot magnify an error that is relative in every element.
     """
     weights = load(lanes, alpha, at)
-    predicted = weights * load(lanes, tables.by_state, STAY)
-    mark_at_least(words, weights, LIGHT)
-    for word in range(word_count(lanes)):
-        bits = words[word]
-        while bits:
-            state = 64 * word + lowest_bit(bits)
-            predicted = add_scaled(predicted, load(lanes, tables.leaving, state), alpha[at, state])
-            bits &= bits - 1
-    most_skipped = load(lanes, tables.by_state, LIKELIEST_ENTRY) * (total(only_below(weights, LIGHT)) / TOLERANCE)
-    mark_at_least(words, add_scaled(most_skipped, predicted, -1.0), FLOOR)
+    light_weight = total(only_below(weights, LIGHT))
+    heavy = list_at_least(listed, weights, LIGHT)
+    predicted = add_scaled_rows(weights * load(lanes, tables.by_state, STAY), tables.leaving, listed, heavy, alpha[at])
     store(alpha, at + 1, predicted)
-    for word in range(word_count(lanes)):
-        bits = words[word]
-        while bits:
-            state = 64 * word + lowest_bit(bits)
-            alpha[at + 1, state] = total(weights * load(lanes, tables.arriving, state))
-            bits &= bits - 1
+    most_skipped = load(lanes, tables.by_state, LIKELIEST_ENTRY) * (light_weight / TOLERANCE)
+    for state in listed[: list_at_least(listed, add_scaled(most_skipped, predicted, -1.0), FLOOR)]:
+        alpha[at + 1, state] = total(load(lanes, alpha, at) * load(lanes, tables.arriving, state))
     return load(lanes, alpha, at + 1)
 
 
@@ -97,31 +132,35 @@ def within(first: Any, second: Any, limit: float) -> bool:
 
 @kernel
 def forward(
-    lanes: Lanes, tables: Tables, codes: np.ndarray, alpha: np.ndarray, words: np.ndarray, steady: np.ndarray
+    lanes: Lanes,
+    tables: Tables,
+    codes: np.ndarray,
+    alpha: np.ndarray,
+    batch: Batch,
+    listed: np.ndarray,
+    steady: np.ndarray,
 ) -> float:
     """Fill alpha[t] with P(state at t | bases up to t). Returns the log-likelihood.
 
     In a run of one column, alpha soon stops changing, to the last bit. From there it is copied, and `steady` is set.
     """
-    emitted = load(lanes, tables.by_state, REAL)
-    log_peak = 0.0
+    batch_end = 0
+    row = 0  # of the batch
     log_likelihood = 0.0
     scale = 1.0
     probability = 1.0
     for at in range(len(codes)):
         is_repeat = at > 0 and repeats(codes, at)
         if not is_repeat:
-            emitted = load(lanes, tables.emissions, codes[at, 0])
-            for group in range(1, codes.shape[1]):
-                emitted = emitted * load(lanes, tables.emissions, CODES * group + codes[at, group])
-            peak = largest(emitted)
-            emitted = emitted * (1 / peak) if peak >= FLOOR else load(lanes, tables.by_state, REAL)
-            log_peak = math.log(max(peak, FLOOR))
+            if at >= batch_end:
+                batch_end = fill_batch(lanes, tables, codes, at, 1, batch, listed)
+            row = at % BATCH
         if is_repeat and steady[at - 1]:
             store(alpha, at, load(lanes, alpha, at - 1))
             steady[at] = True
         else:
-            predicted = predict(lanes, tables, alpha, at - 1, words) if at else load(lanes, tables.by_state, INITIAL)
+            predicted = predict(lanes, tables, alpha, at - 1, listed) if at else load(lanes, tables.by_state, INITIAL)
+            emitted = load(lanes, batch.emitted, row)
             joint = predicted * emitted
             probability = total(joint)
             # Where no state that can be reached can emit the base, the chain starts afresh.
@@ -129,7 +168,7 @@ def forward(
             probability = max(probability, FLOOR)
             store(alpha, at, filtered)
             steady[at] = is_repeat and within(filtered, load(lanes, alpha, at - 1), 0.0)
-        log_likelihood += log_peak
+        log_likelihood += batch.log_peaks[row]
         if scale * probability < LEAST_SCALE:
             log_likelihood += math.log(scale) + math.log(probability)
             scale = 1.0
@@ -145,7 +184,7 @@ def _smooth(
     alpha: np.ndarray,
     at: int,
     least: float,
-    words: np.ndarray,
+    listed: np.ndarray,
     moves: np.ndarray,
     steps: int,
 ) -> Any:
@@ -154,25 +193,39 @@ def _smooth(
     P(i now | j next, all bases) is proportional to alpha(i) x P(i to j), which needs no emission. Leaving out the
     next states whose posterior is below `least` loses no more than their mass.
     """
+    prefetch(lanes, alpha, max(at - AHEAD, 0))
     filtered = load(lanes, alpha, at)
     posterior = filtered * 0.0
-    mark_at_least(words, load(lanes, alpha, at + 1), least)
-    for word in range(word_count(lanes)):
-        bits = words[word]
-        while bits:
-            state = 64 * word + lowest_bit(bits)
-            sources = filtered * load(lanes, tables.arriving, state)
-            reach = total(sources)
-            if reach < FLOOR:
-                posterior = add_scaled(posterior, filtered, alpha[at + 1, state])
-            else:
-                weight = alpha[at + 1, state] / reach
-                posterior = add_scaled(posterior, sources, weight)
-                if len(moves):
-                    store(moves, state, add_scaled(load(lanes, moves, state), sources, weight * steps))
-            bits &= bits - 1
+    for state in listed[: list_at_least(listed, load(lanes, alpha, at + 1), least)]:
+        sources = filtered * load(lanes, tables.arriving, state)
+        reach = total(sources)
+        if reach < FLOOR:
+            posterior = add_scaled(posterior, filtered, alpha[at + 1, state])
+        else:
+            weight = alpha[at + 1, state] / reach
+            posterior = add_scaled(posterior, sources, weight)
+            store(moves, state, add_scaled(load(lanes, moves, state), sources, weight * steps))
     store(alpha, at, posterior)
     return posterior
+
+
+@inlined
+def _step_back(
+    lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, least: float, listed: np.ndarray, scratch: np.ndarray
+) -> Any:
+    """As `_smooth`, from the posterior in `scratch`. With no moves to count, alpha is multiplied in only once."""
+    prefetch(lanes, alpha, max(at - AHEAD, 0))
+    count = list_at_least(listed, load(lanes, scratch, POSTERIOR), least)
+    unreached = 0.0
+    for state in listed[:count]:
+        reach = total(load(lanes, alpha, at) * load(lanes, tables.arriving, state))
+        if reach < FLOOR:
+            unreached += scratch[POSTERIOR, state]
+            scratch[FACTORS, state] = 0.0
+        else:
+            scratch[FACTORS, state] = scratch[POSTERIOR, state] / reach
+    everywhere = load(lanes, tables.by_state, REAL) * unreached
+    return add_scaled_rows(everywhere, tables.arriving, listed, count, scratch[FACTORS]) * load(lanes, alpha, at)
 
 
 @kernel
@@ -181,27 +234,26 @@ def best_states(
     tables: Tables,
     alpha: np.ndarray,
     least: float,
-    words: np.ndarray,
+    listed: np.ndarray,
     steady: np.ndarray,
+    scratch: np.ndarray,
     best: np.ndarray,
 ) -> None:
     """After `forward`: the state of highest posterior at each base, from 1. Ties go to the lowest."""
-    posterior = load(lanes, alpha, len(best) - 1)
+    last = len(best) - 1
+    store(scratch, POSTERIOR, load(lanes, alpha, last))
+    best[last] = best_state(load(lanes, alpha, last), listed)
     settled = False
-    for at in range(len(best) - 1, -1, -1):
+    for at in range(last - 1, -1, -1):
         if settled:
             # The same step again, which last changed the posterior by no more than is dropped anyway.
             best[at] = best[at + 1]
             settled = steady[at]
-            store(alpha, at, posterior)
             continue
-        if at < len(best) - 1:
-            posterior = _smooth(lanes, tables, alpha, at, least, words, alpha[:0], 1)
-            settled = steady[at] and within(posterior, load(lanes, alpha, at + 1), least)
-        mark_at_least(words, posterior, largest(posterior))
-        for word in range(word_count(lanes) - 1, -1, -1):
-            if words[word]:
-                best[at] = 64 * word + lowest_bit(words[word]) + 1
+        posterior = _step_back(lanes, tables, alpha, at, least, listed, scratch)
+        settled = steady[at] and within(posterior, load(lanes, scratch, POSTERIOR), least)
+        store(scratch, POSTERIOR, posterior)
+        best[at] = best_state(load(lanes, scratch, POSTERIOR), listed)
 
 
 @kernel
@@ -211,7 +263,7 @@ def tally(
     codes: np.ndarray,
     alpha: np.ndarray,
     least: float,
-    words: np.ndarray,
+    listed: np.ndarray,
     steady: np.ndarray,
     moves: np.ndarray,
     emitted: np.ndarray,
@@ -235,6 +287,6 @@ def tally(
                 steps += 1
             store(alpha, at - steps + 1, posterior)
         at -= steps
-        posterior = _smooth(lanes, tables, alpha, at, least, words, moves, steps)
+        posterior = _smooth(lanes, tables, alpha, at, least, listed, moves, steps)
         settled = steady[at] and within(posterior, load(lanes, alpha, at + 1), least)
         run_total = add_scaled(run_total, posterior, steps)

@@ -19,6 +19,9 @@ INDEX = ir.IntType(32)
 WORD = ir.IntType(64)
 PACK = ir.VectorType(ir.DoubleType(), LANE)
 DOUBLE_BYTES = 8
+PACKS_IN_REGISTERS = 7  # AVX2 has room for eight, and a factor needs some of that
+# By a pack's mask: the places of its set bits, and then anything.
+PLACES_BY_MASK = np.argsort(~np.arange(2**LANE)[:, None] >> np.arange(LANE) & 1, kind="stable").astype(np.uint32)
 
 
 class Vector(types.Type):
@@ -85,6 +88,21 @@ def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), emit
 
 
+@intrinsic
+def prefetch(_: Any, lanes: Any, array: Any, row: Any) -> Any:
+    """Start to bring array[row] into the cache. The CPU does not foresee a walk backward through rows."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        _, array_value, row_value = args
+        kind = ir.FunctionType(ir.VoidType(), [PACK.as_pointer(), INDEX, INDEX, INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        to_read, to_keep, as_data = INDEX(0), INDEX(3), INDEX(1)
+        for address in _pack_addresses(context, builder, array, array_value, row_value, lanes.count):
+            builder.call(function, [address, to_read, to_keep, as_data])
+
+    return types.void(lanes, array, types.intp), emit
+
+
 def _pack_by_pack(builder: Any, combine: Callable[..., Any], values: Any, count: int) -> list[Any]:
     operands = [_packs(builder, value, count) for value in values]
     return [combine(builder, *packs) for packs in zip(*operands, strict=True)]
@@ -141,46 +159,122 @@ def _times(a: Any, b: Any) -> Any:
     return (lambda a, b: _multiply(a, b)) if isinstance(a, Vector) else None
 
 
+def _fused(builder: Any, base: Any, pack: Any, factor: Any) -> Any:
+    kind = ir.FunctionType(PACK, [PACK] * 3)
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANE}f64")
+    return builder.call(function, [pack, factor, base])
+
+
 @intrinsic
 def add_scaled(_: Any, base: Any, vector: Any, factor: Any) -> Any:
     """base + vector x factor, fused."""
 
-    def fused(builder: Any, base: Any, pack: Any, factor: Any) -> Any:
-        kind = ir.FunctionType(PACK, [PACK] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANE}f64")
-        return builder.call(function, [pack, factor, base])
-
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return cgutils.pack_array(builder, _pack_by_pack(builder, fused, args, base.count))
+        return cgutils.pack_array(builder, _pack_by_pack(builder, _fused, args, base.count))
 
     return base(base, vector, types.float64), emit
 
 
-@intrinsic
-def mark_at_least(_: Any, words: Any, vector: Any, limit: Any) -> Any:
-    """Set a bit in the array of 64-bit `words` for each element that is at least `limit`."""
+def _element(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
+    """The address of an element of a C-contiguous array."""
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [place])
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        words_value, *compared = args
-        data = context.make_array(words)(context, builder, words_value).data
+
+def _fold_rows(context: Any, builder: Any, signature: Any, args: Any, combine: Callable[..., Any]) -> Any:
+    """Combine a vector with some rows of a table in turn. The arguments begin: vector, table, row numbers, how many.
+
+    A whole vector may not fit in the registers, so the rows are gone through once for each part that does.
+    """
+    vector, table, listed, *_ = signature.args
+    vector_value, table_value, listed_value, count, *_ = args
+    results = []
+    for first in range(0, vector.count, PACKS_IN_REGISTERS):
+        part = slice(first, first + PACKS_IN_REGISTERS)
+        running = [
+            cgutils.alloca_once_value(builder, pack) for pack in _packs(builder, vector_value, vector.count)[part]
+        ]
+        with cgutils.for_range(builder, count) as loop:
+            row = builder.zext(builder.load(_element(context, builder, listed, listed_value, loop.index)), WORD)
+            addresses = _pack_addresses(context, builder, table, table_value, row, vector.count)
+            for result, address in zip(running, addresses[part], strict=True):
+                builder.store(combine(builder.load(result), builder.load(address, align=DOUBLE_BYTES), row), result)
+        results += [builder.load(result) for result in running]
+    return cgutils.pack_array(builder, results)
+
+
+def _row_by_row(combine: Callable[..., Any]) -> Any:
+    """Of a vector and table[row], for each row of listed[:count]."""
+
+    @intrinsic
+    def apply(_: Any, vector: Any, table: Any, listed: Any, count: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _fold_rows(
+                context, builder, signature, args, lambda running, pack, _: combine(builder, running, pack)
+            )
+
+        return vector(vector, table, listed, types.intp), emit
+
+    return apply
+
+
+add_rows = _row_by_row(lambda builder, a, b: builder.fadd(a, b))
+multiply_rows = _row_by_row(lambda builder, a, b: builder.fmul(a, b))
+
+
+@intrinsic
+def add_scaled_rows(_: Any, vector: Any, table: Any, listed: Any, count: Any, factors: Any) -> Any:
+    """The vector plus table[row] x factors[row], for each row of listed[:count]."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def add(running: Any, pack: Any, row: Any) -> Any:
+            factor = builder.load(_element(context, builder, factors, args[-1], row))
+            return _fused(builder, running, pack, *_packs(builder, factor, 1))
+
+        return _fold_rows(context, builder, signature, args, add)
+
+    return vector(vector, table, listed, types.intp, factors), emit
+
+
+@intrinsic
+def list_at_least(_: Any, listed: Any, vector: Any, limit: Any) -> Any:
+    """Begin `listed` with the places of the elements that are at least `limit`. Returns how many there are.
+
+    `listed` holds 32-bit numbers, and is as long as the vector. No branch is taken, since none could be predicted.
+    """
+    places_type = ir.VectorType(INDEX, LANE)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        listed_value, *compared = args
+        table_type = types.Array(types.uint32, 2, "C")
+        table = context.make_constant_array(builder, table_type, PLACES_BY_MASK)
         masks = _pack_by_pack(builder, lambda builder, a, b: builder.fcmp_ordered(">=", a, b), compared, vector.count)
-        for word, first in enumerate(range(0, vector.count, 64 // LANE)):
-            bits = WORD(0)
-            for at, mask in enumerate(masks[first : first + 64 // LANE]):
-                byte = builder.zext(builder.bitcast(mask, ir.IntType(LANE)), WORD)
-                bits = builder.or_(bits, builder.shl(byte, WORD(LANE * at)))
-            builder.store(bits, builder.gep(data, [INDEX(word)]))
+        count = WORD(0)
+        for pack, mask in enumerate(masks):
+            bits = builder.zext(builder.bitcast(mask, ir.IntType(LANE)), WORD)
+            source = _element(context, builder, table_type, table, builder.mul(bits, WORD(LANE)))
+            places = builder.load(builder.bitcast(source, places_type.as_pointer()), align=1)
+            target = builder.bitcast(_element(context, builder, listed, listed_value, count), places_type.as_pointer())
+            builder.store(builder.add(places, places_type([LANE * pack] * LANE)), target, align=1)
+            count = builder.add(count, builder.ctpop(bits))
+        return count
 
-    return types.void(words, vector, limit), emit
+    return types.intp(listed, vector, types.float64), emit
 
 
 @intrinsic
-def lowest_bit(_: Any, word: Any) -> Any:
-    """The place of the lowest bit that is set. The word must not be 0."""
+def rough_log2(_: Any, vector: Any) -> Any:
+    """Up to 0.087 below each element's logarithm, read from its bits. Below 2^-1022 it gives about -1023."""
+    whole = ir.VectorType(WORD, LANE)
+    mantissa_bits, bias, dropped_bits = 52, 1023, 32
+
+    def logarithm(builder: Any, pack: Any) -> Any:
+        upper = builder.lshr(builder.bitcast(pack, whole), whole([dropped_bits] * LANE))
+        scaled = builder.sitofp(builder.trunc(upper, ir.VectorType(INDEX, LANE)), PACK)
+        return _fused(
+            builder, PACK([-float(bias)] * LANE), scaled, PACK([2.0 ** (dropped_bits - mantissa_bits)] * LANE)
+        )
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        (word_value,) = args
-        zero_is_undefined = ir.IntType(1)(1)
-        return builder.cttz(word_value, zero_is_undefined)
+        return cgutils.pack_array(builder, _pack_by_pack(builder, logarithm, args, vector.count))
 
-    return types.int64(types.int64), emit
+    return vector(vector), emit
