@@ -1,4 +1,4 @@
-"""`conatlas states train` and `segment`: the commands that read MAF files."""
+"""`conatlas states train` and `segment`: the commands that read alignments."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,8 +7,10 @@ import typer
 
 from conatlas.cli.common import ReplaceOption, StoreOption, made, option
 
-Mafs = Annotated[list[Path], typer.Argument(help="MAF files, plain or gzip. Where blocks overlap, the first counts.")]
-Reference = Annotated[str, option("The reference, as the s lines spell it before the dot.")]
+Mafs = Annotated[
+    list[Path], typer.Argument(help="MAF or EMF files, plain or gzip. Of overlapping blocks, the first counts.")
+]
+Reference = Annotated[str, option("The reference species, as the alignment spells it.")]
 Assembly = Annotated[str, option("The reference's assembly, if that is not its name.")]
 Whole = Annotated[bool, option("Cover whole chromosomes, as the paper does.", "--whole-chromosomes")]
 Ignored = Annotated[str, option("Species to leave out, separated by commas.", "--ignore-species")]

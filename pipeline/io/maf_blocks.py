@@ -1,47 +1,45 @@
-"""The inner loop of the MAF reader: whole blocks of text to each species' bases under the reference's.
+"""The inner loops of the MAF reader: whole blocks of text to each species' bases under the reference's.
 
-The kernels allocate nothing. They fill arrays that the reader gives them:
-
-- `s_lines`: a row for each s line of the open block.
-- `kept`: the block's columns in which the reference has a base.
-- `blocks`: a row for each finished block, or for each part of one that crosses into another chunk.
-- `rows`: for each species in each of those, its name's hash and where the name starts and ends in the text.
-- `bases`: the text of those rows, end to end, in upper case and with 0 for a gap.
-- `counters`: how far the others are filled, and what was left out.
+`scan` finds the s lines. Once the reader has said which are the reference's, `place` finds where their blocks lie, and
+`project` writes out those of one chunk.
 """
 
 import numpy as np
 from numba import njit
 
+from conatlas.pipeline.io.byte_masks import WINDOW, eight_bytes, lowest_bit, newline_bits, visible_bits
+
 CHUNK = 200_000
 MAX_POSITION = 10**10
+# Ends a text: a blank line, and room to look past it.
+PADDING = b"\n" + b" " * WINDOW
 FAULTS = (
     "",
-    "is not a line of a MAF file. Such lines begin with a, s, i, e, q or #.",
+    "is not a line of a MAF file. Such lines begin with a, s, i, e, q, p or #.",
     "is an s line outside a block. Put an a line above it.",
     "needs s, source, start, size, strand, source size and text. The file may be cut short.",
     "has another number of columns than the block's first row. The file may be cut short.",
-    "has another number of bases than its size says, or runs past its sequence's end. The file may be cut short.",
+    "has another number of bases than its coordinates say, or runs past its sequence's end. "
+    "The file may be cut short, or edited.",
     "holds a character that is not a letter or a gap.",
     "begins a block that has no s line. The file may be cut short.",
 )
 NOT_MAF, OUTSIDE, FIELDS, RAGGED, SIZE, CHARACTER, EMPTY = range(1, 8)
 NO_FAULT = 0
-# Columns of `s_lines`. SOURCE, DOT, SOURCE_END and TEXT are places in the text; NAME is the species' hash.
-S_LINE_FIELDS = 10
-SOURCE, DOT, SOURCE_END, START, BASES, MINUS, SOURCE_SIZE, TEXT, LINE, NAME = range(S_LINE_FIELDS)
-# Columns of `blocks`: the hash of the reference's sequence, where its name starts and ends in the text, and its size;
-# the block's start and length on it; the first of its `rows` and their number; the first of its `bases`; its line.
-BLOCK_FIELDS = 10
-B_SEQUENCE, B_FROM, B_TO, B_SIZE, B_START, B_LENGTH, B_ROW, B_ROWS, B_BASE, B_LINE = range(BLOCK_FIELDS)
-ROW_FIELDS = 3
-R_NAME, R_FROM, R_TO = range(ROW_FIELDS)
-COUNTERS = 6
-LINES, BLOCKS, ROWS, BASES_WRITTEN, NO_REFERENCE, REPEATED = range(COUNTERS)
+# The words of an s line.
+WORDS = 7
+W_KIND, W_SOURCE, W_START, W_BASES, W_STRAND, W_SOURCE_SIZE, W_TEXT = range(WORDS)
+# Columns of `s_lines`: the source's hash; places in the text; the line's number, and that of its block's a line.
+S_LINE_FIELDS = 7
+NAME, SOURCE, SOURCE_END, TEXT, TEXT_END, LINE, OPENED_AT = range(S_LINE_FIELDS)
+# Columns of `parts`, which has a row for each block, or for each part of one that crosses into another chunk: its
+# first s line, the one after its last, and the reference's; the size of the reference's sequence; the part's start and
+# length on it; whether the text is of the minus strand; and the column of the part's first base.
+PART_FIELDS = 8
+P_FIRST, P_END, P_REFERENCE, P_SIZE, P_START, P_LENGTH, P_MINUS, P_COLUMN = range(PART_FIELDS)
 
 BAD = 255
-FNV_OFFSET = -3750763034362895579
-FNV_PRIME = 1099511628211
+HASH_FACTOR = -7046029254386353131  # 2^64 over the golden ratio, which mixes bits well
 
 
 def _translation() -> np.ndarray:
@@ -51,14 +49,18 @@ def _translation() -> np.ndarray:
     complemented = allowed.translate(bytes.maketrans(b"ACGTRYKMBDHV", b"TGCAYRMKVHDB"))
     for written in (allowed, allowed.lower()):
         table[:, list(written)] = [list(allowed), list(complemented)]
-    table[:, list(b"-.")] = 0
+    table[:, list(b"-.~")] = 0
     return table
 
 
 TRANSLATE = _translation()
+# By character: whether it begins a kind of line that says nothing of the bases. LAST writes p lines.
+IS_SKIPPED_KIND = np.isin(np.arange(256), list(b"ieqp"))
 NEWLINE = ord("\n")
 SPACE = ord(" ")
 inlined = njit(inline="always")
+# It allocates nothing, and so counts no references.
+kernel = njit(cache=True, nogil=True, _nrt=False)
 
 
 @inlined
@@ -69,15 +71,99 @@ def _skip_blanks(text: np.ndarray, at: int) -> int:
 
 
 @inlined
-def _word_end(text: np.ndarray, at: int) -> int:
-    while text[np.uint64(at)] > SPACE:
-        at += 1
-    return at
+def _line_end(text: np.ndarray, at: int) -> int:
+    while not newline_bits(text, at):
+        at += WINDOW
+    return at + lowest_bit(newline_bits(text, at))
+
+
+@inlined
+def _split(text: np.ndarray, at: int, edges: np.ndarray) -> tuple[int, int]:
+    """Fill `edges` with the start and end of each word. Returns their number, and the line's end.
+
+    It may give up on a line of over WORDS words.
+    """
+    found = 0
+    in_word = 0
+    while found <= 2 * WORDS:
+        newlines = newline_bits(text, at)
+        before_newline = (newlines & -newlines) - 1
+        visible = visible_bits(text, at) & before_newline
+        changes = visible ^ (visible << 1 | in_word)
+        while changes:
+            edges[np.uint64(found)] = at + lowest_bit(changes)
+            found += 1
+            changes &= changes - 1
+        if newlines:
+            return found // 2, at + lowest_bit(newlines)
+        in_word = int(visible < 0)
+        at += WINDOW
+    return WORDS + 1, at
+
+
+@inlined
+def _hash(text: np.ndarray, first: int, last: int) -> int:
+    """So that names can be told apart without making a string of each."""
+    value = last - first
+    for at in range(first, last, 8):
+        value = (value ^ eight_bytes(text, at) << 8 * max(at + 8 - last, 0)) * HASH_FACTOR
+        value ^= np.int64(np.uint64(value) >> np.uint64(32))
+    return value
+
+
+@kernel
+def scan(text: np.ndarray, edges: np.ndarray, s_lines: np.ndarray) -> tuple[int, int, int]:
+    """Fill `s_lines` from a text that ends in PADDING. `edges` is scratch space, two windows long.
+
+    Returns a fault or NO_FAULT; the fault's line or else the number of lines; and the number of s lines.
+    """
+    end = len(text) - WINDOW
+    at = line = count = 0
+    opened_at = 0  # the number of the open block's a line
+    columns = 0  # of its rows, once it has one
+    while at < end:
+        line += 1
+        at = _skip_blanks(text, at)
+        kind = text[at]
+        is_one_character = text[at + 1] <= SPACE
+        if kind == ord("s") and is_one_character:
+            if not opened_at:
+                return OUTSIDE, line, count
+            words, at = _split(text, at, edges)
+            if words != WORDS:
+                return FIELDS, line, count
+            row = s_lines[count]
+            row[SOURCE], row[SOURCE_END] = edges[2 * W_SOURCE], edges[2 * W_SOURCE + 1]
+            row[TEXT], row[TEXT_END] = edges[2 * W_TEXT], edges[2 * W_TEXT + 1]
+            if columns and row[TEXT_END] - row[TEXT] != columns:
+                return RAGGED, line, count
+            columns = row[TEXT_END] - row[TEXT]
+            row[NAME] = _hash(text, row[SOURCE], row[SOURCE_END])
+            row[LINE] = line
+            row[OPENED_AT] = opened_at
+            count += 1
+            at += 1
+            continue
+        if kind == ord("a") and is_one_character:
+            opened_at = line
+            columns = 0
+        elif kind == NEWLINE:
+            if columns:
+                opened_at = 0
+        elif kind != ord("#") and not (is_one_character and IS_SKIPPED_KIND[kind]):
+            _split(text, at, edges)
+            is_track_line = not opened_at and kind == ord("t") and edges[1] == at + len("track")
+            if not is_track_line:
+                return NOT_MAF, line, count
+        at = _line_end(text, at) + 1
+    if opened_at:
+        return EMPTY, opened_at, count
+    return NO_FAULT, line, count
 
 
 @inlined
 def _number(text: np.ndarray, at: int) -> tuple[int, int]:
-    """The next field's value, or -1, and its end."""
+    """The next word's value, or -1, and its end."""
     first = at = _skip_blanks(text, at)
     value = 0
     while ord("0") <= text[at] <= ord("9") and value < MAX_POSITION:
@@ -87,179 +173,87 @@ def _number(text: np.ndarray, at: int) -> tuple[int, int]:
     return (value if is_number else -1), at
 
 
-@njit(cache=True, nogil=True, _nrt=False)
-def name_hash(text: np.ndarray, first: int, last: int) -> int:
-    """FNV-1a, so that names can be told apart without making a string of each."""
-    value = FNV_OFFSET
-    for at in range(first, last):
-        value = (value ^ text[at]) * FNV_PRIME
-    return value
+@kernel
+def place(text: np.ndarray, s_lines: np.ndarray, blocks: np.ndarray, parts: np.ndarray) -> tuple[int, int, int]:
+    """Fill `parts`, on the reference's plus strand. `blocks` has their first three columns.
+
+    Returns a fault and its line, or zeros, and the number of parts.
+    """
+    count = 0
+    for block in blocks:
+        row = s_lines[block[P_REFERENCE]]
+        start, at = _number(text, row[SOURCE_END])
+        bases, at = _number(text, at)
+        at = _skip_blanks(text, at)
+        is_minus = text[at] == ord("-")
+        size, _ = _number(text, at + 1)
+        if min(start, bases, size) < 0 or not (is_minus or text[at] == ord("+")):
+            return FIELDS, row[LINE], count
+        if start + bases > size:
+            return SIZE, row[LINE], count
+
+        first_base = position = size - start - bases if is_minus else start
+        columns = row[TEXT_END] - row[TEXT]
+        for step in range(columns):
+            column = columns - 1 - step if is_minus else step
+            if not TRANSLATE[0, text[row[TEXT] + column]]:
+                continue
+            if position == first_base or position % CHUNK == 0:
+                part = parts[count]
+                part[P_FIRST], part[P_END], part[P_REFERENCE] = block[P_FIRST], block[P_END], block[P_REFERENCE]
+                part[P_SIZE] = size
+                part[P_START] = position
+                part[P_LENGTH] = min(first_base + bases - position, CHUNK - position % CHUNK)
+                part[P_MINUS] = is_minus
+                part[P_COLUMN] = column
+                count += 1
+            position += 1
+        if position != first_base + bases:
+            return SIZE, row[LINE], count
+    return NO_FAULT, 0, count
 
 
-@njit(cache=True, nogil=True, _nrt=False)
-def _s_line(text: np.ndarray, at: int, row: np.ndarray) -> tuple[int, int]:
-    """Fill `row`. Returns the number of columns, or 0 if the line is malformed, and the line's end."""
-    row[SOURCE] = dot = _skip_blanks(text, at + 1)
-    row[SOURCE_END] = at = _word_end(text, dot)
-    while dot < at and text[dot] != ord("."):
-        dot += 1
-    row[DOT] = dot
-    row[NAME] = name_hash(text, row[SOURCE], dot)
-    row[START], at = _number(text, at)
-    row[BASES], at = _number(text, at)
-    at = _skip_blanks(text, at)
-    if text[at] != ord("+") and text[at] != ord("-"):
-        return 0, at
-    row[MINUS] = text[at] == ord("-")
-    row[SOURCE_SIZE], at = _number(text, at + 1)
-    row[TEXT] = first = _skip_blanks(text, at)
-    last = _word_end(text, first)
-    at = _skip_blanks(text, last)
-    is_whole = text[at] == NEWLINE and min(row[START], row[BASES], row[SOURCE_SIZE]) >= 0
-    return (last - first if is_whole else 0), at
-
-
-@njit(cache=True, nogil=True, _nrt=False)
-def _project(
+@kernel
+def project(
     text: np.ndarray,
     s_lines: np.ndarray,
-    columns: int,
-    reference: int,
+    species: np.ndarray,
+    parts: np.ndarray,
     kept: np.ndarray,
-    blocks: np.ndarray,
     rows: np.ndarray,
     bases: np.ndarray,
-    counters: np.ndarray,
-) -> tuple[int, int]:
-    """Write a block on the reference's plus strand, cut at chunk ends. Returns a fault and its line, or zeros."""
-    reference_row = -1
-    for row in range(len(s_lines)):
-        if s_lines[row, NAME] == reference:
-            counters[REPEATED] += reference_row >= 0
-            reference_row = row
-    if reference_row < 0:
-        counters[NO_REFERENCE] += 1
-        return NO_FAULT, 0
+) -> tuple[int, int, int]:
+    """Fill the `rows` and `bases` of a `Piece`, in upper case and with 0 for a gap. `species` is that of each s line.
 
-    top = s_lines[reference_row]
-    translate = TRANSLATE[top[MINUS]]
-    size = 0
-    for step in range(columns):
-        column = columns - 1 - step if top[MINUS] else step
-        kept[size] = column
-        size += translate[text[top[TEXT] + column]] != 0
-    if size != top[BASES] or top[START] + size > top[SOURCE_SIZE]:
-        return SIZE, top[LINE]
-
-    start = top[SOURCE_SIZE] - top[START] - size if top[MINUS] else top[START]
-    done = 0
-    while done < size:
-        length = min(size - done, CHUNK - (start + done) % CHUNK)
-        block = blocks[counters[BLOCKS]]
-        block[B_FROM] = top[DOT] + 1 if top[DOT] < top[SOURCE_END] else top[SOURCE]
-        block[B_TO] = top[SOURCE_END]
-        block[B_SEQUENCE] = name_hash(text, block[B_FROM], block[B_TO])
-        block[B_SIZE] = top[SOURCE_SIZE]
-        block[B_START] = start + done
-        block[B_LENGTH] = length
-        block[B_LINE] = top[LINE]
-        block[B_ROW] = counters[ROWS]
-        block[B_BASE] = counters[BASES_WRITTEN]
-        # Row -1 stands for the reference, which is written first.
-        for row in range(-1, len(s_lines)):
-            line = s_lines[reference_row if row < 0 else row]
-            if row >= 0 and line[NAME] == reference:
+    `kept` is scratch space, a chunk long. Returns the line of a bad character or 0, and how far the two are filled.
+    """
+    row_count = base_count = 0
+    for part in parts:
+        reference, length = part[P_REFERENCE], part[P_LENGTH]
+        translate = TRANSLATE[part[P_MINUS]]
+        column = part[P_COLUMN]
+        found = 0
+        while found < length:
+            kept[found] = column
+            found += translate[text[s_lines[reference, TEXT] + column]] != 0
+            column += -1 if part[P_MINUS] else 1
+        # The step before the first stands for the reference, which is written first.
+        for step in range(part[P_FIRST] - 1, part[P_END]):
+            if step >= part[P_FIRST] and species[step] == species[reference]:
                 continue
-            source = text[line[TEXT] :]
-            target = bases[counters[BASES_WRITTEN] :]
-            wanted = kept[done:]
+            line = step if step >= part[P_FIRST] else reference
+            source = text[s_lines[line, TEXT] :]
+            target = bases[base_count:]
             all_bits = 0
             for at in range(length):
-                base = translate[source[wanted[at]]]
+                base = translate[source[kept[at]]]
                 target[at] = base
                 all_bits |= base
             if all_bits == BAD:
-                return CHARACTER, line[LINE]
-            rows[counters[ROWS], R_NAME] = line[NAME]
-            rows[counters[ROWS], R_FROM] = line[SOURCE]
-            rows[counters[ROWS], R_TO] = line[DOT]
-            counters[ROWS] += 1
-            counters[BASES_WRITTEN] += length
-        block[B_ROWS] = counters[ROWS] - block[B_ROW]
-        counters[BLOCKS] += 1
-        done += length
-    return NO_FAULT, 0
-
-
-@njit(cache=True, nogil=True, _nrt=False)
-def parse(
-    text: np.ndarray,
-    reference: int,
-    s_lines: np.ndarray,
-    kept: np.ndarray,
-    blocks: np.ndarray,
-    rows: np.ndarray,
-    bases: np.ndarray,
-    counters: np.ndarray,
-) -> tuple[int, int]:
-    """Read `text`, which ends in a blank line. `reference` is a `name_hash`. Returns a fault and its line, or zeros."""
-    at = 0
-    s_line_count = 0  # of the open block
-    columns = 0
-    opened_at = 0  # the number of its a line
-    while at < len(text):
-        counters[LINES] += 1
-        at = _skip_blanks(text, at)
-        kind = text[at]
-        is_one_character = kind == NEWLINE or text[at + 1] <= SPACE
-        if kind == ord("s") and is_one_character:
-            if not opened_at:
-                return OUTSIDE, counters[LINES]
-            width, at = _s_line(text, at, s_lines[s_line_count])
-            if not width:
-                return FIELDS, counters[LINES]
-            if s_line_count and width != columns:
-                return RAGGED, counters[LINES]
-            s_lines[s_line_count, LINE] = counters[LINES]
-            s_line_count += 1
-            columns = width
-        elif kind == NEWLINE or (kind == ord("a") and is_one_character):
-            if s_line_count:
-                fault, line = _project(
-                    text, s_lines[:s_line_count], columns, reference, kept, blocks, rows, bases, counters
-                )
-                if fault:
-                    return fault, line
-            elif opened_at and at == len(text) - 1:
-                return EMPTY, opened_at
-            if s_line_count or kind != NEWLINE:
-                s_line_count = 0
-                opened_at = 0 if kind == NEWLINE else counters[LINES]
-        elif kind != ord("#") and not (is_one_character and (kind == ord("i") or kind == ord("e") or kind == ord("q"))):
-            is_track_line = not opened_at and kind == ord("t") and _word_end(text, at) == at + len("track")
-            if not is_track_line:
-                return NOT_MAF, counters[LINES]
-        while text[at] != NEWLINE:
-            at += 1
-        at += 1
-    return NO_FAULT, 0
-
-
-@njit(cache=True, nogil=True)
-def gather(blocks: np.ndarray, species: np.ndarray, bases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Some blocks of one chunk, as rows of species, start and length, and their bases."""
-    rows = np.empty((blocks[:, B_ROWS].sum(), 3), np.int32)
-    gathered = np.empty((blocks[:, B_ROWS] * blocks[:, B_LENGTH]).sum(), np.uint8)
-    row = done = 0
-    for block in blocks:
-        for at in range(block[B_ROW], block[B_ROW] + block[B_ROWS]):
-            rows[row, 0] = species[at]
-            rows[row, 1] = block[B_START] % CHUNK
-            rows[row, 2] = block[B_LENGTH]
-            row += 1
-        source = bases[block[B_BASE] :]
-        target = gathered[done:]
-        for at in range(block[B_ROWS] * block[B_LENGTH]):
-            target[at] = source[at]
-        done += block[B_ROWS] * block[B_LENGTH]
-    return rows, gathered
+                return s_lines[line, LINE], row_count, base_count
+            rows[row_count, 0] = species[line]
+            rows[row_count, 1] = part[P_START] % CHUNK
+            rows[row_count, 2] = length
+            row_count += 1
+            base_count += length
+    return 0, row_count, base_count

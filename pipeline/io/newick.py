@@ -9,7 +9,8 @@ from conatlas.pipeline.io.stream import MB
 
 MAX_BYTES = 1 * MB
 MAX_DEPTH = 2000
-TOKEN = re.compile(r"\[[^\]]*\]|'[^']*'|[(),;:]|[^\s(),;:\[\]']+|\S")
+# An apostrophe quotes only where a name begins. UCSC leaves David's_myotis bare, and the standard doubles it.
+TOKEN = re.compile(r"\[[^\]]*\]|'[^']*(?:''[^']*)*'|[(),;:]|[^\s(),;:\[\]]+|\S")
 
 
 @dataclass(eq=False)
@@ -34,13 +35,18 @@ class _MisplacedTokenError(Exception):
 class _TreeBuilder:
     """Takes a tree's tokens one at a time, since recursion would overflow on a deep tree."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_commas: bool) -> None:
+        self._has_commas = has_commas  # multiz writes a blank between two branches: ((a b) c)
         self.node = Node()
         self.nodes = [self.node]
         self.depth = 0
         self._expects_length = False
 
     def add(self, token: str) -> None:
+        follows_a_branch = bool(self.node.name or self.node.children) and not self._expects_length
+        if not self._has_commas and follows_a_branch and token not in (")", ":"):
+            self._begin_child_of(self._parent(token))
+
         if self._expects_length:
             self._set_length(token)
         elif token == "(":
@@ -56,7 +62,8 @@ class _TreeBuilder:
         elif token == ":":
             self._expects_length = True
         else:
-            word = token.strip("'")
+            is_quoted = token.startswith("'") and token.endswith("'")
+            word = token[1:-1].replace("''", "'") if is_quoted else token
             self.node.name = f"{self.node.name} {word}".strip()
 
     def _set_length(self, token: str) -> None:
@@ -81,8 +88,9 @@ def read_leaves(source: Source) -> dict[str, Node]:
     if source.unpacked_size() > MAX_BYTES:
         raise InputError(f"is over the limit of {MAX_BYTES // MB} MB for a tree. Check that it is Newick.", source.name)
     text = source.text()
-    tree = _TreeBuilder()
-    for found in TOKEN.finditer(text, max(text.find("("), 0)):
+    start = max(text.find("("), 0)
+    tree = _TreeBuilder(has_commas="," in text[start:].partition(";")[0])
+    for found in TOKEN.finditer(text, start):
         token = found.group()
         if token == ";":
             break

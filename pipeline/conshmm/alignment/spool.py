@@ -1,6 +1,6 @@
 """An alignment on disk, indexed by chunk, so that any worker can load any chunk in any order.
 
-Each MAF file is parsed once, into N.pieces (compressed rows of bases) and N.json (what lies where in it).
+Each MAF or EMF file is parsed once, into N.pieces (compressed rows of bases) and N.json (what lies where in it).
 """
 
 import hashlib
@@ -35,7 +35,10 @@ from conatlas.pipeline.io.maf import MafReader
 from conatlas.pipeline.io.maf_blocks import CHUNK
 from conatlas.pipeline.io.stream import checksum
 
-CODEC = "zstd"
+CODEC = "zstd"  # of the results of chunks
+PIECE_CODEC = "lz4"  # twice as fast, and still smaller than the gzipped alignment
+LAYOUT = 2  # of the work folder's files, so that those of other code are never resumed
+MOST_SPECIES_NAMED = 10
 REF_NUMBER = np.r_[np.uint8(UNCOVERED), BASE_NUMBER[1:]]  # by ASCII code, where 0 means no block
 ROW_FIELDS = 3  # species, start and length
 ROW_BYTES = ROW_FIELDS * np.dtype(np.int32).itemsize
@@ -59,6 +62,7 @@ class SpooledFile(NamedTuple):
     name: str
     checksum: str
     species: list[str]  # in the order of their numbers in the rows
+    ancestors: list[str]  # those of them that the aligner reconstructed
     sizes: dict[str, int]  # of the reference's sequences
     bases: int  # of the reference
     without_reference: int  # blocks
@@ -118,7 +122,7 @@ class Chunk(NamedTuple):
                 for piece in part.pieces:
                     file.seek(piece.offset)
                     rows_bytes = ROW_BYTES * piece.rows
-                    data = pa.decompress(file.read(piece.compressed_bytes), rows_bytes + piece.bases, CODEC)
+                    data = pa.decompress(file.read(piece.compressed_bytes), rows_bytes + piece.bases, PIECE_CODEC)
                     rows = np.frombuffer(data, np.int32, ROW_FIELDS * piece.rows).reshape(piece.rows, ROW_FIELDS)
                     bases = np.frombuffer(data, np.uint8, piece.bases, offset=rows_bytes)
                     yield rows, bases, part.columns
@@ -144,8 +148,13 @@ class Alignment:
 
     @property
     def species(self) -> list[str]:
-        """All but the reference, sorted."""
-        return sorted({name for file in self.files for name in file.species} - {self.reference})
+        """All but the reference and the ancestors, sorted."""
+        return sorted({name for file in self.files for name in file.species} - {self.reference, *self.ancestors})
+
+    @property
+    def ancestors(self) -> list[str]:
+        """The genomes that the aligner reconstructed, sorted. `chunks` loads them like species, if asked to."""
+        return sorted({name for file in self.files for name in file.ancestors})
 
     @property
     def bases(self) -> int:
@@ -166,7 +175,9 @@ class Alignment:
         if blocks:
             notes.append(f"Blocks left out because they lack the reference: {blocks:,}.")
         if rows:
-            notes.append(f"Reference rows left out because their block has a later one: {rows:,}.")
+            notes.append(f"Reference rows left out because their block has an earlier one: {rows:,}.")
+        if self.ancestors:
+            notes.append(f"Reconstructed ancestors are left out unless asked for: {some(self.ancestors)}.")
         return notes
 
     def chunks(self, species: Sequence[str], *, whole: bool) -> list[Chunk]:
@@ -207,7 +218,7 @@ def spool_key(paths: Sequence[Path], reference: str) -> str:
     for path in paths:
         status = path.stat()
         stamps.append((str(path.resolve()), status.st_size, status.st_mtime_ns))
-    return hashlib.sha256(json.dumps([VERSION, reference, stamps]).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([VERSION, LAYOUT, reference, stamps]).encode()).hexdigest()[:16]
 
 
 def spool(paths: Sequence[Path], reference: str, folder: Path, workers: Workers, progress: Progress) -> Alignment:
@@ -232,14 +243,15 @@ def _spool_file(path: Path, index: Path, *, reference: str, unpack_ahead: bool) 
     reader = MafReader(path, reference)
     pieces = _write_pieces(reader, index.with_suffix(".pieces"), unpack_ahead=unpack_ahead)
     if not pieces and reader.without_reference:
-        cause = f"has no row of “{reference}”. Give {setting('reference')} as the s lines spell it."
-        raise InputError(cause, path.name)
+        cause = f"has no row of “{reference}”. Give one of its species as {setting('reference')}"
+        raise InputError(f"{cause}: {some(reader.species, MOST_SPECIES_NAMED)}.", path.name)
     if not pieces:
-        raise InputError("holds no alignment block. Choose a MAF file whose lines end in LF or CRLF.", path.name)
+        raise InputError("holds no alignment block. Choose a MAF or EMF file whose lines end in LF or CRLF.", path.name)
     found = SpooledFile(
         name=path.name,
         checksum=checksum(path),
         species=list(reader.species),
+        ancestors=sorted(reader.ancestors),
         sizes=reader.sizes,
         bases=reader.bases,
         without_reference=reader.without_reference,
@@ -251,7 +263,7 @@ def _spool_file(path: Path, index: Path, *, reference: str, unpack_ahead: bool) 
 
 
 def _write_pieces(reader: MafReader, path: Path, *, unpack_ahead: bool) -> list[SpooledPiece]:
-    codec = pa.Codec(CODEC, compression_level=-1)
+    codec = pa.Codec(PIECE_CODEC)
     written = []
     with whole_file(path) as file:
         for chrom, start, end, rows, bases in reader.pieces(unpack_ahead=unpack_ahead):
