@@ -196,7 +196,7 @@ def test_each_of_our_taxa_is_a_branch_of_ucscs_tree(mirror):
 
 def test_ucscs_tree_with_common_names_gives_the_same_species_table(with_hg19, hg19, mirror):
     known = queries.table(with_hg19.get("ucsc-species", "species"), "species")
-    text = (mirror / "conshmm/species/hg19.100way.commonNames.nh").read_text().replace("'", "")
+    text = (mirror / "conshmm/species/hg19.100way.commonNames.nh").read_text()
     table, _ = arrange_species(model_of(sorted(hg19.species.index)), "hg19", made_up.source(text), known)
     assert table["species"].tolist() == hg19.species.index.tolist()
 
