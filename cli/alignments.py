@@ -37,6 +37,9 @@ def train(
     seed: Annotated[int, typer.Option(min=0)] = 999,
     whole: Whole = False,
     ignored: Ignored = "",
+    include_ancestors: Annotated[
+        bool, option("Count reconstructed ancestors as species.", "--include-ancestors")
+    ] = False,
     out: Annotated[Path | None, option("Write a ChromHMM model file, and store nothing.", metavar="FILE")] = None,
     curve: Annotated[Path | None, option("Write each iteration's log-likelihood here.", metavar="FILE")] = None,
     name: Name = "",
@@ -64,6 +67,7 @@ def train(
         seed=seed,
         whole_chromosomes=whole,
         ignore_species=names(ignored),
+        include_ancestors=include_ancestors,
         assembly=assembly,
         organism=organism,
         alignment=alignment,

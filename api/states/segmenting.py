@@ -41,9 +41,9 @@ def segment(
     Parameters
     ----------
     mafs : path or list of paths
-        MAF files, plain or gzip. Where blocks overlap, the first counts.
+        MAF or EMF files, plain or gzip. Where blocks overlap, the first counts.
     reference : str
-        The reference, as the s lines spell it before the dot.
+        The reference species, as the alignment spells it.
     model : ConservationStates, str or path
         A result of `train_states` or `state_model`, a stored model's name, or a ChromHMM model file.
     whole_chromosomes : bool

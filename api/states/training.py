@@ -39,6 +39,7 @@ def train_states(
     seed: int = 999,
     whole_chromosomes: bool = False,
     ignore_species: str | Sequence[str] = (),
+    include_ancestors: bool = False,
     assembly: str = "",
     organism: str = "",
     alignment: str = "",
@@ -60,9 +61,9 @@ def train_states(
     Parameters
     ----------
     mafs : path or list of paths
-        MAF files, plain or gzip. Where blocks overlap, the first counts.
+        MAF or EMF files, plain or gzip. Where blocks overlap, the first counts.
     reference : str
-        The reference, as the s lines spell it before the dot.
+        The reference species, as the alignment spells it.
     states : int, optional
         From 2 to 500. Default: 25 below 25 species, 50 up to 50, else one for each species.
     iterations : int
@@ -75,6 +76,8 @@ def train_states(
         Draw from whole chromosomes, as the paper does, not only from each one's first to its last aligned base.
     ignore_species : list of str, optional
         Species to leave out.
+    include_ancestors : bool
+        Count reconstructed ancestors, such as Cactus's Anc0, as species.
     assembly : str, optional
         The reference's assembly, if that is not its name.
     organism : str, optional
@@ -118,6 +121,7 @@ def train_states(
         seed=seed,
         whole_chromosomes=whole_chromosomes,
         ignored_species=as_names(ignore_species),
+        ancestors=include_ancestors,
     )
     _check_limits(settings)
     paths = as_paths(mafs)

@@ -34,7 +34,7 @@ def check_species(alignment: Alignment, model: StateModel, ignored: Sequence[str
 
     Unchecked, a species under another name would pass for one that never aligns.
     """
-    absent = sorted(set(model.species) - set(alignment.species))
+    absent = sorted(set(model.species) - {*alignment.species, *alignment.ancestors})
     unknown = sorted(set(alignment.species) - set(model.species) - set(ignored))
     if unknown:
         cause = f"The alignment does not fit the model, which has no {some(unknown, MOST_SPECIES_NAMED)}."

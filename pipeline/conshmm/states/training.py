@@ -30,6 +30,7 @@ class TrainingSettings:
     seed: int = 999
     whole_chromosomes: bool = False
     ignored_species: tuple[str, ...] = ()
+    ancestors: bool = False  # whether reconstructed ones count as species
 
 
 def atlas_states(species: int) -> int:
@@ -43,10 +44,12 @@ def atlas_states(species: int) -> int:
 
 def training_species(alignment: Alignment, settings: TrainingSettings) -> list[str]:
     """The species that the model will have: all but the reference and those to be ignored."""
-    unknown = sorted(set(settings.ignored_species) - set(alignment.species))
+    with_ancestors = sorted([*alignment.species, *alignment.ancestors])
+    unknown = sorted(set(settings.ignored_species) - set(with_ancestors))
     if unknown:
         raise InputError(f"The alignment has no {some(unknown)} to ignore. It has: {some(alignment.species, 30)}.")
-    species = [name for name in alignment.species if name not in settings.ignored_species]
+    candidates = with_ancestors if settings.ancestors else alignment.species
+    species = [name for name in candidates if name not in settings.ignored_species]
     if not 1 <= len(species) <= MAX_SPECIES:
         raise InputError(f"Training needs 1 to {MAX_SPECIES:,} species beside the reference, not {len(species):,}.")
     return species
