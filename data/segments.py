@@ -19,6 +19,7 @@ from conatlas.data.store import ROW_GROUP, Draft
 ENCODING = {
     "column_encoding": dict.fromkeys(("start", "end"), "DELTA_BINARY_PACKED"),
     "use_dictionary": ["chrom", "state"],
+    "write_statistics": ["start", "end"],
 }
 KEPT_GROUPS = 16
 BINS = "bins_10kb"

@@ -69,9 +69,10 @@ class BedRows:
         """The text of a column that every row has. The index is the line."""
         return pd.Series(pd.array(_column(self.cells, column), "str"), self.lines)
 
-    def intervals(self) -> pd.DataFrame:
-        """Chrom, start and end. The index is the line."""
-        return pd.DataFrame({"chrom": self.column(CHROM), "start": self.start, "end": self.end})
+    def intervals(self, **more: np.ndarray) -> pd.DataFrame:
+        """Chrom, start and end, and any `more` columns. The index is the line."""
+        chrom = pd.array(_column(self.cells, CHROM), "str")
+        return pd.DataFrame({"chrom": chrom, "start": self.start, "end": self.end, **more}, self.lines)
 
     def only(self, wanted: np.ndarray) -> "BedRows":
         """The rows where `wanted` is true."""
@@ -186,7 +187,7 @@ def in_large_frames(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
 
 def _column(cells: Cells, column: int) -> pa.Array:
     if isinstance(cells, pa.RecordBatch):
-        return cells.column(column)
+        return cells.column(column).cast(pa.large_string())
     return pc.utf8_trim(pc.list_element(cells, column), PADDING)
 
 
@@ -195,9 +196,9 @@ def _usual_rows(block: LineBlock, file: str) -> BedRows | None:
     cells = bed_text.usual_cells(block.texts)
     if cells is None or cells.num_columns <= END:
         return None
-    start = positions(cells.column(START))
-    end = positions(cells.column(END))
-    if ((start == NOT_A_POSITION) | (end < start)).any():
+    start = cells.column(START).to_numpy()
+    end = cells.column(END).to_numpy()
+    if start.min() < 0 or (end < start).any() or end.max() >= 10**bed_text.MOST_DIGITS:
         return None
     return BedRows(file, block.numbers, start, end, cells)
 

@@ -62,20 +62,25 @@ def _changed(texts: pa.Array, chosen: np.ndarray, change: Callable[[pa.Array], p
 
 
 def usual_cells(lines: pa.Array) -> pa.RecordBatch | None:
-    """The columns of lines that are a plain table: ASCII, with tabs only, no padding and no empty cell. Else None."""
+    """The columns of lines that are a plain table: ASCII, with tabs only, no padding and no empty cell. Else None.
+
+    The second and third columns are integers, and the others text.
+    """
     text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), LINE_END)[0].as_buffer().to_pybytes()
     if not text.isascii() or any(byte in text for byte in UNUSUAL_BYTES):
         return None
+    if any(letter in text and b"0" + letter in text for letter in (b"x", b"X")):  # Arrow would read 0x10 as 16
+        return None
     names = [str(column) for column in range(lines[0].as_py().count("\t") + 1)]
-    as_text = dict.fromkeys(names, pa.large_string())
+    types = dict.fromkeys(names, pa.large_string()) | dict.fromkeys(names[1:3], pa.int64())
     try:
         table = csv.read_csv(
             pa.BufferReader(pa.py_buffer(text)),
             csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
             csv.ParseOptions(delimiter="\t", quote_char=False),
-            csv.ConvertOptions(column_types=as_text, null_values=[""], strings_can_be_null=True, check_utf8=False),
+            csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True, check_utf8=False),
         )
-    except pa.ArrowInvalid:  # the lines differ in width
+    except pa.ArrowInvalid:  # the lines differ in width, or a position is no integer
         return None
     if len(table) != len(lines) or any(column.null_count for column in table.columns):
         return None

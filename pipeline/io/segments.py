@@ -23,7 +23,7 @@ def read_segments(stream: IO[bytes], file: str, states: int) -> Iterator[pd.Data
 def _segments(rows: BedRows, states: int, known_labels: dict[str, int]) -> pd.DataFrame:
     rows.refuse(rows.widths <= NAME, "needs chrom, start, end and state, separated by tabs or spaces.")
     rows.refuse_empty()
-    segments = rows.intervals().assign(state=_states(rows, states, known_labels))
+    segments = rows.intervals(state=_states(rows, states, known_labels))
     is_expanded = rows.widths >= BED12_WIDTH
     if not is_expanded.any():
         return segments

@@ -79,6 +79,8 @@ def test_unsorted_rows_give_the_same_files(tmp_path, rows, disorder, pack):
         ("chr1\t4\t8\tE2\nchr2\t0\t5\tE1\nchr1\t0\t5\tE1\n", "line 3: two intervals overlap at chr1:5, .* line 1"),
         ("chr1\t0\t5\tE1\nchr1\t0\t5\tE1\n", "line 2: two intervals overlap at chr1:1, .* line 1"),
         ("chr1\t0\t5\tE1\nchr1\t0x10\t20\tE1\n", "line 2: needs a sequence, a start"),
+        ("chr1\t-1\t5\tE1\n", "line 1: needs a sequence, a start"),
+        ("chr1\t1\t1000000000000\tE1\n", "line 1: needs a sequence, a start"),
         ("chrom\tstart\tend\tstate\nchr1\tNA\t5\tE1\n", "line 2: needs a sequence, a start"),
     ],
 )
