@@ -43,13 +43,23 @@ def reference_and_species(planted):
     return planted[0], planted[[1 + made_up.SPECIES.index(name) for name in MODEL.species]]
 
 
-@pytest.mark.parametrize("certain", [False, True])
-def test_exact_states_equal_decoding_each_changed_chunk(tmp_path, certain):
-    """With certain matches, many alleles have no state that can both be reached and emit them."""
+@pytest.mark.parametrize("kind", ["plain", "certain", "alike"])
+def test_exact_states_equal_decoding_each_changed_chunk(tmp_path, kind):
+    """With certain matches, many alleles have no state that can both be reached and emit them.
+
+    With states that are alike, the best often leads by less than the error of the rough logarithms.
+    """
     planted = made_up.planted_bases(900, 1)
     planted[1:, 300:700] = GAP
     model = MODEL
-    if certain:
+    if kind == "alike":
+        match = 0.5 + MODEL.match / 20
+        aligned = 0.5 + MODEL.aligned / 50
+        transitions = 0.95 / MODEL.states + 0.05 * MODEL.transitions
+        model = replace(
+            MODEL, match=match, mismatch=1 - match, aligned=aligned, unaligned=1 - aligned, transitions=transitions
+        )
+    if kind == "certain":
         match = np.where([[True], [False], [True], [True]], 1.0, MODEL.match)
         model = replace(MODEL, match=match, mismatch=1 - match)
     alignment = made_up.read_alignment(tmp_path, made_up.bases_maf(planted, 0, size=900), reference="mm10")
