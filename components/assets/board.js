@@ -61,9 +61,10 @@ window.atlas = window.atlas || {};
     for (const own of all) {
       status.textContent = `Drawing ${slides.length + 1} of ${all.length}`;
       const { name, title, tsv } = own.chart;
-      const { svg } = await atlas.slide(own.chart, slideStyle());
-      const slide = { name, title, notes: notes(own), png: await base64(await atlas.png(svg)) };
-      slides.push(kind === "zip" ? { ...slide, svg: await base64(svg), tsv: await base64(new Blob([tsv])) } : slide);
+      const { svg, arrangement } = await atlas.slide(own.chart, slideStyle());
+      const png = await base64(await atlas.png(svg, kind === "zip" ? undefined : arrangement.picture));
+      const parts = kind === "zip" ? { svg: await base64(svg), tsv: await base64(new Blob([tsv])) } : { arrangement };
+      slides.push({ name, title, notes: notes(own), png, ...parts });
     }
     const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(slides) };
     const answer = await fetch(`${atlas.root()}board.${kind}`, request).catch(() => null);
@@ -80,6 +81,14 @@ window.atlas = window.atlas || {};
     list.insertBefore(neighbour, step < 0 ? item.nextSibling : item);
   }
 
+  // The pin is kept only by this note, so it is gone for good once the note is.
+  function offerUndo(board, removed) {
+    board.querySelector(".undo")?.remove();
+    const note = atlas.add(board, "div", "note info undo", `Removed “${removed.chart.title}”.`, { role: "status" });
+    const undo = () => stored((pins) => pins.put(removed)).then(() => render(board));
+    atlas.addButtons(note, { Undo: ["Put it back", undo] });
+  }
+
   function addPin(board, list, own) {
     const item = atlas.add(list, "li", "card pin", "", { pin: own });
     item.update = atlas.addPreview(item, own.chart, slideStyle);
@@ -89,6 +98,7 @@ window.atlas = window.atlas || {};
       await stored((pins) => pins.delete(own.id));
       item.remove();
       if (!list.children.length) await render(board);
+      offerUndo(board, own);
     };
     const actions = {
       Earlier: ["Move up", () => move(list, item, -1)],

@@ -13,9 +13,9 @@ window.atlas = window.atlas || {};
     const bar = add(parent, "div", "chart-buttons");
     for (const [label, [title, action]] of Object.entries(actions)) {
       const button = add(bar, "button", "chart-button", label, { title, type: "button" });
-      button.onclick = async () => {
+      button.onclick = async ({ detail: clicksInARow }) => {
         // Not `disabled`, which would take the keyboard's focus away.
-        if (button.ariaDisabled) return;
+        if (button.ariaDisabled || clicksInARow > 1) return;
         button.ariaDisabled = "true";
         status.textContent = "";
         try {
@@ -65,6 +65,20 @@ window.atlas = window.atlas || {};
     }
   }
 
+  // Gives `chart`, which is what gets exported, the zoom, the hidden series and the selection of the plot.
+  // `drawn` is the chart as it came.
+  function copyView(plot, drawn, chart) {
+    for (const [name, { range, autorange }] of Object.entries(plot.layout)) {
+      if (!/^[xy]axis\d*$/.test(name)) continue;
+      const zoom = range && !autorange ? { range: [...range], autorange: false } : {};
+      chart.layout[name] = { ...drawn.layout[name], ...zoom };
+    }
+    chart.data.forEach((trace, i) => {
+      const { visible, selectedpoints } = plot.data[i];
+      Object.assign(trace, { visible, selectedpoints: selectedpoints && [...selectedpoints] });
+    });
+  }
+
   const mounted = new Map();
   let queue = Promise.resolve();
 
@@ -93,13 +107,15 @@ window.atlas = window.atlas || {};
     const plot = add(element, "div", "chart-plot");
     plot.style.height = `${chart.height}px`;
     add(element, "p", "chart-footnote", chart.footnote);
-    atlas.addButtons(element, { ...atlas.exports, ...atlas.options, ...atlas.pinning }, chart);
+    const buttons = atlas.addButtons(element, { ...atlas.exports, ...atlas.options, ...atlas.pinning }, chart);
+    const drawn = JSON.parse(source);
+    buttons.addEventListener("click", () => plot.data && copyView(plot, drawn, chart), true);
 
     let width = 0;
     const redraw = async () => {
       if (mounted.get(element)?.plot !== plot || !plot.clientWidth || plot.clientWidth === width) return;
       const first = !width;
-      await atlas.draw(plot, chart, (width = plot.clientWidth), chart.height);
+      await atlas.draw(plot, drawn, (width = plot.clientWidth), chart.height);
       if (mounted.get(element)?.plot !== plot) return;
       if (first) listen(element, plot);
       element.classList.add("drawn");

@@ -15,7 +15,9 @@ window.atlas = window.atlas || {};
     return element;
   }
 
-  function wrap(text, font, width) {
+  const wrap = (text, font, width) => text.split("\n").flatMap((line) => wrapLine(line, font, width));
+
+  function wrapLine(text, font, width) {
     const lines = [""];
     for (const word of text.match(/\S{1,60}/g) || []) {
       const longer = `${lines.at(-1)} ${word}`.trim();
@@ -110,7 +112,7 @@ window.atlas = window.atlas || {};
     const [pad, large, small] = [20 * zoom, 22 * zoom ** 0.8, 12 * zoom ** 0.6];
     const flagWidth = chart.flag ? atlas.textWidth(chart.flag, `bold ${1.2 * small}px ${family}`) + pad : 0;
     const title = wrap(chart.title, `bold ${large}px ${family}`, width - 2 * pad - flagWidth);
-    const note = chart.note?.trim() ? wrap(chart.note, `${0.72 * large}px ${family}`, width - 2 * pad) : [];
+    const note = chart.note?.trim() ? wrap(chart.note.trim(), `${0.72 * large}px ${family}`, width - 2 * pad) : [];
     const footnote = wrap(chart.footnote, `${small}px ${family}`, width - 2 * pad);
     const below = 0.7 * pad + 1.25 * large * title.length;
     const top = below + 0.92 * large * note.length + 4 * Boolean(note.length);
@@ -131,12 +133,31 @@ window.atlas = window.atlas || {};
     write(footnote, bottom + small, small, { fill: shade("#56616e") });
     const flag = { x: width - pad, fill: shade("#a33c00"), "font-weight": "bold", "text-anchor": "end" };
     if (chart.flag) write([chart.flag], 0.6 * pad + large, 1.2 * small, flag);
-    return { svg, faults };
+
+    // For a deck, which sets the same words as text of its own.
+    const box = (x, y, wide, high) => [x / width, y / height, wide / width, high / height];
+    const text = (role, words, place, px, colour) => ({ role, words, box: box(...place), size: px / height, colour });
+    const across = width - 2 * pad;
+    const texts = [
+      text("title", chart.title, [pad, 0.6 * pad, across - flagWidth, below - 0.6 * pad], large, color),
+      text("note", chart.note?.trim(), [pad, below, across, top - below], 0.72 * large, color),
+      text("footnote", chart.footnote, [pad, bottom, across, height - bottom], small, shade("#56616e")),
+      text("flag", chart.flag, [width - pad - flagWidth, 0.8 * pad, flagWidth, large], 1.2 * small, flag.fill),
+    ].filter(({ words }) => words);
+    const picture = box(pad, top, across, bottom - top - 2);
+    return { svg, faults, arrangement: { background: shade("#ffffff"), picture, texts } };
+  }
+
+  // By former symbol, today's. A report has no server to ask.
+  async function currentSymbols(highlight) {
+    if (!highlight || !atlas.root) return {};
+    const request = { method: "POST", body: highlight.toUpperCase().replace(/[,;]/g, " ") };
+    return fetch(`${atlas.root()}symbols`, request).then((answer) => answer.json()).catch(() => ({}));
   }
 
   // The image as an SVG blob, and what the user should know of it. The type shrinks until every label fits.
   atlas.slide = async function (given, style = atlas.style()) {
-    const { chart, absent } = atlas.restyle(given, style.dark);
+    const { chart, absent } = atlas.restyle(given, style.dark, await currentSymbols(given.highlight));
     // Rows may stand closer than on the page, but a heatmap's cells, and boxes that hold text, need their height.
     const needed = chart.height * (chart.dense.length || chart.layout.uniformtext ? 1 : 0.8) + 60;
     const zoom = Math.min(1.9, Math.max(1, needed / (SIZES[style.size][1] / 2 - 40)));
@@ -153,15 +174,19 @@ window.atlas = window.atlas || {};
     ];
     // XML cannot hold control characters, which a file's name or a pasted title can.
     const xml = new XMLSerializer().serializeToString(best.svg).replace(/[\0-\x08\x0b-\x1f]/g, " ");
-    return { svg: new Blob([xml], { type: "image/svg+xml" }), remark: remarks.join(" ").trim() };
+    const svg = new Blob([xml], { type: "image/svg+xml" });
+    return { svg, remark: remarks.join(" ").trim(), arrangement: best.arrangement };
   };
 
-  atlas.png = async function (svg) {
+  // `part` is what to keep of the image: left, top, width and height, as fractions.
+  atlas.png = async function (svg, part = [0, 0, 1, 1]) {
     const image = new Image();
     image.src = URL.createObjectURL(svg);
     await image.decode();
-    const canvas = new OffscreenCanvas(2 * image.width, 2 * image.height);
-    canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+    const whole = [2 * image.width, 2 * image.height];
+    const [left, top, width, height] = part.map((fraction, i) => Math.round(fraction * whole[i % 2]));
+    const canvas = new OffscreenCanvas(width, height);
+    canvas.getContext("2d").drawImage(image, -left, -top, ...whole);
     URL.revokeObjectURL(image.src);
     return canvas.convertToBlob({ type: "image/png" });
   };

@@ -4,7 +4,9 @@ window.atlas = window.atlas || {};
 (function (atlas) {
   "use strict";
 
-  const [HIGHLIGHT, HIGHLIGHT_TEXT, INK] = ["#e69f00", "#b34700", "#1c2530"];
+  const HIGHLIGHT = "#ffe119"; // no figure uses it, so it has one meaning
+  const INK = "#1c2530";
+  const LEAST_CHROMA = 40; // of 255; under it a colour is a grey
   const DARKEST = [20, 24, 31];
   const MOST_NAMES = 40;
 
@@ -22,6 +24,30 @@ window.atlas = window.atlas || {};
     if (typeof value === "string" && isColour) return atlas.darken(value);
     if (!value || typeof value !== "object") return value;
     return Object.fromEntries(Object.entries(value).map(([key, own]) => [key, darkened(own, key.includes("color"))]));
+  }
+
+  const brightness = (colour) => atlas.channels(colour).reduce((sum, part, i) => sum + part * [0.3, 0.59, 0.11][i], 0);
+
+  // A pale curve would turn dark on the dark ground, so a hue keeps the brighter of its two shades.
+  function visibleOnDark(colour) {
+    if (!/^#[0-9a-f]{6}$/i.test(colour)) return colour;
+    const parts = atlas.channels(colour);
+    const turned = atlas.darken(colour);
+    const hasHue = Math.max(...parts) - Math.min(...parts) >= LEAST_CHROMA;
+    return hasHue && brightness(colour) > brightness(turned) ? colour : turned;
+  }
+
+  function inDark(chart) {
+    const dark = darkened(chart, false);
+    chart.data.forEach((trace, i) => {
+      const strokes = trace.type.startsWith("scatter") ? ["line", "marker"] : [];
+      for (const part of [...strokes, "error_x", "error_y"]) {
+        // A whisker without a colour would take Plotly's dark grey.
+        const colour = trace[part]?.color ?? (trace[part] && part.startsWith("error") ? INK : null);
+        if (typeof colour === "string") dark.data[i][part].color = visibleOnDark(colour);
+      }
+    });
+    return dark;
   }
 
   // The gene or state that a label begins with: "SCN2A, LoF", "← AXIN1" or "28 (B)".
@@ -51,7 +77,7 @@ window.atlas = window.atlas || {};
       const ofStates = chart.dense.some(([own]) => own === name);
       axis.ticktext = axis.ticktext.map((text, i) => {
         if (!isWanted(text, ofStates)) return text;
-        const band = { type: "rect", line: { color: HIGHLIGHT, width: 2 }, [`${side}ref`]: name.replace("axis", "") };
+        const band = { type: "rect", line: { color: INK, width: 1.5 }, fillcolor: `${HIGHLIGHT}30`, [`${side}ref`]: name.replace("axis", "") };
         Object.assign(band, { [`${side}0`]: axis.tickvals[i] - 0.5, [`${side}1`]: axis.tickvals[i] + 0.5 });
         Object.assign(band, { [`${across}ref`]: "paper", [`${across}0`]: 0, [`${across}1`]: 1 });
         (chart.layout.shapes ??= []).push(band);
@@ -60,20 +86,21 @@ window.atlas = window.atlas || {};
     }
   }
 
-  // Also gives the names in `highlight` that the chart does not show.
-  atlas.restyle = function (given, dark) {
+  // Also gives the names in `highlight` that the chart does not show. `current` has today's symbols, by former ones.
+  atlas.restyle = function (given, dark, current = {}) {
     const chart = structuredClone(given);
     const typed = (chart.highlight || "").toUpperCase().replace(/\bSTATES? +/g, "").match(/[^\s,;]+/g) || [];
-    const [wanted, absent] = [new Set(typed.slice(0, MOST_NAMES)), new Set(typed)];
+    const absent = new Set(typed);
+    const wanted = new Map(); // from a figure's label to the name that was typed for it
+    for (const name of typed.slice(0, MOST_NAMES)) wanted.set(name, name).set(current[name] ?? name, name);
     const isWanted = (label, numbers) => {
       const name = subject(label);
       const found = wanted.has(name) && (numbers || Number.isNaN(Number(name)));
-      if (found) absent.delete(name);
+      if (found) absent.delete(wanted.get(name));
       return found;
     };
-    const colour = dark ? atlas.darken(HIGHLIGHT_TEXT) : HIGHLIGHT_TEXT;
-    const bold = (text) => `<b><span style="color:${colour}">${text}</span></b>`;
+    const bold = (text) => `<b>${text}</b>`;
     if (wanted.size) for (const mark of [markPoints, markTicks]) mark(chart, isWanted, bold);
-    return { chart: dark ? darkened(chart, false) : chart, absent: [...absent] };
+    return { chart: dark ? inDark(chart) : chart, absent: [...absent] };
   };
 })(window.atlas);

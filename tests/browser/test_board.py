@@ -21,7 +21,7 @@ STYLES = [{"size": "16:9", "scale": 1, "dark": False}, {"size": "4:3", "scale": 
 
 
 def pin(user, chart):
-    user.chart(chart).get_by_text("Pin", exact=True).click()
+    user.chart(chart).get_by_text("Pin", exact=True).dblclick()
     user.chart(chart).get_by_text("Pinned").wait_for()
 
 
@@ -30,17 +30,26 @@ def test_a_board_is_edited_survives_a_reload_and_downloads(visit, address):
     for chart in ("enrichment-by-class", "genes", "enrichment-by-class"):
         pin(user, chart)
     page = user.press("Board", "link").page
+    page.get_by_role("button", name="Remove").first.dblclick()
+    assert user.settle().page.locator(".pin").count() == 2
+    assert user.press("Undo").page.locator(".pin").count() == 3
     page.get_by_role("button", name="Remove").last.click()
     page.get_by_label("Title").nth(1).fill("Ours <b>& theirs")
-    page.get_by_label("Note").nth(1).fill("Look at the outlier.")
-    page.get_by_label("Highlight genes or states").nth(1).fill("scn1a, XYZZY")
+    page.get_by_label("Note").nth(1).fill("Look at the outlier.\nIt is new.")
+    page.get_by_label("Highlight genes or states").nth(1).fill("FEB3, XYZZY")
     page.get_by_role("button", name="Earlier").nth(1).press("Enter")
     page.get_by_label("Colours").select_option("Dark")
     assert "Not in this figure: XYZZY" in user.settle().open("board").text()
 
     deck = Presentation(io.BytesIO(user.download(page.get_by_text("Download PowerPoint"))))
     assert [slide.shapes.title.text for slide in deck.slides] == ["Ours <b>& theirs", "De novo enrichment by class"]
-    assert deck.slide_width * 9 == deck.slide_height * 16 and deck.slides[0].shapes[1].image.size == (3840, 2160)
+    assert deck.slide_width * 9 == deck.slide_height * 16 and deck.element.sldSz.get("type") == "screen16x9"
+    assert deck.element.xpath("p:notesMasterIdLst/p:notesMasterId")
+    title, picture, note, footnote, flag = deck.slides[0].shapes
+    assert (note.text, flag.text) == ("Look at the outlier.\nIt is new.", "Simulated data")
+    assert title.top + title.height <= note.top + 1 < note.top + note.height <= picture.top + 1
+    assert picture.top + picture.height <= footnote.top and footnote.text.startswith("Simulated example")
+    assert picture.width / picture.height == pytest.approx(picture.image.size[0] / picture.image.size[1], rel=0.01)
     notes = deck.slides[0].notes_slide.notes_text_frame.text
     assert all(
         part in notes for part in ("Look at the outlier.", "Simulated data", "Methods: Simulated", "Lek et al. 2016")
