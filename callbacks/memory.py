@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-IN_USE = 2  # the newest values stay even over the budget: one page can need two at once
+LARGE_KEPT = 2  # one page can need two at once: a file as it was read, and its analysis
 
 
 class Held(NamedTuple):
@@ -21,7 +21,11 @@ class Held(NamedTuple):
 
 
 class Memory:
-    """Forgets what has lain unused for `seconds`, and the least recently used beyond `budget` bytes."""
+    """Forgets what has lain unused for `seconds`, and the least recently used beyond `budget` bytes.
+
+    A value of over half the budget is slow to make again, so the latest of those stay beside the budget, and only
+    others as large displace them.
+    """
 
     def __init__(self, budget: int, seconds: float, clock: Callable[[], float] = time.monotonic) -> None:
         self.budget = budget
@@ -55,15 +59,20 @@ class Memory:
                 del self._held[key]
 
     def purge(self) -> None:
-        """Forget values, the oldest first, until the rest are recent and fit the budget."""
+        """Forget the idle values, and those that more recent ones leave no room for."""
         with self._lock:
-            total = sum(held.size for held in self._held.values())
-            for key, held in list(self._held.items()):
-                is_recent = self._clock() - held.used < self.seconds
-                fits = total <= self.budget or len(self._held) <= IN_USE
-                if is_recent and fits:
-                    break
-                total -= self._held.pop(key).size
+            now = self._clock()
+            total = 0
+            large = 0
+            for key, held in reversed(list(self._held.items())):
+                if 2 * held.size > self.budget:
+                    large += 1
+                    fits = large <= LARGE_KEPT
+                else:
+                    total += held.size
+                    fits = total <= self.budget
+                if not fits or now - held.used >= self.seconds:
+                    del self._held[key]
 
 
 def new_token() -> str:

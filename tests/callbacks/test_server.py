@@ -30,6 +30,14 @@ def test_memory_forgets_the_least_used():
     assert [memory.get(key) for key in (first, second, third)] == ["a", None, "c"]
 
 
+def test_small_values_never_displace_a_large_one():
+    memory = Memory(10, 60)
+    oldest, *large = (memory.put(name, 50) for name in "abc")
+    for _ in range(20):
+        memory.put("small", 4)
+    assert [memory.get(key) for key in (oldest, *large)] == [None, "b", "c"]
+
+
 def test_memory_forgets_the_idle():
     clock = Mock(return_value=0)
     memory = Memory(10, 60, clock)
