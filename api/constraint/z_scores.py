@@ -105,6 +105,8 @@ def gene_listing(
     """
     genes = release.constraint.sort_values(f"{kind}_z", ascending=False)
     title = "Genes" if z_range is None and selected is None else "Selected genes"
+    if z_range is not None and selected is not None:
+        title = "Genes selected in both plots"
     if z_range is not None:
         low, high = z_range
         genes = genes[genes[f"{kind}_z"].between(low, high, inclusive="left")]

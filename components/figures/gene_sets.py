@@ -10,7 +10,7 @@ from conatlas.components.figures.marks import legend_key
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import INK, class_colour, class_name, class_phrase
 
-MOST_ROWS = 20
+MOST_ROWS = 10  # more cannot be read on a slide
 
 
 def set_bars(table: pd.DataFrame, name: str, about: About, *, go: bool = False) -> Chart:
@@ -18,13 +18,14 @@ def set_bars(table: pd.DataFrame, name: str, about: About, *, go: bool = False) 
     shown = table.head(MOST_ROWS)
     rows = shown.assign(label=shown["title"], value=shown["fold"], low=shown["fold_low"], high=shown["fold_high"])
     rows["note"] = [_note(row, go=go) for _, row in shown.iterrows()]
-    data, layout = estimate_rows(rows, "Share ratio: of the mutations, over that of the rate", bars=True)
+    title = "Share of the mutations / share of the rate"
+    data, layout = estimate_rows(rows, title, also=shown.get("matched_fold"), bars=False)
     if "matched_fold" in shown:
-        data += [legend_key(plain(class_name(name)), class_colour(name)), _length_matched_diamonds(shown)]
+        data += [legend_key(plain(class_name(name)), class_colour(name), "circle"), _length_matched_diamonds(shown)]
         layout["showlegend"] = True
 
     method = (
-        f"Bars and {'q' if go else 'p'}: binomial test of the set's share of {shown['total'].iloc[0]:,} "
+        f"Points and {'q' if go else 'p'}: binomial test of the set's share of {shown['total'].iloc[0]:,} "
         f"{class_phrase(name)} mutations, upper tail, with exact 95% intervals. Second line: mutations observed vs "
         "expected by the rates."
     )

@@ -12,7 +12,7 @@ from conatlas.pipeline.core.cells import NUMBER, among, blank_missing, is_numeri
 from conatlas.pipeline.genome.genes.resolve import GeneIndex
 from conatlas.pipeline.genome.genes.sets import LIST_HEADINGS, SAMPLED_ROWS, GeneSet
 from conatlas.pipeline.io.source import Source
-from conatlas.pipeline.io.table import heading_key, read_table
+from conatlas.pipeline.io.table import Table, heading_key, read_table
 from conatlas.pipeline.stats.correlation import Correlation, pearson, poisson_ceiling, spearman
 from conatlas.pipeline.stats.counts import binomial_interval, binomial_lower
 from conatlas.pipeline.stats.matched import (
@@ -32,6 +32,8 @@ EXPECTED = {"syn_z": "exp_syn", "mis_z": "exp_mis", "lof_z": "exp_lof", "pli": "
 FEWEST_TO_CORRELATE = 4
 FEWEST_TO_MATCH = 250  # ten strata
 MOST_SCORE_COLUMNS = 200
+# The columns that tell a gene's main transcript, the weightiest first, and what marks it in each.
+TRANSCRIPT_MARKS = {("maneselect", "mane"): "true|yes|1$", ("canonical",): "true|yes|1$", ("transcript",): "ENST"}
 SET_COLUMNS = ["title", "genes", "constrained", "share", "low", "high", "median", "matched_share", "log10_p"]
 
 
@@ -105,13 +107,28 @@ def read_gene_scores(source: Source, index: GeneIndex) -> GeneScores:
         {table.label(column): numbers(cells[column], table.label(column), source.name) for column in score_columns}
     )
     scores["_gene"] = resolved.mask(resolved == "", written)  # a score's column could be headed "gene"
-    scores = scores[written != ""].drop_duplicates().set_index("_gene").rename_axis("gene")
+    scores = (
+        scores[(written != "") & _is_main_transcript(table, scores["_gene"])]
+        .drop_duplicates()
+        .set_index("_gene")
+        .rename_axis("gene")
+    )
 
     disagrees = scores.index.duplicated(keep=False)
     warning = ""
     if disagrees.any():
         warning = f"Left out, since their rows disagree: {some(scores.index[disagrees].unique())}."
     return GeneScores(scores[~disagrees], warning)
+
+
+def _is_main_transcript(table: Table, genes: pd.Series) -> pd.Series:
+    """In a table of transcripts, such as gnomAD 4's: each gene's MANE row, else its canonical, and Ensembl's first."""
+    rank = pd.Series(0, index=genes.index)
+    for headings, pattern in TRANSCRIPT_MARKS.items():
+        column = table.find(headings)
+        if column is not None:
+            rank = 2 * rank + table.cells[column].str.match(pattern, case=False)
+    return rank == rank.groupby(genes).transform("max")
 
 
 class Agreement(NamedTuple):

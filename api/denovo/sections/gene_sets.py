@@ -15,27 +15,28 @@ from conatlas.pipeline.denovo.analysis import Analysis
 from conatlas.pipeline.denovo.set_tests import MAX_LENGTH_MATCHED
 
 COLUMNS = [
-    Column("title", "Set"),
+    Column("title", "Set", width=220),
     CLASS,
-    Column("genes", "Genes with a rate", text.count),
-    Column("genes_hit", "Genes hit", text.count),
-    OBSERVED,
-    Column("rate_expected", "Expected by the rates", text.amount),
-    Column("rate_fold", "Fold", text.fixed, tip="Observed over what the rates predict, as under Excess"),
+    P._replace(under=Q),
     Column(
         "fold",
         "Share ratio",
         text.fixed,
-        tip="The set's share of the mutations over its share of the rate; p tests this",
+        tip="The set's share of the mutations over its share of the rate, which p tests; and observed over expected",
+        under=Column("rate_fold", "fold", text.fixed),
     ),
-    P,
-    Q,
+    OBSERVED._replace(under=Column("rate_expected", "expected", text.amount)),
+    Column("genes_hit", "Genes hit", text.count, under=Column("genes", "with a rate", text.count)),
     Column("carried_by", "Carried by", tip="One gene has most of the mutations, or p is 0.05 or more without it"),
 ]
-LENGTH_MATCHED = [
-    Column("matched_fold", "Share ratio, length matched", text.fixed),
-    Column("matched_log10_p", "p, length matched", text.p_value),
-]
+LENGTH_MATCHED = Column(
+    "matched_fold",
+    "Length matched",
+    text.fixed,
+    tip="The share ratio among genes of like length",
+    under=Column("matched_log10_p", "p", text.p_value),
+    width=120,
+)
 Z_COLUMNS = [
     CLASS,
     Column("n", "n", text.count),
@@ -59,13 +60,14 @@ def chosen(analysis: Analysis) -> Iterator[Block]:
         yield Note(f"Not tested, since none of their genes has a rate: {some(untested)}.", "warning")
     yield from _bars(analysis, tests, go=False)
     note = f"Length matching covers each class's best {MAX_LENGTH_MATCHED} sets."
-    yield Listing("Gene sets", tests, [*COLUMNS, *LENGTH_MATCHED], note=note, paged="gene_sets")
+    yield Listing("Gene sets", tests, [*COLUMNS, LENGTH_MATCHED], note=note, paged="gene_sets")
 
 
 def ontology(analysis: Analysis) -> Iterator[Block]:
     """The best GO terms as bars, and all of them in a table."""
     yield from _bars(analysis, analysis.go, go=True)
-    yield Listing("GO terms", analysis.go, [Column("gene_set", "ID"), *COLUMNS], paged="go")
+    term = Column("title", "Term", under=Column("gene_set", "ID"), width=320)
+    yield Listing("GO terms", analysis.go, [term, *COLUMNS[1:]], paged="go")
 
 
 def _bars(analysis: Analysis, tests: pd.DataFrame, *, go: bool) -> Iterator[Block]:

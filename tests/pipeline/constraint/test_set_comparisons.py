@@ -4,10 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from conatlas.pipeline.constraint.comparisons import by_gene_set, correlation_at_like_counts, set_shift, size_strata
+from conatlas.pipeline.constraint.comparisons import (
+    by_gene_set,
+    correlation_at_like_counts,
+    read_gene_scores,
+    set_shift,
+    size_strata,
+)
 from conatlas.pipeline.constraint.releases import read_release
 from conatlas.pipeline.core.cells import among
 from conatlas.pipeline.genome.genes.sets import GeneSet, stored_sets
+from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.stats.matched import matched_rank_sum
 
 LEVEL = np.log10(0.05)
@@ -97,3 +104,12 @@ def test_a_score_that_is_only_length_hardly_agrees_among_matched_genes(gnomad, z
 
 def test_too_few_genes_to_match_give_no_correlation(gnomad, z_and_length):
     assert np.isnan(correlation_at_like_counts(z_and_length.head(100), gnomad, "lof_z"))
+
+
+def test_gnomad_4s_table_of_transcripts_gives_one_row_a_gene(mirror, index):
+    path = mirror / "denovo/constraint/gnomad.v4.1.constraint_metrics_reduced.tsv"
+    scores = read_gene_scores(Source.open(path), index)
+    published = pd.read_csv(path, sep="\t").query("mane_select and transcript.str.startswith('ENST')")
+    loeuf = published.set_index(index.resolve(published["gene"].astype("str"))["gene"])["lof.oe_ci.upper"].dropna()
+    assert len(loeuf) > 200
+    assert scores.table["lof.oe_ci.upper"][loeuf.index].tolist() == loeuf.tolist()
