@@ -75,6 +75,12 @@ class Access:
             server.config["TRUSTED_HOSTS"] = [name for name in names if name]
         # First, so that Dash does nothing for a stranger.
         server.before_request_funcs.setdefault(None, []).insert(0, self._admit)
+        server.add_url_rule("/sign-out", view_func=self._sign_out, methods=["POST"])
+
+    def _sign_out(self) -> Response:
+        response = Response(status=204)
+        response.delete_cookie(self._cookie, path=f"{self.prefix}/")
+        return response
 
     def _digest(self, purpose: str) -> str:
         return hmac.new(self.token.encode(), purpose.encode(), hashlib.sha256).hexdigest()

@@ -1,16 +1,22 @@
 """What the store offers to a page's drop-down lists."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 from dash import Dash, Input, Output, State
+from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
 
+from conatlas.callbacks.site import Site
+from conatlas.components.blocks import Note
 from conatlas.components.pages.controls import Options, options
+from conatlas.components.panels import note
+from conatlas.data.errors import some
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assembly_key
+from conatlas.pipeline.datasets.fetch import PUBLISHED, RECIPES
 from conatlas.pipeline.genome.genes.sets import list_sets
 from conatlas.pipeline.io.table import Table
 
@@ -18,6 +24,21 @@ from conatlas.pipeline.io.table import Table
 def datasets(store: Store, kind: str) -> Options:
     """The data sets of one kind, by their titles."""
     return options({dataset.name: dataset.title for dataset in store.datasets(kind)})
+
+
+def drop_removed(site: Site, view: dict[str, Any], keys: Iterable[str]) -> list[Component]:
+    """Clear those of the view's choices that name no data set, so that their defaults apply. A note says so.
+
+    A visitor without the token is left to hear that it may be hidden.
+    """
+    missing = [key for key in keys if view[key] and site.is_owner() and not site.store.exists(view[key])]
+    if not missing:
+        return []
+    names = [view[key] for key in missing]
+    view.update(dict.fromkeys(missing, ""))
+    is_published = any(recipe.name in names for recipe in RECIPES)
+    text = f"The store does not have “{some(names)}”, so this page opens without it."
+    return [note(Note(text, "warning", fetch=PUBLISHED if is_published else ""))]
 
 
 def assemblies(store: Store) -> Options:

@@ -40,10 +40,11 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
     for control, allowed in ALLOWED_VALUES.items():
         if view[control] not in allowed:
             view[control] = layout.VIEW[control]
+    removed = choices.drop_removed(site, view, ["release"])
     view["release"] = view["release"] or default_release(site.store)
     sets = choices.gene_sets(site.store, [view["set"], *view["sets"]])
     releases = choices.datasets(site.store, "constraint")
-    return layout.layout(Form("constraint", view, MAX_FILE_BYTES), releases, sets)
+    return [*removed, *layout.layout(Form("constraint", view, MAX_FILE_BYTES), releases, sets)]
 
 
 def _overlay(store: Store, view: View) -> GeneSet | None:

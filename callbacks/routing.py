@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from dash import Dash, Input, Output, State
 from dash.development.base_component import Component
 
-from conatlas.callbacks import board, changes, constraint, data, gene, region, states
+from conatlas.callbacks import board, changes, constraint, data, gene, home, region, states
 from conatlas.callbacks.denovo import page as denovo
 from conatlas.callbacks.scores import page as scores
 from conatlas.callbacks.site import Site
@@ -47,13 +47,16 @@ def register(app: Dash, site: Site) -> None:
         name = place["page"]
         visit = Visit(place["search"], place["kept"], analysed)
         folder, _, gene_name = name.partition("/")
+        top_bar = navigation(name, signed_in=site.is_owner())
+        if name == "home":
+            return top_bar, home.page(site), _skipped_datasets(site)
         if folder == "gene":
-            return navigation(name), gene.page(site, visit, unquote(gene_name)), _skipped_datasets(site)
+            return top_bar, gene.page(site, visit, unquote(gene_name)), _skipped_datasets(site)
         if name not in PAGES:
-            return navigation(name), note(Note("There is no such page. Choose one above.", "warning")), None
+            return top_bar, note(Note("There is no such page. Choose one above.", "warning")), None
         parts = MODULES[name].page(site, visit)
         warning = None if name == "data" else _skipped_datasets(site)  # the Data page gives each cause
-        return navigation(name), [heading(name), *parts], warning
+        return top_bar, [heading(name), *parts], warning
 
 
 def _skipped_datasets(site: Site) -> Component | None:

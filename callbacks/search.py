@@ -12,12 +12,19 @@ from conatlas.components.panels import note
 
 
 def register(app: Dash, site: Site) -> None:
+    """Connect the box in the top bar and the one on the home page."""
+    for box in ("search", "home-search"):
+        _register_box(app, site, box)
+    app.clientside_callback("(to) => { if (to) atlas.go(to.path); }", Input("go", "data"))
+
+
+def _register_box(app: Dash, site: Site, box: str) -> None:
     """A single hit opens at once; several are listed under the box."""
 
     @app.callback(
-        Output("search-hits", "children"),
-        Input("search", "n_submit"),
-        State("search", "value"),
+        Output(f"{box}-hits", "children"),
+        Input(box, "n_submit"),
+        State(box, "value"),
         prevent_initial_call=True,
     )
     def show(_: int, text: str) -> Component | None:
@@ -29,5 +36,3 @@ def register(app: Dash, site: Site) -> None:
             set_props("go", {"data": {"path": path, "at": time.time()}})
             return None
         return note(found)
-
-    app.clientside_callback("(to) => { if (to) atlas.go(to.path); }", Input("go", "data"))

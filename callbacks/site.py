@@ -18,6 +18,7 @@ from conatlas.data.store import Store
 from conatlas.pipeline.io.source import MB
 
 HOLD_HOURS = 4
+LEAST_LISTING_BYTES = 20_000  # what a frame costs beside its cells
 READ_ONLY = "Visitors cannot change this server's data. Its owner can, or can start it with --allow-changes."
 NEEDS_TOKEN = (
     "To see, add or remove data sets of your own, open the link that `conatlas serve` printed. "
@@ -84,13 +85,14 @@ class Site:
         return [(dataset.name, dataset.stamp) for dataset in datasets]
 
     def render(self, blocks: Iterable[Block], click: str = "", upload: str = "", zoom: str = "") -> Component:
-        """Long tables stay here, to be paged. They go when the `upload` whose token is given does."""
+        """Tables stay here, to be paged and downloaded. They go when the `upload` whose token is given does."""
         return panels.render([self._for_page(block, upload) for block in guarded(blocks)], click, zoom)
 
     def _for_page(self, block: Block, upload: str) -> Block:
-        if isinstance(block, Listing) and block.paged:
-            return replace(block, paged=self.listings.put(block, frame_bytes(block.table), new_token() + upload))
-        return block
+        if not isinstance(block, Listing):
+            return block
+        size = max(frame_bytes(block.table), LEAST_LISTING_BYTES)
+        return replace(block, held=self.listings.put(block, size, new_token() + upload))
 
 
 def problem(error: InputError, after: str = "") -> Note:

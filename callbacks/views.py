@@ -13,6 +13,8 @@ from conatlas.data.errors import InputError
 SWITCHES = ("published", "calibrate", "intersect", "keep_order", "replace", "no_limits")
 FILES: tuple[str, ...] = ("file", "children", "own_rates", "sets_file", "callable", "annotation", "scores_file")
 FILES += ("elements", "informative", "model_file", "tree", "enrichments", "segmentation", "pedigree")
+# A place in the genome, and what a drawer shows. Back undoes a change of these.
+STEPS = ("at", "cell", "state")
 
 
 def prop(key: str) -> str:
@@ -52,9 +54,10 @@ class Visit(NamedTuple):
 
 
 def remember(app: Dash, page: str, defaults: View, kept: Sequence[str] = ()) -> None:
-    """The controls of `defaults` go into the URL. Those `kept` stay in the browser's memory."""
+    """The controls of `defaults` go into the URL. Those `kept` stay in the browser's tab."""
+    arguments = ", ".join(json.dumps(names) for names in (defaults, kept, STEPS))
     app.clientside_callback(
-        f"(...values) => atlas.remember('{page}', values, {json.dumps(defaults)}, {json.dumps(kept)})",
+        f"(...values) => atlas.remember('{page}', values, {arguments})",
         *wires(Input, page, [*defaults, *kept]).values(),
     )
 

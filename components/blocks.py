@@ -112,6 +112,13 @@ class Listing:
     columns: Sequence[Column]
     note: str = ""
     paged: str = ""  # a long table's name, by which the browser asks for its rows
+    held: str = ""  # the key under which a server keeps it, for its rows and its download
+
+    @property
+    def fields(self) -> list[str]:
+        """The table's columns that are shown, in their order."""
+        shown = [part.field for column in self.columns for part in (column, column.under) if part]
+        return list(dict.fromkeys(shown))
 
     def cells(self, rows: pd.DataFrame) -> list[dict[str, str]]:
         """A cell that is a link has its path under "FIELD link"."""

@@ -1,5 +1,6 @@
 """Blocks as Dash components."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 from uuid import uuid4
@@ -68,8 +69,21 @@ def offer(name: str, *, brief: bool = False) -> Component:
 def listing(block: Listing) -> Component:
     """A table in a card: whole if it is short, else a page at a time. Only a long one has two-line cells."""
     body = grid(block) if block.paged else _table(block)
-    parts = [html.H3(block.title, className="chart-title"), body, html.P(block.note, className="chart-footnote")]
-    return html.Div(parts, className="card listing wide", key=block.paged or None)
+    title: list[Any] = [block.title]
+    if block.paged:
+        title.append(html.Span(id={"grid": block.held, "part": "found"}, className="found"))
+    parts = [html.H3(title, className="chart-title"), body, html.P(block.note, className="chart-footnote")]
+    if block.held:
+        parts.append(_download(block))
+    return html.Div(parts, className="card listing wide", key=block.held if block.paged else None)
+
+
+def _download(block: Listing) -> Component:
+    """assets/tables.js asks the server for the file."""
+    words = re.findall(r"[a-z]+", block.title.partition(":")[0].lower())
+    attributes: dict[str, Any] = {"data-held": block.held, "data-file": f"{'-'.join(words[:6]) or 'table'}.tsv"}
+    button = html.Button("TSV", className="chart-button", title="Save the rows, as searched and sorted", **attributes)
+    return html.Div([button, html.Span(className="chart-status", role="status")], className="chart-buttons")
 
 
 def _cell(row: dict[str, str], field: str) -> Component | str:
@@ -120,7 +134,7 @@ def grid(block: Listing) -> Component:
     has_two_lines = any(column.under for column in block.columns)
     return dag.AgGrid(
         className="two-lines" if has_two_lines else "",
-        id={"grid": block.paged},
+        id={"grid": block.held},
         rowModelType="infinite",
         columnDefs=[_grid_column(column, block.table) for column in block.columns],
         defaultColDef={

@@ -37,6 +37,11 @@ def fetch_hint(download: str) -> str:
     return hint(FETCH, value=download)
 
 
+def named_settings(message: str) -> list[str]:
+    """The settings that a message names, in their order."""
+    return [name for _, names, _ in _MARKED.findall(message) for name in names.split(",")]
+
+
 def worded(message: str, wording: Wording) -> str:
     """The message as one front end shows it."""
 

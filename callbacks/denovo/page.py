@@ -42,6 +42,7 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
         view |= visit.kept
     if view["tab"] not in SECTIONS:
         view["tab"] = "summary"
+    removed = choices.drop_removed(site, view, ["cohort", "rates", "release", "other_rates"])
     offered = {
         "cohorts": choices.datasets(site.store, "cohort"),
         "scores": options(_fitting_scores(site.store)),
@@ -51,7 +52,8 @@ def page(site: Site, visit: views.Visit) -> list[Component]:
         "assemblies": choices.assemblies(site.store),
         "alleles": allele_tables.table_options(with_states(site.store), view["alleles"]),
     }
-    return layout.layout(Form("denovo", view, MAX_FILE_BYTES), offered, HEADINGS, DEFAULT_RISK, asdict(Limits()))
+    form = Form("denovo", view, MAX_FILE_BYTES)
+    return [*removed, *layout.layout(form, offered, HEADINGS, DEFAULT_RISK, asdict(Limits()))]
 
 
 def _fitting_scores(store: Store) -> dict[str, str]:

@@ -6,13 +6,14 @@ from dash import Dash, Input, Output, State, no_update, set_props
 
 from conatlas.callbacks import choices, uploads, views
 from conatlas.callbacks.denovo import reading
-from conatlas.callbacks.denovo.reading import COUNTS, ROLES, SIDEBAR, UNUSED
+from conatlas.callbacks.denovo.reading import COUNTS, LIMITS, ROLES, SIDEBAR, UNUSED
 from conatlas.callbacks.presses import touched_controls
 from conatlas.callbacks.site import Site, problem
 from conatlas.components.blocks import Note
 from conatlas.components.pages.controls import View, options
-from conatlas.components.panels import note
+from conatlas.components.panels import as_controls, note
 from conatlas.data.errors import InputError
+from conatlas.data.messages import named_settings, worded
 from conatlas.pipeline.conshmm.alleles.simulate import example_variants
 from conatlas.pipeline.datasets.bundled import EXAMPLE_TRIOS, example_file
 from conatlas.pipeline.datasets.bundled_states import HUMAN_ALLELES
@@ -35,8 +36,12 @@ EXAMPLE: dict[str, Any] = {
     "pedigree": None,
 }
 STATES_EXAMPLE = EXAMPLE | {"trios": 600_000, "sequencing": "genomes", "assembly": "GRCh38"}
-SETTABLE = ("file", "cohort", *PER_FILE, *EXAMPLE)
+# The controls that can show a message beneath them.
+MARKABLE = (*COUNTS, *LIMITS, "tag", "cases", "controls", "keep", "assembly", "cohort", "rates", "gene_trios")
+SETTABLE = ("file", "cohort", "rates", *PER_FILE, *EXAMPLE)
 ANALYSE_BUTTONS = ("analyse", "example", "example-states")
+CURRENT = "stack"
+STALE = "stack stale"
 STILL_PREVIOUS = "The results below are still the previous ones."
 RECOUNT = (
     "This is another file than the last. Check the numbers of trios, the pedigree and the assembly, then press Analyse."
@@ -57,6 +62,8 @@ def register(app: Dash, site: Site) -> None:
             "pickers": {
                 key: (Output(f"denovo-{key}", "data"), Output(f"denovo-{key}", "placeholder")) for key in PER_FILE
             },
+            "errors": {key: Output(f"denovo-{key}", "error") for key in MARKABLE},
+            "results_style": Output("denovo-results", "className"),
             "open_columns": Output("denovo-columns-fold", "open"),
             "open_controls": Output("denovo-controls-fold", "open"),
             "hide_design": Output("denovo-design", "hidden"),
@@ -79,15 +86,23 @@ def register(app: Dash, site: Site) -> None:
             "message": None,
             "values": {key: changes.get(key, no_update) for key in SETTABLE},
             "pickers": pickers,
+            "errors": dict.fromkeys(MARKABLE, ""),
+            "results_style": CURRENT,
             "open_columns": no_update,
             "open_controls": no_update,
             "hide_design": bool(form["cohort"]),
             "hide_assembly": _has_stored_assembly(site, form["cohort"]),
         }
         if unreadable and not form["cohort"]:
-            return sidebar | _refusal(unreadable, analysed)
+            return sidebar | _refusal(unreadable, touched, analysed)
         return sidebar | _outcome(site, form, touched, analysed)
 
+    app.clientside_callback(
+        "(file) => [Boolean(file), file?.name ?? 'Default']",
+        Output("denovo-rates", "disabled"),
+        Output("denovo-rates", "placeholder"),
+        Input("denovo-own_rates", "data"),
+    )
     app.clientside_callback(
         "() => dash_clientside.callback_context.triggered_id === 'denovo-paste'",
         Output("denovo-paste-dialog", "opened"),
@@ -115,6 +130,8 @@ def _changes(site: Site, form: View, touched: set[str], pasted: str) -> dict[str
         changes |= dict.fromkeys(("cohort", *PER_FILE), None)
     if "pedigree" in touched and form["pedigree"]:  # counts left in the boxes would overrule it
         changes |= NO_COUNTS
+    if form["own_rates"] and form["rates"]:  # the picker must not show a table that is not in use
+        changes["rates"] = None
     return changes
 
 
@@ -156,17 +173,22 @@ def _outcome(site: Site, form: View, touched: set[str], analysed: View | None) -
             return {"analysed": None, "message": note(Note("Choose a file or a stored cohort first.", "error"))}
         return {"analysed": None}
     if touched.isdisjoint(ANALYSE_BUTTONS) and _inherits_counts(form, analysed):
-        return {"message": note(Note(f"{RECOUNT} {STILL_PREVIOUS}", "warning"))}
+        return {"message": note(Note(f"{RECOUNT} {STILL_PREVIOUS}", "warning")), "results_style": STALE}
     try:
         reading.base_analysis(site, form)
     except InputError as error:
-        return _refusal(error, analysed)
+        return _refusal(error, touched, analysed)
     return {"analysed": form}
 
 
-def _refusal(error: InputError, analysed: View | None) -> dict[str, Any]:
-    """The message, with the fold open that holds its remedy."""
-    outputs: dict[str, Any] = {"message": note(problem(error, STILL_PREVIOUS if analysed else ""))}
+def _refusal(error: InputError, touched: set[str], analysed: View | None) -> dict[str, Any]:
+    """The message, also beneath the control that it names or that was changed, with the fold open of its remedy."""
+    culprit = next((key for key in (*named_settings(error.message), *touched) if key in MARKABLE), None)
+    outputs: dict[str, Any] = {
+        "message": note(problem(error, STILL_PREVIOUS if analysed else "")),
+        "errors": {key: worded(error.message, as_controls) if key == culprit else "" for key in MARKABLE},
+        "results_style": STALE,
+    }
     if isinstance(error, ColumnsNeededError | SheetNeededError):
         outputs["open_columns"] = True
     elif isinstance(error, ControlTriosNeededError):

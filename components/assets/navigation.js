@@ -4,12 +4,16 @@ window.atlas = window.atlas || {};
 (function (atlas) {
   "use strict";
 
-  const kept = {}; // by page: the controls that must not go into a URL
-  const queries = {}; // by page: its last view
+  const SAVED = "conatlas-views"; // in this tab's session storage, so that a reload loses no upload
+  // By page: the controls that must not go into a URL, and its last view.
+  const { kept, queries } = JSON.parse(sessionStorage.getItem(SAVED)) || { kept: {}, queries: {} };
   let shown;
+  let address; // of the page as it is shown
+  let isTouched = false; // whether the user has done anything on it
 
   const root = (atlas.root = () => document.querySelector("meta[name=root]").content);
-  const page = () => location.pathname.slice(root().length).replace(/\/+$/, "") || "states";
+  const page = () => location.pathname.slice(root().length).replace(/\/+$/, "") || frontPage();
+  const frontPage = () => (location.search ? "states" : "home"); // links of release 0.3 give a model at the root
 
   atlas.here = () => page() + location.search;
 
@@ -26,11 +30,17 @@ window.atlas = window.atlas || {};
     const gene = page() === "constraint" && new URLSearchParams(location.search).get("gene");
     if (gene) history.replaceState(null, "", root() + genePath(gene));
     shown = page();
+    address = location.href;
+    isTouched = false;
     return { page: shown, search: location.search, kept: kept[shown] || {}, at: Date.now() };
   };
 
+  function closeHits() {
+    for (const { id } of document.querySelectorAll(".hits")) dash_clientside.set_props(id, { children: null });
+  }
+
   function show() {
-    dash_clientside.set_props("search-hits", { children: null });
+    closeHits();
     dash_clientside.set_props("url", { data: atlas.place() });
     scrollTo(0, 0);
   }
@@ -41,7 +51,8 @@ window.atlas = window.atlas || {};
   };
 
   // `values` are those of `defaults` and then of `others`. In the URL, empty and default ones are left out.
-  atlas.remember = function (name, values, defaults, others) {
+  // The user's change to one of the `steps` gets a place in the history, so that Back undoes it.
+  atlas.remember = function (name, values, defaults, others, steps) {
     if (name !== shown) return;
     const [query, linked] = [new URLSearchParams(), Object.keys(defaults)];
     linked.forEach((key, i) => {
@@ -50,7 +61,15 @@ window.atlas = window.atlas || {};
     });
     kept[name] = Object.fromEntries(others.map((key, i) => [key, values[linked.length + i]]));
     queries[name] = query.size ? `?${query}` : "";
-    history.replaceState(null, "", root() + name + queries[name]);
+    const before = new URLSearchParams(location.search);
+    const isStep = isTouched && steps.some((key) => before.get(key) !== query.get(key));
+    history[isStep ? "pushState" : "replaceState"](null, "", root() + name + queries[name]);
+    address = location.href;
+    try {
+      sessionStorage.setItem(SAVED, JSON.stringify({ kept, queries }));
+    } catch {
+      sessionStorage.removeItem(SAVED); // a pasted list is too long for it, and an older view must not come back
+    }
   };
 
   // Keeps a row of tabs and the choice of the open one's views in step. `views` are each tab's options, and `askedIn`
@@ -65,7 +84,17 @@ window.atlas = window.atlas || {};
     return [newTab === tab ? no_update : newTab, newView === view ? no_update : newView, offered, ...hidden];
   };
 
-  addEventListener("popstate", show);
+  for (const touch of ["pointerdown", "keydown", "wheel"]) addEventListener(touch, () => (isTouched = true), true);
+
+  // While a dialog is open, Back only closes it.
+  addEventListener("popstate", () => {
+    const dialog = document.querySelector("dialog[open]");
+    const closeButton = document.querySelector(".mantine-Modal-close");
+    if (!dialog && !closeButton) return show();
+    history.pushState(null, "", address);
+    if (dialog) dialog.close();
+    else closeButton.click();
+  });
 
   // The pages' links are relative to the root, but a browser would read them from /gene/ on a gene's page.
   // So that one can be copied or opened in a new tab, it gets the root as soon as it is approached.
@@ -82,7 +111,7 @@ window.atlas = window.atlas || {};
   }
 
   document.addEventListener("click", (event) => {
-    if (!event.target.closest(".search")) dash_clientside.set_props("search-hits", { children: null });
+    if (!event.target.closest(".search")) closeHits();
     const link = event.target.closest("a[href]");
     if (link?.origin !== location.origin || event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
@@ -96,7 +125,7 @@ window.atlas = window.atlas || {};
       event.preventDefault();
       document.getElementById("search").select();
     } else if (key === "Escape" && target.closest(".search")) {
-      dash_clientside.set_props("search-hits", { children: null });
+      closeHits();
     } else if (key === "Enter" && target.matches(".ag-cell")) {
       (target.querySelector("a") || target).click();
     }

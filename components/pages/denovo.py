@@ -306,9 +306,9 @@ def actions(title: str, *, can_save: bool) -> Component:
     """The results' title, with the buttons that download or save them."""
     form = Form("denovo", {})
     buttons = [
-        form.button("get-report", "Report", size="xs"),
-        form.button("get-all", "All tables (zip)", size="xs"),
-        form.button("get-rows", "Ledger", size="xs"),
+        form.button("get-report", "Report", size="xs", className="when-settled"),
+        form.button("get-all", "All tables (zip)", size="xs", className="when-settled"),
+        form.button("get-rows", "Ledger", size="xs", className="when-settled"),
         form.button("save-open", "Save as cohort", size="xs", display=None if can_save else "none"),
     ]
     return dmc.Group([html.H2(title, className="result-title"), dmc.Group(buttons, gap=6)], justify="space-between")

@@ -79,6 +79,13 @@ PAGES = {
     ),
 }
 
+# The top bar's groups.
+TASKS = {
+    "Mutations and genes": ("denovo", "constraint"),
+    "Bases and variants": ("states", "region", "changes", "scores"),
+    "Your slides and data": ("board", "data"),
+}
+
 
 def _term(name: str) -> Component:
     return html.Span([name, html.Span(TERMS[name], role="tooltip")], className="term", tabIndex=0)

@@ -6,7 +6,7 @@ import dash_mantine_components as dmc
 from dash import dcc, html
 from dash.development.base_component import Component
 
-from conatlas.components.pages.guide import PAGES
+from conatlas.components.pages.guide import PAGES, TASKS
 from conatlas.components.pages.jobs import tray
 from conatlas.components.theme import FONT
 
@@ -37,19 +37,15 @@ def document(prefix: str) -> str:
 
 def shell() -> Component:
     """The top bar with the search box, the place for a page, and the background jobs."""
-    label: dict[str, Any] = {"aria-label": "Search", "spellCheck": False, "autoComplete": "off"}
-    box = dmc.TextInput(
-        id="search", value="", placeholder="Gene, region, variant or state", size="xs", debounce=True, **label
-    )
     top = [
-        html.Span(NAME, className="brand"),
+        html.A(NAME, href="home", className="brand"),
         html.Nav(id="nav"),
-        html.Div([box, html.Div(id="search-hits")], className="search", role="search"),
+        search_box("search", "Gene, region, variant or state", size="xs"),
     ]
     parts = [
         *(dcc.Store(id=name) for name in ("url", "go")),
-        # Above the pages, so that an analysis outlives a visit to another page.
-        dcc.Store(id="denovo-analysed"),
+        # Above the pages, so that an analysis outlives a visit to another page, and a reload.
+        dcc.Store(id="denovo-analysed", storage_type="session"),
         html.Header(top, className="top"),
         html.Main([html.Div(id="fault"), html.Div(id="page", className="stack")], className="stack"),
         *tray(),
@@ -57,10 +53,25 @@ def shell() -> Component:
     return dmc.MantineProvider(parts, theme=THEME, forceColorScheme="light")
 
 
-def navigation(current: str) -> list[Component]:
-    """A link to each page, with the current one marked."""
+def search_box(identity: str, placeholder: str, *, size: str) -> Component:
+    """A box, and under it the place for its hits, whose ID ends in "-hits"."""
+    label: dict[str, Any] = {"aria-label": "Search", "spellCheck": False, "autoComplete": "off"}
+    box = dmc.TextInput(id=identity, value="", placeholder=placeholder, size=size, debounce=True, **label)
+    hits = html.Div(id=f"{identity}-hits", className="hits")
+    about: dict[str, Any] = {"aria-label": placeholder}
+    return html.Div([box, hits], className="search", role="search", **about)
+
+
+def navigation(current: str, *, signed_in: bool) -> list[Component]:
+    """The pages by task, with the current one marked."""
     marks: dict[str, Any] = {"aria-current": "page", "data-page": current}
-    return [html.A(page.title, href=name, **(marks if name == current else {})) for name, page in PAGES.items()]
+    groups: list[Component] = []
+    for task, names in TASKS.items():
+        links = [html.A(PAGES[name].title, href=name, **(marks if name == current else {})) for name in names]
+        groups.append(html.Div([html.Span(task), *links], className="task"))
+    if signed_in:
+        groups.append(html.Button("Sign out", id="sign-out", title="Forget the token and this tab's uploads"))
+    return groups
 
 
 def drawer(content: Component, identity: str, width: int) -> Component:
