@@ -9,20 +9,23 @@ endif
 # Editors and mypy do not read pyproject.toml's package-dir, so links show them the installed layout.
 LINKS := $(addprefix conatlas/,api callbacks cli components data pipeline)
 
-.PHONY: links run test test-lowest docs lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios bench-genome bench-annotation bench-discovery validate validate-discovery validate-consequences validate-apes screenshots bundle
+.PHONY: links run test test-lowest docs lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios bench-genome bench-annotation bench-discovery validate validate-by-state validate-discovery validate-consequences validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
 
+# Three workers on two cores, since the browser's tests mostly wait. In the folders' order, those start early.
+WORKERS := --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
 test: .venv/test.stamp .venv/node_modules
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest $(WORKERS) $(ARGS)
 
 # The same tests, with the lowest version that requirements.txt allows of each package.
 test-lowest: .venv/node_modules
 	$(PYTHON) -m venv --clear .venv/lowest
 	sed -E 's/>=([0-9.]+).*/==\1/' requirements.txt > .venv/lowest/versions.txt
 	.venv/lowest/bin/pip install --quiet --constraint .venv/lowest/versions.txt --editable '.[test]'
-	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest $(WORKERS) $(ARGS)
 
 docs: .venv/run.stamp
 	$(BIN)/python -m docs.store_columns
@@ -54,6 +57,7 @@ bench-mutability: .venv/test.stamp .venv/bench.stamp
 
 bench-scores: .venv/test.stamp
 	$(BIN)/python -m benchmarks.scores
+	$(BIN)/python -m benchmarks.linked_scores
 
 bench-server: .venv/test.stamp
 	$(BIN)/python -m benchmarks.server
@@ -74,6 +78,9 @@ validate-discovery: .venv/test.stamp
 
 bench-discovery: .venv/test.stamp .venv/bench.stamp
 	$(BIN)/python -m benchmarks.discovery
+
+validate-by-state: .venv/test.stamp
+	$(BIN)/python -m benchmarks.by_state
 
 validate-consequences: .venv/test.stamp
 	$(BIN)/python -m benchmarks.consequences

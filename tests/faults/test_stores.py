@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from conatlas.api.states.charts import overview
+from conatlas.api.states.charts import model_details
 from conatlas.callbacks import changes, region
 from conatlas.callbacks.scores import stored, variants
 from conatlas.callbacks.search import find
@@ -115,7 +115,7 @@ def test_constraint_of_format_1_is_drawn(old_store):
 
 
 def test_states_of_format_1_are_drawn(old_store):
-    assert "training" in drawn(overview(old_store, "toy"))
+    assert "training" in drawn(model_details(old_store, "toy"))
     assert "region" in drawn(region_view(old_store, "toy-alleles"))
     assert drawn(changes.pairs(Site(old_store), {"table": "toy-alleles", "from": "1", "to": "1", "annotation": None}))
 
