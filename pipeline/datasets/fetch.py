@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 RECIPES = (*published.RECIPES, *published_scores.RECIPES)
 PUBLISHED = "published"
-PUBLISHED_MEGABYTES = 26
+PUBLISHED_MEGABYTES = 27
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
