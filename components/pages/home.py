@@ -61,7 +61,9 @@ def layout(holdings: Sequence[Holding]) -> list[Component]:
             [
                 html.Div(opening, className="opening"),
                 html.Div([_use(use) for use in USES], className="uses"),
-                html.P(["Every figure exports as a slide. Pin some, and the ", board, " makes them a PowerPoint deck."]),
+                html.P(
+                    ["Every figure exports as a slide. Pin some, and the ", board, " makes them a PowerPoint deck."]
+                ),
                 _holdings(holdings),
             ],
             className="home stack",

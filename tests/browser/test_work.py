@@ -75,7 +75,7 @@ def test_exports_and_tables_are_what_the_screen_shows(visit, address):
     assert saved["gene"].tolist() == sorted(saved["gene"]) and saved["gene"].str.contains("SCN1").all()
     assert f"the search leaves {len(saved)}" in table.inner_text()
 
-    roc = user.open("scores").chart("roc-all")
+    roc = user.open("scores").chart("roc-unmatched")
     roc.locator(".legendtoggle").first.click()
     page.wait_for_timeout(400)  # Plotly waits for a second click
     roc.locator(".chart-plot").evaluate("(plot) => Plotly.relayout(plot, {'xaxis.range': [0.1, 0.14]})")

@@ -43,7 +43,8 @@ def test_famous_variants_have_their_codon_on_both_builds(store, gene, residue, c
 
 
 @pytest.mark.parametrize(
-    ("gene", "length", "is_mane"), [("SCN2A", 2005, True), ("CDKL5", 960, True), ("EBF3", 551, False), ("ESF1", 851, False)]
+    ("gene", "length", "is_mane"),
+    [("SCN2A", 2005, True), ("CDKL5", 960, True), ("EBF3", 551, False), ("ESF1", 851, False)],
 )
 def test_mane_is_chosen_unless_ensembl_had_only_a_fragment_of_it(transcripts, gene, length, is_mane):
     for build in BUILDS:
