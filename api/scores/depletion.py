@@ -92,7 +92,7 @@ def train_score(
     mafs : path or list of paths
         MAF files, plain or gzip. Where blocks overlap, the first counts.
     reference : str
-        The reference, as the s lines spell it before the dot.
+        The reference, as the s lines spell it before the sequence's name.
     outgroups : list of str
         The species that show the ancestor's bases.
     genes : path or str

@@ -162,7 +162,7 @@ def fitcons(
     mafs : path or list of paths
         MAF files, plain or gzip. Where blocks overlap, the first counts.
     reference : str
-        The reference, as the s lines spell it before the dot.
+        The reference, as the s lines spell it before the sequence's name.
     outgroups : list of str
         The species of the alignment that show the ancestor's bases.
     neutral : path, DataFrame or str
@@ -291,7 +291,7 @@ def fitcons_divergence(
     mafs : path or list of paths
         MAF files, plain or gzip. Where blocks overlap, the first counts.
     reference : str
-        The reference, as the s lines spell it before the dot.
+        The reference, as the s lines spell it before the sequence's name.
     outgroups : list of str
         The other species of the alignment to measure divergence over.
     neutral : path, DataFrame or str

@@ -151,7 +151,7 @@ class Context:
 
     def check_species(self, species: Sequence[str]) -> None:
         """Each must be in the alignment, and be named once."""
-        known = [self.alignment.reference, *self.alignment.species]
+        known = [self.alignment.reference, *self.alignment.species, *self.alignment.ancestors]
         unknown = [name for name in species if name not in known]
         if unknown:
             raise InputError(f"The alignment has no {some(unknown)}. It has: {some(known, 30)}.")
