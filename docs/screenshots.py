@@ -8,7 +8,9 @@ from tests.dashboard import Visitor, chromium, serving
 
 # Each page's view, and its height.
 VIEWS = {
-    "states": ("states?model=ztritici-13way", 1160),
+    "home": ("", 700),
+    "gene": ("gene/SCN2A?residue=853", 700),
+    "states": ("states?model=ztritici-13way", 800),
     "region": ("region?at=AXIN1", 800),
     "changes": ("changes", 830),
     "constraint": ("constraint", 800),

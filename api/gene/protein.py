@@ -111,9 +111,9 @@ def protein_chart(
     """The user's `mutations` above the protein, and the published ones below. They are all real, or all simulated."""
     structure = features.structure
     is_simulated = bool(mutations["simulated"].any())
-    own = mutations[~mutations["published"]]
+    unpublished = mutations[~mutations["published"]]
     published = mutations[mutations["published"]]
-    above = Side("Simulated" if is_simulated else "Your cohorts", 1, heads(own))
+    above = Side("Simulated" if is_simulated else "Your cohorts", 1, heads(unpublished))
     below = Side("Simulated" if is_simulated else "Published", -1, heads(published))
 
     mane = " (MANE Select)" if structure.is_mane else ""
