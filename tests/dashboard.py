@@ -11,6 +11,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 CONATLAS = (sys.executable, "-m", "conatlas")
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # the first is lighter
 ROOT = Path(__file__).parents[1]
 QUIET = """() => !document.querySelector('[data-dash-is-loading="true"], .busy, ._dash-loading')
     && [...document.querySelectorAll('.listing')].every((l) => l.querySelector('table, .ag-root') || !l.offsetParent)
@@ -35,7 +36,7 @@ def serving(store, command=(*CONATLAS, "serve"), folder=ROOT, log=None, **enviro
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--enable-unsafe-swiftshader"])
 
 
 class Visitor:

@@ -118,7 +118,7 @@ def protein_chart(
 
     mane = " (MANE Select)" if structure.is_mane else ""
     source = f"{structure.transcript}{mane}, {structure.residues:,} residues"
-    sentences = [_who("Above", own), _who("Below", published), _how_many(mutations, cohorts)]
+    sentences = [_who("Above", unpublished), _who("Below", published), _how_many(mutations, cohorts)]
     # Simulated mutations must not be seen to fall on real patients' variants.
     protein = features.to_draw()
     sources = dict(features.sources)

@@ -19,6 +19,7 @@ window.atlas = window.atlas || {};
   // It stays until a reload: even if the server is back, the answer that was lost never came.
   function warn(message, remedy) {
     if (isLeaving || document.getElementById("lost")) return;
+    document.body.classList.add("lost");
     const bar = atlas.add(document.body, "div", "note error", message, { id: "lost", role: "alert" });
     atlas.add(bar, "button", "fetch", remedy, { type: "button", onclick: () => location.reload() });
   }

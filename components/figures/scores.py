@@ -13,7 +13,7 @@ from conatlas.components.text import plain
 from conatlas.components.theme import GRID, MATCHED, MUTED, PLAIN, SERIES
 
 Colours = Mapping[str, str]  # by score
-FRACTION_AXIS = {"range": [-0.01, 1.01], "dtick": 0.2}
+FRACTION_AXIS = {"range": [-0.01, 1.01], "nticks": 7}
 DIAGONAL = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "line": {"color": MUTED, "width": 1, "dash": "dot"}}
 INNER_LEGEND = {
     "orientation": "v",

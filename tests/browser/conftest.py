@@ -2,13 +2,13 @@ import shutil
 
 import pytest
 
-from tests.dashboard import Visitor, chromium, serving
+from tests.dashboard import CHROMIUM, Visitor, chromium, serving
 from tests.needs import require
 
 
 @pytest.fixture(scope="session")
 def browser():
-    require(shutil.which("chromium"), "chromium on the PATH")
+    require(CHROMIUM, "chromium on the PATH")
     with chromium() as opened:
         yield opened
 

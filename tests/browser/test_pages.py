@@ -1,3 +1,5 @@
+import shutil
+
 from tests import made_up
 from tests.dashboard import serving
 
@@ -31,8 +33,10 @@ def test_a_model_is_imported_browsed_and_removed(visit, address):
     assert "Removed toy" in user.press("Remove").text("#data-message")
 
 
-def test_the_fetch_button_fills_the_states_page(visit, own_store, mirror):
-    with serving(own_store.root, CONATLAS_MIRROR=str(mirror)) as (address, _):
+def test_the_fetch_button_fills_the_states_page(visit, published, mirror, tmp_path):
+    lacking = shutil.ignore_patterns("samocha2014", "hg19-100way", "hg38-100way-2018")  # the rest would take long
+    store = shutil.copytree(published.root, tmp_path / "store", ignore=lacking)
+    with serving(store, CONATLAS_MIRROR=str(mirror)) as (address, _):
         user = visit(address, "data")
         user.page.click('button[data-subject="published"]')
         user.page.wait_for_selector("#jobs .job")
@@ -64,7 +68,7 @@ def test_constraint_selection_search_overlay_and_gene(visit, address):
         user.page.mouse.down()
         user.page.mouse.move(box["x"] + 0.98 * box["width"], box["y"] + 0.6 * box["height"], steps=5)
         user.page.mouse.up()
-        assert "Selected genes" in (after := user.settle().text("#constraint-table h3")) and after != before
+        assert "selected in both plots" in (after := user.settle().text("#constraint-table h3")) and after != before
     user.type("constraint-set", "synaptic vesicle cycle").press("synaptic vesicle cycle (GO:0099504)", "option")
     assert "stratified rank-sum p" in user.text() and "set=GO%3A0099504" in user.page.url
     assert "Genes of like expected count" in user.chart("z-mis").inner_text()

@@ -78,10 +78,11 @@ def test_exports_and_tables_are_what_the_screen_shows(visit, address):
     roc = user.open("scores").chart("roc-unmatched")
     roc.locator(".legendtoggle").first.click()
     page.wait_for_timeout(400)  # Plotly waits for a second click
-    roc.locator(".chart-plot").evaluate("(plot) => Plotly.relayout(plot, {'xaxis.range': [0.1, 0.14]})")
+    roc.locator(".chart-plot").evaluate("(plot) => Plotly.relayout(plot, {'xaxis.range': [0.1, 0.5]})")
     on_screen = roc.locator(".scatterlayer .trace").count()
     svg = user.download(roc.get_by_text("SVG")).decode()
-    assert ">0.12<" in svg and svg.count('class="trace scatter') == on_screen
+    assert (svg.count(">0.4<"), svg.count(">0.8<")) == (2, 1)  # the y axis alone still reaches 0.8
+    assert svg.count('class="trace scatter') == on_screen
     assert on_screen < roc.evaluate("(card) => JSON.parse(card.dataset.chart).data.length")
 
 

@@ -41,7 +41,7 @@ def every_kind(published, tmp_path_factory):
     starts = np.arange(ROW_GROUP + 1)  # enough segments to get bins
     blocks = [Segments("chr1", starts, starts + 1, starts % 2 + 1)]
     save_segmentation(store, "binned", Manifest("segmentation", "", Credit("")), blocks, states=2)
-    link_scores(store, "linked", [BIGWIG], assembly="toy", licence="", replace=False)
+    link_scores(store, "linked", [BIGWIG], assembly="other", licence="", replace=False)
     rates = pd.DataFrame({"chrom": ["chr1"], "state": 1, "alt_state": 0, "in_context": 3, "rate": 1e-8})
     store.put("summed", Manifest("state_rates", "", Credit("")), {"rates": rates})
     return store
