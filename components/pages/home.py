@@ -28,7 +28,7 @@ class Holding(NamedTuple):
 
 PURPOSE = (
     "Find the genes behind your patients' de novo mutations, and see how constrained and conserved they are. "
-    "It runs on this machine and sends nothing anywhere."
+    "It sends nothing anywhere."
 )
 USES = (
     Use(
