@@ -13,7 +13,7 @@ from conatlas.components.theme import INK, class_colour, class_name, class_phras
 MOST_ROWS = 10  # more cannot be read on a slide
 
 
-def set_bars(table: pd.DataFrame, name: str, about: About, *, go: bool = False) -> Chart:
+def set_folds(table: pd.DataFrame, name: str, about: About, *, go: bool = False) -> Chart:
     """The sets that were tested for the class `name`, best first. GO terms show q where other sets show p."""
     shown = table.head(MOST_ROWS)
     rows = shown.assign(label=shown["title"], value=shown["fold"], low=shown["fold_low"], high=shown["fold_high"])

@@ -1,28 +1,44 @@
 """Figures of class totals, in one cohort and between cohorts."""
 
+import numpy as np
 import pandas as pd
 
 from conatlas.components import text
 from conatlas.components.blocks import About, Chart, Spec
 from conatlas.components.figures.estimates import class_keys, estimate_rows, rows_height
-from conatlas.components.figures.marks import axis, legend_key, rule, whiskers
+from conatlas.components.figures.marks import axis, legend_key, log_ticks, rule, whiskers
 from conatlas.components.text import p_label, plain
 from conatlas.components.theme import HIGHLIGHT, INK, NULL, class_colour, class_name, class_phrase
 
 
 def class_bars(table: pd.DataFrame, about: About, test: str) -> Chart:
-    """Observed / expected in each class, from a `by_class` table. `test` names the test in the footnote."""
+    """Observed / expected in each class, as bars from 1. `table` is a `by_class` one, and `test` names its test."""
     x = list(range(len(table)))
-    top = table["fold_high"].fillna(table["fold"])
+    floor, ceiling = _fold_range(table)
+    top = table["fold_high"].fillna(table["fold"]).clip(lower=1).fillna(1)
+    # A fold of 0 has no place on the axis, so only its interval is drawn.
+    fold = table["fold"].clip(lower=floor)
+    is_drawn = table["fold"] > 0
     bars = {
         "type": "bar",
         "x": x,
-        "y": table["fold"],
+        "base": 1,
+        "y": (fold - 1).where(is_drawn),
         "width": 0.6,
         "marker": {"color": [class_colour(name) for name in table["class"]]},
-        "error_y": whiskers(table["fold"], table["fold_low"], table["fold_high"], INK),
-        "customdata": table[["fold_low", "fold_high"]],
-        "hovertemplate": "%{y:.2f}-fold (95% interval %{customdata[0]:.2f} to %{customdata[1]:.2f})<extra></extra>",
+        "hoverinfo": "skip",
+    }
+    points = {
+        "type": "scatter",
+        "mode": "markers",
+        "x": x,
+        "y": fold,
+        "marker": {"color": INK, "size": np.where(is_drawn, 6, 0), "opacity": 1},
+        "error_y": whiskers(fold, table["fold_low"].clip(lower=floor), table["fold_high"], INK),
+        "customdata": table[["fold", "fold_low", "fold_high"]],
+        "hovertemplate": (
+            "%{customdata[0]:.2f}-fold (95% interval %{customdata[1]:.2f} to %{customdata[2]:.2f})<extra></extra>"
+        ),
     }
     crowded = table["observed"].max() >= 1000 or len(table) > 4
     versus = "<br>vs " if crowded else " vs "
@@ -36,19 +52,29 @@ def class_bars(table: pd.DataFrame, about: About, test: str) -> Chart:
             tickfont={"size": 13},
             range=[-0.55, len(x) - 0.45],
         ),
-        "yaxis": axis("Observed / expected", range=[0, 1.2 * max(top.max(), 1)]),
+        "yaxis": axis("Observed / expected (log scale)", **log_ticks(floor, ceiling)),
+        "showlegend": False,
         "shapes": [rule("y", 1, colour=INK)],
-        "annotations": [_fold_note(row, x=bar, y=max(top.iloc[bar], 1)) for bar, row in table.iterrows()],
+        "annotations": [_fold_note(row, x=bar, y=np.log10(top.iloc[bar])) for bar, row in table.iterrows()],
     }
     return Chart(
         name="enrichment-by-class",
         title="De novo enrichment by class",
         method=f"{test}: two-sided for missense, upper tail for the others. Whiskers: exact 95% intervals.",
         about=about,
-        data=[bars],
+        data=[bars, points],
         layout=layout,
         table=table,
     )
+
+
+def _fold_range(table: pd.DataFrame) -> tuple[float, float]:
+    """The ends of the axis: it reaches 0.7 and 1.5 at least, and leaves room for the notes above the bars."""
+    values = table[["fold", "fold_low", "fold_high"]].to_numpy(dtype=float)
+    values = values[np.isfinite(values) & (values > 0)]
+    floor = values.min(initial=0.77) / 1.1
+    highest = values.max(initial=1.5)
+    return floor, highest * (highest / floor) ** 0.25
 
 
 def cohort_folds(table: pd.DataFrame, about: About) -> Chart:

@@ -8,7 +8,7 @@ from conatlas.api.denovo.sections.captions import CLASS, OBSERVED, P, Q, about, 
 from conatlas.api.gene_lists import renamed_genes
 from conatlas.components import text
 from conatlas.components.blocks import About, Block, Column, Listing, Note
-from conatlas.components.figures.gene_sets import set_bars
+from conatlas.components.figures.gene_sets import set_folds
 from conatlas.components.figures.z_scores import hit_genes
 from conatlas.data.errors import some
 from conatlas.pipeline.denovo.analysis import Analysis
@@ -74,7 +74,7 @@ def _bars(analysis: Analysis, tests: pd.DataFrame, *, go: bool) -> Iterator[Bloc
     for class_name in analysis.classes:
         tested = tests[(tests["class"] == class_name) & tests["log10_p"].notna() & (tests["total"] > 0)]
         if len(tested):
-            yield set_bars(tested, class_name, about(analysis.cases), go=go)
+            yield set_folds(tested, class_name, about(analysis.cases), go=go)
         else:
             yield no_mutations(class_name)
 
