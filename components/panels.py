@@ -52,13 +52,19 @@ def as_controls(mention: Mention) -> str:
 
 def note(block: Note) -> Component:
     """A message, with its title, its links, and the button for a download that would mend it."""
-    message = worded(block.text, as_controls)
+    message = _with_code(worded(block.text, as_controls))
     title = html.H3(block.title) if block.tone == "answer" else html.Strong(block.title)
-    parts: list[Any] = [title, message] if block.title else [message]
+    parts: list[Any] = [title, *message] if block.title else message
     parts += [html.A(label, href=path) for label, path in block.links]
     if block.fetch:
         parts.append(offer(block.fetch))
     return html.Div(parts, className=f"note {block.tone}", role="alert" if block.tone == "error" else "status")
+
+
+def _with_code(message: str) -> list[Any]:
+    """What only the command line can do has no button, so its command is set as code."""
+    pieces = re.split(r"`(conatlas [^`]+)`", message)
+    return [html.Code(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
 
 
 def offer(name: str, *, brief: bool = False) -> Component:

@@ -19,7 +19,7 @@ from conatlas.data.dataset import Dataset, finish_dataset, open_dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.locks import reader_lock, scratch_folder, writer_lock
 from conatlas.data.manifest import Links, Manifest
-from conatlas.data.messages import hint
+from conatlas.data.messages import fetch_hint, hint
 from conatlas.data.schemas import SCHEMAS
 from conatlas.data.seal import read_seal, write_seal
 
@@ -155,7 +155,7 @@ class Store:
         )
 
     def _where_to_get(self) -> str:
-        return "Published data come with `conatlas fetch` or from the Data page."
+        return f"The Data page fetches the published data{fetch_hint('published')}."
 
     def check_free(self, name: str, kind: str, origin: str = "user", *, replace: bool) -> None:
         """Refuse a name before the work of filling it begins."""

@@ -16,7 +16,7 @@ from conatlas.data.errors import InputError
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alleles.lookup import STATUSES, WITH_STATES, table_for, variant_states
 from conatlas.pipeline.conshmm.alleles.search import Variant, shown_variants
-from conatlas.pipeline.conshmm.alleles.tables import check_assembly
+from conatlas.pipeline.conshmm.alleles.tables import MAKE_ONE, check_assembly
 from conatlas.pipeline.conshmm.states.stored_models import ModelView
 from conatlas.pipeline.denovo.ledger import mutation_numbers
 from conatlas.pipeline.genome.variants.reading import VariantFile
@@ -82,7 +82,7 @@ def two_states(dataset: Dataset, model: ModelView, variant: Variant) -> Iterator
     """The emissions of the variant's reference and alternate state side by side, or why it has no states."""
     if dataset.manifest.kind != "alleles":
         raise InputError(
-            "A plain segmentation has only the reference's state. `conatlas states alleles` adds the rest."
+            f"A plain segmentation has only the reference's state. The rest need an allele table. {MAKE_ONE}"
         )
     found = variant_states(dataset, pd.DataFrame([variant])).iloc[0]
     status = found["status"]

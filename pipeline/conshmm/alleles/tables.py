@@ -20,7 +20,7 @@ from conatlas.pipeline.core.lengths import HUMAN_LENGTHS
 from conatlas.pipeline.genome.exome import BUILDS, build_of, transcripts_name
 from conatlas.pipeline.stats.counts import binomial_interval
 
-MAKE_ONE = "Make one from an alignment with `conatlas states alleles`."
+MAKE_ONE = "The Data page makes one for hg19 or hg38, and `conatlas states alleles` from any alignment."
 NEEDS_REFERENCE = f"has no reference letters. Import it again with its FASTA file, as {setting('genome')}."
 MOST_REGIONS_NAMED = 8
 
