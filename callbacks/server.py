@@ -6,7 +6,7 @@ import threading
 
 import dash
 import pyarrow
-from flask import Response, send_file
+from flask import Response, g, send_file
 
 from conatlas.callbacks import job_tray, paging, redraw, routing, search, uploads
 from conatlas.callbacks.access import Access, is_loopback
@@ -38,6 +38,7 @@ def _on_error(error: Exception) -> None:
         log_fault(error, "a callback")
         shown = Note(FAULT, "error")
     dash.set_props("fault", {"children": note(shown)})
+    g.has_fault = True
 
 
 def create_app(site: Site, access: Access) -> dash.Dash:
@@ -66,6 +67,8 @@ def create_app(site: Site, access: Access) -> dash.Dash:
     def secure(response: Response) -> Response:
         response.headers.update(HEADERS)
         response.cache_control.private = True  # a shared cache must not answer a stranger
+        if g.get("has_fault"):
+            response.headers["X-Fault"] = "shown"  # assets/connection.js takes the message away with its cause
         return response
 
     @app.server.teardown_request

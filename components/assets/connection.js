@@ -24,6 +24,22 @@ window.atlas = window.atlas || {};
     atlas.add(bar, "button", "fetch", remedy, { type: "button", onclick: () => location.reload() });
   }
 
+  // A failed callback's message goes when that callback next succeeds, or, if a press failed, at the next change.
+  let failed = null;
+  function followFault(answer, body) {
+    const hasFault = answer.headers.has("X-Fault");
+    if (!hasFault && !(failed && answer.ok)) return;
+    const { output, changedPropIds: changed } = JSON.parse(body);
+    if (hasFault) {
+      failed = { output, wasPress: changed.some((id) => id.endsWith("n_clicks")) };
+    } else if (output.includes(".fault.")) {
+      failed = null; // another page, which brings its own message or none
+    } else if (output === failed.output || (failed.wasPress && changed.some((id) => id.endsWith(".value")))) {
+      failed = null;
+      dash_clientside.set_props("fault", { children: null });
+    }
+  }
+
   window.fetch = async function (address, options) {
     if (!String(address).includes("_dash-update-component")) return send(address, options);
     waiting++;
@@ -31,6 +47,7 @@ window.atlas = window.atlas || {};
       const answer = await send(address, options);
       if (answer.status === 401) warn(LOCKED, "Enter the token");
       if (GATEWAY_ERRORS.includes(answer.status)) warn(SILENT, "Try again");
+      followFault(answer, options.body);
       return answer;
     } catch (error) {
       if (error.name !== "AbortError") warn(SILENT, "Try again");
