@@ -9,7 +9,7 @@ endif
 # Editors and mypy do not read pyproject.toml's package-dir, so links show them the installed layout.
 LINKS := $(addprefix conatlas/,api callbacks cli components data pipeline)
 
-.PHONY: links run test test-lowest docs lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios bench-genome bench-annotation bench-discovery validate validate-by-state validate-discovery validate-consequences validate-apes screenshots bundle
+.PHONY: links run test test-lowest docs lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios bench-genome bench-annotation bench-segments bench-discovery validate validate-by-state validate-discovery validate-consequences validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -48,6 +48,9 @@ bench: .venv/test.stamp
 
 bench-states: .venv/test.stamp
 	$(BIN)/python -m benchmarks.states
+
+bench-segments: .venv/test.stamp
+	$(BIN)/python -m benchmarks.segments
 
 bench-alleles: .venv/test.stamp
 	$(BIN)/python -m benchmarks.alleles

@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import pandas as pd
 import psutil
 from playwright.sync_api import Browser, Request
 
@@ -64,7 +65,9 @@ def callbacks(browser: Browser, store: Path) -> None:
             tab = [control["value"] for control in controls if control["id"] == "denovo-tab"]
             times[" ".join([name, *tab])].append(request.timing["responseStart"] - request.timing["requestStart"])
 
-    with serving(store) as (address, process):
+    with serving(store) as (address, server):
+        process = psutil.Process(server.pid)
+        wait_until_idle(process)
         user = Visitor(browser, address)
         user.page.on("requestfinished", record)
         for _ in range(REPEATS):
@@ -72,7 +75,7 @@ def callbacks(browser: Browser, store: Path) -> None:
         slowest_first = sorted(times, key=lambda name: -median(times[name]))
         for name in slowest_first[:CALLBACKS_SHOWN]:
             report(f"Callback {name}, median of {len(times[name])}", median(times[name]), "ms", "200 ms")
-        report("Server memory after browsing", psutil.Process(process.pid).memory_info().rss / 1e6, "MB", "500 MB")
+        report("Server memory after browsing", process.memory_info().rss / 1e6, "MB", "500 MB")
 
 
 def gene_page_cost(address: str, process: psutil.Process, gene: str) -> float:
@@ -101,12 +104,17 @@ def cpu_seconds(process: psutil.Process) -> float:
     return times.user + times.system
 
 
+def wait_until_idle(process: psutil.Process) -> None:
+    """After its start, a server analyses the stored cohorts for the gene pages."""
+    while process.cpu_percent(interval=1):
+        pass
+
+
 def gene_pages(store: Path) -> None:
     with serving(store) as (address, server):
         process = psutil.Process(server.pid)
         at_start = cpu_seconds(process)
-        while process.cpu_percent(interval=1):
-            pass
+        wait_until_idle(process)
         report("Gene page: analysing the stored cohorts after the start, CPU", cpu_seconds(process) - at_start, "s")
         report("Gene page: the server's first request, CPU", gene_page_cost(address, process, "SCN2A"), "ms", "300 ms")
         for visit in ("first", "later"):
@@ -116,25 +124,42 @@ def gene_pages(store: Path) -> None:
         report("Server memory after those pages", process.memory_info().rss / 1e6, "MB", "500 MB")
 
 
-def upload(browser: Browser, store: Path, file: Path) -> None:
-    first = []
-    everything = []
-    with serving(store) as (address, process):
-        user = Visitor(browser, address)
+def upload_times(user: Visitor, file: Path, trios: int) -> tuple[float, float]:
+    """Seconds from the upload's arrival to the first figure, and to the zip of every table."""
+    user.open("denovo").type("denovo-trios", trios)
+    assert not user.page.locator(".chart").count(), "a figure is there before the upload"
+    with user.page.expect_response("**/upload"):
+        user.page.set_input_files('[data-store="denovo-file"] input', file)
+    began = time.perf_counter()
+    user.page.wait_for_function("document.querySelector('.chart.drawn')")
+    first = time.perf_counter() - began
+    user.settle()
+    began = time.perf_counter()
+    user.download(user.page.locator("#denovo-get-all"))
+    return first, first + time.perf_counter() - began
+
+
+def upload(browser: Browser, store: Path, file: Path, trios: int) -> None:
+    times = []
+    with serving(store) as (address, server):
+        process = psutil.Process(server.pid)
+        wait_until_idle(process)
         for _ in range(REPEATS):
-            user.open("denovo").type("denovo-trios", 31058)
-            with user.page.expect_response("**/upload"):
-                user.page.set_input_files('[data-store="denovo-file"] input', file)
-            began = time.perf_counter()
-            user.page.wait_for_function("document.querySelector('.chart.drawn')")
-            first.append(time.perf_counter() - began)
-            user.settle()
-            began = time.perf_counter()
-            user.download(user.page.locator("#denovo-get-all"))
-            everything.append(first[-1] + time.perf_counter() - began)
-        report("31,058 trios: upload to the first figure drawn", median(first), "s", "1.5 s")
-        report("31,058 trios: upload to every table and the report", median(everything), "s", "5 s")
-        report("Server memory after those uploads", psutil.Process(process.pid).memory_info().rss / 1e6, "MB", "500 MB")
+            user = Visitor(browser, address)  # a new one, since a tab keeps its upload
+            times.append(upload_times(user, file, trios))
+            user.page.context.close()
+        first, everything = np.median(times, axis=0)
+        report(f"{trios:,} trios: upload to the first figure drawn", first, "s", "1.5 s")
+        report(f"{trios:,} trios: upload to every table and the report", everything, "s", "5 s")
+        report("Server memory after those uploads", process.memory_info().rss / 1e6, "MB", "500 MB")
+
+
+def first_children(file: Path, children: int, out: Path) -> Path:
+    """The rows of the first children of the 31,058 trios' table."""
+    table = pd.read_csv(file, sep="\t", dtype=str)
+    child = table["id"]
+    table[child.isin(child.unique()[:children])].to_csv(out, sep="\t", index=False)
+    return out
 
 
 def command(store: Path, file: Path, label: str, *, trios: int, time_target: str, memory_target: str) -> None:
@@ -176,7 +201,9 @@ def main() -> None:
         gene_pages(store)
         with chromium() as browser:
             callbacks(browser, store)
-            upload(browser, store, next((mirror / "denovo/dnm/kaplanis2020").glob("DDD_*.gz")))
+            cohort = next((mirror / "denovo/dnm/kaplanis2020").glob("DDD_*.gz"))
+            upload(browser, store, first_children(cohort, 1000, folder / "thousand.tsv"), trios=1000)
+            upload(browser, store, cohort, trios=31_058)
         file = mirror / "denovo/dnm/dnm_cohorts_2019/de_novos.grch37.txt.gz"
         command(store, file, "271,025 rows", trios=20_000, time_target="10 s", memory_target="1,000 MB")
         header, *rows = gzip.decompress(file.read_bytes()).splitlines(keepends=True)
