@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 from urllib.parse import parse_qs, urlsplit
 
 import pandas as pd
@@ -77,13 +78,18 @@ def test_exports_and_tables_are_what_the_screen_shows(visit, address):
 
     roc = user.open("scores").chart("roc-unmatched")
     roc.locator(".legendtoggle").first.click()
-    page.wait_for_timeout(400)  # Plotly waits for a second click
+    page.wait_for_function("[...document.querySelectorAll('.legend .traces')].some((key) => key.style.opacity < 1)")
     roc.locator(".chart-plot").evaluate("(plot) => Plotly.relayout(plot, {'xaxis.range': [0.1, 0.5]})")
     on_screen = roc.locator(".scatterlayer .trace").count()
     svg = user.download(roc.get_by_text("SVG")).decode()
     assert (svg.count(">0.4<"), svg.count(">0.8<")) == (2, 1)  # the y axis alone still reaches 0.8
     assert svg.count('class="trace scatter') == on_screen
     assert on_screen < roc.evaluate("(card) => JSON.parse(card.dataset.chart).data.length")
+
+    page.evaluate("localStorage.setItem('conatlas-export', JSON.stringify({dark: true}))")
+    dark = user.download(roc.get_by_text("SVG")).decode()
+    curves = re.findall(r'class="js-line"[^>]*stroke: rgb\((\d+), (\d+), (\d+)\)', dark)
+    assert len(curves) >= 2 and all(sum(map(int, colour)) > 250 for colour in curves)  # the ground's sum is 75
 
 
 def test_a_server_that_stops_or_wants_its_token_is_noticed_at_once(visit, store):
