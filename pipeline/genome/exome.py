@@ -2,10 +2,12 @@
 
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
@@ -33,12 +35,33 @@ class Exome:
     def _row_of(self) -> dict[str, int]:
         return {gene: row for row, gene in enumerate(self._table["symbol"].to_pylist())}
 
+    @cached_property
+    def coding_bases(self) -> dict[str, int]:
+        """By gene, the length of its coding sequence."""
+        edges = self._table["cds"]
+        starts_and_ends = pc.list_flatten(edges).to_numpy().reshape(-1, 2)
+        rows = pc.list_parent_indices(edges).to_numpy()[::2]
+        bases = np.bincount(rows, starts_and_ends[:, 1] - starts_and_ends[:, 0], len(edges)).astype(int).tolist()
+        return {gene: bases[row] for gene, row in self._row_of.items()}
+
+    @cached_property
+    def _columns(self) -> dict[str, pa.Array]:
+        return {name: self._table[name].chunk(0) for name in self._table.column_names}
+
+    def row(self, gene: str) -> SimpleNamespace:
+        """The gene's row of the table. It is made on demand: all of them at once would take 20 MB."""
+        number = self._row_of[gene]
+        row = SimpleNamespace()
+        for name, column in self._columns.items():
+            cell = column[number]
+            setattr(row, name, cell.values.to_numpy() if name in ("exons", "cds") else cell.as_py())
+        return row
+
     def get(self, gene: str) -> Structure | None:
         """The gene's transcript, or None if it is not coding or the build lacks it."""
         if gene not in self._row_of:
             return None
-        (row,) = self._table.slice(self._row_of[gene], 1).to_pylist()
-        return Structure.of_row(pd.Series(row))
+        return Structure.of_row(self.row(gene))
 
 
 def build_of(assembly: str | None) -> str:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.genome import GenomeReader
 from conatlas.data.store import Store
@@ -16,7 +15,7 @@ from conatlas.pipeline.core.assemblies import on_assembly
 from conatlas.pipeline.core.chromosomes import names_by_key, sequence_key
 from conatlas.pipeline.denovo.discovery.evidence import NOT_A_BASE, UNPLACED, Evidence
 from conatlas.pipeline.genome.coding import Transcript, UnreadableError, read_coding
-from conatlas.pipeline.genome.exome import BUILDS, build_of, exome, shared_exons
+from conatlas.pipeline.genome.exome import BUILDS, Exome, build_of, exome, shared_exons
 from conatlas.pipeline.genome.genetic_code import OTHER_STRAND, TRIPLET_COUNT, triplets
 from conatlas.pipeline.genome.structure import Structure
 from conatlas.pipeline.genome.trinucleotides import bundled_rates
@@ -57,14 +56,17 @@ class Sites:
         transcripts = _transcripts(self.store)
         symbols = self.evidence.genes["gene"].to_numpy()
         of_build = transcripts[self.build]
-        models = {gene: of_build[symbols[gene]] for gene in genes.tolist() if symbols[gene] in of_build}
+        models = {
+            gene: of_build.row(symbols[gene]) for gene in genes.tolist() if symbols[gene] in of_build.coding_bases
+        }
         uses_grch37 = "GRCh37" in [self.build, *cohort_builds(self.evidence)]
         placed = placed_missense(self.evidence)
         of_gene = placed.groupby("gene").indices
         changes = placed.reset_index()[["index", "offset", "old", "new"]].to_numpy(np.int64)
 
         for gene, model in sorted(models.items(), key=lambda item: (item[1].chrom, item[1].start)):
-            transcript = _read_whole(model, spellings.get(sequence_key(model.chrom)), genome)
+            chrom = spellings.get(sequence_key(model.chrom))
+            transcript = _read_whole(model, of_build.coding_bases[model.symbol], chrom, genome)
             if transcript is None:
                 continue
             rates = _rates(transcript, self.kind)
@@ -129,12 +131,12 @@ def on_shared_bases(store: Store, evidence: Evidence) -> Evidence:
     return replace(evidence, mutations=mutations.assign(offset=offset, length=length))
 
 
-def _shared_bases(transcripts: dict[str, dict[str, Any]], symbol: str) -> dict[str, np.ndarray]:
+def _shared_bases(transcripts: dict[str, Exome], symbol: str) -> dict[str, np.ndarray]:
     """By build, the offsets of the coding bases that both have. It is empty where the two number a gene alike."""
-    models = [transcripts[build].get(symbol) for build in BUILDS]
-    if None in models or len({model.bases for model in models if model}) == 1:
+    grch37, grch38 = (transcripts[build].coding_bases.get(symbol) for build in BUILDS)
+    if grch37 is None or grch38 is None or grch37 == grch38:
         return {}
-    structures = [Structure.of_row(model) for model in models]
+    structures = [Structure.of_row(transcripts[build].row(symbol)) for build in BUILDS]
     runs = shared_exons(*structures)
     shared = {}
     for side, (build, structure) in enumerate(zip(BUILDS, structures, strict=True)):
@@ -145,19 +147,11 @@ def _shared_bases(transcripts: dict[str, dict[str, Any]], symbol: str) -> dict[s
     return shared
 
 
-def _transcripts(store: Store) -> dict[str, dict[str, Any]]:
-    """By build and symbol, the rows of the bundled transcripts, each with its number of coding `bases`."""
-    return {build: _rows(exome(store, build).dataset) for build in BUILDS}
+def _transcripts(store: Store) -> dict[str, Exome]:
+    return {build: exome(store, build) for build in BUILDS}
 
 
-@lru_cache(maxsize=2)
-def _rows(models: Dataset) -> dict[str, Any]:
-    table = queries.arrow_table(models, "transcripts").to_pandas()
-    table["bases"] = [sum(edges[1::2]) - sum(edges[::2]) for edges in map(np.ndarray.tolist, table["cds"])]
-    return {row.symbol: row for row in table.astype(object).itertuples()}
-
-
-def _read_whole(model: Any, chrom: str | None, genome: GenomeReader) -> Transcript | None:
+def _read_whole(model: Any, bases: int, chrom: str | None, genome: GenomeReader) -> Transcript | None:
     """None if any base is missing, since a stretch without a rate would make a cluster of the mutations in it."""
     if chrom is None:
         return None
@@ -165,7 +159,7 @@ def _read_whole(model: Any, chrom: str | None, genome: GenomeReader) -> Transcri
         transcript = read_coding(model, chrom, genome, mitochondria="")
     except UnreadableError:
         return None
-    is_whole = len(transcript.bases) == model.bases and transcript.bases.max() < NOT_A_BASE
+    is_whole = len(transcript.bases) == bases and transcript.bases.max() < NOT_A_BASE
     return transcript if is_whole else None
 
 

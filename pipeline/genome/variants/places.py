@@ -26,8 +26,7 @@ class Parts:
         # An empty interval in front gives every position one to its left.
         self.starts = np.r_[-STRIDE, starts]
         self.ends = np.r_[-STRIDE, ends]
-        self._lengths = self.ends - self.starts
-        self._bases_before = np.cumsum(self._lengths) - self._lengths
+        self._bases_through = np.cumsum(self.ends - self.starts)
 
     @classmethod
     def of_column(cls, edges: pa.ChunkedArray) -> "Parts":
@@ -49,7 +48,7 @@ class Parts:
 
     def _left_of(self, positions: np.ndarray) -> np.ndarray:
         last = self.begun(positions)
-        return self._bases_before[last] + np.minimum(positions - self.starts[last], self._lengths[last])
+        return self._bases_through[last] - np.maximum(self.ends[last] - positions, 0)
 
 
 class Layout:
@@ -59,11 +58,15 @@ class Layout:
         self.transcripts = table.drop_columns(["exons", "cds"]).to_pandas()
         self.cds = Parts.of_column(table["cds"])
         self.exons = Parts.of_column(table["exons"])
+
+    def _splice_sites(self) -> tuple[Parts, Parts]:
+        """At the introns' left ends, and at their right ends. They are quick to make and large to keep."""
         gap_starts = self.exons.ends[1:-1]
         gap_ends = self.exons.starts[2:]
         is_intron = (gap_starts // STRIDE == gap_ends // STRIDE) & (gap_ends - gap_starts >= SHORTEST_INTRON)
-        self.left_sites = Parts(gap_starts[is_intron], gap_starts[is_intron] + SPLICE_SITE)
-        self.right_sites = Parts(gap_ends[is_intron] - SPLICE_SITE, gap_ends[is_intron])
+        starts = gap_starts[is_intron]
+        ends = gap_ends[is_intron]
+        return Parts(starts, starts + SPLICE_SITE), Parts(ends - SPLICE_SITE, ends)
 
     def overlapping(self, chrom: pd.Series, spans: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Every pair of a span and a transcript that overlap, as their two row numbers."""
@@ -102,8 +105,9 @@ class Layout:
         upstream = np.where(is_plus, on_the_left, on_the_right)  # coding bases that are read before the change
         downstream = np.where(is_plus, on_the_right, on_the_left)
 
-        at_left_site = self.left_sites.touched(start, end)
-        at_right_site = self.right_sites.touched(start, end)
+        left_sites, right_sites = self._splice_sites()
+        at_left_site = left_sites.touched(start, end)
+        at_right_site = right_sites.touched(start, end)
         at_donor = np.where(is_plus, at_left_site, at_right_site)
         at_acceptor = np.where(is_plus, at_right_site, at_left_site)
         is_within_orf = (upstream > 0) & (downstream > 0)
