@@ -61,7 +61,7 @@ def test_the_fetch_button_fills_the_states_page(visit, published, mirror, tmp_pa
 def test_constraint_selection_search_overlay_and_gene(visit, address):
     user = visit(address, "constraint?release=exac-constraint")
     assert "Z > 3.09: 1,614 genes" in user.text() and "Genes: 18,225 of 18,225" in user.text()
-    assert b"opacity: 0.2" not in user.download(user.chart("z-mis").get_by_text("SVG"))
+    assert b"opacity: 0.15" not in user.download(user.chart("z-mis").get_by_text("SVG"))
     for name, heading in (("z-mis", "Selected genes"), ("observed-expected-mis", "selected in both plots")):
         before = user.text("#constraint-table h3")
         box = user.chart(name).locator(".nsewdrag").bounding_box()
@@ -70,7 +70,7 @@ def test_constraint_selection_search_overlay_and_gene(visit, address):
         user.page.mouse.move(box["x"] + 0.98 * box["width"], box["y"] + 0.6 * box["height"], steps=5)
         user.page.mouse.up()
         assert heading in user.settle().text("#constraint-table h3") and heading not in before
-    assert b"opacity: 0.2" in user.download(user.chart("z-mis").get_by_text("SVG"))  # the bars not selected
+    assert b"opacity: 0.15" in user.download(user.chart("z-mis").get_by_text("SVG"))  # the bars not selected
     user.type("constraint-set", "synaptic vesicle cycle").press("synaptic vesicle cycle (GO:0099504)", "option")
     assert "stratified rank-sum p" in user.text() and "set=GO%3A0099504" in user.page.url
     assert "Genes of like expected count" in user.chart("z-mis").inner_text()

@@ -3,6 +3,7 @@ from dataclasses import replace
 from unittest.mock import Mock
 
 import dash
+import flask
 import pandas as pd
 import pytest
 
@@ -132,7 +133,7 @@ def test_a_refused_pooling_gives_its_reason_once_and_no_genes(site, form):
 
 def test_a_faults_message_stays_out_of_the_log(caplog, monkeypatch):
     monkeypatch.setattr(dash, "set_props", lambda *_: None)
-    with caplog.at_level(logging.ERROR):
+    with caplog.at_level(logging.ERROR), flask.Flask("test").app_context():
         server._on_error(KeyError("patient-17"))
     assert "KeyError" in caplog.text
     assert "patient-17" not in caplog.text
