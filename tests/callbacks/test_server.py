@@ -1,4 +1,6 @@
+import gc
 import logging
+import weakref
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -7,6 +9,7 @@ import flask
 import pandas as pd
 import pytest
 
+from conatlas.api.denovo import outputs
 from conatlas.api.denovo.sections import SECTIONS
 from conatlas.callbacks import server, uploads
 from conatlas.callbacks.access import Access
@@ -17,6 +20,7 @@ from conatlas.callbacks.site import Site
 from conatlas.components import text
 from conatlas.components.blocks import Chart, Column, Listing
 from conatlas.components.pages import denovo as layout
+from conatlas.data.messages import as_keywords
 from conatlas.pipeline.denovo import analysis as analysis_module
 from conatlas.pipeline.denovo.discovery import result as discovery_module
 from tests.made_up import run, source
@@ -129,6 +133,18 @@ def test_a_refused_pooling_gives_its_reason_once_and_no_genes(site, form):
     (refusal,) = page.section(site, form, controls | {"with": ["absent"]}, "genes")
     assert refusal.tone == "error"
     assert "absent" in refusal.text
+
+
+def test_a_dropped_uploads_analysis_leaves_memory_at_once(site, form):
+    controls = dict.fromkeys(reading.TAB_CONTROLS, "") | layout.VIEW | {"risk": "many"}
+    gc.disable()  # a search for cycles may be hours away
+    try:
+        outputs.report(reading.with_further_tests(site, form, controls, every_class=False), as_keywords)
+        mutations = weakref.ref(reading.base_analysis(site, form).cases)
+        site.results.drop(form["file"]["token"])
+        assert mutations() is None
+    finally:
+        gc.enable()
 
 
 def test_a_faults_message_stays_out_of_the_log(caplog, monkeypatch):
