@@ -92,10 +92,24 @@ def test_exports_and_tables_are_what_the_screen_shows(visit, address):
     assert len(curves) >= 2 and all(sum(map(int, colour)) > 250 for colour in curves)  # the ground's sum is 75
 
 
-def test_a_server_that_stops_or_wants_its_token_is_noticed_at_once(visit, store):
+def spoil_the_plots(route):
+    """Makes the callback of the Constraint page's plots fail."""
+    call = route.request.post_data_json
+    if "constraint-plots" in call["output"]:
+        for control in call["inputs"]:
+            control["value"] = [[7]]
+    route.continue_(post_data=call)
+
+
+def test_a_server_that_fails_stops_or_wants_its_token_is_noticed_at_once(visit, store):
     with serving(store.root, (*CONATLAS, "serve"), CONATLAS_TOKEN=TOKEN) as (link, server):
         user = visit(link, "constraint")
         page = user.page
+        page.route("**/_dash-update-component*", spoil_the_plots)
+        assert user.press("Model check", "tab").page.locator("#fault .note.error").is_visible()
+        page.unroute("**/_dash-update-component*")
+        assert not user.press("Scores", "tab").text("#fault")
+
         cookies = page.context.cookies()
         page.context.clear_cookies()
         assert "asks for its token" in user.choose("constraint-release", "ExAC r0.3").text("#lost")
