@@ -63,8 +63,7 @@ def _contents(store: Store) -> Iterator[Block]:
     yield Listing(f"{len(table)} data sets", table, COLUMNS)
 
 
-def _with_parts(store: Store, name: str) -> str:
-    parts = store.parts(name)
+def _with_parts(name: str, parts: list[str]) -> str:
     return f"{name} (with {', '.join(parts)})" if parts else name
 
 
@@ -124,7 +123,8 @@ def register(app: Dash, site: Site) -> None:
     def show(_: Any) -> tuple[Component, Any]:
         datasets, problems = site.store.scan()
         names = [*(dataset.name for dataset in datasets if dataset.manifest.origin != "bundled"), *problems]
-        removable = {name: _with_parts(site.store, name) for name in names}
+        parts = site.store.parts()
+        removable = {name: _with_parts(name, parts.get(name, [])) for name in names}
         return site.render(_contents(site.store)), options(removable)
 
     @app.callback(

@@ -234,10 +234,11 @@ class Store:
         for sentence in effects.sentences():
             self._notify(sentence)
 
-    def parts(self, name: str) -> list[str]:
-        """The data sets that would go with this one."""
+    def parts(self) -> dict[str, list[str]]:
+        """By the name of each data set, those that would go with it."""
         with reader_lock(self.root):
-            return effects_of([name], self._every_link()).parts if self._exists(name) else []
+            links = self._every_link()
+            return {name: effects_of([name], links).parts for name in links if self._exists(name)}
 
     def _every_link(self) -> dict[str, Links]:
         datasets, problems = self._scan()

@@ -2,6 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pandas as pd
 
@@ -184,6 +185,14 @@ def namesakes(index: GeneIndex, release: Dataset, gene: str) -> list[str]:
     """The keys of the rows that the release lists under a name of this gene, but that are not the gene's row."""
     if not is_human(release.manifest.assembly or ""):
         return []
+    rekeyed = _rekeyed_rows(index, release)
+    return rekeyed["gene"][rekeyed["named"] == gene].tolist()
+
+
+@lru_cache(maxsize=8)
+def _rekeyed_rows(index: GeneIndex, release: Dataset) -> pd.DataFrame:
+    """The key of each row whose symbol is a name of another gene, and that gene as `named`."""
     rows = queries.table(release, "constraint")
-    rekeyed = rows[(rows["gene"] != gene) & (rows["gene"] != rows["symbol"])]
-    return rekeyed["gene"][index.resolve(rekeyed["symbol"])["gene"] == gene].tolist()
+    rekeyed = rows.loc[rows["gene"] != rows["symbol"], ["gene", "symbol"]]
+    rekeyed["named"] = index.resolve(rekeyed["symbol"])["gene"]
+    return rekeyed[rekeyed["named"] != rekeyed["gene"]]

@@ -147,7 +147,7 @@ def test_a_model_is_imported_from_uploads(own_store):
     uploaded = made_up.source(made_up.model_text(), "model.txt")
     bed = made_up.source(made_up.SEGMENTS, "s.bed")
     import_states(uploaded, assembly="mm10", name="m", segmentation=bed, store=own_store)
-    assert own_store.parts("m") == ["m-segments"]
+    assert own_store.parts()["m"] == ["m-segments"]
 
 
 def test_segments_equal_the_commands_file(segmentation, command):

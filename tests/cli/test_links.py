@@ -73,6 +73,6 @@ def test_data_sets_of_format_1_find_what_they_belong_to(conatlas, own_store):
     with tarfile.open(FORMAT_1) as packed:
         packed.extractall(own_store.root, filter="data")
     assert model_of(own_store, own_store.get("toy-alleles", "alleles")).name == "toy"
-    assert own_store.parts("toy-imported") == ["toy-imported-segments"]
-    assert own_store.parts("toy-counts") == ["toy-counts-constrained"]
+    assert own_store.parts()["toy-imported"] == ["toy-imported-segments"]
+    assert own_store.parts()["toy-counts"] == ["toy-counts-constrained"]
     assert not conatlas("list --verify").startswith("Error")

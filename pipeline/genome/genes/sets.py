@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pandas as pd
 
 from conatlas.data import queries
+from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError, some
 from conatlas.data.store import Store
 from conatlas.pipeline.core.cells import MISSING, among
@@ -219,8 +221,10 @@ def list_sets(store: Store, search: str = "") -> pd.DataFrame:
 
 def stored_sets(store: Store, names: Sequence[str]) -> list[GeneSet]:
     """Stored sets by ID. `a&b` is the intersection of two."""
-    wanted = {part for name in names for part in name.split("&")}
-    found = _load_sets(store, wanted)
+    wanted = frozenset(part for name in names for part in name.split("&"))
+    found: dict[str, GeneSet] = {}
+    for dataset in store.datasets("gene_sets"):
+        found |= _sets_in(dataset, wanted)
     if missing := sorted(wanted - found.keys()):
         raise InputError(
             f"No stored gene set is named {some(missing)}. Use a GO ID or one of: "
@@ -229,17 +233,17 @@ def stored_sets(store: Store, names: Sequence[str]) -> list[GeneSet]:
     return [found.get(name) or intersection([found[part] for part in name.split("&")]) for name in names]
 
 
-def _load_sets(store: Store, wanted: set[str]) -> dict[str, GeneSet]:
+@lru_cache(maxsize=8)
+def _sets_in(dataset: Dataset, wanted: frozenset[str]) -> dict[str, GeneSet]:
+    sets = queries.table(dataset, "sets")
+    titles = sets[sets["gene_set"].isin(wanted)].set_index("gene_set")["title"]
+    if titles.empty:
+        return {}
+    members = queries.set_members(dataset, titles.index.tolist())
+    rows_by_set = members.groupby("gene_set").indices
     found = {}
-    for dataset in store.datasets("gene_sets"):
-        sets = queries.table(dataset, "sets")
-        titles = sets[sets["gene_set"].isin(wanted)].set_index("gene_set")["title"]
-        if titles.empty:
-            continue
-        members = queries.set_members(dataset, titles.index.tolist())
-        rows_by_set = members.groupby("gene_set").indices
-        for name, title in titles.items():
-            rows = rows_by_set.get(name, [])  # a release with no constrained gene has an empty set
-            full_title = f"{title} ({name})" if dataset.name == GO else title
-            found[name] = GeneSet(name, full_title, members[["gene", "symbol"]].iloc[rows])
+    for name, title in titles.items():
+        rows = rows_by_set.get(name, [])  # a release with no constrained gene has an empty set
+        full_title = f"{title} ({name})" if dataset.name == GO else title
+        found[name] = GeneSet(name, full_title, members[["gene", "symbol"]].iloc[rows])
     return found
