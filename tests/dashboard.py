@@ -34,9 +34,9 @@ def serving(store, command=(*CONATLAS, "serve"), folder=ROOT, log=None, **enviro
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--enable-unsafe-swiftshader"])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--enable-unsafe-swiftshader", *flags])
 
 
 class Visitor:

@@ -9,7 +9,8 @@ from tests.needs import require
 @pytest.fixture(scope="session")
 def browser():
     require(CHROMIUM, "chromium on the PATH")
-    with chromium() as opened:
+    # No page here lives long enough to repay the optimising compilers.
+    with chromium("--js-flags=--no-turbofan --no-maglev") as opened:
         yield opened
 
 

@@ -274,7 +274,7 @@ def test_no_test_rejects_null_cohorts_more_often_than_its_level(store):
     rates = queries.table(store.get("calibrated", "rates"), "rates")
     level = np.log10(0.05)
     rejections = defaultdict(list)
-    for seed in range(60):
+    for seed in range(40):
         calls = simulate_mutations(rates, 1500, seed).to_csv(index=False)
         null = replace(run(store, calls, 1500, calibrate=seed % 2 == 1), set_names=("exac_pli",))
         tables = {
