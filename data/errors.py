@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import Self
 
 from conatlas.data.messages import as_keywords, worded
 
@@ -22,6 +23,10 @@ class InputError(Exception):
 
     def __str__(self) -> str:
         return worded(self.message, as_keywords)
+
+    def copy(self) -> Self:
+        """To keep, or to raise again. It has no traceback, whose frames would hold patients' rows in memory."""
+        return type(self)(self.message, fetch=self.fetch)
 
 
 def some(values: Iterable[object], limit: int = 6) -> str:

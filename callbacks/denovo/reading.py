@@ -5,7 +5,6 @@ so that a change of tab or of a tab's control does not count again.
 """
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -178,7 +177,7 @@ def with_further_tests(site: Site, form: View, tab_controls: View, *, every_clas
         try:
             value = read()
         except InputError as error:
-            unreadable[option] = copy(error)  # without the traceback, whose frames hold the analysis
+            unreadable[option] = error.copy()
         else:
             if value is not None:
                 options[option] = value

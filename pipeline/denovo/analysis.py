@@ -1,7 +1,6 @@
 """The de novo analysis of a study: its options, and every test's result."""
 
 from collections.abc import Callable, Hashable, Mapping
-from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property, partial
 from itertools import combinations
@@ -114,7 +113,7 @@ class Analysis:
     def _check_readable(self, *options: str) -> None:
         for option in options:
             if option in self.unreadable:
-                raise copy(self.unreadable[option])
+                raise self.unreadable[option].copy()
 
     def _burden_of(self, cohort: Cohort) -> Burden:
         if cohort.bare:
@@ -439,7 +438,7 @@ class Analysis:
         try:
             _ = self.states
         except InputError as error:
-            return copy(error)  # without the traceback, whose frames would keep this analysis in memory
+            return error.copy()
         return None
 
     @property
@@ -449,11 +448,11 @@ class Analysis:
         if not error:
             return self.states
         if isinstance(error, NotSummedError):
-            raise copy(error)
+            raise error.copy()
         if self.bare:
             cause = bare_error(self.study.cases)
             message = f"{cause.message} As to states: {error.message}"
             raise InputError(message, fetch=error.fetch or cause.fetch) from error
         if self.alleles or self.callable_regions or "callable_regions" in self.unreadable:
-            raise copy(error)
+            raise error.copy()
         return None
