@@ -9,7 +9,7 @@ endif
 # Editors and mypy do not read pyproject.toml's package-dir, so links show them the installed layout.
 LINKS := $(addprefix conatlas/,api callbacks cli components data pipeline)
 
-.PHONY: links run test test-lowest docs lint wheel-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios bench-genome bench-annotation bench-segments bench-discovery validate validate-by-state validate-discovery validate-consequences validate-apes screenshots bundle
+.PHONY: links run test test-lowest docs lint wheel-check firefox-check bench bench-states bench-alleles bench-mutability bench-scores bench-server bench-trios bench-genome bench-annotation bench-segments bench-discovery validate validate-by-state validate-discovery validate-consequences validate-apes screenshots bundle
 
 run: .venv/run.stamp
 	$(BIN)/conatlas serve $(ARGS)
@@ -42,6 +42,9 @@ $(LINKS):
 
 wheel-check:
 	$(PYTHON) .ci/check_wheel.py
+
+firefox-check: .venv/firefox.stamp
+	PYTHONPATH=. $(BIN)/python .ci/check_firefox.py
 
 bench: .venv/test.stamp
 	$(BIN)/python -m benchmarks.dashboard
