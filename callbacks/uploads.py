@@ -51,7 +51,12 @@ def register(app: Dash, site: Site) -> None:
 
 def register_zone(app: Dash, site: Site, store: str) -> None:
     """Show the name of a zone's file, and forget the file on request."""
-    app.clientside_callback("(file) => file?.name ?? null", Output(f"{store}-name", "children"), Input(store, "data"))
+    app.clientside_callback(
+        "(file) => file?.name ?? null",
+        Output(f"{store}-name", "children"),
+        Input(store, "data"),
+        prevent_initial_call=True,
+    )
 
     @app.callback(
         Output(store, "data", allow_duplicate=True),

@@ -96,10 +96,9 @@ class Form:
     def file(self, key: str, prompt: str, *, large: bool = False) -> Component:
         """assets/uploads.js sends the file, and puts the server's receipt in the store."""
         attributes: dict[str, Any] = {"data-store": self.id(key), "data-limit": self.upload_limit}
-        name = html.Div(id=self.id(f"{key}-name"), className="file-name")
+        receipt = self.view.get(key)
+        name = html.Div(receipt["name"] if receipt else None, id=self.id(f"{key}-name"), className="file-name")
         target = html.Div([prompt, name], className="drop large" if large else "drop")
         zone = html.Label(dcc.Upload(target, disable_click=True))
         remove = html.Button("×", id=self.id(f"{key}-remove"), className="file-remove", title="Remove this file")
-        return html.Div(
-            [zone, remove, dcc.Store(id=self.id(key), data=self.view.get(key))], className="file", **attributes
-        )
+        return html.Div([zone, remove, dcc.Store(id=self.id(key), data=receipt)], className="file", **attributes)

@@ -165,5 +165,6 @@ def wander(user, seed, steps):
 def test_wandering_loses_no_upload_and_shows_nothing_stale(visit, address):
     user = visit(address, "denovo").upload("denovo-file", "calls.tsv", CALLS)
     assert "calls.tsv" in reload(user.press("Data", "link")).press("De novo", "link").text("#denovo-file-name")
-    wander(user.type("denovo-trios", 3), seed=0, steps=WANDERING_STEPS)
+    assert "calls.tsv" in reload(user.type("denovo-trios", 3)).text("#denovo-file-name")
+    wander(user, seed=0, steps=WANDERING_STEPS)
     assert "calls.tsv: 3 trios" in user.open("denovo?tab=genes").text()
