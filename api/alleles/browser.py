@@ -96,7 +96,7 @@ class Browser:
         footnotes.append("The orange box is the view above.")
         yield figure.chart(
             name="surroundings",
-            title=f"Around it: {locus(*wide)}",
+            title=f"Overview: {locus(*wide)}",
             method=" ".join(footnotes),
             about=self._about(),
             marked=(view.start, view.end),

@@ -1,6 +1,7 @@
 """The tabs of the Constraint page that check a release, or compare it with other evidence."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -57,7 +58,8 @@ def model(release: Release) -> Iterator[Block]:
         drawn = fits[fits["predictor"] != "exp_syn"]  # two charts fit side by side
     about = about_release(release)
     for fit in drawn.itertuples():
-        yield figures.counts_against(genes, fit.predictor, about, label=fit.name, r=fit.r, ceiling=fit.ceiling)
+        chart = figures.counts_against(genes, fit.predictor, about, label=fit.name, r=fit.r, ceiling=fit.ceiling)
+        yield replace(chart, wide=len(drawn) == 1)
     note = "Synonymous variants are nearly neutral, so they test the model. The expected count includes any depth term."
     yield Listing(f"Rare synonymous counts of {len(genes):,} genes", fits, FIT_COLUMNS, note)
 

@@ -82,7 +82,7 @@ def register(app: Dash, site: Site) -> None:
         form = {**form, **changes}
         pickers, unreadable = _read(site, form)
         sidebar = {
-            "analysed": no_update,
+            "analysed": no_update if touched else analysed,  # a page that has just opened must draw them
             "message": None,
             "values": {key: changes.get(key, no_update) for key in SETTABLE},
             "pickers": pickers,

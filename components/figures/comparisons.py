@@ -60,7 +60,7 @@ def counts_against(genes: pd.DataFrame, predictor: str, about: About, *, label: 
     )
     return Chart(
         name=f"model-{predictor}",
-        title=f"Against {label.lower()}: r = {r:.3f}",
+        title=f"Synonymous variants against {label.lower()}: r = {r:.3f}",
         method=method,
         about=about,
         data=[_gene_points(genes["gene"], x=predicted, y=observed, colour=CLASS_COLOURS["syn"])],
@@ -108,7 +108,7 @@ def score_against_score(pairs: pd.DataFrame, about: About, *, first: str, second
     table = pairs if first == second else pairs.set_axis(["gene", first, second], axis=1)
     return Chart(
         name="compare-scores",
-        title="One score against another",
+        title=f"{first} against {second}",
         method=method,
         about=about,
         data=[_gene_points(pairs["gene"], x=pairs["first"], y=pairs["second"], colour=MATCHED)],

@@ -115,7 +115,7 @@ def by_consequence(results: pd.DataFrame, colours: Colours, method: str, about: 
     groups = [f"{plain(row.subset, 26)}<br>{row.positives:,} / {row.negatives:,}" for row in results.itertuples()]
     estimates = results.rename(columns={"auroc": "value", "auroc_low": "low", "auroc_high": "high"})
     data, layout = _by_group(estimates.assign(group=groups), colours, "AUROC, with 95% interval", null=CHANCE_AUROC)
-    return Chart("by-consequence", "Within each consequence", method, about, data, layout, results, wide=True)
+    return Chart("by-consequence", "Scores within each consequence", method, about, data, layout, results, wide=True)
 
 
 def effects(shown: pd.DataFrame, table: pd.DataFrame, colours: Colours, method: str, about: About) -> Chart:
@@ -225,4 +225,4 @@ def segment_lengths(curves: pd.DataFrame, colours: Colours, about: About) -> Cha
         "showlegend": True,
     }
     method = "A segment is a run of touching bases with one score. Each curve crosses the dotted line at its N50."
-    return Chart("blockiness", "Blockiness", method, about, data, layout, curves)
+    return Chart("blockiness", "Blockiness: how far a score stays the same", method, about, data, layout, curves)

@@ -61,5 +61,9 @@ def _controls_by_tab(form: Form, releases: Options, sets: Options) -> dict[str, 
             form.file("scores_file", "or drop a table of scores per gene, such as RVIS"),
             form.select("column", "Its column", placeholder="The first", w=200),
         ],
-        "sets": [form.several("sets", "Gene sets", sets, placeholder="Disease genes; type to search GO", w="100%")],
+        "sets": [
+            form.several(
+                "sets", "Gene sets", sets, placeholder="Disease genes; type to search GO", w="min(88vw, 640px)"
+            )
+        ],
     }

@@ -86,7 +86,7 @@ def test_constraint_selection_search_overlay_and_gene(visit, address):
 
 def test_a_release_is_checked_compared_and_followed_to_the_region(visit, address):
     user = visit(address, "constraint?tab=model&release=exac-constraint")
-    assert "Against mutability: r = 0.935" in user.text() and "Against coding length: r = 0.920" in user.text()
+    assert "against mutability: r = 0.935" in user.text() and "against coding length: r = 0.920" in user.text()
     assert "Z alone" in user.press("Z against dN/dS", "tab").text("#constraint-plots")
     assert "Missense Z, gnomAD 2.1" in user.press("Compare", "tab").text("#constraint-plots")
     scores = "Table S2\nGene;rank;<b>RVIS\nMLL;1;-4,5\nSCN2A;2;-2\nTTN;3;2,1\nOR4F5;4;NA\nA1BG;5;-0,4\nA2M;6;0\n"

@@ -53,6 +53,7 @@ def test_a_refused_setting_dims_the_results_and_a_report_waits_for_the_typing(vi
     user = visit(address, "denovo").type("denovo-trios", 3).upload("denovo-file", "calls.tsv", CALLS)
     page = user.type("denovo-trios", 2).page
     assert page.locator("#denovo-results.stale").count() and "more than the 2 trios" in user.text("#denovo-design")
+    assert "calls.tsv: 3 trios" in user.press("Board", "link").press("De novo", "link").text("#denovo-results.stale")
 
     user.type("denovo-trios", 3).choose("denovo-rates", "exac: ExAC rates, not calibrated")
     assert not page.locator(".stale, .note.error").count() and "more than" not in user.text("#denovo-design")

@@ -87,7 +87,7 @@ def z_scores(analysis: Analysis) -> Iterator[Block]:
             continue
         method = z_method(analysis)
         if shift.unscored:
-            method += f" Without a Z: {shift.unscored:,} mutations."
+            method += f" Mutations without a Z: {shift.unscored:,}."
         caption = with_release(analysis, about(analysis.cases))
         yield hit_genes(shift.hit, shift.null, shift.weights, shift.log10_p, class_name, about=caption, method=method)
     yield Listing("Missense Z of the genes hit", analysis.z_shift, Z_COLUMNS)

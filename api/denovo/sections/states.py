@@ -153,7 +153,7 @@ def _against_mutability(tests: StateTests, about: About) -> Iterator[Chart]:
     if len(top):
         names = pd.Series(f"{row.state}: {row.name}\n→ {row.alt_state}: {row.alt_name}" for row in top.itertuples())
         method += f" The {len(top)} smallest p of {len(changes):,} changes, so some stand out by chance."
-        title = "By change from the reference's state to the alternate allele's"
+        title = "De novo mutations by change of state"
         yield _rows("by-state-change", title, top, names, MUTABILITY, method=method, about=about)
 
 

@@ -10,7 +10,7 @@ from conatlas.components.theme import GRID, INK, MATCHED
 
 LANES = 4  # of genes with names
 LANE_PIXELS = 30
-CHARACTER_WIDTH = 0.0075  # as a fraction of the plot's width
+CHARACTER_WIDTH = 0.0095  # as a fraction of the plot's width on a slide
 CODONS_BETWEEN_NUMBERS = 5  # in a wider view
 GENE_LABELS = {"+": "{} →", "-": "← {}", ".": "{}"}  # by strand
 
