@@ -117,6 +117,8 @@ def _text_width(cells: pd.Series) -> int:
 
 def _grid_column(column: Column, table: pd.DataFrame) -> dict[str, Any]:
     definition: dict[str, Any] = {"field": column.field, "headerName": column.heading, "headerTooltip": column.meaning}
+    longest_word = max(map(len, column.heading.split()), default=0)
+    definition["minWidth"] = max(84, 26 + 8 * longest_word)  # a heading wraps only between words
     if column.link:
         definition["cellRenderer"] = "Link"
     if column.numeric:
@@ -145,7 +147,6 @@ def grid(block: Listing) -> Component:
         columnDefs=[_grid_column(column, block.table) for column in block.columns],
         defaultColDef={
             "flex": 1,
-            "minWidth": 84,
             "wrapHeaderText": True,
             "autoHeaderHeight": True,
             "suppressHeaderFilterButton": True,

@@ -104,7 +104,7 @@ window.atlas = window.atlas || {};
     const title = add(element, "h3", "chart-title", chart.title);
     if (chart.flag) add(title, "span", "chart-flag", chart.flag);
     if (chart.hint && element.dataset.click) add(title, "span", "chart-hint", chart.hint);
-    const plot = add(element, "div", "chart-plot");
+    const plot = add(add(element, "div", "chart-scroll"), "div", "chart-plot");
     plot.style.height = `${chart.height}px`;
     add(element, "p", "chart-footnote", chart.footnote);
     const buttons = atlas.addButtons(element, { ...atlas.exports, ...atlas.options, ...atlas.pinning }, chart);

@@ -31,7 +31,9 @@ def variant_controls(form: Form, prompt: str, assemblies: Options) -> list[Compo
 
 def layout(form: Form, tables: Options, assemblies: Options) -> list[Component]:
     """The controls, empty panels for the callbacks to fill, and the drawer for one variant."""
-    moves = [form.button(key, label, px=13, **{"aria-label": tip}) for key, (label, tip) in MOVES.items()]
+    moves = [
+        form.button(key, label, px={"base": 8, "xs": 13}, **{"aria-label": tip}) for key, (label, tip) in MOVES.items()
+    ]
     example = "SCN2A, chr16:290,000-300,000 or chr16:287,500 T>G"
     return [
         row(

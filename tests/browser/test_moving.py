@@ -81,6 +81,17 @@ def test_each_page_has_an_example_fits_a_small_screen_and_passes_axe(visit, addr
         assert user.settle().page.locator(".chart.drawn").count() and not page.locator(".note.error").count(), name
 
 
+def test_no_labels_overprint_on_a_phone(visit, address):
+    user = visit(address, "denovo?cohort=example-simulated")
+    user.page.set_viewport_size({"width": 390, "height": 800})
+    assert (
+        not user.settle()
+        .chart("enrichment-by-class")
+        .evaluate("(card) => atlas.crowded(card.querySelector('.chart-plot'))")
+    )
+    assert user.page.evaluate("document.documentElement.scrollWidth") == 390
+
+
 def test_it_works_behind_nginx_as_the_manual_sets_it_up(browser, own_store, tmp_path):
     require(nginx := shutil.which("nginx", path="/usr/sbin:/usr/local/bin:/opt/homebrew/bin"), "nginx")
     with socket.create_server(("127.0.0.1", 0)) as free:
