@@ -8,13 +8,13 @@ from tests.dashboard import Visitor, chromium, serving
 
 # Each page's view, and its height.
 VIEWS = {
-    "home": ("", 700),
-    "gene": ("gene/SCN2A?residue=853", 700),
-    "states": ("states?model=ztritici-13way", 800),
-    "region": ("region?at=AXIN1", 800),
-    "changes": ("changes", 830),
-    "constraint": ("constraint", 800),
-    "denovo": ("denovo?cohort=example-simulated", 756),
+    "home": ("", 750),
+    "gene": ("gene/SCN2A?residue=853", 790),
+    "states": ("states?model=ztritici-13way", 900),
+    "region": ("region?at=AXIN1", 850),
+    "changes": ("changes", 850),
+    "constraint": ("constraint", 745),
+    "denovo": ("denovo?cohort=example-simulated", 1330),
     "scores": ("scores", 790),
     "board": ("board", 1070),
     "data": ("data", 760),
