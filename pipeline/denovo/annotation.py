@@ -75,7 +75,7 @@ def located(store: Store, cohort: Cohort) -> Cohort:
 
 
 def _with_consequences(cohort: Cohort, called: pd.DataFrame, models: Dataset) -> Cohort:
-    entries = cohort.entries.iloc[called["site"]]
+    entries = cohort.entries.iloc[called["site"]].reset_index(drop=True)  # a variant in two genes comes twice
     ensembl_ids = called["gene_id"].where(called["gene_id"].str.startswith("ENSG"), "")
     entries = entries.assign(
         symbol=called["gene"].array,

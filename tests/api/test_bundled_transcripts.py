@@ -85,3 +85,10 @@ def test_variants_are_counted_on_the_bundled_transcripts(real_genome_store):
         variants=variants, genome="GRCh37-genome", calibration="exac-constraint", store=real_genome_store
     )
     assert result.genes.set_index("gene").loc["PRNP", ["obs_syn", "obs_mis", "obs_lof"]].tolist() == [1, 1, 0]
+
+
+def test_a_bare_call_in_two_genes_is_one_mutation_for_the_tests_by_state(real_genome_store):
+    # In UBOX5 and in FASTKD5. The store's states are of GRCh38, so it is lifted.
+    calls = pd.DataFrame({"child": ["A"], "chrom": "20", "pos": 3128165, "ref": "C", "alt": "T"})
+    result = conatlas.dnm(calls, trios=1, assembly="GRCh37", sequencing="genomes", store=real_genome_store)
+    assert "(1 uncovered, 1 merged)" in result.analysis.states_error.message
