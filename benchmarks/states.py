@@ -16,9 +16,8 @@ import numpy as np
 from conatlas.pipeline.conshmm.alignment.observations import pack
 from conatlas.pipeline.conshmm.hmm.inference import Hmm, add_up, maximise
 from conatlas.pipeline.datasets.fetch import configured_mirror
-from conatlas.pipeline.io.maf_blocks import CHUNK
 from conatlas.pipeline.io.source import Source
-from conatlas.pipeline.io.state_model import StateModel, model_text, read_model
+from conatlas.pipeline.io.state_model import CHUNK, StateModel, model_text, read_model
 from tests.dashboard import CONATLAS, ROOT
 
 CHROMHMM = ("java", "-Xmx8g", "-XX:+UseSerialGC", "-jar", "/usr/share/java/chromhmm.jar")

@@ -25,7 +25,8 @@ from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states import from_alignment
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, model_record, species_table
-from conatlas.pipeline.conshmm.states.training import TrainingSettings, train, training_species
+from conatlas.pipeline.conshmm.states.settings import TrainingSettings
+from conatlas.pipeline.conshmm.states.training import train, training_species
 from conatlas.pipeline.io.state_model import EMISSIONS, MAX_STATES, StateModel, model_text
 
 

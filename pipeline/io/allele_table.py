@@ -17,7 +17,7 @@ from conatlas.data.errors import InputError, some
 from conatlas.data.tsv import tabbed_rows
 from conatlas.pipeline.core.chromosomes import chromosome_named, sequence_key
 from conatlas.pipeline.io.genome import read_genome
-from conatlas.pipeline.io.maf_blocks import CHUNK
+from conatlas.pipeline.io.state_model import CHUNK
 from conatlas.pipeline.io.stream import numbered_lines
 
 SEPARATORS = r'[\s,;"]+'

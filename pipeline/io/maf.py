@@ -16,9 +16,10 @@ from conatlas.data.messages import setting
 from conatlas.pipeline.io import emf
 from conatlas.pipeline.io import maf_blocks as kernel
 from conatlas.pipeline.io.byte_masks import WINDOW
-from conatlas.pipeline.io.maf_blocks import CHUNK, PADDING
+from conatlas.pipeline.io.maf_blocks import PADDING
 from conatlas.pipeline.io.maf_names import RowName, row_name
 from conatlas.pipeline.io.source import MB
+from conatlas.pipeline.io.state_model import CHUNK
 from conatlas.pipeline.io.stream import DAMAGED, unpacked
 
 READ_BYTES = 4 * MB

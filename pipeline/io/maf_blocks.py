@@ -8,8 +8,8 @@ import numpy as np
 from numba import njit
 
 from conatlas.pipeline.io.byte_masks import WINDOW, eight_bytes, lowest_bit, newline_bits, visible_bits
+from conatlas.pipeline.io.state_model import CHUNK
 
-CHUNK = 200_000
 MAX_POSITION = 10**10
 # Ends a text: a blank line, and room to look past it.
 PADDING = b"\n" + b" " * WINDOW

@@ -13,6 +13,7 @@ from conatlas.pipeline.core.cells import numbers, whole_numbers
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.table import Table, read_table
 
+CHUNK = 200_000  # bases that ConsHMM decodes together
 MAX_STATES = 500
 MAX_SPECIES = 1000
 EMISSIONS = ("aligned", "unaligned", "match", "mismatch")  # a model's arrays of states x species

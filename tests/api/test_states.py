@@ -257,6 +257,8 @@ def test_a_bad_setting_is_named_by_its_keyword(maf, store, function, options, ca
 
 def test_browsing_a_model_does_not_wait_for_numba():
     modules = "import sys; from conatlas.api.states import models, segmentations"
+    modules += "; from conatlas.pipeline.datasets.atlas.catalogue import ALIGNMENTS, cost_text"
+    modules += "; cost_text(ALIGNMENTS[0], 100, learns=True, downloads=True)"
     subprocess.run([sys.executable, "-c", f"{modules}; assert 'numba' not in sys.modules"], cwd=ROOT, check=True)
 
 

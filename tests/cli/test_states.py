@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster
 from conatlas.cli.main import main
 from conatlas.data import queries, sources
 from conatlas.data.store import Store
-from conatlas.pipeline.conshmm.states.training import atlas_states
+from conatlas.pipeline.conshmm.states.settings import atlas_states
 from tests import made_up
 from tests.dashboard import CONATLAS, ROOT
 

@@ -32,7 +32,7 @@ from conatlas.pipeline.conshmm.alignment.observations import (
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.core.workers import Workers, stop_if_asked, whole_file
 from conatlas.pipeline.io.maf import MafReader
-from conatlas.pipeline.io.maf_blocks import CHUNK
+from conatlas.pipeline.io.state_model import CHUNK
 from conatlas.pipeline.io.stream import checksum
 
 CODEC = "zstd"  # of the results of chunks

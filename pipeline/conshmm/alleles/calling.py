@@ -20,8 +20,7 @@ from conatlas.pipeline.conshmm.hmm.inference import Hmm
 from conatlas.pipeline.conshmm.states.segmentations import bases_by_state
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.core.workers import Workers, whole_file
-from conatlas.pipeline.io.maf_blocks import CHUNK
-from conatlas.pipeline.io.state_model import StateModel
+from conatlas.pipeline.io.state_model import CHUNK, StateModel
 
 # The agreement of windows with the exact states is sampled for these flanks, at about so many sites and chunks.
 FLANKS = range(11)

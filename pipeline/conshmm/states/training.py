@@ -3,7 +3,6 @@
 import hashlib
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,31 +14,10 @@ from conatlas.pipeline.conshmm.hmm.checkpoints import hmm_at, load_checkpoint, s
 from conatlas.pipeline.conshmm.hmm.inference import Counts, add_up, maximise
 from conatlas.pipeline.conshmm.hmm.initialise import initialise
 from conatlas.pipeline.conshmm.states.ordering import arrange_states
+from conatlas.pipeline.conshmm.states.settings import TrainingSettings, atlas_states
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.core.workers import Workers
-from conatlas.pipeline.io.state_model import MAX_SPECIES, MAX_STATES, StateModel
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainingSettings:
-    """Everything beside the alignment that decides which model is learned."""
-
-    states: int | None = None  # None: by `atlas_states`
-    iterations: int = 200
-    chunks: int = 150  # drawn for each iteration
-    seed: int = 999
-    whole_chromosomes: bool = False
-    ignored_species: tuple[str, ...] = ()
-    ancestors: bool = False  # whether reconstructed ones count as species
-
-
-def atlas_states(species: int) -> int:
-    """The ConsHMM Atlas's number of states for so many species, the reference included."""
-    if species < 25:
-        return 25
-    if species <= 50:
-        return 50
-    return min(species, MAX_STATES)
+from conatlas.pipeline.io.state_model import MAX_SPECIES, StateModel
 
 
 def training_species(alignment: Alignment, settings: TrainingSettings) -> list[str]:

@@ -6,12 +6,14 @@ from urllib.parse import urlsplit
 
 from conatlas.data.errors import InputError, some
 from conatlas.data.messages import setting
+from conatlas.pipeline.conshmm.states.settings import TrainingSettings, atlas_states
 from conatlas.pipeline.core.assemblies import GENOMES, organism_of, stem
 from conatlas.pipeline.core.chromosomes import is_chromosome, sequence_key
 from conatlas.pipeline.core.lengths import HUMAN_LENGTHS
 from conatlas.pipeline.datasets import bundled_states
 from conatlas.pipeline.datasets.human_genomes import LEFT_OUT
 from conatlas.pipeline.genome.exome import build_of
+from conatlas.pipeline.io.state_model import CHUNK
 from conatlas.pipeline.io.stream import MB
 
 GOLDEN_PATH = "hgdownload.soe.ucsc.edu/goldenPath"
@@ -163,10 +165,6 @@ def megabytes(alignment: AlignmentFolder, choice: Choice) -> int:
 
 def cpu_seconds(alignment: AlignmentFolder, megabytes: float, *, learns: bool) -> float:
     """Roughly, the computing for so much of the alignment's gzipped MAF."""
-    # Imported here, so that a start with nothing to fetch does not wait for numba.
-    from conatlas.pipeline.conshmm.states.training import TrainingSettings, atlas_states
-    from conatlas.pipeline.io.maf_blocks import CHUNK
-
     bases = megabytes * MB / (BYTES_PER_SPECIES * alignment.species)
     states = atlas_states(alignment.species)
     seconds = bases * (READING * alignment.species + DECODING * states)

@@ -15,7 +15,8 @@ from conatlas.pipeline.conshmm.alleles.binned_table import save_called_alleles
 from conatlas.pipeline.conshmm.alleles.calling import AlleleCaller
 from conatlas.pipeline.conshmm.states import from_alignment, segmenting, within
 from conatlas.pipeline.conshmm.states.importing import ModelFiles, ModelLabels, ModelRecord, model_record
-from conatlas.pipeline.conshmm.states.training import TrainingSettings, train
+from conatlas.pipeline.conshmm.states.settings import TrainingSettings
+from conatlas.pipeline.conshmm.states.training import train
 from conatlas.pipeline.core.intervals import Intervals
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.core.workers import Workers

@@ -15,7 +15,8 @@ from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.states.enrich import enrich
 from conatlas.pipeline.conshmm.states.segmentations import open_segmentation
 from conatlas.pipeline.conshmm.states.segmenting import check_species, segment
-from conatlas.pipeline.conshmm.states.training import TrainingSettings, train
+from conatlas.pipeline.conshmm.states.settings import TrainingSettings
+from conatlas.pipeline.conshmm.states.training import train
 from conatlas.pipeline.core.workers import open_workers
 from conatlas.pipeline.io.source import Source
 from conatlas.pipeline.io.state_model import model_text, read_model

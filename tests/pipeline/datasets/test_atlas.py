@@ -16,7 +16,7 @@ from conatlas.data.segments import SegmentReader
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alignment import spool
 from conatlas.pipeline.conshmm.states.enrich import gene_enrichments
-from conatlas.pipeline.conshmm.states.training import TrainingSettings
+from conatlas.pipeline.conshmm.states.settings import TrainingSettings
 from conatlas.pipeline.core.intervals import inside
 from conatlas.pipeline.core.lengths import HUMAN_LENGTHS
 from conatlas.pipeline.datasets.atlas import catalogue, computing, genes
