@@ -5,7 +5,6 @@ import os
 import shutil
 import stat
 import subprocess
-import tarfile
 import tempfile
 from pathlib import Path
 
@@ -25,8 +24,7 @@ def open_folder(store):
     """A store in a folder that everyone may enter, with one cohort saved by 0.2.0 and one saved now."""
     with tempfile.TemporaryDirectory() as folder:
         root = shutil.copytree(store.root, Path(folder) / "store")
-        with tarfile.open(FORMAT_1) as packed:
-            packed.extractall(root, filter="data")
+        shutil.unpack_archive(FORMAT_1, root)
         subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
         (calls := Path(folder) / "calls.tsv").write_bytes(CALLS)
         with pytest.raises(SystemExit):

@@ -1,6 +1,6 @@
 """Data sets belong together by name, never by a likeness of contents."""
 
-import tarfile
+import shutil
 from pathlib import Path
 
 import pytest
@@ -70,8 +70,7 @@ def test_a_cohort_whose_controls_were_removed_says_so(conatlas, own_store):
 
 
 def test_data_sets_of_format_1_find_what_they_belong_to(conatlas, own_store):
-    with tarfile.open(FORMAT_1) as packed:
-        packed.extractall(own_store.root, filter="data")
+    shutil.unpack_archive(FORMAT_1, own_store.root)
     assert model_of(own_store, own_store.get("toy-alleles", "alleles")).name == "toy"
     assert own_store.parts()["toy-imported"] == ["toy-imported-segments"]
     assert own_store.parts()["toy-counts"] == ["toy-counts-constrained"]

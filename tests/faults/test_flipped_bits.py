@@ -2,7 +2,6 @@
 
 import random
 import shutil
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -32,8 +31,7 @@ TABLES = [(kind, table) for kind, tables in SCHEMAS.items() for table in tables]
 def every_kind(published, tmp_path_factory):
     """With data sets that 0.2.0 wrote, which get their checksums when the store is first opened."""
     store = Store(shutil.copytree(published.root, tmp_path_factory.mktemp("kinds") / "store"))
-    with tarfile.open(FORMAT_1) as packed:
-        packed.extractall(store.root, filter="data")
+    shutil.unpack_archive(FORMAT_1, store.root)
     files = ModelFiles(made_up.source(made_up.model_text()), enrichments=made_up.source(made_up.ENRICHMENTS))
     import_model(store, "enriched", files, ModelLabels("mm10"), Manifest("state_model", "", Credit("")), replace=False)
     with store.draft("packed-genome", Manifest("genome", "", Credit(""))) as draft:

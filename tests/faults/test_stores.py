@@ -3,7 +3,6 @@
 import errno
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -85,8 +84,7 @@ def region_view(store, name):
 @pytest.fixture(scope="module")
 def old_store(store, tmp_path_factory):
     root = shutil.copytree(store.root, tmp_path_factory.mktemp("format-1") / "store")
-    with tarfile.open(FORMAT_1) as packed:
-        packed.extractall(root, filter="data")
+    shutil.unpack_archive(FORMAT_1, root)
     opened = Store(root)
     opened.scan()  # which upgrades it
     return opened
