@@ -42,13 +42,14 @@ def chromium(*flags):
 class Visitor:
     """One person's browser tab. `faults` collects console errors and requests to other hosts.
 
-    Given a link with a token, it is the owner's.
+    Given a link with a token, it is the owner's. Without a `profile` to open the tab in, it gets a new one.
     """
 
-    def __init__(self, browser, link, width=1440, height=900):
+    def __init__(self, browser, link, width=1440, height=900, *, profile=None):
         self.address, _, token = link.partition("#token=")
         self.faults, self.pending = [], set()
-        self.page = page = browser.new_context(viewport={"width": width, "height": height}).new_page()
+        self.page = page = (profile or browser.new_context()).new_page()
+        page.set_viewport_size({"width": width, "height": height})
         if token:
             page.request.post(self.address, form={"token": token})
         page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))

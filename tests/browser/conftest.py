@@ -10,8 +10,30 @@ from tests.needs import require
 def browser():
     require(CHROMIUM, "chromium on the PATH")
     # No page here lives long enough to repay the optimising compilers.
-    with chromium("--js-flags=--no-turbofan --no-maglev") as opened:
+    with chromium("--js-flags=--no-turbofan --no-maglev", "--process-per-site") as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def profile(browser):
+    """Its idle tab keeps a renderer alive, so that later tabs need not compile Plotly and Dash again."""
+    context = browser.new_context()
+    idle = context.new_page()
+    idle.route("**", lambda route: route.fulfill(body="", content_type="text/html"))
+    idle.goto("http://127.0.0.1/")
+    return context
+
+
+def leave_no_trace(visitor):
+    context = visitor.page.context
+    origin = visitor.address.rstrip("/")
+    visitor.page.close()
+    (idle,) = context.pages
+    session = context.new_cdp_session(idle)
+    session.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "local_storage,indexeddb"})
+    session.detach()
+    context.clear_cookies()
+    context.clear_permissions()
 
 
 @pytest.fixture(scope="module")
@@ -30,14 +52,18 @@ def address(home):
 
 
 @pytest.fixture
-def visit(browser):
+def visit(browser, profile):
+    """A test's first visitor gets the shared profile, emptied. Any other is a different person, with a new one."""
     visitors = []
 
     def start(address, path):
-        visitors.append(Visitor(browser, address))
+        visitors.append(Visitor(browser, address, profile=None if visitors else profile))
         return visitors[-1].open(path)
 
     yield start
     for visitor in visitors:
-        visitor.page.context.close()
-        assert not visitor.faults
+        if visitor.page.context is profile:
+            leave_no_trace(visitor)
+        else:
+            visitor.page.context.close()
+    assert not [fault for visitor in visitors for fault in visitor.faults]
