@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
 from conatlas.cli.main import main
 from conatlas.data import queries, sources
@@ -271,23 +271,15 @@ def test_a_killed_run_resumes_without_redoing_its_work(conatlas, tmp_path, kind)
     assert resumed == Path(out).read_bytes()
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """It starts a new worker in place of one that is killed."""
-    folder = tmp_path_factory.mktemp("dask")
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": folder}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
-        yield started
-
-
 @pytest.mark.parametrize("kind", RUNS)
-def test_a_cluster_that_loses_a_worker_gives_the_same_file(conatlas, cluster, tmp_path, kind):
+def test_a_cluster_that_loses_a_worker_gives_the_same_file(conatlas, tmp_path, kind):
     line, finished, least, out = RUNS[kind]
-    cluster.wait_for_workers(2, timeout=120)
-    process, _ = long_run(f"{line} --scheduler {cluster.scheduler_address}", tmp_path, finished, least)
-    os.kill(cluster.workers[0].pid, signal.SIGKILL)
-    assert process.poll() is None
-    assert process.wait(200) == 0
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path / "dask"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
+        process, _ = long_run(f"{line} --scheduler {cluster.scheduler_address}", tmp_path, finished, least)
+        os.kill(cluster.workers[0].pid, signal.SIGKILL)
+        assert process.poll() is None
+        assert process.wait(200) == 0
     clustered = Path(out).read_bytes()
     conatlas(line)
     assert clustered == Path(out).read_bytes()
