@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 CONATLAS = (sys.executable, "-m", "conatlas")
 CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # the first is lighter
 ROOT = Path(__file__).parents[1]
-QUIET = """() => !document.querySelector('[data-dash-is-loading="true"], .busy, ._dash-loading')
+QUIET = """() => (window.atlas?.isSettled?.() ?? true) && !document.querySelector('._dash-loading')
     && [...document.querySelectorAll('.listing')].every((l) => l.querySelector('table, .ag-root') || !l.offsetParent)
     && [...document.querySelectorAll('[data-chart]')].every((c) => c.classList.contains('drawn') || !c.offsetParent)"""
 
@@ -82,7 +82,6 @@ class Visitor:
 
     def type(self, control, text):
         self.page.fill(f"#{control}", str(text))
-        self.page.wait_for_timeout(650)  # the boxes wait for the typing to stop
         return self.settle()
 
     def choose(self, control, label):

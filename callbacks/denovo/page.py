@@ -96,7 +96,10 @@ def register(app: Dash, site: Site) -> None:
 def _register_header(app: Dash, site: Site) -> None:
     @app.callback(
         output={
-            "header": Output("denovo-header", "children"),
+            "title": Output("denovo-title", "children"),
+            "remarks": Output("denovo-remarks", "children"),
+            "save_display": Output("denovo-save-open", "display"),
+            "hide_header": Output("denovo-header", "hidden"),
             "hide_results": Output("denovo-results", "hidden"),
             "hide_welcome": Output("denovo-welcome", "hidden"),
             "hide_pickers": {key: Output(f"denovo-ask-{key}", "hidden") for key in COLUMN_PICKERS},
@@ -106,7 +109,10 @@ def _register_header(app: Dash, site: Site) -> None:
     )
     def header(form: View | None, chosen: View) -> dict[str, Any]:
         blank: dict[str, Any] = {
-            "header": None,
+            "title": None,
+            "remarks": None,
+            "save_display": "none",
+            "hide_header": True,
             "hide_results": not form,
             "hide_welcome": bool(form),
             "hide_pickers": dict.fromkeys(COLUMN_PICKERS, True),
@@ -119,27 +125,35 @@ def _register_header(app: Dash, site: Site) -> None:
         except InputError:
             return blank  # the section says why
         if analysis.bare:
-            return blank | {"header": _header(site, analysis)}
+            return blank | _header(site, analysis)
         offered = _offered(analysis)
         values = {key: chosen[key] if chosen[key] in offered[key] else layout.VIEW.get(key) for key in PICKERS}
-        return blank | {
-            "header": _header(site, analysis),
+        pickers = {
             "hide_pickers": {key: not offered[key] for key in COLUMN_PICKERS},
             "pickers": {key: (options(offered[key]), values[key]) for key in PICKERS},
         }
+        return blank | _header(site, analysis) | pickers
 
 
-def _header(site: Site, analysis: Analysis) -> list[Component]:
-    """Warnings stand above every result. Checks that pass take a line of small print, and are whole in their tab."""
+def _header(site: Site, analysis: Analysis) -> dict[str, Any]:
     cases = analysis.study.cases
     can_save = site.writable and analysis.study.mutation_file is not None
-    actions = layout.actions(f"{cases.title}: {cases.trios:,} trios", can_save=can_save)
+    return {
+        "title": f"{cases.title}: {cases.trios:,} trios",
+        "remarks": _remarks(site, analysis),
+        "save_display": "inline-block" if can_save else "none",
+        "hide_header": False,
+    }
+
+
+def _remarks(site: Site, analysis: Analysis) -> list[Component]:
+    """Warnings stand above every result. Checks that pass take a line of small print, and are whole in their tab."""
     if analysis.bare:
-        return [actions, site.render(children.who_was_counted(analysis))]
+        return [site.render(children.who_was_counted(analysis))]
     who = list(children.who_was_counted(analysis))
     warnings = [note for note in (*ledger.checks(analysis), *who) if note.tone == "warning"]
     small_print = [*(note.text for note in who if note not in warnings), ledger.in_brief(analysis)]
-    return [actions, *map(hint, small_print), site.render(warnings)]
+    return [*map(hint, small_print), site.render(warnings)]
 
 
 def _offered(analysis: Analysis) -> dict[str, dict[str, str]]:

@@ -1,4 +1,4 @@
-// Whether the server is at work, and whether it answers at all.
+// Whether the server answers, and whether it answered with a fault.
 window.atlas = window.atlas || {};
 
 (function (atlas) {
@@ -7,13 +7,8 @@ window.atlas = window.atlas || {};
   const SILENT = "The server does not answer, so this page may not match its controls.";
   const LOCKED = "The server asks for its token, so this page may not match its controls.";
   const GATEWAY_ERRORS = [502, 503, 504]; // a proxy's word that the server is gone
-  const TYPING_MS = 700; // a box sends its text a little sooner than this after the last key
-  const CALM_MS = 250; // between one callback's answer and the next one's request
 
   const send = window.fetch.bind(window);
-  let waiting = 0;
-  let lastAnswer = -Infinity;
-  let lastKey = -Infinity;
   let isLeaving = false;
 
   // It stays until a reload: even if the server is back, the answer that was lost never came.
@@ -42,7 +37,6 @@ window.atlas = window.atlas || {};
 
   window.fetch = async function (address, options) {
     if (!String(address).includes("_dash-update-component")) return send(address, options);
-    waiting++;
     try {
       const answer = await send(address, options);
       if (answer.status === 401) warn(LOCKED, "Enter the token");
@@ -52,38 +46,11 @@ window.atlas = window.atlas || {};
     } catch (error) {
       if (error.name !== "AbortError") warn(SILENT, "Try again");
       throw error;
-    } finally {
-      waiting--;
-      lastAnswer = performance.now();
     }
   };
 
   addEventListener("beforeunload", () => (isLeaving = true));
   addEventListener("pageshow", () => (isLeaving = false));
-  document.addEventListener("input", () => (lastKey = performance.now()), true);
-
-  function isSettled() {
-    const now = performance.now();
-    return !waiting && now - lastKey > TYPING_MS && now - lastAnswer > CALM_MS;
-  }
-
-  // A download is of the results that follow from what was just typed, so its press waits for them.
-  let held = null;
-  document.addEventListener(
-    "click",
-    (event) => {
-      const button = event.target.closest?.(".when-settled");
-      if (!button || !event.isTrusted || isSettled()) return;
-      event.stopPropagation();
-      held ??= setInterval(() => {
-        if (!isSettled()) return;
-        clearInterval(held);
-        held = null;
-        document.getElementById(button.id)?.click();
-      }, 50);
-    },
-    true,
-  );
 
   document.addEventListener("click", async ({ target }) => {
     if (target.id !== "sign-out") return;

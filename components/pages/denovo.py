@@ -97,7 +97,9 @@ def layout(
     """
     class_menu = form.select("class", "", options(CLASS_NAMES), w=160, size="xs", **{"aria-label": "Class"})
     results = stack(
-        html.Div(id="denovo-header", className="stack"),
+        html.Div(
+            [_actions(form), html.Div(id="denovo-remarks", className="stack")], id="denovo-header", className="stack"
+        ),
         row(_questions(form), html.Div(class_menu, id="denovo-ask-class")),
         html.Div([_views(form), *_tab_controls(form, choices, risk)], className="controls view-controls"),
         panel("denovo-section"),
@@ -302,16 +304,16 @@ def _welcome(form: Form) -> Component:
     return html.Div(parts, id="denovo-welcome", className="card welcome")
 
 
-def actions(title: str, *, can_save: bool) -> Component:
-    """The results' title, with the buttons that download or save them."""
-    form = Form("denovo", {})
+def _actions(form: Form) -> Component:
+    """The results' title and buttons. They are never drawn again, which would lose a press that is on its way."""
     buttons = [
         form.button("get-report", "Report", size="xs", className="when-settled"),
         form.button("get-all", "All tables (zip)", size="xs", className="when-settled"),
         form.button("get-rows", "Ledger", size="xs", className="when-settled"),
-        form.button("save-open", "Save as cohort", size="xs", display=None if can_save else "none"),
+        form.button("save-open", "Save as cohort", size="xs", display="none"),
     ]
-    return dmc.Group([html.H2(title, className="result-title"), dmc.Group(buttons, gap=6)], justify="space-between")
+    title = html.H2(id="denovo-title", className="result-title")
+    return dmc.Group([title, dmc.Group(buttons, gap=6)], justify="space-between")
 
 
 def _paste_dialog(form: Form) -> Component:

@@ -11,6 +11,7 @@ from conatlas.components.pages.guide import PAGES
 from tests.dashboard import CONATLAS, serving
 
 CALLS = b"child\tgene\tclass\nA\tSCN2A\tframeshift\nB\tCHD8\tmissense\nC\tTTN\tsynonymous\n"
+BE_SLOW = "() => { const wait = setTimeout; window.setTimeout = (task, ms = 0) => wait(task, 2 * ms + 100); }"
 RATES = b"gene\tsyn\tmis\tlof\nSCN2A\t2e-5\t6e-5\t1e-5\nCHD8\t2e-5\t6e-5\t1e-5\nTTN\t3e-4\t9e-4\t1e-4\n"
 TOKEN = "a-token-for-this-test"
 WANDERING_STEPS = 24
@@ -60,6 +61,7 @@ def test_a_refused_setting_dims_the_results_and_a_report_waits_for_the_typing(vi
     user.upload("denovo-own_rates", "mine.tsv", RATES)
     assert (page.input_value("#denovo-rates"), page.get_attribute("#denovo-rates", "placeholder")) == ("", "mine.tsv")
 
+    page.evaluate(BE_SLOW)
     page.fill("#denovo-trios", "40")
     assert b"calls.tsv: 40 trios" in user.download(page.get_by_role("button", name="Report"))
 
