@@ -17,7 +17,7 @@ from conatlas.data.errors import InputError
 
 MB = 1_000_000
 LONGEST_LINE = 10 * MB
-BLOCK_CHARACTERS = MB
+BLOCK_CHARACTERS = 3 * MB
 GZIP_SIGNATURE = b"\x1f\x8b"
 DAMAGED: tuple[type[Exception], ...] = (EOFError, cast(type[Exception], isal_zlib.error), igzip.BadGzipFile)
 NOT_TEXT: tuple[type[Exception], ...] = (UnicodeDecodeError, *DAMAGED)
@@ -69,7 +69,7 @@ def numbered_lines(file: IO[bytes], name: str) -> Iterator[tuple[int, str]]:
 
 
 def line_blocks(file: IO[bytes], name: str) -> Iterator[LineBlock]:
-    """The same lines as `numbered_lines`, a megabyte at a time and with no Python string for each."""
+    """The same lines as `numbered_lines`, a few megabytes at a time and with no Python string for each."""
     next_number = 1
     unfinished = ""
     with _as_text(file, name) as text:

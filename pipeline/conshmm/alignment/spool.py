@@ -35,9 +35,8 @@ from conatlas.pipeline.io.maf import MafReader
 from conatlas.pipeline.io.state_model import CHUNK
 from conatlas.pipeline.io.stream import checksum
 
-CODEC = "zstd"  # of the results of chunks
-PIECE_CODEC = "lz4"  # twice as fast, and still smaller than the gzipped alignment
-LAYOUT = 2  # of the work folder's files, so that those of other code are never resumed
+CODEC = "lz4"  # twice as fast as zstd, and still smaller than the gzipped alignment
+LAYOUT = 3  # of the work folder's files, so that those of other code are never resumed
 MOST_SPECIES_NAMED = 10
 REF_NUMBER = np.r_[np.uint8(UNCOVERED), BASE_NUMBER[1:]]  # by ASCII code, where 0 means no block
 ROW_FIELDS = 3  # species, start and length
@@ -122,7 +121,7 @@ class Chunk(NamedTuple):
                 for piece in part.pieces:
                     file.seek(piece.offset)
                     rows_bytes = ROW_BYTES * piece.rows
-                    data = pa.decompress(file.read(piece.compressed_bytes), rows_bytes + piece.bases, PIECE_CODEC)
+                    data = pa.decompress(file.read(piece.compressed_bytes), rows_bytes + piece.bases, CODEC)
                     rows = np.frombuffer(data, np.int32, ROW_FIELDS * piece.rows).reshape(piece.rows, ROW_FIELDS)
                     bases = np.frombuffer(data, np.uint8, piece.bases, offset=rows_bytes)
                     yield rows, bases, part.columns
@@ -263,7 +262,7 @@ def _spool_file(path: Path, index: Path, *, reference: str, unpack_ahead: bool) 
 
 
 def _write_pieces(reader: MafReader, path: Path, *, unpack_ahead: bool) -> list[SpooledPiece]:
-    codec = pa.Codec(PIECE_CODEC)
+    codec = pa.Codec(CODEC)
     written = []
     with whole_file(path) as file:
         for chrom, start, end, rows, bases in reader.pieces(unpack_ahead=unpack_ahead):

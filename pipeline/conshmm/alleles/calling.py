@@ -176,8 +176,8 @@ def _sampled_agreement(hmm: Hmm, columns: Columns, exact: np.ndarray, fraction: 
 
 
 def _packed(calls: _Calls) -> bytes:
-    data = b"".join(array.tobytes() for array in calls)
-    return len(data).to_bytes(SIZE_BYTES) + pa.Codec(CODEC, compression_level=-1).compress(data, asbytes=True)
+    data = b"".join(np.ascontiguousarray(array).data for array in calls)
+    return len(data).to_bytes(SIZE_BYTES) + pa.compress(data, CODEC, asbytes=True)
 
 
 def _unpacked(packed: bytes, bases: int, groups: int) -> _Calls:

@@ -33,7 +33,7 @@ class Counts(NamedTuple):
 class _Forward(NamedTuple):
     alpha: np.ndarray  # bases x states: P(state | the bases up to here)
     steady: np.ndarray  # whether a row of alpha equals the one before
-    log_likelihood: float
+    likelihoods: np.ndarray  # factors of P(all the bases)
 
 
 class Hmm:
@@ -73,7 +73,9 @@ class Hmm:
             "tables": self.tables,
             "reverse": self.reverse,
             "logs": allele_kernels.Logarithms(
-                self._logarithms, held=np.full(group_count(self.species), CODES, np.uint8)
+                self._logarithms,
+                sums=aligned_rows(allele_kernels.SUM_ROWS, self.width, np.float32),
+                held=np.full(group_count(self.species), CODES, np.uint8),
             ),
             "columns": columns,
             "scratch": aligned_rows(allele_kernels.SCRATCH_ROWS, self.width),
@@ -82,8 +84,8 @@ class Hmm:
         }
         if flank is None:
             allele_kernels.exact(
-                predictions=self._row_per_base(bases),
-                prediction_row=np.empty(bases, np.int32),
+                kept=self._reused_rows(2 * bases),
+                kept_row=np.empty(bases, np.int32),
                 starts_afresh=np.empty(bases, bool),
                 batch=self._batch(),
                 **shared,
@@ -97,12 +99,12 @@ class Hmm:
 
     def expect(self, codes: np.ndarray) -> Counts:
         """The E step of Baum-Welch."""
-        alpha, steady, log_likelihood = self._forward(codes)
+        alpha, steady, likelihoods = self._forward(codes)
         moves = aligned_rows(self.states, self.width)
         emitted = aligned_rows(len(self.tables.emissions), self.width)
         kernels.tally(self.lanes, self.tables, codes, alpha, LEAST_TO_TRAIN, self._list_space(), steady, moves, emitted)
         return Counts(
-            log_likelihood=log_likelihood,
+            log_likelihood=float(np.log(likelihoods).sum()),
             first=alpha[0, : self.states].copy(),
             moves=moves[:, : self.states].T,
             outcomes=outcome_counts(emitted[:, : self.states])[: self.species].transpose(2, 0, 1),
@@ -110,48 +112,55 @@ class Hmm:
 
     @cached_property
     def _logarithms(self) -> np.ndarray:
-        logs = aligned_rows(*self.tables.emissions.shape)
+        logs = aligned_rows(len(self.tables.emissions), self.width, np.float32)
         logs[:] = allele_kernels.logarithms_by_code(self.tables.emissions)
         return logs
 
     def _forward(self, codes: np.ndarray) -> _Forward:
         self._check(codes)
-        alpha = self._row_per_base(len(codes))
+        alpha = self._reused_rows(len(codes))
         steady = np.empty(len(codes), bool)
-        log_likelihood = kernels.forward(
-            self.lanes, self.tables, codes, alpha, self._batch(), self._list_space(), steady
-        )
-        return _Forward(alpha, steady, log_likelihood)
+        likelihoods = np.empty((len(codes), 2))
+        kernels.forward(self.lanes, self.tables, codes, alpha, self._batch(), self._list_space(), steady, likelihoods)
+        return _Forward(alpha, steady, likelihoods)
 
     def _check(self, codes: np.ndarray) -> None:
         """The kernels check no bounds."""
         assert len(codes) and codes.shape[1] * CODES == len(self.tables.emissions) and codes.max() < CODES
 
-    def _row_per_base(self, bases: int) -> np.ndarray:
+    def _reused_rows(self, rows: int) -> np.ndarray:
         # Each thread keeps its largest array: fresh pages would cost as much as filling them.
-        if len(getattr(_scratch, "alpha", ())) < bases * self.width:
-            _scratch.alpha = aligned_rows(bases, self.width).reshape(-1)
-        return _scratch.alpha[: bases * self.width].reshape(-1, self.width)
+        if len(getattr(_scratch, "rows", ())) < rows * self.width:
+            _scratch.rows = aligned_rows(rows, self.width).reshape(-1)
+        return _scratch.rows[: rows * self.width].reshape(-1, self.width)
 
     def _batch(self) -> kernels.Batch:
-        return kernels.Batch(aligned_rows(kernels.BATCH, self.width), np.empty(kernels.BATCH))
+        return kernels.Batch(
+            emitted=aligned_rows(kernels.BATCH, self.width),
+            peaks=np.empty(kernels.BATCH),
+            of_gaps=aligned_rows(1, self.width),
+        )
 
     def _list_space(self) -> np.ndarray:
-        return np.zeros(max(self.width, group_count(self.species)), np.uint32)
+        return np.zeros(max(self.width + LANE, group_count(self.species)), np.uint32)
 
     def _tables(self, emissions: np.ndarray, initial: np.ndarray, transitions: np.ndarray) -> kernels.Tables:
         stay = np.diag(transitions)
         leaving = transitions - np.diag(stay)
-        by_state = np.stack([initial, stay, leaving.max(axis=0), np.ones(self.states)])
+        leaving_singles = np.where(leaving < kernels.LEAST_SINGLE_MOVE, 0, leaving)
+        likeliest_entry = leaving.max(axis=0)
+        too_small = (leaving - leaving_singles).max(axis=0) + kernels.LEAST_SINGLE * (likeliest_entry > 0)
         return kernels.Tables(
             emissions=emissions,
             leaving=self._padded(leaving),
+            leaving_singles=self._padded(leaving_singles, np.float32),
             arriving=self._padded(transitions.T),
-            by_state=self._padded(by_state),
+            by_state=self._padded(np.stack([initial, stay, np.ones(self.states)])),
+            error_bounds=self._padded(np.stack([likeliest_entry, too_small]) / kernels.TOLERANCE, np.float32),
         )
 
-    def _padded(self, rows: np.ndarray) -> np.ndarray:
-        padded = aligned_rows(len(rows), self.width)
+    def _padded(self, rows: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        padded = aligned_rows(len(rows), self.width, dtype)
         padded[:, : self.states] = rows
         return padded
 

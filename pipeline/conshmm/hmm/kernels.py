@@ -1,10 +1,9 @@
-"""Forward filtering and backward smoothing, in doubles, skipping only what provably does not matter.
+"""Forward filtering and backward smoothing, skipping only what provably does not matter.
 
 A row of numbers, one for each state, is a vector of `vectors.py`, and `lanes` carries its length. `listed` is scratch
 space, in which a kernel lists the states or the rows that it must visit.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,10 @@ from conatlas.pipeline.conshmm.alignment.observations import CODES
 from conatlas.pipeline.conshmm.hmm.vectors import (
     add_scaled,
     add_scaled_rows,
+    as_doubles,
+    as_singles,
+    at_least,
+    first_at_least,
     largest,
     list_at_least,
     load,
@@ -25,11 +28,15 @@ from conatlas.pipeline.conshmm.hmm.vectors import (
 )
 
 FLOOR = 1e-300  # ChromHMM's: where every state's emission is below it, the base says nothing
-LIGHT = 1e-16  # a state of less weight is light
+HEAVY = 1e-5  # a state of this weight or more is heavy
+LIGHT = 1e-20  # and one of less is light
+LEAST_SINGLE_MOVE = 1e-15  # times LIGHT, still a normal single
+LEAST_SINGLE = 1e-30  # likewise, with room to spare. Subnormal numbers are slow.
 TOLERANCE = 1e-7
-LEAST_SCALE = 1e-8  # a running product of probabilities is moved into the logarithm below this
+LONG_RUN = 8  # bases
 AHEAD = 3  # rows, that are fetched before they are needed
 BATCH = 64  # bases whose emissions are computed together, so that each table has its turn in the fastest cache
+GAPS, ALIGNING = range(2)  # groups in which no species aligns, and the others
 Lanes = tuple[int, ...]
 # No allocation, hence no reference counting; and no lock, so that threads can weight the work.
 kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
@@ -43,12 +50,16 @@ class Tables(NamedTuple):
 
     emissions: np.ndarray  # a row for each code of each group of species
     leaving: np.ndarray  # row i: P(i to j), with 0 for j = i
+    leaving_singles: np.ndarray  # the same, with 0 for moves below LEAST_SINGLE_MOVE
     arriving: np.ndarray  # row j: P(i to j)
-    by_state: np.ndarray  # the four rows below
+    by_state: np.ndarray  # the three rows below
+    error_bounds: np.ndarray  # singles: the two rows below those
 
 
-# P(first state), P(i to i), the greatest P(i to j) from another state, and 1 for each state that is not padding.
-INITIAL, STAY, LIKELIEST_ENTRY, REAL = range(4)
+# P(first state), P(i to i), and 1 for each state that is not padding.
+INITIAL, STAY, REAL = range(3)
+# Over TOLERANCE: the greatest P(i to j) from another state, and the most that singles could miss of j's weight.
+LIKELIEST_ENTRY, TOO_SMALL = range(2)
 # Rows of the scratch array of `best_states`.
 SCRATCH_ROWS = 2
 POSTERIOR, FACTORS = range(SCRATCH_ROWS)
@@ -66,7 +77,8 @@ class Batch(NamedTuple):
     """The emissions of some consecutive bases. That of base t is in row t % BATCH."""
 
     emitted: np.ndarray  # divided by their peak
-    log_peaks: np.ndarray
+    peaks: np.ndarray
+    of_gaps: np.ndarray  # one row: the emission of the groups in which no species aligns, which seldom change
 
 
 @inlined
@@ -75,26 +87,48 @@ def scaled(lanes: Lanes, tables: Tables, emitted: Any, peak: float) -> Any:
     return emitted * (1 / peak) if peak >= FLOOR else load(lanes, tables.by_state, REAL)
 
 
+@inlined
+def _gaps_differ(codes: np.ndarray, at: int) -> bool:
+    """Whether the groups in which no species aligns are other than at the base before."""
+    differences = 0
+    for group in range(codes.shape[1]):
+        differences |= (codes[at, group] == 0) ^ (codes[at - 1, group] == 0)
+    return differences != 0
+
+
+@inlined
+def _list_groups(column: np.ndarray, listed: np.ndarray, kind: int) -> int:
+    """List the rows of the emissions for a column's groups of one kind, GAPS or ALIGNING. Returns how many."""
+    count = 0
+    for group in range(len(column)):
+        listed[np.uint64(count)] = CODES * group + column[group]
+        count += min(column[group], ALIGNING) == kind
+    return count
+
+
 @step
-def fill_batch(
-    lanes: Lanes, tables: Tables, codes: np.ndarray, first: int, direction: int, batch: Batch, listed: np.ndarray
-) -> int:
-    """Fill it from base `first` on, leaving out bases that repeat the one just passed. Returns the base after."""
-    after = min(max(first + direction * BATCH, -1), len(codes))
-    for at in range(first, after, direction):
-        if at == first or not repeats(codes, max(at, at - direction)):
-            emitted = emission(lanes, tables, codes[at], listed)
-            peak = largest(emitted)
-            store(batch.emitted, at % BATCH, scaled(lanes, tables, emitted, peak))
-            batch.log_peaks[at % BATCH] = math.log(max(peak, FLOOR))
+def fill_batch(lanes: Lanes, tables: Tables, codes: np.ndarray, first: int, batch: Batch, listed: np.ndarray) -> int:
+    """Fill it from base `first` on, leaving out bases that repeat the one before. Returns the base after."""
+    after = min(first + BATCH, len(codes))
+    for at in range(first, after):
+        if at > first and repeats(codes, at):
+            continue
+        if at == first or _gaps_differ(codes, at):
+            count = _list_groups(codes[at], listed, GAPS)
+            store(batch.of_gaps, 0, multiply_rows(load(lanes, tables.by_state, REAL), tables.emissions, listed, count))
+        count = _list_groups(codes[at], listed, ALIGNING)
+        row = at % BATCH
+        store(batch.emitted, row, multiply_rows(load(lanes, batch.of_gaps, 0), tables.emissions, listed, count))
+        peak = largest(load(lanes, batch.emitted, row))
+        store(batch.emitted, row, scaled(lanes, tables, load(lanes, batch.emitted, row), peak))
+        batch.peaks[row] = max(peak, FLOOR)
     return after
 
 
 @inlined
-def best_state(weights: Any, listed: np.ndarray) -> int:
+def best_state(weights: Any) -> int:
     """The state of greatest weight, from 1. Ties go to the lowest."""
-    list_at_least(listed, weights, largest(weights))
-    return listed[0] + 1
+    return first_at_least(weights, largest(weights)) + 1
 
 
 @inlined
@@ -106,22 +140,50 @@ def repeats(codes: np.ndarray, at: int) -> bool:
     return differences == 0
 
 
-@inlined
-def predict(lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, listed: np.ndarray) -> Any:
-    """alpha[at] x transitions. It uses alpha[at + 1] as scratch.
+@step
+def predict(
+    lanes: Lanes, tables: Tables, weights: np.ndarray, predicted: np.ndarray, run: int, listed: np.ndarray
+) -> None:
+    """predicted = weights x transitions.
 
-    Moves out of light states are skipped. Where that could change an element by more than TOLERANCE of itself,
-    the element is computed in full. Later steps cannot magnify an error that is relative in every element.
+    Moves out of heavy states are summed in doubles, those out of light ones skipped, and the rest summed in singles.
+    Where skipping could change an element by more than TOLERANCE of itself, the element is computed in full. Later
+    steps cannot magnify an error that is relative in every element.
+
+    `run` counts the bases before that had the same column. A long run takes no singles, whose rounding would keep the
+    weights from settling.
     """
-    weights = load(lanes, alpha, at)
-    light_weight = total(only_below(weights, LIGHT))
-    heavy = list_at_least(listed, weights, LIGHT)
-    predicted = add_scaled_rows(weights * load(lanes, tables.by_state, STAY), tables.leaving, listed, heavy, alpha[at])
-    store(alpha, at + 1, predicted)
-    most_skipped = load(lanes, tables.by_state, LIKELIEST_ENTRY) * (light_weight / TOLERANCE)
-    for state in listed[: list_at_least(listed, add_scaled(most_skipped, predicted, -1.0), FLOOR)]:
-        alpha[at + 1, state] = total(load(lanes, alpha, at) * load(lanes, tables.arriving, state))
-    return load(lanes, alpha, at + 1)
+    # In units of LIGHT. Unscaled, LLVM would compare the doubles instead, which takes twice as long.
+    rough = as_singles(at_least(load(lanes, weights, 0), LEAST_SINGLE)) * (1 / LIGHT)
+    light_weight = total(only_below(rough, 1.0)) * LIGHT
+    least_heavy = HEAVY / LIGHT if run < LONG_RUN else 1.0
+    middling = list_at_least(listed, only_below(rough, least_heavy), 1.0)
+    heavy = list_at_least(listed[middling:], rough, least_heavy)
+
+    from_middling = add_scaled_rows(rough * 0.0, tables.leaving_singles, listed, middling, weights)
+    sums = as_doubles(from_middling) + load(lanes, weights, 0) * load(lanes, tables.by_state, STAY)
+    store(predicted, 0, add_scaled_rows(sums, tables.leaving, listed[middling:], heavy, weights))
+
+    too_small = load(lanes, tables.error_bounds, TOO_SMALL)
+    least_safe = add_scaled(too_small, load(lanes, tables.error_bounds, LIKELIEST_ENTRY), light_weight)
+    shortfall = add_scaled(least_safe, as_singles(load(lanes, predicted, 0)), -1.0)
+    for state in listed[: list_at_least(listed, shortfall, LEAST_SINGLE)]:
+        predicted[state] = total(load(lanes, weights, 0) * load(lanes, tables.arriving, state))
+
+
+@step
+def weigh(lanes: Lanes, predicted: np.ndarray, emitted: np.ndarray, filtered: np.ndarray) -> float:
+    """filtered = predicted x emitted, over its sum, which is returned.
+
+    If that is below FLOOR, no state that can be reached can emit the base, and the chain starts afresh.
+    """
+    joint = load(lanes, predicted, 0) * load(lanes, emitted, 0)
+    probability = total(joint)
+    if probability < FLOOR:
+        store(filtered, 0, load(lanes, emitted, 0) * (1 / total(load(lanes, emitted, 0))))
+    else:
+        store(filtered, 0, joint * (1 / probability))
+    return probability
 
 
 @inlined
@@ -139,42 +201,36 @@ def forward(
     batch: Batch,
     listed: np.ndarray,
     steady: np.ndarray,
-) -> float:
-    """Fill alpha[t] with P(state at t | bases up to t). Returns the log-likelihood.
+    likelihoods: np.ndarray,
+) -> None:
+    """Fill alpha[t] with P(state at t | bases up to t), and likelihoods[t] with factors of P(base t | those before).
 
     In a run of one column, alpha soon stops changing, to the last bit. From there it is copied, and `steady` is set.
     """
     batch_end = 0
     row = 0  # of the batch
-    log_likelihood = 0.0
-    scale = 1.0
+    run = 0
     probability = 1.0
     for at in range(len(codes)):
         is_repeat = at > 0 and repeats(codes, at)
+        run = run + 1 if is_repeat else 0
         if not is_repeat:
             if at >= batch_end:
-                batch_end = fill_batch(lanes, tables, codes, at, 1, batch, listed)
+                batch_end = fill_batch(lanes, tables, codes, at, batch, listed)
             row = at % BATCH
         if is_repeat and steady[at - 1]:
             store(alpha, at, load(lanes, alpha, at - 1))
             steady[at] = True
         else:
-            predicted = predict(lanes, tables, alpha, at - 1, listed) if at else load(lanes, tables.by_state, INITIAL)
-            emitted = load(lanes, batch.emitted, row)
-            joint = predicted * emitted
-            probability = total(joint)
-            # Where no state that can be reached can emit the base, the chain starts afresh.
-            filtered = emitted * (1 / total(emitted)) if probability < FLOOR else joint * (1 / probability)
-            probability = max(probability, FLOOR)
-            store(alpha, at, filtered)
-            steady[at] = is_repeat and within(filtered, load(lanes, alpha, at - 1), 0.0)
-        log_likelihood += batch.log_peaks[row]
-        if scale * probability < LEAST_SCALE:
-            log_likelihood += math.log(scale) + math.log(probability)
-            scale = 1.0
-        else:
-            scale *= probability
-    return log_likelihood + math.log(scale)
+            prefetch(lanes, alpha, at + AHEAD)
+            if at:
+                predict(lanes, tables, alpha[at - 1], alpha[at], run, listed)
+            else:
+                store(alpha, at, load(lanes, tables.by_state, INITIAL))
+            probability = max(weigh(lanes, alpha[at], batch.emitted[row], alpha[at]), FLOOR)
+            steady[at] = is_repeat and within(load(lanes, alpha, at), load(lanes, alpha, at - 1), 0.0)
+        likelihoods[at, 0] = batch.peaks[row]
+        likelihoods[at, 1] = probability
 
 
 @inlined
@@ -193,7 +249,7 @@ def _smooth(
     P(i now | j next, all bases) is proportional to alpha(i) x P(i to j), which needs no emission. Leaving out the
     next states whose posterior is below `least` loses no more than their mass.
     """
-    prefetch(lanes, alpha, max(at - AHEAD, 0))
+    prefetch(lanes, alpha, at - AHEAD)
     filtered = load(lanes, alpha, at)
     posterior = filtered * 0.0
     for state in listed[: list_at_least(listed, load(lanes, alpha, at + 1), least)]:
@@ -214,7 +270,7 @@ def _step_back(
     lanes: Lanes, tables: Tables, alpha: np.ndarray, at: int, least: float, listed: np.ndarray, scratch: np.ndarray
 ) -> Any:
     """As `_smooth`, from the posterior in `scratch`. With no moves to count, alpha is multiplied in only once."""
-    prefetch(lanes, alpha, max(at - AHEAD, 0))
+    prefetch(lanes, alpha, at - AHEAD)
     count = list_at_least(listed, load(lanes, scratch, POSTERIOR), least)
     unreached = 0.0
     for state in listed[:count]:
@@ -242,7 +298,7 @@ def best_states(
     """After `forward`: the state of highest posterior at each base, from 1. Ties go to the lowest."""
     last = len(best) - 1
     store(scratch, POSTERIOR, load(lanes, alpha, last))
-    best[last] = best_state(load(lanes, alpha, last), listed)
+    best[last] = best_state(load(lanes, alpha, last))
     settled = False
     for at in range(last - 1, -1, -1):
         if settled:
@@ -253,7 +309,7 @@ def best_states(
         posterior = _step_back(lanes, tables, alpha, at, least, listed, scratch)
         settled = steady[at] and within(posterior, load(lanes, scratch, POSTERIOR), least)
         store(scratch, POSTERIOR, posterior)
-        best[at] = best_state(load(lanes, scratch, POSTERIOR), listed)
+        best[at] = best_state(load(lanes, scratch, POSTERIOR))
 
 
 @kernel

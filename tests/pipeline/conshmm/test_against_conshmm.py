@@ -12,6 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from conatlas.data.errors import InputError
 from conatlas.data.segments import SegmentReader
 from conatlas.data.store import Store
+from conatlas.pipeline.conshmm.hmm.inference import Hmm
 from conatlas.pipeline.conshmm.states.enrich import enrich
 from conatlas.pipeline.conshmm.states.segmentations import open_segmentation
 from conatlas.pipeline.conshmm.states.segmenting import check_species, segment
@@ -143,3 +144,10 @@ def test_the_authors_browser_tracks_read_as_their_plain_files(folder, tmp_path, 
     of_track, of_plain_file = states
     assert of_track.all()
     assert (of_track == of_plain_file).all()
+
+
+def test_the_forward_pass_settles_in_runs_of_one_column_so_that_sparse_alignments_are_quick(folder, alignments):
+    model = read_model(Source.open(folder / MODELS[MOUSE]))
+    chunks = alignments["all"].chunks(model.species, whole=False)[::40]
+    steady = [Hmm(model)._forward(chunk.load(len(model.species)).codes).steady.mean() for chunk in chunks]
+    assert np.mean(steady) > 0.5
