@@ -150,7 +150,7 @@ def _jsonable(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]
+        return [item if isinstance(item, str) else _jsonable(item) for item in value]
     if isinstance(value, np.ndarray | np.generic | float | pd.Series | pd.Index | pd.DataFrame):
         array = np.asarray(value)
         if array.dtype.kind != "f":

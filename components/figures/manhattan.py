@@ -128,7 +128,7 @@ def gene_points(genes: pd.DataFrame, name: str, marker: Spec, *, details: Sequen
 
     Hovering shows p, and then `hover`, in which the columns `details` are customdata[1] and onward.
     """
-    written_p = [plain(text.p_statement(log10_p)) for log10_p in genes["log10_p"]]
+    written_p = [plain(text.p_statement(log10_p)) for log10_p in genes["log10_p"].tolist()]
     return {
         "type": "scattergl" if len(genes) > MOST_SVG_POINTS else "scatter",
         "mode": "markers",
@@ -136,7 +136,7 @@ def gene_points(genes: pd.DataFrame, name: str, marker: Spec, *, details: Sequen
         "x": genes["x"],
         "y": genes["y"],
         "marker": marker,
-        "text": [plain(gene) for gene in genes["gene"]],
+        "text": [plain(gene) for gene in genes["gene"].tolist()],
         "meta": genes_under("text"),
         "customdata": genes.assign(p=written_p)[["p", *details]],
         "hovertemplate": f"<b>%{{text}}</b><br>%{{customdata[0]}}{hover}<extra></extra>",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
+import scipy
 
 from conatlas.components.blocks import Spec
 from conatlas.components.text import plain
@@ -47,7 +47,7 @@ def spread(wanted: np.ndarray, heights: np.ndarray, low: float, high: float) -> 
     """
     heights = heights * min(1, (high - low) / heights.sum())
     packed = np.cumsum(heights) - heights / 2
-    return packed + isotonic_regression(wanted - packed).x.clip(low, high - heights.sum())
+    return packed + scipy.optimize.isotonic_regression(wanted - packed).x.clip(low, high - heights.sum())
 
 
 def group_labels(states: pd.DataFrame, *, row_pixels: float) -> GroupLabels:

@@ -100,7 +100,8 @@ def _binomial_tests(burden: Burden, class_name: str, sums: pd.DataFrame) -> pd.D
     observed = sums["observed"]
     fraction = (sums["expected"] / total_expected).where(sums["expected"] > 0)
     has_rate = fraction.notna()
-    low, high = counts.binomial_interval(observed, total)
+    distinct_counts, which = np.unique(observed, return_inverse=True)  # thousands of sets share a few
+    low, high = (limits[which] for limits in counts.binomial_interval(distinct_counts, total))
     log10_p = pd.Series(counts.binomial_upper(observed, total, fraction), index=sums.index).where(has_rate)
     tested = log10_p.dropna()
     expected_by_rates = sums["expected"].where(has_rate)

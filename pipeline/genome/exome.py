@@ -18,6 +18,7 @@ from conatlas.pipeline.genome.structure import FARTHEST_FROM_EXON, Structure
 from conatlas.pipeline.genome.variants.places import STRIDE, layout
 from conatlas.pipeline.genome.variants.sites import changed_spans
 
+EDGE_COLUMNS = ("exons", "cds")
 BUILDS = ("GRCh37", "GRCh38")
 
 
@@ -29,7 +30,10 @@ class Exome:
 
     @cached_property
     def _table(self) -> pa.Table:
-        return queries.arrow_table(self.dataset, "transcripts")
+        table = queries.arrow_table(self.dataset, "transcripts")
+        for name in EDGE_COLUMNS:  # a human position fits half the memory
+            table = table.set_column(table.column_names.index(name), name, table[name].cast(pa.list_(pa.int32())))
+        return table
 
     @cached_property
     def _row_of(self) -> dict[str, int]:
@@ -54,7 +58,7 @@ class Exome:
         row = SimpleNamespace()
         for name, column in self._columns.items():
             cell = column[number]
-            setattr(row, name, cell.values.to_numpy() if name in ("exons", "cds") else cell.as_py())
+            setattr(row, name, cell.values.to_numpy().astype(np.int64) if name in EDGE_COLUMNS else cell.as_py())
         return row
 
     def get(self, gene: str) -> Structure | None:

@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 LN10 = np.log(10)
 UNDERFLOW = 1e-280  # a tail below this is computed again, in logs
 TINY = 1e-300  # in place of 0, under a logarithm or a division
-HYPERGEOMETRIC_DEVIATIONS = 40
+TAIL_DEVIATIONS = 40
 
 
 def _arrays(*arguments: ArrayLike) -> list[Floats]:
@@ -28,14 +28,14 @@ def _poisson_log_pmf(k: Floats, mean: Floats) -> Floats:
     return special.xlogy(k, mean) - mean - special.gammaln(k + 1)
 
 
-def log_choose(n: Floats | int, k: Floats | int) -> Floats:
+def log_choose(n: Floats | float, k: Floats | int) -> Floats:
     """ln C(n, k), which is -inf where k > n."""
     return special.gammaln(np.add(n, 1)) - special.gammaln(np.add(k, 1)) - special.gammaln(np.subtract(n, k) + 1)
 
 
 def binomial_log_pmf(k: Floats, n: float, share: float) -> Floats:
     """ln P(X = k) for X ~ Binomial(n, share)."""
-    return log_choose(np.full_like(k, n), k) + special.xlogy(k, share) + special.xlog1py(n - k, -share)
+    return log_choose(n, k) + special.xlogy(k, share) + special.xlog1py(n - k, -share)
 
 
 def hypergeometric_log_pmf(k: Floats, drawn: int, marked: int, total: int) -> Floats:
@@ -75,7 +75,8 @@ def binomial_upper(observed: ArrayLike, total: ArrayLike, share: ArrayLike) -> F
     p = np.where(k > 0, special.betainc(np.maximum(k, 1), n - k + 1, chance), 1.0)
     log10_p = _log10(p)
     for test in np.flatnonzero((p < UNDERFLOW) & (chance > 0)):
-        terms = binomial_log_pmf(np.arange(k[test], n[test] + 1), n[test], chance[test])
+        last = min(n[test], k[test] + TAIL_DEVIATIONS * np.sqrt(k[test]))  # past this the terms add nothing
+        terms = binomial_log_pmf(np.arange(k[test], np.floor(last) + 1), n[test], chance[test])
         log10_p[test] = special.logsumexp(terms) / LN10
     return log10_p
 
@@ -94,7 +95,7 @@ def hypergeometric_upper(observed: ArrayLike, drawn: ArrayLike, marked: ArrayLik
     """
     observed, drawn, marked, total = _arrays(observed, drawn, marked, total)
     mean = drawn * marked / total
-    reach = HYPERGEOMETRIC_DEVIATIONS * np.sqrt(mean + 1)
+    reach = TAIL_DEVIATIONS * np.sqrt(mean + 1)
     least_possible = np.maximum(0, drawn + marked - total)
     last_counts = np.minimum(np.minimum(drawn, marked), np.maximum(observed, mean) + reach)
     log10_p = np.zeros(len(observed))

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from conatlas.pipeline.stats.counts import Floats
 
@@ -117,7 +117,7 @@ def fit_scale(tree: Tree, columns: np.ndarray, counts: Floats) -> tuple[float, f
     def cost(log_scale: float) -> float:
         return -float(counts @ np.log(_at_root(tree, columns, np.exp(log_scale)).mean(axis=1)))
 
-    best = optimize.minimize_scalar(cost, bounds=LOG_SCALE_BOUNDS, method="bounded", options={"xatol": 1e-7}).x
+    best = scipy.optimize.minimize_scalar(cost, bounds=LOG_SCALE_BOUNDS, method="bounded", options={"xatol": 1e-7}).x
     curvature = (cost(best - CURVATURE_STEP) - 2 * cost(best) + cost(best + CURVATURE_STEP)) / CURVATURE_STEP**2
     error = float(curvature**-0.5) if curvature > LEAST_CURVATURE else np.nan
     return float(np.exp(best)), error

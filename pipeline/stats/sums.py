@@ -41,8 +41,7 @@ def sum_upper(terms: Sequence[Term], observed: int) -> float:
         return 0.0
     if observed > most:
         return -np.inf
-    theta = _tilt_towards(terms, min(observed, most - 0.5))
-    tilted = _tilted(terms, theta)
+    theta, tilted = _tilt_towards(terms, min(observed, most - 0.5))
     values, pmf = _convolve(tilted, [draws for _, draws in terms])
     beyond = values >= observed
     tail = np.sum(pmf[beyond] * np.exp(-theta * (values[beyond] - observed)))
@@ -93,12 +92,13 @@ def _tilted(terms: Sequence[Term], theta: float) -> _Tilted:
     return _Tilted(pmfs, cumulant, mean, variance)
 
 
-def _tilt_towards(terms: Sequence[Term], target: float) -> float:
+def _tilt_towards(terms: Sequence[Term], target: float) -> tuple[float, _Tilted]:
     """Any θ gives the same answer, so a mean within a fraction of a deviation is near enough."""
     low, high = 0.0, np.inf
     theta = 0.0
+    tilted = _tilted(terms, theta)
     for _ in range(MOST_NEWTON_STEPS):
-        _, _, mean, variance = _tilted(terms, theta)
+        _, _, mean, variance = tilted
         if abs(mean - target) <= 0.3 * np.sqrt(variance) or (theta == 0 and mean > target):
             break
         if mean < target:
@@ -108,7 +108,8 @@ def _tilt_towards(terms: Sequence[Term], target: float) -> float:
         theta += np.clip((target - mean) / max(variance, 1e-12), -2, 2)
         if not low < theta < high:
             theta = (low + high) / 2
-    return float(theta)
+        tilted = _tilted(terms, theta)
+    return float(theta), tilted
 
 
 def _convolve(tilted: _Tilted, draws: list[int]) -> tuple[Floats, Floats]:

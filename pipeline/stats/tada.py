@@ -4,10 +4,12 @@ A gene's count in a class is Poisson(expected). In a risk gene that mean is mult
 each class from a Gamma distribution. Counts have a row for each gene and a column for each class.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # which loads `optimize` only when it is used
+from scipy import special
 
 from conatlas.pipeline.stats.counts import Floats
 
@@ -32,13 +34,20 @@ def log_bayes_factors(observed: np.ndarray, expected: Floats, risks: RelativeRis
     """
     shape = risks.mean * risks.beta
     by_class = (
-        special.gammaln(shape + observed)
-        - special.gammaln(shape)
+        _rise(special.gammaln, shape, observed)
         - shape * np.log1p(expected / risks.beta)
         - observed * np.log(risks.beta + expected)
         + expected
     )
     return by_class.sum(axis=1)
+
+
+def _rise(function: Callable[[Floats], Floats], shape: Floats, observed: np.ndarray) -> Floats:
+    """function(shape + observed) - function(shape). Thousands of genes share a few counts, so each is done once."""
+    counts = np.arange(observed.max(initial=0) + 1)
+    by_count = function(shape + counts[:, None]) - function(shape)
+    by_class = [values[of_genes] for values, of_genes in zip(by_count.T, observed.T.astype(int), strict=True)]
+    return np.transpose(by_class)
 
 
 def false_discovery_rates(log_factors: Floats, risk_fraction: float) -> Floats:
@@ -58,9 +67,13 @@ def fit(observed: np.ndarray, expected: Floats, fraction: float, start: Relative
     Without clear risk genes the maximum means nothing: many genes of relative risk 1 fit as well as none.
     """
     classes = observed.shape[1]
+    observed = np.asfortranarray(observed)  # NumPy is slow along rows of two
+    expected = np.asfortranarray(expected)
     first_guess = np.log([fraction, *start.mean, *(start.mean * start.beta)])
     bounds = np.log([FRACTION_BOUNDS, *[MEAN_BOUNDS] * classes, *[SHAPE_BOUNDS] * classes])
-    best = optimize.minimize(_cost, first_guess, args=(observed, expected), jac=True, method="L-BFGS-B", bounds=bounds)
+    best = scipy.optimize.minimize(
+        _cost, first_guess, args=(observed, expected), jac=True, method="L-BFGS-B", bounds=bounds
+    )
     return _parameters(best.x)
 
 
@@ -74,13 +87,15 @@ def least_risk_fraction(log_factors: Floats, at_most: float) -> float:
         return float(_log_mixture(log_factors, np.exp(log_fraction)).sum())
 
     least = np.log(FRACTION_BOUNDS[0])
-    best = optimize.minimize_scalar(lambda x: -log_likelihood(x), bounds=(least, np.log(at_most)), method="bounded")
+    best = scipy.optimize.minimize_scalar(
+        lambda x: -log_likelihood(x), bounds=(least, np.log(at_most)), method="bounded"
+    )
     at_limit = -best.fun - ONE_SIDED_95
     if at_limit <= 0:  # which is the log likelihood of no risk genes
         return 0.0
     if log_likelihood(least) >= at_limit:
         return FRACTION_BOUNDS[0]
-    return float(np.exp(optimize.brentq(lambda x: log_likelihood(x) - at_limit, least, best.x, xtol=1e-4)))
+    return float(np.exp(scipy.optimize.brentq(lambda x: log_likelihood(x) - at_limit, least, best.x, xtol=1e-4)))
 
 
 def _log_mixture(log_factors: Floats, fraction: float) -> Floats:
@@ -102,7 +117,7 @@ def _cost(logs: Floats, observed: np.ndarray, expected: Floats) -> tuple[float, 
 
     shape = risks.mean * risks.beta
     by_log_beta = (shape * expected - observed * risks.beta) / (risks.beta + expected)
-    by_shape = special.digamma(shape + observed) - special.digamma(shape) - np.log1p(expected / risks.beta)
+    by_shape = _rise(special.digamma, shape, observed) - np.log1p(expected / risks.beta)
     gradient = np.r_[
         (posterior - fraction).sum() / (1 - fraction),
         posterior @ -by_log_beta,

@@ -4,8 +4,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster import hierarchy
-from scipy.spatial import distance
+import scipy
 
 GROUPS_PER_ROOT_STATE = 0.8
 
@@ -67,16 +66,16 @@ def arrange_states(profiles: np.ndarray, *, keep_order: bool = False) -> tuple[l
     states = len(profiles)
     if states == 1:
         return [0], ["A"]
-    distances = distance.pdist(profiles)
-    tree = hierarchy.linkage(distances, "complete")
+    distances = scipy.spatial.distance.pdist(profiles)
+    tree = scipy.cluster.hierarchy.linkage(distances, "complete")
     order = list(range(states))
     if not keep_order:
-        order = optimal_leaf_order(tree, distance.squareform(distances))
+        order = optimal_leaf_order(tree, scipy.spatial.distance.squareform(distances))
         half = states // 2
         if profiles[order[:half]].mean() < profiles[order[-half:]].mean():
             order.reverse()
     group_count = max(2, round(GROUPS_PER_ROOT_STATE * np.sqrt(states)))
-    clusters = hierarchy.fcluster(tree, group_count, "maxclust")
+    clusters = scipy.cluster.hierarchy.fcluster(tree, group_count, "maxclust")
     clusters_from_top = dict.fromkeys(clusters[order])
     letters = dict(zip(clusters_from_top, ascii_uppercase, strict=False))
     return order, [letters[cluster] for cluster in clusters]

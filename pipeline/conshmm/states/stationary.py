@@ -1,7 +1,7 @@
 """The share of bases in each state that a model's transitions imply."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 # The number of bases that are averaged over is 2 to this power.
 FOR_EVER = 64
@@ -19,7 +19,7 @@ def implied_shares(transitions: np.ndarray, initial: np.ndarray) -> np.ndarray:
     Nothing is subtracted, so rare states keep their digits, and one that cannot be reached gets exactly 0.
     """
     power = transitions + np.diag(transitions.sum(axis=1) == 0)
-    classes, _ = connected_components(power > 0, connection="strong")
+    classes, _ = scipy.sparse.csgraph.connected_components(power > 0, connection="strong")
     shares = initial / initial.sum()
     for _ in range(FOR_EVER if classes == 1 else ONE_CHUNK):
         power = power / power.sum(axis=1, keepdims=True)
