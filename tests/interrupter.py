@@ -8,10 +8,12 @@ import sys
 import traceback
 from importlib import import_module
 
+import numba
+
 from conatlas.cli.main import main
 
 # Imported once here, so that no child waits for them.
-SLOW = ("conatlas.callbacks.server", "sklearn.linear_model")
+SLOW = ("conatlas.callbacks.server", "sklearn.linear_model", "scipy.cluster.hierarchy", "rich.progress")
 
 
 def child(arguments, *, kill_at=None, kill_in_commit=None, file_limit=None, survives=True):
@@ -46,6 +48,7 @@ def child(arguments, *, kill_at=None, kill_in_commit=None, file_limit=None, surv
 if __name__ == "__main__":
     for name in SLOW:
         import_module(name)
+    numba.njit(lambda: 0)()  # its first use sets up the compiler, which takes half a second
     for line in sys.stdin:
         reader, writer = os.pipe()
         if not (process := os.fork()):
