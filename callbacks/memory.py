@@ -1,5 +1,7 @@
 """Values held between requests, in memory only."""
 
+import ctypes
+import platform
 import secrets
 import threading
 import time
@@ -9,6 +11,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # settings of glibc's mallopt
+MOST_FREED_BYTES_KEPT = 2**22
 LARGE_KEPT = 2  # one page can need two at once: a file as it was read, and its analysis
 
 
@@ -83,3 +87,10 @@ def new_token() -> str:
 def frame_bytes(*frames: pd.DataFrame) -> int:
     """Roughly the memory that the frames take."""
     return sum(int(frame.memory_usage().sum()) for frame in frames)
+
+
+def give_back_freed_memory() -> None:
+    """Left to itself, glibc keeps up to 64 MB of freed memory for each of the server's threads."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(setting, MOST_FREED_BYTES_KEPT)

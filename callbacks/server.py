@@ -13,6 +13,7 @@ from conatlas.callbacks.access import Access, is_loopback
 from conatlas.callbacks.faults import log_fault
 from conatlas.callbacks.gene import warm_up
 from conatlas.callbacks.listening import listen
+from conatlas.callbacks.memory import give_back_freed_memory
 from conatlas.callbacks.site import Site, problem
 from conatlas.components.blocks import Note
 from conatlas.components.pages.shell import NAME, document, shell
@@ -83,6 +84,7 @@ def create_app(site: Site, access: Access) -> dash.Dash:
 
 def serve(store: Store, access: Access, port: int, *, allow_changes: bool) -> None:
     """Print the link, and answer requests until the process is stopped."""
+    give_back_freed_memory()
     site = Site(store, writable=allow_changes or not access.shared)
     listener, port = listen(create_app(site, access).server, access, port)
     gc.freeze()  # what the imports made stays, so searches for cycles can pass it by

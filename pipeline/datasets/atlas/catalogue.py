@@ -25,7 +25,7 @@ BYTES_PER_SPECIES = 0.245
 # CPU-seconds for each base, from benchmarks/: for each species to read it, and for each state to do the rest.
 READING = 9e-9
 DECODING = 5.5e-9
-CALLING_ALLELES = 14e-9
+CALLING_ALLELES = 9e-9
 TRAINING = 7e-9  # in each iteration
 MEGABITS_A_SECOND = 100  # the line for which a download's time is given
 
