@@ -4,7 +4,6 @@ A gene's count in a class is Poisson(expected). In a risk gene that mean is mult
 each class from a Gamma distribution. Counts have a row for each gene and a column for each class.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -34,20 +33,13 @@ def log_bayes_factors(observed: np.ndarray, expected: Floats, risks: RelativeRis
     """
     shape = risks.mean * risks.beta
     by_class = (
-        _rise(special.gammaln, shape, observed)
+        special.gammaln(shape + observed)
+        - special.gammaln(shape)
         - shape * np.log1p(expected / risks.beta)
         - observed * np.log(risks.beta + expected)
         + expected
     )
     return by_class.sum(axis=1)
-
-
-def _rise(function: Callable[[Floats], Floats], shape: Floats, observed: np.ndarray) -> Floats:
-    """function(shape + observed) - function(shape). Thousands of genes share a few counts, so each is done once."""
-    counts = np.arange(observed.max(initial=0) + 1)
-    by_count = function(shape + counts[:, None]) - function(shape)
-    by_class = [values[of_genes] for values, of_genes in zip(by_count.T, observed.T.astype(int), strict=True)]
-    return np.transpose(by_class)
 
 
 def false_discovery_rates(log_factors: Floats, risk_fraction: float) -> Floats:
@@ -67,8 +59,6 @@ def fit(observed: np.ndarray, expected: Floats, fraction: float, start: Relative
     Without clear risk genes the maximum means nothing: many genes of relative risk 1 fit as well as none.
     """
     classes = observed.shape[1]
-    observed = np.asfortranarray(observed)  # NumPy is slow along rows of two
-    expected = np.asfortranarray(expected)
     first_guess = np.log([fraction, *start.mean, *(start.mean * start.beta)])
     bounds = np.log([FRACTION_BOUNDS, *[MEAN_BOUNDS] * classes, *[SHAPE_BOUNDS] * classes])
     best = scipy.optimize.minimize(
@@ -117,7 +107,7 @@ def _cost(logs: Floats, observed: np.ndarray, expected: Floats) -> tuple[float, 
 
     shape = risks.mean * risks.beta
     by_log_beta = (shape * expected - observed * risks.beta) / (risks.beta + expected)
-    by_shape = _rise(special.digamma, shape, observed) - np.log1p(expected / risks.beta)
+    by_shape = special.digamma(shape + observed) - special.digamma(shape) - np.log1p(expected / risks.beta)
     gradient = np.r_[
         (posterior - fraction).sum() / (1 - fraction),
         posterior @ -by_log_beta,

@@ -80,7 +80,7 @@ def _advance(
 
 
 @step
-def _weigh_unmatched(lanes: Lanes, logs: Logarithms, column: np.ndarray, listed: np.ndarray) -> None:
+def _sum_unmatched(lanes: Lanes, logs: Logarithms, column: np.ndarray, listed: np.ndarray) -> None:
     """Fill LOG_UNMATCHED. It changes only where other species align than at the last base."""
     has_changed = False
     for group in range(len(column)):
@@ -150,7 +150,7 @@ def _choose(
     best[UNKNOWN_BASE, at] = ref_state
     # Alleles that no species has all give the same observation.
     unmatched_state = ref_state if ref < UNKNOWN_BASE and not (present >> ref) & 1 else NO_STATE
-    _weigh_unmatched(lanes, logs, columns.observed[at], listed)
+    _sum_unmatched(lanes, logs, columns.observed[at], listed)
     log_weights = rough_log2(load(lanes, before, 0) * load(lanes, after, 0))
     store(logs.sums, LOG_POSTERIOR, log_weights + load(lanes, logs.sums, LOG_UNMATCHED))
     for allele in range(UNKNOWN_BASE):
@@ -284,6 +284,6 @@ def windowed(
         store(scratch, BEFORE, load(lanes, tables.by_state, INITIAL))
         store(scratch, AFTER, load(lanes, tables.by_state, REAL))
         for distance in range(flank, 0, -1):
-            _advance(lanes, tables, scratch, BEFORE, ring[(at - distance) & wrap], 0, listed)
-            _advance(lanes, reverse, scratch, AFTER, ring[(at + distance) & wrap], 0, listed)
+            _advance(lanes, tables, scratch, BEFORE, ring[(at - distance) & wrap], run=0, listed=listed)
+            _advance(lanes, reverse, scratch, AFTER, ring[(at + distance) & wrap], run=0, listed=listed)
         _choose(lanes, tables, logs, columns, at, scratch[BEFORE], scratch[AFTER], ring[at & wrap], listed, best)
