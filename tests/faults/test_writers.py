@@ -27,7 +27,7 @@ from tests.workshop import WRITERS, write_inputs
 REWRITER = """import sys, pandas
 from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.store import Store
-for turn in range(25):
+for turn in range(60):
     mark = f"{sys.argv[2]}{turn}"
     tables = {"sets": {"gene_set": [mark], "title": "", "genes": 1}}
     tables["members"] = {"gene_set": [mark], "gene": "", "symbol": ""}
@@ -172,7 +172,7 @@ def test_two_writers_at_once_never_show_a_reader_a_mix(own_store):
     with ThreadPoolExecutor(2) as readers:
         assert all(len(seen) > 1 for seen in readers.map(read, range(2)))
     assert [writer.returncode for writer in writers] == [0, 0]
-    assert own_store.get("contested", "gene_sets").title in ("a24", "b24")
+    assert own_store.get("contested", "gene_sets").title in ("a59", "b59")
 
 
 def test_a_rebuild_under_a_reader_is_noticed_and_then_picked_up(own_store):
