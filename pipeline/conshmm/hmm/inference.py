@@ -74,8 +74,10 @@ class Hmm:
             "reverse": self.reverse,
             "logs": allele_kernels.Logarithms(
                 self._logarithms,
+                clear_lead=self._clear_lead,
                 sums=aligned_rows(allele_kernels.SUM_ROWS, self.width, np.float32),
                 held=np.full(group_count(self.species), CODES, np.uint8),
+                aligning=self._list_space(),
             ),
             "columns": columns,
             "scratch": aligned_rows(allele_kernels.SCRATCH_ROWS, self.width),
@@ -83,13 +85,8 @@ class Hmm:
             "best": best,
         }
         if flank is None:
-            allele_kernels.exact(
-                kept=self._reused_rows(2 * bases),
-                kept_row=np.empty(bases, np.int32),
-                starts_afresh=np.empty(bases, bool),
-                batch=self._batch(),
-                **shared,
-            )
+            after = allele_kernels.Messages(aligned_rows(kernels.BATCH + 1, self.width), np.empty(bases, np.int32))
+            allele_kernels.exact(kept=self._kept_forward(columns.observed), after=after, **shared)
         else:
             # A window's emissions are kept in a ring of rows, whose length is the next power of two.
             ring_rows = 2 ** (2 * flank).bit_length()
@@ -116,6 +113,10 @@ class Hmm:
         logs[:] = allele_kernels.logarithms_by_code(self.tables.emissions)
         return logs
 
+    @cached_property
+    def _clear_lead(self) -> float:
+        return allele_kernels.clear_lead(self.tables.emissions[:, : self.states])
+
     def _forward(self, codes: np.ndarray) -> _Forward:
         self._check(codes)
         alpha = self._reused_rows(len(codes))
@@ -123,6 +124,19 @@ class Hmm:
         likelihoods = np.empty((len(codes), 2))
         kernels.forward(self.lanes, self.tables, codes, alpha, self._batch(), self._list_space(), steady, likelihoods)
         return _Forward(alpha, steady, likelihoods)
+
+    def _kept_forward(self, codes: np.ndarray) -> allele_kernels.Kept:
+        bases = len(codes)
+        rows = self._reused_rows(2 * bases + 1)
+        kept = allele_kernels.Kept(
+            before=allele_kernels.Messages(rows[bases:], row_of=np.empty(bases, np.int32)),
+            emitted=rows[:bases],
+            run=np.empty(bases, np.int32),
+            starts_afresh=np.empty(bases, bool),
+        )
+        scratch = aligned_rows(allele_kernels.SCRATCH_ROWS, self.width)
+        allele_kernels.keep_forward(self.lanes, self.tables, codes, kept, self._batch(), scratch, self._list_space())
+        return kept
 
     def _check(self, codes: np.ndarray) -> None:
         """The kernels check no bounds."""

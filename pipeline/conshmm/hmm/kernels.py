@@ -35,7 +35,8 @@ LEAST_SINGLE = 1e-30  # likewise, with room to spare. Subnormal numbers are slow
 TOLERANCE = 1e-7
 LONG_RUN = 8  # bases
 AHEAD = 3  # rows, that are fetched before they are needed
-BATCH = 64  # bases whose emissions are computed together, so that each table has its turn in the fastest cache
+# Each kind of step is taken for so many bases together, so that its code and its table have their turn in the caches.
+BATCH = 64
 GAPS, ALIGNING = range(2)  # groups in which no species aligns, and the others
 Lanes = tuple[int, ...]
 # No allocation, hence no reference counting; and no lock, so that threads can weight the work.
@@ -74,7 +75,7 @@ def emission(lanes: Lanes, tables: Tables, column: np.ndarray, listed: np.ndarra
 
 
 class Batch(NamedTuple):
-    """The emissions of some consecutive bases. That of base t is in row t % BATCH."""
+    """The emissions of some consecutive bases, a row for each."""
 
     emitted: np.ndarray  # divided by their peak
     peaks: np.ndarray
@@ -108,7 +109,7 @@ def _list_groups(column: np.ndarray, listed: np.ndarray, kind: int) -> int:
 
 @step
 def fill_batch(lanes: Lanes, tables: Tables, codes: np.ndarray, first: int, batch: Batch, listed: np.ndarray) -> int:
-    """Fill it from base `first` on, leaving out bases that repeat the one before. Returns the base after."""
+    """Fill it with BATCH bases from `first` on, leaving out those that repeat the one before. Returns the next base."""
     after = min(first + BATCH, len(codes))
     for at in range(first, after):
         if at > first and repeats(codes, at):
@@ -117,7 +118,7 @@ def fill_batch(lanes: Lanes, tables: Tables, codes: np.ndarray, first: int, batc
             count = _list_groups(codes[at], listed, GAPS)
             store(batch.of_gaps, 0, multiply_rows(load(lanes, tables.by_state, REAL), tables.emissions, listed, count))
         count = _list_groups(codes[at], listed, ALIGNING)
-        row = at % BATCH
+        row = at - first
         store(batch.emitted, row, multiply_rows(load(lanes, batch.of_gaps, 0), tables.emissions, listed, count))
         peak = largest(load(lanes, batch.emitted, row))
         store(batch.emitted, row, scaled(lanes, tables, load(lanes, batch.emitted, row), peak))
@@ -207,7 +208,7 @@ def forward(
 
     In a run of one column, alpha soon stops changing, to the last bit. From there it is copied, and `steady` is set.
     """
-    batch_end = 0
+    batch_start = batch_end = 0
     row = 0  # of the batch
     run = 0
     probability = 1.0
@@ -216,8 +217,9 @@ def forward(
         run = run + 1 if is_repeat else 0
         if not is_repeat:
             if at >= batch_end:
+                batch_start = at
                 batch_end = fill_batch(lanes, tables, codes, at, batch, listed)
-            row = at % BATCH
+            row = at - batch_start
         if is_repeat and steady[at - 1]:
             store(alpha, at, load(lanes, alpha, at - 1))
             steady[at] = True
