@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.states import EXCERPT_BASES, HUMAN_MODEL, MOUSE_MODEL, measured, repeated_excerpt
+from benchmarks.states import COPIES, EXCERPT_BASES, HUMAN_MODEL, MOUSE_MODEL, measured, repeated_excerpt
 from conatlas.callbacks.region import blocks
 from conatlas.callbacks.site import Site
 from conatlas.data.alleles import UNKNOWN_BASE, AlleleReader
@@ -22,7 +22,6 @@ from conatlas.pipeline.datasets.fetch import configured_mirror
 from tests import made_up
 from tests.dashboard import CONATLAS
 
-COPIES = 100
 VARIANTS = 100_000
 MOUSE_BASES = 67_987_614
 SPANS = (50, 300, 3000, 30_000, 150_000, 3_000_000, 15_000_000, 90_000_000)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import pickle
 import shutil
 import threading
 import uuid
@@ -10,12 +11,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeVar
+
+import pyarrow as pa
 
 from conatlas.data.errors import InputError
 from conatlas.data.messages import setting
 
+CODEC = "lz4"  # of results that wait, or that are kept to resume from
 CONNECT_SECONDS = 10
 WAITING_PER_WORKER = 3
 LEAST_CLUSTER_TASKS = 100  # workers from a job queue may arrive later, and should find something to do
@@ -76,6 +81,18 @@ def _threads(count: int) -> Iterator[Workers]:
             stop.set()
 
 
+def _packed_result(task: Callable[..., Any], *arguments: Any) -> tuple[bytes, int]:
+    pickled = pickle.dumps(task(*arguments))
+    return pa.compress(pickled, CODEC, asbytes=True), len(pickled)
+
+
+class _ClusterWorkers(Workers):
+    def map(self, task: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> Iterator[T]:
+        """Hundreds of results may wait, so they are compressed until their turn."""
+        for compressed, size in super().map(partial(_packed_result, task), arguments):
+            yield pickle.loads(pa.decompress(compressed, size, CODEC))
+
+
 @contextmanager
 def _cluster(scheduler: str) -> Iterator[Workers]:
     try:
@@ -90,19 +107,19 @@ def _cluster(scheduler: str) -> Iterator[Workers]:
         raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address.") from error
     with client:
         count = max(LEAST_CLUSTER_TASKS, sum(client.nthreads().values()))
-        yield Workers(client.get_executor(pure=False), count)
+        yield _ClusterWorkers(client.get_executor(pure=False), count)
 
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[IO[bytes]]:
     """The file appears complete or not at all, even if two workers write it."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    unfinished = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        with partial.open("wb") as file:
+        with unfinished.open("wb") as file:
             yield file
-        partial.replace(path)
+        unfinished.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ from conatlas.pipeline.io.stream import DAMAGED, unpacked
 READ_BYTES = 4 * MB
 MAX_BLOCK_BYTES = 300 * MB  # one of Ensembl's may span a megabase of a hundred sequences
 SIGNATURE_BYTES = 100
+BLOCK_FIELDS = 3
 SHORTEST_ROW = len("s a 0 1 + 1 A\n")
 FIELDS_BY_KIND = {b"i": 6, b"e": 7, b"q": 3}
 
@@ -35,8 +36,9 @@ class Piece(NamedTuple):
     chrom: str
     start: int  # of its first base
     end: int
-    rows: np.ndarray  # species, start in the chunk, length; each block's reference first
-    bases: np.ndarray  # of those rows, end to end
+    blocks: np.ndarray  # of each: its start in the chunk, its length and how many rows it has
+    species: np.ndarray  # of each row; a block's reference comes first
+    bases: np.ndarray  # of the rows, end to end, as places in `maf_blocks.LETTERS`
 
 
 class _Text(NamedTuple):
@@ -168,13 +170,17 @@ class MafReader:
         starts = parts[:, kernel.P_START]
         lengths = parts[:, kernel.P_LENGTH]
         row_counts = parts[:, kernel.P_END] - parts[:, kernel.P_FIRST]
-        rows = np.empty((row_counts.sum(), 3), np.int32)
+        blocks = np.empty((len(parts), BLOCK_FIELDS), np.int32)
+        row_species = np.empty(row_counts.sum(), np.int32)
         bases = np.empty(row_counts @ lengths, np.uint8)
         kept = np.empty(lengths.max(), np.uint32)
-        bad_line, row_count, base_count = kernel.project(characters, s_lines, species, parts, kept, rows, bases)
+        bad_line, row_count, base_count = kernel.project(
+            characters, s_lines, species, parts, kept, blocks, row_species, bases
+        )
         if bad_line:
             raise self._refusal(kernel.CHARACTER, bad_line)
-        return Piece(chrom, int(starts.min()), int((starts + lengths).max()), rows[:row_count], bases[:base_count])
+        end = int((starts + lengths).max())
+        return Piece(chrom, int(starts.min()), end, blocks, row_species[:row_count], bases[:base_count])
 
     def _check_size(self, chrom: str, parts: np.ndarray, s_lines: np.ndarray) -> None:
         size = self.sizes.setdefault(chrom, int(parts[0, kernel.P_SIZE]))

@@ -4,6 +4,8 @@
 `project` writes out those of one chunk.
 """
 
+from string import ascii_letters
+
 import numpy as np
 from numba import njit
 
@@ -38,18 +40,21 @@ NAME, SOURCE, SOURCE_END, TEXT, TEXT_END, LINE, OPENED_AT = range(S_LINE_FIELDS)
 PART_FIELDS = 8
 P_FIRST, P_END, P_REFERENCE, P_SIZE, P_START, P_LENGTH, P_MINUS, P_COLUMN = range(PART_FIELDS)
 
+# A base is written as its place here, which takes four bits: a gap, and then IUPAC's letters.
+LETTERS = b"-ACGTNRYKMBDHVSW"
+COMPLEMENTS = b"-TGCANYRMKVHDBSW"
+GAP = LETTERS.index(b"-")
 BAD = 255
 HASH_FACTOR = -7046029254386353131  # 2^64 over the golden ratio, which mixes bits well
 
 
 def _translation() -> np.ndarray:
-    """By strand and character: the base in upper case, complemented on the minus strand; 0 for a gap; else BAD."""
+    """By strand and character: its place in LETTERS, complemented on the minus strand, or BAD. Other letters are N."""
     table = np.full((2, 256), BAD, np.uint8)
-    allowed = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*?"
-    complemented = allowed.translate(bytes.maketrans(b"ACGTRYKMBDHV", b"TGCAYRMKVHDB"))
-    for written in (allowed, allowed.lower()):
-        table[:, list(written)] = [list(allowed), list(complemented)]
-    table[:, list(b"-.~")] = 0
+    table[:, list(f"{ascii_letters}*?".encode())] = LETTERS.index(b"N")
+    for strand, letters in enumerate((LETTERS, COMPLEMENTS)):
+        table[strand, list(letters)] = table[strand, list(letters.lower())] = range(len(LETTERS))
+    table[:, list(b".~")] = GAP
     return table
 
 
@@ -196,7 +201,7 @@ def place(text: np.ndarray, s_lines: np.ndarray, blocks: np.ndarray, parts: np.n
         columns = row[TEXT_END] - row[TEXT]
         for step in range(columns):
             column = columns - 1 - step if is_minus else step
-            if not TRANSLATE[0, text[row[TEXT] + column]]:
+            if TRANSLATE[0, text[row[TEXT] + column]] == GAP:
                 continue
             if position == first_base or position % CHUNK == 0:
                 part = parts[count]
@@ -220,23 +225,25 @@ def project(
     species: np.ndarray,
     parts: np.ndarray,
     kept: np.ndarray,
-    rows: np.ndarray,
+    blocks: np.ndarray,
+    row_species: np.ndarray,
     bases: np.ndarray,
 ) -> tuple[int, int, int]:
-    """Fill the `rows` and `bases` of a `Piece`, in upper case and with 0 for a gap. `species` is that of each s line.
+    """Fill the three arrays of a `Piece`, with a block for each part. `species` is that of each s line.
 
-    `kept` is scratch space, a chunk long. Returns the line of a bad character or 0, and how far the two are filled.
+    `kept` is scratch space, a chunk long. Returns the line of a bad character or 0, and the rows and bases written.
     """
     row_count = base_count = 0
-    for part in parts:
+    for block, part in enumerate(parts):
         reference, length = part[P_REFERENCE], part[P_LENGTH]
         translate = TRANSLATE[part[P_MINUS]]
         column = part[P_COLUMN]
         found = 0
         while found < length:
             kept[found] = column
-            found += translate[text[s_lines[reference, TEXT] + column]] != 0
+            found += translate[text[s_lines[reference, TEXT] + column]] != GAP
             column += -1 if part[P_MINUS] else 1
+        first_row = row_count
         # The step before the first stands for the reference, which is written first.
         for step in range(part[P_FIRST] - 1, part[P_END]):
             if step >= part[P_FIRST] and species[step] == species[reference]:
@@ -251,9 +258,8 @@ def project(
                 all_bits |= base
             if all_bits == BAD:
                 return s_lines[line, LINE], row_count, base_count
-            rows[row_count, 0] = species[line]
-            rows[row_count, 1] = part[P_START] % CHUNK
-            rows[row_count, 2] = length
+            row_species[row_count] = species[line]
             row_count += 1
             base_count += length
+        blocks[block] = part[P_START] % CHUNK, length, row_count - first_row
     return 0, row_count, base_count

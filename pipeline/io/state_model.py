@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +65,15 @@ class StateModel:
             initial=self.initial[order],
             transitions=self.transitions[:, order][order],
         )
+
+    def nearest_first(self) -> list[str]:
+        """The species, from the one that aligns most in the average state. Decoding is quickest in this order."""
+        return [self.species[column] for column in np.argsort(-self.aligned.mean(axis=0), kind="stable")]
+
+    def with_species_order(self, species: list[str]) -> "StateModel":
+        """The same model, with its species in another order."""
+        columns = [self.species.index(name) for name in species]
+        return replace(self, species=species, **{name: getattr(self, name)[:, columns] for name in EMISSIONS})
 
 
 class _BySpecies(NamedTuple):

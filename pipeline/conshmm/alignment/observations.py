@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from conatlas.pipeline.io.maf_blocks import GAP, LETTERS
+
 UNALIGNED, MISMATCH, MATCH = range(3)
 GROUP = 5  # species
 CODES = 3**GROUP
@@ -21,12 +23,14 @@ REFERENCE = -1
 IGNORED = -2
 UNCOVERED = 255  # in place of a reference base, outside every block
 
-# By a species' base in ASCII, or 0 for a gap: its outcome if the reference were A, C, G and T, a byte each.
-OUTCOME_BY_ALLELE = np.full(256, 0x01010101, np.uint32)
-OUTCOME_BY_ALLELE[0] = 0
-OUTCOME_BY_ALLELE[list(b"ACGT")] += 256 ** np.arange(4, dtype=np.uint32)
-BASE_BIT = np.zeros(256, np.uint8)
-BASE_BIT[list(b"ACGT")] = 1, 2, 4, 8
+ALLELES = [LETTERS.index(base) for base in b"ACGT"]
+IS_BASE = np.arange(len(LETTERS)) != GAP
+# By a species' digit in its group, the reference's base and its own, as places in LETTERS: what it adds to the code.
+ADDED = (PLACES[:, None, None] * IS_BASE * (1 + np.eye(len(LETTERS)))).astype(np.uint8)
+# By its digit and its own base: the same if the reference were A, C, G and T, a byte each.
+ADDED_BY_ALLELE = ADDED[:, ALLELES].transpose(0, 2, 1).copy().view("<u4")[..., 0].copy()
+BASE_BIT = np.zeros(len(LETTERS), np.uint8)
+BASE_BIT[ALLELES] = 1, 2, 4, 8
 
 
 class Columns(NamedTuple):
@@ -66,18 +70,10 @@ def outcome_counts(by_code: np.ndarray) -> np.ndarray:
     return counts
 
 
-@njit(inline="always")
-def _next_block(rows: np.ndarray, columns: np.ndarray, first: int) -> int:
-    """The row at which the block after this one begins."""
-    row = first + 1
-    while row < len(rows) and columns[rows[row, 0]] != REFERENCE:
-        row += 1
-    return row
-
-
 @njit(cache=True, nogil=True)
 def encode(
-    rows: np.ndarray,
+    blocks: np.ndarray,
+    species: np.ndarray,
     bases: np.ndarray,
     columns: np.ndarray,
     reference: np.ndarray,
@@ -85,59 +81,57 @@ def encode(
     by_allele: np.ndarray,
     present: np.ndarray,
 ) -> None:
-    """Add a piece of a chunk to its `reference` bases and `codes`, both 0 where nothing is known yet.
+    """Add a `Piece` of a chunk to its `reference` bases and `codes`, both 0 where nothing is known yet.
 
-    `rows` holds species, start and length, each block's reference first, and `bases` their text end to end.
-    `columns` maps a species to its place in the model. An earlier block keeps its positions, and a species' last row
-    in a block counts. Unless they are empty, `by_allele` and `present` are filled for `Columns`.
-
-    The inner loops multiply by comparisons, where an `if` would keep them from being vectorised.
+    `columns` maps a species to its place in the model. A species' last row in a block counts. An earlier block keeps
+    its positions, where `bases` become gaps. Unless they are empty, `by_allele` and `present` are filled for `Columns`.
     """
     last_seen_in = np.full(len(columns), -1)
-    first = offset = 0
-    while first < len(rows):
-        start, length = rows[first, 1], rows[first, 2]
-        end = _next_block(rows, columns, first)
-        block_reference = bases[offset : offset + length]
-        taken = reference[start : start + length]
-        for row in range(end - 1, first, -1):
-            species = rows[row, 0]
-            if columns[species] == IGNORED or last_seen_in[species] == first:
-                continue
-            last_seen_in[species] = first
-            other = bases[offset + (row - first) * length :]
-            place = PLACES[columns[species] % GROUP]
-            group_codes = codes[start:, columns[species] // GROUP]
-            for at in range(length):
-                group_codes[at] += place * ((other[at] != 0) + (other[at] == block_reference[at])) * (taken[at] == 0)
-            if len(present):
-                allele_codes = by_allele[start:, columns[species] // GROUP]
-                bits = present[start:]
-                for at in range(length):
-                    base = other[at] * (taken[at] == 0)
-                    allele_codes[at] += place * OUTCOME_BY_ALLELE[base]
-                    bits[at] |= BASE_BIT[base]
+    first_row = offset = 0
+    for block in range(len(blocks)):
+        start, length, rows = blocks[block]
+        texts = bases[offset : offset + rows * length].reshape(rows, length)
+        block_reference = reference[start : start + length]
         for at in range(length):
-            taken[at] = taken[at] if taken[at] else block_reference[at]
-        offset += (end - first) * length
-        first = end
+            if block_reference[at] == GAP:
+                block_reference[at] = texts[0, at]
+            else:
+                texts[:, at] = GAP
+        for row in range(rows - 1, 0, -1):
+            name = species[first_row + row]
+            if columns[name] == IGNORED or last_seen_in[name] == block:
+                continue
+            last_seen_in[name] = block
+            group, digit = divmod(columns[name], GROUP)
+            added = ADDED[digit]
+            added_by_allele = ADDED_BY_ALLELE[digit]
+            text = texts[row]
+            group_codes = codes[start:, group]
+            allele_codes = by_allele[start:, group]
+            bits = present[start:]
+            for at in range(length):
+                base = text[at]
+                group_codes[at] += added[block_reference[at], base]
+                if len(present):
+                    allele_codes[at] += added_by_allele[base]
+                    bits[at] |= BASE_BIT[base]
+        first_row += rows
+        offset += rows * length
 
 
 @njit(cache=True, nogil=True)
-def lay_out(rows: np.ndarray, bases: np.ndarray, columns: np.ndarray, laid: np.ndarray) -> None:
+def lay_out(blocks: np.ndarray, species: np.ndarray, bases: np.ndarray, columns: np.ndarray, laid: np.ndarray) -> None:
     """As `encode`, but for the bases themselves. The reference's row of `laid` is the first."""
-    first = offset = 0
-    while first < len(rows):
-        start, length = rows[first, 1], rows[first, 2]
-        end = _next_block(rows, columns, first)
+    first_row = offset = 0
+    for start, length, rows in blocks:
         # The reference comes last, since its base marks a position as taken.
-        for step in range(1, end - first + 1):
-            place = step % (end - first)
-            column = columns[rows[first + place, 0]]
+        for step in range(1, rows + 1):
+            row = step % rows
+            column = columns[species[first_row + row]]
             if column == IGNORED:
                 continue
             for at in range(length):
-                if not laid[0, start + at]:
-                    laid[column + 1, start + at] = bases[offset + place * length + at]
-        offset += (end - first) * length
-        first = end
+                if laid[0, start + at] == GAP:
+                    laid[column + 1, start + at] = bases[offset + row * length + at]
+        first_row += rows
+        offset += rows * length

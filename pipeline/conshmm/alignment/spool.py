@@ -1,10 +1,11 @@
 """An alignment on disk, indexed by chunk, so that any worker can load any chunk in any order.
 
-Each MAF or EMF file is parsed once, into N.pieces (compressed rows of bases) and N.json (what lies where in it).
+Each MAF or EMF file is parsed once, into N.pieces (rows of bases, two to a byte) and N.json (what lies where in it).
 """
 
 import hashlib
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from conatlas.data import VERSION
 from conatlas.data.alleles import BASE_NUMBER
@@ -31,16 +31,16 @@ from conatlas.pipeline.conshmm.alignment.observations import (
 )
 from conatlas.pipeline.core.progress import Progress
 from conatlas.pipeline.core.workers import Workers, stop_if_asked, whole_file
-from conatlas.pipeline.io.maf import MafReader
+from conatlas.pipeline.io.maf import BLOCK_FIELDS, MafReader
+from conatlas.pipeline.io.maf_blocks import LETTERS
 from conatlas.pipeline.io.state_model import CHUNK
 from conatlas.pipeline.io.stream import checksum
 
-CODEC = "lz4"  # twice as fast as zstd, and still smaller than the gzipped alignment
-LAYOUT = 3  # of the work folder's files, so that those of other code are never resumed
+LAYOUT = 4  # of the work folder's files, so that those of other code are never resumed
 MOST_SPECIES_NAMED = 10
-REF_NUMBER = np.r_[np.uint8(UNCOVERED), BASE_NUMBER[1:]]  # by ASCII code, where 0 means no block
-ROW_FIELDS = 3  # species, start and length
-ROW_BYTES = ROW_FIELDS * np.dtype(np.int32).itemsize
+# By a place in LETTERS: the base's place in ACGTN; and the same for the reference, whose gaps lie outside any block.
+SPECIES_NUMBER = BASE_NUMBER[list(LETTERS)]
+REF_NUMBER = np.r_[np.uint8(UNCOVERED), SPECIES_NUMBER[1:]]
 
 
 class SpooledPiece(NamedTuple):
@@ -50,9 +50,9 @@ class SpooledPiece(NamedTuple):
     start: int
     end: int
     offset: int
-    compressed_bytes: int
+    blocks: int
     rows: int
-    bases: int  # of all the rows
+    packed_bytes: int  # that the rows' bases take
 
 
 class SpooledFile(NamedTuple):
@@ -80,7 +80,7 @@ class ChunkPart(NamedTuple):
 class Observations(NamedTuple):
     """A chunk, as the HMM sees it."""
 
-    reference: np.ndarray  # its bases in ASCII, and 0 outside any block
+    reference: np.ndarray  # its bases as places in LETTERS, and gaps outside any block
     codes: np.ndarray  # positions x groups of species
 
 
@@ -109,30 +109,29 @@ class Chunk(NamedTuple):
     def bases(self, species: int) -> np.ndarray:
         """The bases of the reference and then of each species, as places in ACGTN. N also stands for no base."""
         laid = np.zeros((species + 1, self.length), np.uint8)
-        for rows, bases, columns in self._pieces():
-            lay_out(rows, bases, columns, laid)
+        for blocks, row_species, bases, columns in self._pieces():
+            lay_out(blocks, row_species, bases, columns, laid)
         if self.reference_at is not None:
             laid[self.reference_at + 1] = laid[0]
-        return BASE_NUMBER.take(laid)
+        return SPECIES_NUMBER.take(laid)
 
-    def _pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def _pieces(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         for part in self.parts:
             with part.path.open("rb") as file:
                 for piece in part.pieces:
                     file.seek(piece.offset)
-                    rows_bytes = ROW_BYTES * piece.rows
-                    data = pa.decompress(file.read(piece.compressed_bytes), rows_bytes + piece.bases, CODEC)
-                    rows = np.frombuffer(data, np.int32, ROW_FIELDS * piece.rows).reshape(piece.rows, ROW_FIELDS)
-                    bases = np.frombuffer(data, np.uint8, piece.bases, offset=rows_bytes)
-                    yield rows, bases, part.columns
+                    blocks = np.fromfile(file, np.int32, BLOCK_FIELDS * piece.blocks).reshape(-1, BLOCK_FIELDS)
+                    row_species = np.fromfile(file, np.int32, piece.rows)
+                    bases = _one_to_a_byte(np.fromfile(file, np.uint8, piece.packed_bytes))
+                    yield blocks, row_species, bases, part.columns
 
     def _encoded(self, groups: int, *, allele_positions: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         reference = np.zeros(self.length, np.uint8)
         codes = np.zeros((self.length, groups), np.uint8)
         by_allele = np.zeros((allele_positions, groups), "<u4")
         present = np.zeros(allele_positions, np.uint8)
-        for rows, bases, columns in self._pieces():
-            encode(rows, bases, columns, reference, codes, by_allele, present)
+        for blocks, row_species, bases, columns in self._pieces():
+            encode(blocks, row_species, bases, columns, reference, codes, by_allele, present)
         return reference, codes, by_allele, present
 
 
@@ -262,19 +261,27 @@ def _spool_file(path: Path, index: Path, *, reference: str, unpack_ahead: bool) 
 
 
 def _write_pieces(reader: MafReader, path: Path, *, unpack_ahead: bool) -> list[SpooledPiece]:
-    codec = pa.Codec(CODEC)
     written = []
     with whole_file(path) as file:
-        for chrom, start, end, rows, bases in reader.pieces(unpack_ahead=unpack_ahead):
+        for chrom, start, end, blocks, row_species, bases in reader.pieces(unpack_ahead=unpack_ahead):
             stop_if_asked()
-            data = codec.compress(b"".join([rows.data, bases.data]))
-            written.append(
-                SpooledPiece(
-                    chrom, start, end, offset=file.tell(), compressed_bytes=len(data), rows=len(rows), bases=len(bases)
-                )
-            )
-            file.write(data)
+            packed = _two_to_a_byte(bases)
+            written.append(SpooledPiece(chrom, start, end, file.tell(), len(blocks), len(row_species), len(packed)))
+            file.writelines([blocks.data, row_species.data, packed.data])
     return written
+
+
+def _two_to_a_byte(bases: np.ndarray) -> np.ndarray:
+    """The first half in the low four bits, and the rest in the high four. A codec would take ten times as long."""
+    half = math.ceil(len(bases) / 2)
+    packed = bases[:half].copy()
+    packed[: len(bases) - half] += len(LETTERS) * bases[half:]
+    return packed
+
+
+def _one_to_a_byte(packed: np.ndarray) -> np.ndarray:
+    """An odd number of bases comes back with a gap after it."""
+    return np.concatenate([packed & (len(LETTERS) - 1), packed // len(LETTERS)])
 
 
 def _read_index(index: Path) -> SpooledFile:

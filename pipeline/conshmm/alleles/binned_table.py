@@ -47,7 +47,7 @@ def save_called_alleles(
 ) -> Dataset:
     """Store the caller's stretches as they come, and then what it sampled on the way."""
     model = caller.model
-    facts = {"window": caller.flank} | _model_facts(model, model.species)
+    facts = {"window": caller.flank} | _model_facts(model, caller.species)
     manifest = dataclasses.replace(manifest, parameters=manifest.parameters | facts, seed=SEED)
     with store.draft(name, manifest, replace=replace) as draft:
         _write_stretches(draft, stretches, states=model.states, species=len(model.species))

@@ -13,13 +13,13 @@ import pyarrow as pa
 from conatlas.data.alleles import BINS, STATE_COLUMNS, UNKNOWN_BASE, Bases
 from conatlas.data.dataset import Dataset
 from conatlas.data.errors import InputError
-from conatlas.pipeline.conshmm.alignment.observations import UNCOVERED, Columns, group_count
-from conatlas.pipeline.conshmm.alignment.spool import CODEC, Alignment, Chunk
+from conatlas.pipeline.conshmm.alignment.observations import UNCOVERED, Columns
+from conatlas.pipeline.conshmm.alignment.spool import Alignment, Chunk
 from conatlas.pipeline.conshmm.hmm.checkpoints import hmm_at, save_checkpoint
 from conatlas.pipeline.conshmm.hmm.inference import Hmm
 from conatlas.pipeline.conshmm.states.segmentations import bases_by_state
 from conatlas.pipeline.core.progress import Progress
-from conatlas.pipeline.core.workers import Workers, whole_file
+from conatlas.pipeline.core.workers import CODEC, Workers, whole_file
 from conatlas.pipeline.io.state_model import CHUNK, StateModel
 
 # The agreement of windows with the exact states is sampled for these flanks, at about so many sites and chunks.
@@ -27,8 +27,8 @@ FLANKS = range(11)
 SAMPLED_SITES = 10_000
 SAMPLED_CHUNKS = 20
 SEED = 2020
+AGREEMENT_COUNTS = 1 + len(FLANKS)
 BIN = min(BINS)
-SIZE_BYTES = 8  # before a packed result, its unpacked size
 
 
 class Stretch(NamedTuple):
@@ -49,12 +49,10 @@ class _Task(NamedTuple):
 
 
 class _Calls(NamedTuple):
-    """A chunk's result, in the order in which it is packed."""
+    """What the HMM says of a chunk."""
 
     agreement: np.ndarray  # as `_sampled_agreement` gives it
     states: np.ndarray  # STATE_COLUMNS x bases
-    ref: np.ndarray
-    outcomes: np.ndarray  # bins x groups of species x bases
 
 
 def with_fractions_as_initial(model: StateModel, segmentation: Dataset) -> StateModel:
@@ -74,18 +72,21 @@ class AlleleCaller:
     model: StateModel
     flank: int | None = None  # the paper's W, in bases on each side; None takes the whole chunk
     samples_agreement: bool = True
-    _agreement: np.ndarray = field(default_factory=lambda: np.zeros(len(FLANKS) + 1, np.int64))
+    species: list[str] = field(default_factory=list)  # their order in the outcomes; by default the quickest
+    _agreement: np.ndarray = field(default_factory=lambda: np.zeros(AGREEMENT_COUNTS, np.int64))
+
+    def __post_init__(self) -> None:
+        self.species = self.species or self.model.nearest_first()
 
     def stretches(self, workers: Workers, progress: Progress) -> Iterator[Stretch]:
-        """Each chunk that has an aligned base, in order. Those that an earlier run finished are only read."""
+        """Each chunk that has an aligned base, in order. Those that an earlier run finished are not called again."""
         tasks = self._tasks()
         results = workers.map(_call_chunk, ((task,) for task in tasks))
-        for done, task in enumerate(tasks):
+        for done in range(len(tasks)):
             progress(done, len(tasks), "chunk")
-            calls = _unpacked(next(results), task.chunk.length, group_count(len(self.model.species)))
-            if len(calls.agreement):
-                self._agreement += calls.agreement
-            yield _covered_stretch(task.chunk, calls)
+            stretch, agreement = next(results)
+            self._agreement += agreement
+            yield stretch
 
     def agreement(self) -> pd.DataFrame | None:
         """Flank, sampled and agreeing, once the stretches are read. None if no substitution was sampled."""
@@ -95,14 +96,15 @@ class AlleleCaller:
         return pd.DataFrame({"flank": FLANKS, "sampled": sampled, "agreeing": agreeing})
 
     def _tasks(self) -> list[_Task]:
+        model = self.model.with_species_order(self.species)
         # A run resumes only from results that hold what it needs.
-        digest = self.model.digest(dynamics=True)[:16]
+        digest = model.digest(dynamics=True)[:16]
         sampling = "sampled" if self.samples_agreement else "plain"
         folder = self.alignment.folder / f"alleles-{digest}-{self.flank}-{sampling}"
         folder.mkdir(exist_ok=True)
         checkpoint = folder / "model.npz"
-        save_checkpoint(checkpoint, self.model)
-        chunks = [chunk for chunk in self.alignment.chunks(self.model.species, whole=False) if chunk.parts]
+        save_checkpoint(checkpoint, model)
+        chunks = [chunk for chunk in self.alignment.chunks(self.species, whole=False) if chunk.parts]
         neighbours = {(chunk.chrom, chunk.start): chunk for chunk in chunks} if self.flank else {}
         sampling_step = math.ceil(len(chunks) / SAMPLED_CHUNKS)
         fraction = SAMPLED_SITES * sampling_step / self.alignment.bases if self.samples_agreement else 0.0
@@ -120,28 +122,29 @@ class AlleleCaller:
         ]
 
 
-def _call_chunk(task: _Task) -> bytes:
-    """A worker's task. The packed result is also kept in a file, to resume from."""
-    if task.result.exists():
-        return task.result.read_bytes()
+def _call_chunk(task: _Task) -> tuple[Stretch, np.ndarray]:
+    """A worker's task: the chunk's stretch, and its sampled agreement. The calls are kept in a file, to resume from."""
     hmm = hmm_at(task.checkpoint)
+    columns = task.chunk.load_alleles(hmm.species)
+    if task.result.exists():
+        calls = _read_calls(task.result, task.chunk.length)
+    else:
+        calls = _calls(hmm, columns, task)
+        _write_calls(task.result, calls)
+    return _covered_stretch(task.chunk, columns, calls.states), calls.agreement
+
+
+def _calls(hmm: Hmm, columns: Columns, task: _Task) -> _Calls:
     chunk, flank = task.chunk, task.flank
-    columns = chunk.load_alleles(hmm.species)
     if flank is None:
         states = hmm.alleles(columns)
     else:
         states = hmm.alleles(_flanked(columns, task, flank, hmm.species), flank)[:, flank : flank + chunk.length]
-    agreement = []
+    agreement = [0] * AGREEMENT_COUNTS
     if task.sampled_fraction:
         exact = states if flank is None else hmm.alleles(columns)
         agreement = _sampled_agreement(hmm, columns, exact, task.sampled_fraction, seed=chunk.start)
-
-    groups = columns.observed.shape[1]
-    by_bin = np.pad(columns.observed, ((0, -chunk.length % BIN), (0, 0))).reshape(-1, BIN, groups)
-    packed = _packed(_Calls(np.array(agreement, np.int64), states, columns.ref, by_bin.transpose(0, 2, 1).copy()))
-    with whole_file(task.result) as file:
-        file.write(packed)
-    return packed
+    return _Calls(np.array(agreement, np.int64), np.ascontiguousarray(states))
 
 
 def _flanked(columns: Columns, task: _Task, flank: int, species: int) -> Columns:
@@ -155,13 +158,13 @@ def _flanked(columns: Columns, task: _Task, flank: int, species: int) -> Columns
 
 
 def _sampled_agreement(hmm: Hmm, columns: Columns, exact: np.ndarray, fraction: float, *, seed: int) -> list[int]:
-    """How many random substitutions were drawn, then how many each flank gives the exact state. Empty if none was."""
+    """How many random substitutions were drawn, then how many each flank gives the exact state."""
     random = np.random.default_rng([SEED, seed])
     widest = FLANKS[-1]
     sites = np.flatnonzero(columns.ref[widest:-widest] < UNKNOWN_BASE) + widest
     sites = sites[random.random(len(sites)) < fraction]
     if not len(sites):
-        return []
+        return [0] * AGREEMENT_COUNTS
     alts = (columns.ref[sites] + random.integers(1, 4, len(sites))) % 4
     counts = [len(sites)]
     for flank in FLANKS:
@@ -175,30 +178,23 @@ def _sampled_agreement(hmm: Hmm, columns: Columns, exact: np.ndarray, fraction: 
     return counts
 
 
-def _packed(calls: _Calls) -> bytes:
-    data = b"".join(np.ascontiguousarray(array).data for array in calls)
-    return len(data).to_bytes(SIZE_BYTES) + pa.compress(data, CODEC, asbytes=True)
+def _write_calls(path: Path, calls: _Calls) -> None:
+    with whole_file(path) as file:
+        file.write(calls.agreement.data)
+        file.write(pa.compress(calls.states.data, CODEC))
 
 
-def _unpacked(packed: bytes, bases: int, groups: int) -> _Calls:
-    size = int.from_bytes(packed[:SIZE_BYTES])
-    data = np.frombuffer(pa.decompress(memoryview(packed)[SIZE_BYTES:], size, CODEC), np.uint8)
-    # Only the first array's length is not known, so count back from the end.
-    bins = math.ceil(bases / BIN)
-    outcomes_start = size - bins * groups * BIN
-    ref_start = outcomes_start - bases
-    states_start = ref_start - len(STATE_COLUMNS) * bases * np.dtype(np.int16).itemsize
-    return _Calls(
-        agreement=data[:states_start].view(np.int64),
-        states=data[states_start:ref_start].view(np.int16).reshape(-1, bases),
-        ref=data[ref_start:outcomes_start],
-        outcomes=data[outcomes_start:].reshape(bins, groups, BIN),
-    )
+def _read_calls(path: Path, bases: int) -> _Calls:
+    with path.open("rb") as file:
+        agreement = np.fromfile(file, np.int64, AGREEMENT_COUNTS)
+        states = pa.decompress(file.read(), len(STATE_COLUMNS) * bases * np.dtype(np.int16).itemsize, CODEC)
+    return _Calls(agreement, np.frombuffer(states, np.int16).reshape(-1, bases))
 
 
-def _covered_stretch(chunk: Chunk, calls: _Calls) -> Stretch:
-    covered = np.flatnonzero(calls.ref != UNCOVERED)
-    bases = Bases(chunk.chrom, chunk.start + covered, calls.ref.take(covered), calls.states.take(covered, axis=1))
-    bin_edges = BIN * np.arange(len(calls.outcomes) + 1)
-    holds_a_base = np.diff(np.searchsorted(covered, bin_edges)) > 0
-    return Stretch(bases, calls.outcomes[holds_a_base])
+def _covered_stretch(chunk: Chunk, columns: Columns, states: np.ndarray) -> Stretch:
+    covered = np.flatnonzero(columns.ref != UNCOVERED)
+    bases = Bases(chunk.chrom, chunk.start + covered, columns.ref.take(covered), states.take(covered, axis=1))
+    codes = np.pad(columns.observed, ((0, -chunk.length % BIN), (0, 0)))
+    outcomes = codes.reshape(-1, BIN, codes.shape[1]).transpose(0, 2, 1)
+    holds_a_base = np.diff(np.searchsorted(covered, BIN * np.arange(len(outcomes) + 1))) > 0
+    return Stretch(bases, np.ascontiguousarray(outcomes[holds_a_base]))

@@ -31,22 +31,13 @@ def _count_changes(
             and max(ref[at - 1], ref[at + 1]) < UNKNOWN_BASE
         )
         ref_state = states[UNKNOWN_BASE, at]
-        unchanged = 0
-        unchanged_rate = 0.0
-        for allele in range(UNKNOWN_BASE):
-            rate = rates[ref[at - 1], ref[at], ref[at + 1], allele] if has_context else 0.0
-            alt_state = states[allele, at]
-            if alt_state == ref_state:
-                unchanged += 1
-                unchanged_rate += rate
-            else:
-                sums[ref_state, alt_state, SUBSTITUTIONS] += 1
-                sums[ref_state, alt_state, IN_CONTEXT] += has_context
-                sums[ref_state, alt_state, RATE] += rate
-        # The reference allele is among the unchanged, and is no substitution.
-        sums[ref_state, ref_state, SUBSTITUTIONS] += unchanged - 1
-        sums[ref_state, ref_state, IN_CONTEXT] += (unchanged - 1) * has_context
-        sums[ref_state, ref_state, RATE] += unchanged_rate
+        for step in range(1, UNKNOWN_BASE):
+            alt = (ref[at] + step) % UNKNOWN_BASE
+            pair = sums[ref_state, states[alt, at]]
+            pair[SUBSTITUTIONS] += 1
+            if has_context:
+                pair[IN_CONTEXT] += 1
+                pair[RATE] += rates[ref[at - 1], ref[at], ref[at + 1], alt]
 
 
 class ChangeCounter:

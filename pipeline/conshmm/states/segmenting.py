@@ -11,10 +11,10 @@ import pyarrow as pa
 from conatlas.data.errors import InputError, some
 from conatlas.data.messages import hint, setting
 from conatlas.data.segments import Segments
-from conatlas.pipeline.conshmm.alignment.spool import CODEC, Alignment, Chunk
+from conatlas.pipeline.conshmm.alignment.spool import Alignment, Chunk
 from conatlas.pipeline.conshmm.hmm.checkpoints import hmm_at, save_checkpoint
 from conatlas.pipeline.core.progress import Progress
-from conatlas.pipeline.core.workers import Workers, whole_file
+from conatlas.pipeline.core.workers import CODEC, Workers, whole_file
 from conatlas.pipeline.io.state_model import StateModel
 
 # An alignment of this many bases or more should show this fraction of the model's species.
@@ -61,6 +61,7 @@ def segment(
     They cover `whole` chromosomes, or else each from its first to its last aligned base. Either way a chunk is
     decoded whole, and only then cut.
     """
+    model = model.with_species_order(model.nearest_first())
     chunks = alignment.chunks(model.species, whole=whole)
     folder = alignment.folder / f"segment-{model.digest(dynamics=True)[:16]}-{whole:d}"
     decoded = _decoded_chunks(chunks, model, folder, workers, progress)

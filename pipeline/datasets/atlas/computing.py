@@ -68,9 +68,20 @@ class OpenFiles:
         return record, notes
 
     def save_states(
-        self, store: Store, name: str, kind: str, model: StateModel, *, exons: Intervals | None, files: Contents
+        self,
+        store: Store,
+        name: str,
+        kind: str,
+        model: StateModel,
+        *,
+        exons: Intervals | None,
+        files: Contents,
+        earlier: Dataset | None,
     ) -> Dataset:
-        """Write a segmentation or an allele table of these sequences alone. `files` goes into its manifest."""
+        """Write a segmentation or an allele table of these sequences alone, fit to join the `earlier` one.
+
+        `files` goes into its manifest.
+        """
         # Species may well be absent from one chromosome, such as chrY.
         segmenting.check_species(self.alignment, model, (), allow_missing=True)
         alignment = self.alignment if exons is None else within.alignment_within(self.alignment, exons)
@@ -94,7 +105,8 @@ class OpenFiles:
                 store, name, manifest, alignment, model, blocks, replace=False
             )
 
-        caller = AlleleCaller(alignment, model, samples_agreement=False)
+        species = earlier.manifest.parameters["species"] if earlier else []
+        caller = AlleleCaller(alignment, model, samples_agreement=False, species=species)
         stretches = caller.stretches(self.workers, stage(self.progress, f"Calling the alleles of {sequences}"))
         if exons is not None:
             stretches = _at_least_one(within.stretches_within(stretches, exons), sequences)

@@ -178,11 +178,14 @@ class AlignmentRun:
         chromosomes = [name for name in every_sequence if is_chromosome(name) and self._is_usable(name)]
 
         with self.store.scratch() as scratch, self.store.together(replace=True) as staged:
+            earlier = {} if learned else stored.begun(self.store, self.alignment, self.choice)
             parts = {
-                kind: open_files.save_states(Store(scratch), name, kind, model, exons=exons, files=contents)
+                kind: open_files.save_states(
+                    Store(scratch), name, kind, model, exons=exons, files=contents, earlier=earlier.get(kind)
+                )
                 for kind, name in names.items()
             }
-            # Asked only now, since the store may have changed in the meantime.
+            # Asked again, since the store may have changed in the meantime.
             stored.check_not_users(self.store, [model_name, *names.values()])
             earlier = {} if learned else stored.begun(self.store, self.alignment, self.choice)
             for kind, part in parts.items():

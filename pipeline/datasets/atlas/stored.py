@@ -78,6 +78,8 @@ def join(staged: Store, old: Dataset | None, new: Dataset, chromosomes: Sequence
     done = sequences["chrom"].tolist()
     missing = [chrom for chrom in chromosomes if chrom not in done]
     earlier = old.manifest if old else new.manifest
+    if earlier.parameters.get("species") != new.manifest.parameters.get("species"):
+        raise InputError(f"“{new.name}” was replaced while this ran. Fetch it again.")
     files: Mapping[str, list[str]] = earlier.parameters["files"] | new.manifest.parameters["files"]
     facts = {
         "bases": bases,

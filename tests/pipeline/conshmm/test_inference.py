@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -153,3 +154,21 @@ def test_a_planted_model_is_recovered(planted):
 def test_too_many_states_for_the_data_are_refused(tmp_path):
     with pytest.raises(InputError, match="`states`: 3 or fewer"):
         initialise(["a"], 5, lambda: [pack(np.repeat([0, 1, 2], 9)[:, None].astype(np.uint8))], tmp_path)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.sampled_from([2, 25]), st.sampled_from([3, 23]))
+def test_the_order_of_the_species_changes_no_probability(seed, states, species):
+    random = np.random.default_rng(seed)
+    model = replace(awkward_model(random, states, species), species=list(map(str, range(species))))
+    path = random.integers(states, size=30)
+    draws = random.random((2, len(path), species))
+    outcomes = ((draws[0] < model.aligned[path]) * (1 + (draws[1] < model.match[path]))).astype(np.uint8)
+    nearest_first = model.with_species_order(model.nearest_first())
+    columns = list(map(int, nearest_first.species))
+
+    assert (np.diff(nearest_first.aligned.mean(axis=0)) <= 1e-12).all()
+    expected = Hmm(model).expect(pack(outcomes))
+    counts = Hmm(nearest_first).expect(pack(outcomes[:, columns]))
+    assert counts.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-5)
+    assert np.allclose(counts.outcomes, expected.outcomes[:, columns], atol=1e-6)

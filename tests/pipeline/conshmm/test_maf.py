@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from conatlas.data.errors import InputError
 from conatlas.pipeline.io import maf
+from conatlas.pipeline.io.maf_blocks import LETTERS
 from conatlas.pipeline.io.maf_names import row_name
 from tests.made_up import read_alignment, unpack
 
@@ -37,7 +38,7 @@ def columns(alignment, species):
         assert not codes[reference == 0].any()
         covered = np.flatnonzero(reference)
         for offset, outcomes in zip(covered.tolist(), unpack(codes[covered], len(species)).tolist(), strict=True):
-            found[chunk.chrom, chunk.start + offset] = chr(reference[offset]), outcomes
+            found[chunk.chrom, chunk.start + offset] = chr(LETTERS[reference[offset]]), outcomes
     return found
 
 
@@ -140,6 +141,16 @@ def test_a_bad_file_stops_with_its_name_and_line(tmp_path, monkeypatch, text, ca
     monkeypatch.setattr(maf, "READ_BYTES", read_bytes)
     with pytest.raises(InputError, match=f"0.maf.*{cause}"):
         read_alignment(tmp_path, text)
+
+
+@pytest.mark.parametrize("strand", "+-")
+def test_ambiguity_codes_match_only_themselves_and_other_letters_are_n(tmp_path, strand):
+    rows = {"ref": "RYKMBDHVSWNNA", "same": "rykmbdhvswX*a", "shifted": "NRYKMBDHVSW-?"}
+    block = [Row(f"{name}.chr1", 0, strand, 13, text) for name, text in rows.items()]
+    found = columns(read_alignment(tmp_path, text_of([block])), ["same", "shifted"])
+    in_file_order = [found["chr1", at] for at in (range(13) if strand == "+" else range(12, -1, -1))]
+    assert "".join(base for base, _ in in_file_order) == {"+": "RYKMBDHVSWNNA", "-": "YRMKVHDBSWNNT"}[strand]
+    assert [outcomes for _, outcomes in in_file_order] == [[2, 1]] * 11 + [[2, 0], [2, 1]]
 
 
 def test_what_is_left_out_is_counted(tmp_path):

@@ -15,6 +15,7 @@ from conatlas.data.manifest import Credit, Manifest
 from conatlas.data.segments import SegmentReader
 from conatlas.data.store import Store
 from conatlas.pipeline.conshmm.alignment import spool
+from conatlas.pipeline.conshmm.alleles.region import Interval, tracks
 from conatlas.pipeline.conshmm.states.enrich import gene_enrichments
 from conatlas.pipeline.conshmm.states.settings import TrainingSettings
 from conatlas.pipeline.core.intervals import inside
@@ -25,6 +26,7 @@ from conatlas.pipeline.datasets.atlas.files import MakersFiles, read_listing
 from conatlas.pipeline.datasets.download import Downloader
 from conatlas.pipeline.datasets.fetch import OFFERS, fetch, offers_named
 from conatlas.pipeline.genome.exome import exome
+from conatlas.pipeline.io.state_model import StateModel
 from tests import made_up
 from tests.conftest import quiet
 from tests.makers import add_hg38_model, makers_server
@@ -260,3 +262,23 @@ def test_exons_get_the_whole_runs_states_and_chunks_are_not_decoded_twice(server
     for counts in exons.bins(*span, 1000, ("states", "aligned")).to_pylist():
         assert 0 < max(counts["aligned"]) <= sum(counts["states"])
     assert not bytes_left(human)
+
+
+def test_a_chromosome_takes_the_order_of_species_of_the_allele_table_that_it_joins(
+    server, mirror, tmp_path, monkeypatch
+):
+    """Earlier releases stored the species in the model's order."""
+    human = Store(tmp_path / "human")
+    add_hg38_model(human, mirror)
+    chromosomes = ("chr21", "chr22")
+    mafs = {f"{chrom}.maf.gz": gzip.compress(human_maf(chrom, 5000, 2000)) for chrom in chromosomes}
+    server.put_folder(f"{HUMAN}/maf", mafs)
+    with monkeypatch.context() as patched:
+        patched.setattr(StateModel, "nearest_first", lambda model: model.species)
+        get(human, "chr21", name="hg38-100way")
+    get(human, "chr22", name="hg38-100way")
+
+    table = human.get("hg38-100way-alleles", "alleles")
+    first, second = (tracks(table, Interval(chrom, 5000, 5100), states=100).matched for chrom in chromosomes)
+    pd.testing.assert_frame_equal(first, second)
+    assert set(first.columns[first.any()]) == {"rn6", "panTro4", "galGal4"}
