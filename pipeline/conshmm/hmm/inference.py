@@ -162,15 +162,16 @@ class Hmm:
         stay = np.diag(transitions)
         leaving = transitions - np.diag(stay)
         leaving_singles = np.where(leaving < kernels.LEAST_SINGLE_MOVE, 0, leaving)
-        likeliest_entry = leaving.max(axis=0)
-        too_small = (leaving - leaving_singles).max(axis=0) + kernels.LEAST_SINGLE * (likeliest_entry > 0)
+        from_light_states = kernels.LIGHT * leaving.sum(axis=0)
+        too_small_for_singles = (leaving - leaving_singles).max(axis=0) + kernels.LEAST_SINGLE * leaving.any(axis=0)
+        most_missed = from_light_states + too_small_for_singles
         return kernels.Tables(
             emissions=emissions,
             leaving=self._padded(leaving),
             leaving_singles=self._padded(leaving_singles, np.float32),
             arriving=self._padded(transitions.T),
             by_state=self._padded(np.stack([initial, stay, np.ones(self.states)])),
-            error_bounds=self._padded(np.stack([likeliest_entry, too_small]) / kernels.TOLERANCE, np.float32),
+            least_safe=self._padded(most_missed[None] / kernels.TOLERANCE, np.float32),
         )
 
     def _padded(self, rows: np.ndarray, dtype: type = np.float64) -> np.ndarray:

@@ -16,6 +16,7 @@ from conatlas.pipeline.conshmm.hmm.vectors import (
     as_doubles,
     as_singles,
     at_least,
+    dot,
     first_at_least,
     largest,
     list_at_least,
@@ -54,13 +55,11 @@ class Tables(NamedTuple):
     leaving_singles: np.ndarray  # the same, with 0 for moves below LEAST_SINGLE_MOVE
     arriving: np.ndarray  # row j: P(i to j)
     by_state: np.ndarray  # the three rows below
-    error_bounds: np.ndarray  # singles: the two rows below those
+    least_safe: np.ndarray  # one row of singles: the most that `predict` could miss of a state's weight, over TOLERANCE
 
 
 # P(first state), P(i to i), and 1 for each state that is not padding.
 INITIAL, STAY, REAL = range(3)
-# Over TOLERANCE: the greatest P(i to j) from another state, and the most that singles could miss of j's weight.
-LIKELIEST_ENTRY, TOO_SMALL = range(2)
 # Rows of the scratch array of `best_states`.
 SCRATCH_ROWS = 2
 POSTERIOR, FACTORS = range(SCRATCH_ROWS)
@@ -156,7 +155,6 @@ def predict(
     """
     # In units of LIGHT. Unscaled, LLVM would compare the doubles instead, which takes twice as long.
     rough = as_singles(at_least(load(lanes, weights, 0), LEAST_SINGLE)) * (1 / LIGHT)
-    light_weight = total(only_below(rough, 1.0)) * LIGHT
     least_heavy = HEAVY / LIGHT if run < LONG_RUN else 1.0
     middling = list_at_least(listed, only_below(rough, least_heavy), 1.0)
     heavy = list_at_least(listed[middling:], rough, least_heavy)
@@ -165,11 +163,9 @@ def predict(
     sums = as_doubles(from_middling) + load(lanes, weights, 0) * load(lanes, tables.by_state, STAY)
     store(predicted, 0, add_scaled_rows(sums, tables.leaving, listed[middling:], heavy, weights))
 
-    too_small = load(lanes, tables.error_bounds, TOO_SMALL)
-    least_safe = add_scaled(too_small, load(lanes, tables.error_bounds, LIKELIEST_ENTRY), light_weight)
-    shortfall = add_scaled(least_safe, as_singles(load(lanes, predicted, 0)), -1.0)
+    shortfall = add_scaled(load(lanes, tables.least_safe, 0), as_singles(load(lanes, predicted, 0)), -1.0)
     for state in listed[: list_at_least(listed, shortfall, LEAST_SINGLE)]:
-        predicted[state] = total(load(lanes, weights, 0) * load(lanes, tables.arriving, state))
+        predicted[state] = dot(load(lanes, weights, 0), load(lanes, tables.arriving, state))
 
 
 @step
@@ -276,7 +272,7 @@ def _step_back(
     count = list_at_least(listed, load(lanes, scratch, POSTERIOR), least)
     unreached = 0.0
     for state in listed[:count]:
-        reach = total(load(lanes, alpha, at) * load(lanes, tables.arriving, state))
+        reach = dot(load(lanes, alpha, at), load(lanes, tables.arriving, state))
         if reach < FLOOR:
             unreached += scratch[POSTERIOR, state]
             scratch[FACTORS, state] = 0.0

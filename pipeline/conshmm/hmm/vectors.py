@@ -21,6 +21,7 @@ WORD = ir.IntType(64)
 PACKS = {types.float64: ir.VectorType(ir.DoubleType(), LANE), types.float32: ir.VectorType(ir.FloatType(), LANE)}
 CACHE_LINE_BYTES = 64
 REGISTER_BITS = 14 * 256  # AVX2 has 16 such registers, and a factor needs some of that
+SUMS_UNDER_WAY = 3  # so that an addition need not wait for the last
 # By a pack's mask: the places of its set bits, and then anything.
 PLACES_BY_MASK = np.argsort(~np.arange(2**LANE)[:, None] >> np.arange(LANE) & 1, kind="stable").astype(np.uint32)
 
@@ -124,20 +125,22 @@ def _elementwise(combine: Callable[..., Any]) -> Any:
     return apply
 
 
-def _reduction(combine: Callable[..., Any]) -> Any:
+def _reduced(builder: Any, combine: Callable[..., Any], packs: list[Any]) -> Any:
     """In a fixed order, so that the result does not depend on the CPU's register width."""
+    while len(packs) > 1:
+        packs = [*packs[2:], combine(builder, *packs[:2])]
+    (value,) = packs
+    for half in (4, 2, 1):
+        value = combine(builder, *(_pick(builder, value, range(at, at + half)) for at in (0, half)))
+    return builder.extract_element(value, INDEX(0))
 
+
+def _reduction(combine: Callable[..., Any]) -> Any:
     @intrinsic
     def apply(_: Any, vector: Any) -> Any:
         def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
             (vector_value,) = args
-            packs = _packs(builder, vector_value, vector.count)
-            while len(packs) > 1:
-                packs = [*packs[2:], combine(builder, *packs[:2])]
-            (value,) = packs
-            for half in (4, 2, 1):
-                value = combine(builder, *(_pick(builder, value, range(at, at + half)) for at in (0, half)))
-            return builder.extract_element(value, INDEX(0))
+            return _reduced(builder, combine, _packs(builder, vector_value, vector.count))
 
         return vector.number(vector), emit
 
@@ -179,6 +182,20 @@ def add_scaled(_: Any, base: Any, vector: Any, factor: Any) -> Any:
         return cgutils.pack_array(builder, _pack_by_pack(builder, _fused, args, base.count))
 
     return base(base, vector, base.number), emit
+
+
+@intrinsic
+def dot(_: Any, vector: Any, other: Any) -> Any:
+    """The sum of two vectors' products."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        pairs = list(zip(*(_packs(builder, value, vector.count) for value in args), strict=True))
+        sums = [builder.fmul(*pair) for pair in pairs[:SUMS_UNDER_WAY]]
+        for pair in pairs[SUMS_UNDER_WAY:]:
+            sums = [*sums[1:], _fused(builder, sums[0], *pair)]
+        return _reduced(builder, lambda builder, a, b: builder.fadd(a, b), sums)
+
+    return vector.number(vector, other), emit
 
 
 def _element(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
