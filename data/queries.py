@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -64,6 +65,14 @@ def arrow_table(dataset: Dataset, name: str) -> pa.Table:
         return whole.replace_schema_metadata().combine_chunks()
 
 
+def coded_column(dataset: Dataset, name: str, column: str) -> tuple[np.ndarray, pd.Index]:
+    """`pd.factorize` of a long column of text, which is read without spelling each row out."""
+    with dataset.reading(), dataset.open(f"{name}.parquet") as file:
+        parquet = pq.ParquetFile(pa.BufferReader(file.read()), read_dictionary=[column])
+        coded = parquet.read([column], use_threads=False)[column].combine_chunks()
+    return coded.indices.to_numpy(), pd.Index(coded.dictionary, dtype="str")
+
+
 def gene_rows(dataset: Dataset, name: str, gene: str) -> pd.DataFrame:
     """The rows of the table `name` whose `gene` is exactly this one."""
     return _query(dataset, name, "FROM t WHERE gene = ?", [gene])
@@ -83,25 +92,6 @@ def search_sets(dataset: Dataset, text: str, limit: int) -> pd.DataFrame:
         "sets",
         "FROM t WHERE contains(lower(gene_set || ' ' || title), ?) ORDER BY length(title), title LIMIT ?",
         [text.lower(), limit],
-    )
-
-
-def set_sums(dataset: Dataset, weights: pd.DataFrame, *, as_written: bool) -> pd.DataFrame:
-    """For every set, its members in `weights`: how many, how many were hit, and their `observed` and `expected`.
-
-    `top_gene` is the most hit of them, and among equals the least expected.
-    """
-    key = "upper(t.symbol)" if as_written else "t.gene"
-    rank = "observed - expected / (1 + expected)"
-    return _query(
-        dataset,
-        "members",
-        "SELECT gene_set, count(*) AS genes, sum(observed)::BIGINT AS observed, fsum(expected) AS expected, "
-        "count(*) FILTER (observed > 0) AS genes_hit, max(observed)::BIGINT AS top_observed, "
-        f"coalesce(arg_max(weights.key, {rank}) FILTER (observed > 0), '') AS top_gene, "
-        f"coalesce(arg_max(expected, {rank}) FILTER (observed > 0), 0) AS top_expected "
-        f"FROM t JOIN weights ON {key} = weights.key GROUP BY gene_set ORDER BY gene_set",
-        weights=weights,
     )
 
 

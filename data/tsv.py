@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 SMALLEST_LOG10_P = -300
 FORMULA = r"^(\s*[=+\-@])"
 HARMLESS = r"^[-+]?([0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?)?$"  # a number, a strand or a missing allele
-NEEDS_QUOTES = r'(?s)^(.*["\t\r\n].*)$'
+SEPARATOR = r'["\t\r\n]'  # a cell that holds one needs quotes
 TEXT = pa.large_string()
 BLOCK_ROWS = 100_000
 
@@ -32,14 +32,18 @@ def with_p_values(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _cells(column: pd.Series | pd.Index) -> pa.Array:
     """By Arrow's kernels: pandas' own writer would take longer than the analysis."""
-    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
-        return pa.array(column, from_pandas=True).cast(TEXT)
-    cells = pa.array(column.astype("str"), TEXT, from_pandas=True)
+    if pd.api.types.is_bool_dtype(column):
+        return pc.if_else(pa.array(column.astype("boolean").array), pa.scalar("True", TEXT), pa.scalar("False", TEXT))
+    if pd.api.types.is_numeric_dtype(column):
+        return pa.array(column.array, from_pandas=True).cast(TEXT)
+    cells = pa.array(column.astype("str").array, TEXT, from_pandas=True)
     distinct = pc.unique(cells)
+    if not pc.any(pc.match_substring_regex(distinct, f"{FORMULA}|{SEPARATOR}")).as_py():
+        return cells
     escaped = pc.replace_substring_regex(distinct, FORMULA, r"'\1")
     safe = pc.if_else(pc.match_substring_regex(distinct, HARMLESS), distinct, escaped)
     safe = pc.replace_substring(safe, '"', '""')
-    safe = pc.replace_substring_regex(safe, NEEDS_QUOTES, r'"\1"')
+    safe = pc.replace_substring_regex(safe, f"(?s)^(.*{SEPARATOR}.*)$", r'"\1"')
     return safe.take(pc.index_in(cells, distinct))
 
 

@@ -28,8 +28,16 @@ def per_distinct(column: pd.Series, convert: Callable[[Any], Any], dtype: Any = 
 
 def among(texts: pd.Series | pd.Index, others: pd.Series | pd.Index) -> np.ndarray:
     """`isin` for many `others`, which pandas would convert one at a time."""
-    values, value_set = (pa.array(column, pa.large_string(), from_pandas=True) for column in (texts, others))
-    return np.asarray(pc.is_in(values, value_set))
+    return np.asarray(pc.is_in(_as_arrow(texts), _as_arrow(others)))
+
+
+def places_among(texts: pd.Series | pd.Index, others: pd.Series | pd.Index) -> np.ndarray:
+    """`others.get_indexer(texts)`, after which pandas would keep a Python string for each of the others."""
+    return np.asarray(pc.index_in(_as_arrow(texts), _as_arrow(others)).fill_null(-1), np.intp)
+
+
+def _as_arrow(texts: pd.Series | pd.Index) -> pa.Array:
+    return pa.array(texts.astype("str").array, pa.large_string())
 
 
 def capture(cells: pd.Series, pattern: str) -> pd.DataFrame:

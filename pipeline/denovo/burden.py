@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from conatlas.data.errors import InputError
+from conatlas.pipeline.core.cells import places_among
 from conatlas.pipeline.denovo.cohort import Cohort
 from conatlas.pipeline.denovo.fates import TESTED, WITH_CLASS
 from conatlas.pipeline.denovo.ledger import classify, ledger_summary, row_ledger, with_uncalled
@@ -78,7 +79,7 @@ class Burden:
     @cached_property
     def _gene_numbers(self) -> np.ndarray:
         """Each mutation's row in the model, or -1 for none."""
-        return self.model.genes.index.get_indexer(self.mutations["key"])
+        return places_among(self.mutations["key"], self.model.genes.index)
 
     def _child_numbers(self) -> np.ndarray:
         """The same number for one child's mutations. A mutation that names no child gets a number to itself."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from conatlas.pipeline.core.cells import among, per_distinct
+from conatlas.pipeline.core.cells import among, per_distinct, places_among
 from conatlas.pipeline.denovo.fates import FATE_CODE, FATES, NOT_A_MUTATION
 from conatlas.pipeline.denovo.model import Model
 from conatlas.pipeline.denovo.uncalled import Uncalled, categories
@@ -77,7 +77,7 @@ def classify(
     entries = entries.reset_index(drop=True)
     genes = _genes_as_written(entries, model, index) if as_published else _resolved_genes(entries, model, index)
     table = pd.concat([entries, genes, _effects(entries, extras)], axis=1)
-    model_row = model.genes.index.get_indexer(table["key"])
+    model_row = places_among(table["key"], model.genes.index)
     table["fate"] = _fate_codes(table, model, model_row, as_published=as_published)
 
     kept = _kept_entries(table, in_model=model_row >= 0, use_marks=not as_published)

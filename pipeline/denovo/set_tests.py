@@ -1,12 +1,15 @@
 """Do a class's mutations fall in a gene set more often than the set's fraction of the rate?"""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from conatlas.data import queries
 from conatlas.data.dataset import Dataset
+from conatlas.pipeline.core.cells import places_among
 from conatlas.pipeline.denovo.burden import Burden
 from conatlas.pipeline.denovo.enrichment import count_test
 from conatlas.pipeline.genome.genes.sets import GeneSet
@@ -20,17 +23,28 @@ MAX_LENGTH_MATCHED = 40
 LOG10_LEVEL = np.log10(0.05)
 
 
+class _Terms(NamedTuple):
+    """The genes of every GO term."""
+
+    ids: pd.Index
+    sizes: np.ndarray
+    members: np.ndarray  # the terms' genes end to end, as places in `genes`
+    genes: pd.Index
+
+
 def by_gene_set(burden: Burden, gene_sets: Sequence[GeneSet], classes: Sequence[str]) -> pd.DataFrame:
     """The upper-tailed binomial test of each set in each class (Samocha et al. 2014), as `_binomial_tests` defines it.
 
     q is within a class, over the sets given. Each class's best sets are tested again within bands of gene length.
     """
     members = _member_rows(burden, gene_sets)
+    names = pd.DataFrame([(gene_set.name, gene_set.title) for gene_set in gene_sets], columns=["gene_set", "title"])
+    sizes = np.array([len(rows) for rows in members])
     tables = []
     for class_name in classes:
         genes = _gene_counts(burden, class_name)
-        sums = [_set_sums(gene_set, genes.iloc[rows]) for gene_set, rows in zip(gene_sets, members, strict=True)]
-        tests = _binomial_tests(burden, class_name, pd.DataFrame(sums))
+        sums = _set_sums(genes, np.concatenate(members), sizes)
+        tests = _binomial_tests(burden, class_name, names.join(sums))
 
         observed = genes["observed"].to_numpy()
         expected = genes["expected"].to_numpy()
@@ -48,10 +62,21 @@ def by_gene_set(burden: Burden, gene_sets: Sequence[GeneSet], classes: Sequence[
 
 def by_go_term(burden: Burden, go: Dataset, class_name: str) -> pd.DataFrame:
     """The same binomial test of every GO term of a testable size, with q over all of them."""
-    sums = queries.set_sums(go, _gene_counts(burden, class_name).reset_index(), as_written=burden.as_published)
+    terms = _terms(go, as_written=burden.as_published)
+    genes = _gene_counts(burden, class_name)
+    gene_rows = places_among(terms.genes, genes.index).astype(np.int32)
+    sums = _set_sums(genes, gene_rows[terms.members], terms.sizes).assign(gene_set=terms.ids)
     sums = sums[sums["genes"].between(MIN_GO_GENES, MAX_GO_GENES)]
     sums = sums.merge(queries.table(go, "sets")[["gene_set", "title"]])
     return _binomial_tests(burden, class_name, sums).reset_index(drop=True)
+
+
+@lru_cache(maxsize=2)
+def _terms(go: Dataset, *, as_written: bool) -> _Terms:
+    term, ids = queries.coded_column(go, "members", "gene_set")
+    member, genes = queries.coded_column(go, "members", "symbol" if as_written else "gene")
+    members = member[np.argsort(term, kind="stable")].astype(np.min_scalar_type(len(genes)))
+    return _Terms(ids, np.bincount(term), members, genes.str.upper() if as_written else genes)
 
 
 def _gene_counts(burden: Burden, class_name: str) -> pd.DataFrame:
@@ -65,29 +90,40 @@ def _member_rows(burden: Burden, gene_sets: Sequence[GeneSet]) -> list[np.ndarra
     keys = burden.model.genes.index[burden.model.genes["in_totals"]]
     members = [gene_set.keys(as_written=burden.as_published) for gene_set in gene_sets]
     set_ends = np.cumsum([len(genes) for genes in members])
-    rows_by_set = np.split(keys.get_indexer(pd.concat(members)), set_ends[:-1])
+    rows_by_set = np.split(places_among(pd.concat(members), keys), set_ends[:-1])
     return [np.unique(rows[rows >= 0]) for rows in rows_by_set]
 
 
-def _set_sums(gene_set: GeneSet, genes: pd.DataFrame) -> dict[str, object]:
-    """As `queries.set_sums` gives them. The top gene has the most mutations and, among equals, expects the fewest."""
-    sums = {
-        "gene_set": gene_set.name,
-        "title": gene_set.title,
-        "genes": len(genes),
-        "genes_hit": int((genes["observed"] > 0).sum()),
-        "observed": genes["observed"].sum(),
-        "expected": genes["expected"].sum(),
-    }
-    if genes.empty:
-        return sums | {"top_gene": "", "top_observed": 0, "top_expected": 0.0}
-    most_hit = genes[genes["observed"] == genes["observed"].max()]
-    top = most_hit["expected"].idxmin()
-    return sums | {
-        "top_gene": top,
-        "top_observed": most_hit["observed"][top],
-        "top_expected": most_hit["expected"][top],
-    }
+def _set_sums(genes: pd.DataFrame, members: np.ndarray, sizes: np.ndarray) -> pd.DataFrame:
+    """Each set's genes, those hit, their mutations, and its top gene: the most hit and, of equals, the least expected.
+
+    `members` holds the sets' rows of `genes` end to end, with -1 for a gene that is not there. The top gene of a
+    set that was not hit means nothing.
+    """
+    is_filled = sizes > 0
+    starts = (np.cumsum(sizes) - sizes)[is_filled]
+
+    def by_set(combine: np.ufunc, by_gene: np.ndarray) -> np.ndarray:
+        results = np.zeros(len(sizes), by_gene.dtype)
+        results[is_filled] = combine.reduceat(np.append(by_gene, by_gene.dtype.type(0))[members], starts)
+        return results
+
+    observed = genes["observed"].to_numpy(np.int32)
+    expected = genes["expected"].to_numpy()
+    top_last = np.lexsort([-expected, observed])
+    top_rank = by_set(np.maximum, np.argsort(top_last).astype(np.int32))
+    top = top_last[top_rank]
+    return pd.DataFrame(
+        {
+            "genes": by_set(np.add, np.ones_like(observed)).astype(int),
+            "genes_hit": by_set(np.add, np.sign(observed)).astype(int),
+            "observed": by_set(np.add, observed).astype(int),
+            "expected": by_set(np.add, expected),
+            "top_gene": genes.index[top],
+            "top_observed": observed[top],
+            "top_expected": expected[top],
+        }
+    )
 
 
 def _binomial_tests(burden: Burden, class_name: str, sums: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from conatlas.data import queries
 from conatlas.data.dataset import Dataset
 from conatlas.data.store import Store
 from conatlas.pipeline.core.assemblies import assembly_key
+from conatlas.pipeline.core.cells import among, places_among
 from conatlas.pipeline.core.chromosomes import human_chromosome
 from conatlas.pipeline.genome.structure import FARTHEST_FROM_EXON, Structure
 from conatlas.pipeline.genome.variants.places import STRIDE, layout
@@ -122,12 +123,9 @@ def residues(store: Store, gene: str, sites: pd.DataFrame) -> pd.DataFrame:
 
 def protein_lengths(store: Store) -> pd.Series:
     """By gene, the `residues` of its `protein`."""
-    return _protein_lengths(*(exome(store, build).dataset for build in BUILDS)).copy(deep=False)
-
-
-@lru_cache(maxsize=2)
-def _protein_lengths(grch37: Dataset, grch38: Dataset) -> pd.Series:
-    return _coding_sizes(grch38)["bases"].combine_first(_coding_sizes(grch37)["bases"]) // 3 - 1
+    grch37, grch38 = (_coding_sizes(exome(store, build).dataset)["bases"] for build in BUILDS)
+    only_grch37 = grch37[~among(grch37.index, grch38.index)]
+    return pd.concat([grch38, only_grch37]) // 3 - 1
 
 
 def coding_offsets(store: Store, build: str, genes: pd.Series, positions: np.ndarray) -> pd.DataFrame:
@@ -139,7 +137,7 @@ def coding_offsets(store: Store, build: str, genes: pd.Series, positions: np.nda
     models = exome(store, build).dataset
     transcripts = layout(models)
     sizes = _coding_sizes(models)
-    rows = sizes.index.get_indexer(genes)
+    rows = places_among(genes, sizes.index)
     origin = rows.clip(min=0) * STRIDE
     on_line = origin + positions.clip(0, STRIDE // 2)
     here = sizes.iloc[rows].set_axis(genes.index)
@@ -148,8 +146,9 @@ def coding_offsets(store: Store, build: str, genes: pd.Series, positions: np.nda
     offset = np.where(here["sign"] > 0, on_the_left, here["bases"] - 1 - on_the_left)
     found = pd.DataFrame({"offset": np.where(is_coding, offset, -1), "length": here["bases"], "sign": here["sign"]})
 
-    grch38 = _coding_sizes(exome(store, "GRCh38").dataset)["bases"].reindex(genes).to_numpy()
-    differs = is_coding & ~np.isnan(grch38) & (grch38 != here["bases"])
+    grch38 = _coding_sizes(exome(store, "GRCh38").dataset)["bases"]
+    grch38_rows = places_among(genes, grch38.index)
+    differs = is_coding & (grch38_rows >= 0) & (grch38.to_numpy()[grch38_rows] != here["bases"])
     for gene, in_gene in pd.Series(positions, genes.index)[differs].groupby(genes):
         transcript, numbering = exome(store, build).get(gene), protein(store, gene)
         if transcript and numbering:

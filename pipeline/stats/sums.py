@@ -24,12 +24,13 @@ class _Tilted(NamedTuple):
     variance: float
 
 
-def sum_upper(terms: Sequence[Term], observed: int) -> float:
+def sum_upper(terms: Sequence[Term], observed: int, *, first_theta: float = 0.0) -> float:
     """log10 P(S >= observed), where S adds up the draws of all terms.
 
     The terms are convolved by FFT. That alone loses tails below 1e-16, so each is first tilted by
     exp(θx) (Esscher 1932) until the mean of S is `observed`, and the tilt is undone in logs:
     P(S = s) = P_θ(S = s) x exp(K(θ) - θs), with K the cumulant generating function.
+    The search for θ begins at `first_theta`, which changes only its speed.
     """
     terms = [(log_pmf, draws) for log_pmf, draws in terms if draws]
     least = most = 0
@@ -41,7 +42,7 @@ def sum_upper(terms: Sequence[Term], observed: int) -> float:
         return 0.0
     if observed > most:
         return -np.inf
-    theta, tilted = _tilt_towards(terms, min(observed, most - 0.5))
+    theta, tilted = _tilt_towards(terms, min(observed, most - 0.5), first_theta)
     values, pmf = _convolve(tilted, [draws for _, draws in terms])
     beyond = values >= observed
     tail = np.sum(pmf[beyond] * np.exp(-theta * (values[beyond] - observed)))
@@ -53,11 +54,16 @@ def stratified_upper(observed: int, totals: Sequence[int] | np.ndarray, shares: 
 
     This is the gene-set test given the number of mutations in each stratum of gene length.
     """
+    chances = np.minimum(shares, 1.0)
     terms = [
         (binomial_log_pmf(np.arange(total + 1.0), total, chance), 1)
-        for total, chance in zip(totals, np.minimum(shares, 1.0), strict=True)
+        for total, chance in zip(totals, chances, strict=True)
     ]
-    return sum_upper(terms, observed)
+    # Were all the shares equal, θ would be the log odds ratio.
+    mean = chances @ totals
+    draws = np.sum(totals)
+    log_odds_ratio = special.logit(observed / draws) - special.logit(mean / draws) if 0 < mean < observed < draws else 0
+    return sum_upper(terms, observed, first_theta=log_odds_ratio)
 
 
 def weighted_mean_test(scores: Floats, weights: Floats, counts: np.ndarray, step: float = 0.05) -> float:
@@ -92,10 +98,9 @@ def _tilted(terms: Sequence[Term], theta: float) -> _Tilted:
     return _Tilted(pmfs, cumulant, mean, variance)
 
 
-def _tilt_towards(terms: Sequence[Term], target: float) -> tuple[float, _Tilted]:
+def _tilt_towards(terms: Sequence[Term], target: float, theta: float) -> tuple[float, _Tilted]:
     """Any θ gives the same answer, so a mean within a fraction of a deviation is near enough."""
     low, high = 0.0, np.inf
-    theta = 0.0
     tilted = _tilted(terms, theta)
     for _ in range(MOST_NEWTON_STEPS):
         _, _, mean, variance = tilted

@@ -24,3 +24,12 @@ def test_a_table_reads_back_whole():
     frame = pd.DataFrame({"a\tb": ['say "x"', "two\nlines", None], "n": [0.1 + 0.2, None, 1e-30], "ok": [True] * 3})
     exactly = {"n": lambda cell: float(cell or "nan")}  # pandas 3.0 rounds the last digit
     assert pd.read_csv(io.StringIO(to_tsv(frame)), sep="\t", converters=exactly).equals(frame)
+
+
+def test_flags_are_written_as_words_or_left_empty():
+    flags = {
+        "plain": [True, False],
+        "nullable": pd.array([None, True], "boolean"),
+        "coded": pd.Categorical([False, None]),
+    }
+    assert to_tsv(pd.DataFrame(flags)).splitlines()[1:] == ["True\t\tFalse", "False\tTrue\t"]

@@ -1,6 +1,5 @@
 """The clustering of each gene's missense mutations along its protein."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +82,6 @@ def cluster_test(evidence: Evidence, stretches: Stretches, is_counted: np.ndarra
     return scan_upper(gene, start, end, stretches.narrowest, stretches.spread)
 
 
-@lru_cache(maxsize=2)
 def _rates_per_base(bundled: Dataset, kind: str) -> pd.Series:
     """Always from the bundled table, since a share of a gene's mutability must not depend on the analysis's level.
 

@@ -25,8 +25,12 @@ class Parts:
     def __init__(self, starts: np.ndarray, ends: np.ndarray) -> None:
         # An empty interval in front gives every position one to its left.
         self.starts = np.r_[-STRIDE, starts]
-        self.ends = np.r_[-STRIDE, ends]
-        self._bases_through = np.cumsum(self.ends - self.starts)
+        self._bases_before = np.r_[0, 0, np.cumsum(ends - starts)]  # each interval, and then the end
+
+    @property
+    def ends(self) -> np.ndarray:
+        """They are quick to make and large to keep."""
+        return self.starts + np.diff(self._bases_before)
 
     @classmethod
     def of_column(cls, edges: pa.ChunkedArray) -> "Parts":
@@ -48,7 +52,7 @@ class Parts:
 
     def _left_of(self, positions: np.ndarray) -> np.ndarray:
         last = self.begun(positions)
-        return self._bases_through[last] - np.maximum(self.ends[last] - positions, 0)
+        return np.minimum(self._bases_before[last] + positions - self.starts[last], self._bases_before[last + 1])
 
 
 class Layout:

@@ -2,6 +2,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -136,17 +137,35 @@ def test_gene_sets_and_their_intersection_by_hand(analysis, index):
 
 
 def sodium_channels(store, calls):
-    """One GO term's LoF test: from the query over all terms, and as a chosen set."""
+    """One GO term's LoF test: from the test of all terms, and as a chosen set."""
     term = "GO:0005248"
     analysis = replace(run(store, table(calls)), set_names=(term,), every_class=False)
     return row(analysis.go, gene_set=term), row(analysis.gene_sets, gene_set=term)
 
 
-def test_go_by_query_agrees_with_the_same_term_as_a_set(store):
-    by_query, as_set = sodium_channels(store, CALLS[:4])
+def test_a_go_term_agrees_with_the_same_term_as_a_set(store):
+    among_all, as_set = sodium_channels(store, CALLS[:4])
     for column in ("observed", "genes", "genes_hit", "expected", "log10_p"):
-        assert by_query[column] == pytest.approx(as_set[column])
-    assert by_query["observed"] == 2
+        assert among_all[column] == pytest.approx(as_set[column])
+    assert among_all["observed"] == 2
+
+
+@pytest.mark.parametrize("as_published", [False, True])
+def test_the_sums_of_every_go_term_agree_with_a_plain_join(store, as_published):
+    rates = stored_rates(store, "exac")
+    calls = simulate_mutations(rates.genes.dropna(subset="lof"), trios=3000, seed=1)
+    analysis = run(store, calls.to_csv(sep="\t", index=False), trios=3000, rates=rates, as_published=as_published)
+    burden = analysis.cases
+    ours = replace(analysis, every_class=False).go.set_index("gene_set").sort_index()
+
+    genes = pd.DataFrame({"observed": burden.observed["lof"], "rate_expected": burden.model.expected["lof"]})
+    genes = genes.assign(genes=1, genes_hit=genes["observed"].clip(upper=1))[burden.model.genes["in_totals"]]
+    members = queries.arrow_table(store.get("go", "gene_sets"), "members").to_pandas()
+    members["key"] = members["symbol"].str.upper() if as_published else members["gene"]
+    joined = members.merge(genes.reset_index()).groupby("gene_set")[list(genes.columns)].sum()
+    joined = joined[joined["genes"].between(10, 2000)]
+    assert len(joined) > 5000 and joined["observed"].max() > 10
+    pd.testing.assert_frame_equal(ours[joined.columns], joined, check_dtype=False)
 
 
 @pytest.mark.parametrize(
@@ -154,8 +173,8 @@ def test_go_by_query_agrees_with_the_same_term_as_a_set(store):
     [(["SCN2A", "SCN2A", "SCN2A", "SCN1A", "TTN"], "SCN2A"), (["SCN2A", "SCN8A", "SCN1A", "TTN"], "")],
 )
 def test_a_set_that_one_gene_carries_says_so(store, genes, carried_by):
-    by_query, as_set = sodium_channels(store, [[gene, "lof"] for gene in genes])
-    assert by_query["carried_by"] == as_set["carried_by"] == carried_by
+    among_all, as_set = sodium_channels(store, [[gene, "lof"] for gene in genes])
+    assert among_all["carried_by"] == as_set["carried_by"] == carried_by
 
 
 def test_the_direct_comparison_counts_genes_that_have_no_rate(small):
