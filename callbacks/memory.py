@@ -56,6 +56,13 @@ class Memory:
             self._held[key] = held._replace(used=self._clock())
             return held.value
 
+    def take(self, key: str) -> Any:
+        """As `get`, but the value is then forgotten."""
+        with self._lock:
+            value = self.get(key)
+            self._held.pop(key, None)
+            return value
+
     def drop(self, token: str) -> None:
         """Forget every value whose key holds the token."""
         with self._lock:

@@ -27,8 +27,8 @@ NEEDS_TOKEN = (
 T = TypeVar("T")
 
 
-def _memory(megabytes: int) -> Callable[[], Memory]:
-    return lambda: Memory(megabytes * MB, HOLD_HOURS * 3600)
+def _memory(megabytes: int, *, seconds: int = HOLD_HOURS * 3600) -> Callable[[], Memory]:
+    return lambda: Memory(megabytes * MB, seconds)
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,15 @@ class Site:
     writable: bool = True
     is_owner: Callable[[], bool] = lambda: True
     uploads: Memory = field(default_factory=_memory(400))
-    results: Memory = field(default_factory=_memory(60))
+    results: Memory = field(default_factory=_memory(80))
     listings: Memory = field(default_factory=_memory(40))
+    downloads: Memory = field(default_factory=_memory(400, seconds=60))  # until the browser collects them
     jobs: Jobs = field(default_factory=Jobs)
 
     @property
     def memories(self) -> tuple[Memory, ...]:
         """Every place that may hold something of an upload."""
-        return self.uploads, self.results, self.listings
+        return self.uploads, self.results, self.listings, self.downloads
 
     def guarded_by(self, is_owner: Callable[[], bool]) -> "Site":
         """The same site, which hides what users added from every request that is not the owner's."""

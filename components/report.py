@@ -1,6 +1,6 @@
 """Blocks as one HTML file that opens offline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,23 +23,24 @@ def plotly_script() -> Path:
     return Path(spec.origin).parent / "package_data" / "plotly.min.js"
 
 
-def report_html(title: str, sections: Mapping[str, Sequence[Block]], wording: Wording) -> str:
-    """One page with a heading for each section that has blocks. `wording` words the settings that notes name."""
-    scripts = [plotly_script(), *(ASSETS / f"{name}.js" for name in SCRIPTS)]
-    body = "".join(
-        f'<h2>{escape(heading)}</h2><div class="blocks">{"".join(_block(block, wording) for block in blocks)}</div>\n'
-        for heading, blocks in sections.items()
-        if blocks
-    )
-    return (
+def report_parts(title: str, sections: Mapping[str, Sequence[Block]], wording: Wording) -> Iterator[str]:
+    """One page, with a heading for each section that has blocks. `wording` words the settings that notes name."""
+    yield (
         f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
         f"<style>{(ASSETS / 'blocks.css').read_text('utf-8')}"
         f"body {{ max-width: 1240px; margin: 24px auto; padding: 0 20px; font-family: {FONT}; "
         "color: var(--ink); background: var(--page); }</style>"
-        + "".join(f"<script>{path.read_text('utf-8')}</script>" for path in scripts)
-        + f"</head>\n<body><h1>{escape(title)}</h1>\n{body}</body></html>\n"
     )
+    for path in (plotly_script(), *(ASSETS / f"{name}.js" for name in SCRIPTS)):
+        yield f"<script>{path.read_text('utf-8')}</script>"
+    yield f"</head>\n<body><h1>{escape(title)}</h1>\n"
+    for heading, blocks in sections.items():
+        if blocks:
+            yield f'<h2>{escape(heading)}</h2><div class="blocks">'
+            yield from (_block(block, wording) for block in blocks)
+            yield "</div>\n"
+    yield "</body></html>\n"
 
 
 def _block(block: Block, wording: Wording) -> str:

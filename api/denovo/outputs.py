@@ -2,7 +2,8 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,7 @@ from conatlas.api.denovo.omissions import Omissions
 from conatlas.api.denovo.sections.report import report_blocks
 from conatlas.api.outputs import write_together
 from conatlas.components.blocks import Note
-from conatlas.components.report import report_html
+from conatlas.components.report import report_parts
 from conatlas.data.errors import InputError
 from conatlas.data.messages import Wording, setting, worded
 from conatlas.data.tsv import tsv_parts
@@ -76,22 +77,27 @@ def table(analysis: Analysis, name: str) -> pd.DataFrame | None:
     return CODING_TABLES[name](analysis)
 
 
-def report(analysis: Analysis, wording: Wording) -> str:
+def encoded(parts: Iterable[str]) -> bytes:
+    """A file's parts in UTF-8. As one string, a single wide character would double its size."""
+    return b"".join(part.encode() for part in parts)
+
+
+def report(analysis: Analysis, wording: Wording) -> bytes:
     """The page's report. A section that fails for its own options is left out, and the report begins by saying so."""
-    return _report(analysis, wording, Omissions(allowed=True))
+    return encoded(_report(analysis, wording, Omissions(allowed=True)))
 
 
-def _report(analysis: Analysis, wording: Wording, omissions: Omissions) -> str:
+def _report(analysis: Analysis, wording: Wording, omissions: Omissions) -> Iterator[str]:
     """The warnings, every figure and the methods, as one HTML page."""
     sections = report_blocks(analysis, omissions)
     sections["Warnings"] = [*omissions.notes(), *sections["Warnings"]]
     sections["Methods"] = [Note(methods(analysis, partial=omissions.allowed))]
-    return report_html(f"De novo analysis of {analysis.study.cases.title}", sections, wording)
+    return report_parts(f"De novo analysis of {analysis.study.cases.title}", sections, wording)
 
 
 def _files(analysis: Analysis, wording: Wording, omissions: Omissions) -> dict[str, Iterable[str]]:
     """Each file's text, in parts that are made as they are read. Any input error comes before the first."""
-    files: dict[str, Iterable[str]] = {REPORT: [_report(analysis, wording, omissions)]}
+    files: dict[str, Iterable[str]] = {REPORT: _report(analysis, wording, omissions)}
     for name in TABLES:
         with omissions.attempt(f"{name}.tsv"):
             frame = table(analysis, name)
@@ -104,10 +110,15 @@ def _files(analysis: Analysis, wording: Wording, omissions: Omissions) -> dict[s
 
 def zipped(analysis: Analysis, wording: Wording) -> bytes:
     """The page's zip file of every table and the report. What fails for its own options is listed in `LEFT_OUT`."""
+    files = _files(analysis, wording, Omissions(allowed=True))
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, parts in _files(analysis, wording, Omissions(allowed=True)).items():
-            archive.writestr(name, "".join(parts))
+    # One file is compressed while the next is written out.
+    with (
+        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        contents = map(encoded, files.values())
+        list(thread.map(archive.writestr, files, contents))
     return packed.getvalue()
 
 

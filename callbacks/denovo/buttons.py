@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dash import Dash, Input, Output, State, ctx, dcc, no_update
+from dash import Dash, Input, Output, State, ctx, no_update
 from dash.development.base_component import Component
 from dash.exceptions import PreventUpdate
+from flask import Response, request
 
 from conatlas.api.denovo import outputs
 from conatlas.callbacks import choices, views
 from conatlas.callbacks.denovo import reading
+from conatlas.callbacks.memory import new_token
 from conatlas.callbacks.presses import stop_if_redraw
 from conatlas.callbacks.site import Site, problem
 from conatlas.callbacks.uploads import held
@@ -17,7 +19,7 @@ from conatlas.components.blocks import Block, Note
 from conatlas.components.pages.controls import View
 from conatlas.components.panels import as_controls, note
 from conatlas.data.errors import InputError
-from conatlas.data.tsv import to_tsv
+from conatlas.data.tsv import tsv_parts
 from conatlas.pipeline.denovo.stored import save_study
 
 DOWNLOADS = ("report", "all", "rows")
@@ -29,17 +31,18 @@ def register(app: Dash, site: Site) -> None:
     _register_saving(app, site)
 
 
-def _download(site: Site, form: View, tab_controls: View, button: str) -> dict[str, Any]:
+def _file(site: Site, form: View, tab_controls: View, button: str) -> tuple[str, bytes]:
+    """Its name and its content."""
     if button == "rows":
         base = reading.base_analysis(site, form)  # a fault in a tab's controls must not withhold the ledger
         if not base.bare:
-            return dcc.send_string(to_tsv(base.cases.rows), "rows.tsv")
+            return "rows.tsv", outputs.encoded(tsv_parts(base.cases.rows))
     analysis = reading.with_further_tests(site, form, tab_controls, every_class=True)
     if button == "rows":
-        return dcc.send_string(to_tsv(analysis.states.rows), "state_rows.tsv")
+        return "state_rows.tsv", outputs.encoded(tsv_parts(analysis.states.rows))
     if button == "report":
-        return dcc.send_string(outputs.report(analysis, as_controls), outputs.REPORT)
-    return dcc.send_bytes(outputs.zipped(analysis, as_controls), "de-novo-analysis.zip")
+        return outputs.REPORT, outputs.report(analysis, as_controls)
+    return "de-novo-analysis.zip", outputs.zipped(analysis, as_controls)
 
 
 def _register_downloads(app: Dash, site: Site) -> None:
@@ -58,9 +61,24 @@ def _register_downloads(app: Dash, site: Site) -> None:
             raise PreventUpdate
         button = str(ctx.triggered_id).removeprefix("denovo-get-")
         try:
-            return [_download(site, form, tab_controls, button), no_update]
+            name, content = _file(site, form, tab_controls, button)
         except InputError as error:
             return [no_update, note(problem(error))]
+        upload = form["file"]["token"] if form["file"] else ""  # so that the file goes when the upload does
+        token = site.downloads.put(content, len(content), new_token() + upload)
+        return [{"name": name, "token": token}, no_update]
+
+    # The file goes apart from the callback's answer, in which it would be copied five times as text.
+    app.clientside_callback(
+        "(file) => atlas.collect(file)", Input("denovo-download", "data"), prevent_initial_call=True
+    )
+
+    @app.server.post("/download")
+    def collect() -> Response:
+        content = site.downloads.take(request.get_data(as_text=True))
+        if content is None:
+            return Response("No such file is waiting.", 404, mimetype="text/plain")
+        return Response(content, mimetype="application/octet-stream")
 
 
 def _save(site: Site, form: View, name: str, *, replace: bool) -> Iterator[Block]:

@@ -57,7 +57,7 @@ TAB_CONTROLS = (
     *STATE_CONTROLS,
 )
 UNUSED = "-"  # a role that the user has switched off
-PER_GENE_TABLE_BYTES = 5 * MB  # of each cohort
+PER_GENE_TABLE_BYTES = 12 * MB  # of each cohort, once every test has been run
 
 
 def mutation_file(site: Site, form: View) -> MutationFile:

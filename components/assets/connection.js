@@ -6,6 +6,7 @@ window.atlas = window.atlas || {};
 
   const SILENT = "The server does not answer, so this page may not match its controls.";
   const LOCKED = "The server asks for its token, so this page may not match its controls.";
+  const NOT_COLLECTED = "The server did not hand over the file. Reload the page, and ask for it again.";
   const GATEWAY_ERRORS = [502, 503, 504]; // a proxy's word that the server is gone
 
   const send = window.fetch.bind(window);
@@ -46,6 +47,18 @@ window.atlas = window.atlas || {};
     } catch (error) {
       if (error.name !== "AbortError") warn(SILENT, "Try again");
       throw error;
+    }
+  };
+
+  // Saves a file that a callback has left waiting at the server.
+  atlas.collect = async function (file) {
+    if (!file) return;
+    try {
+      const answer = await send(`${atlas.root()}download`, { method: "POST", body: file.token });
+      if (answer.ok) atlas.save(await answer.blob(), file.name);
+      else warn(NOT_COLLECTED, "Reload");
+    } catch {
+      warn(SILENT, "Try again");
     }
   };
 

@@ -111,7 +111,7 @@ def layout(
         html.Div([_sidebar(form, choices, roles, limits), main], className="with-sidebar"),
         _paste_dialog(form),
         _save_dialog(form),
-        dcc.Download(id="denovo-download"),
+        dcc.Store(id="denovo-download"),
     ]
 
 

@@ -13,7 +13,7 @@ from conatlas.callbacks.jobs import FAULT, MOST_ENDED, Jobs
 from conatlas.callbacks.site import Site, problem
 from conatlas.components.blocks import Note
 from conatlas.components.panels import note
-from conatlas.components.report import report_html
+from conatlas.components.report import report_parts
 from conatlas.data.errors import InputError
 from conatlas.data.messages import as_keywords, fetch_hint
 from conatlas.pipeline.datasets.fetch import OFFERS
@@ -185,7 +185,7 @@ def test_the_button_names_the_download_its_maker_and_its_size(store, monkeypatch
 def test_an_errors_download_reaches_the_page_and_the_report():
     shown = problem(InputError(f"It needs a genome{fetch_hint('GRCh37')}.", fetch="GRCh37"))
     assert note(shown).children[-1].id["offer"] == "GRCh37"
-    assert "a genome. Run `conatlas fetch GRCh37`" in report_html("", {"Summary": [shown]}, as_keywords)
+    assert "a genome. Run `conatlas fetch GRCh37`" in "".join(report_parts("", {"Summary": [shown]}, as_keywords))
     assert note(Note("All is well.")).children == ["All is well."]
 
 

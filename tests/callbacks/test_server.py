@@ -79,6 +79,13 @@ def test_an_upload_over_the_limit_is_refused(client, monkeypatch):
     assert client.post("/upload", data=b"rows", headers={"X-File-Name": "a"}).status_code == 413
 
 
+def test_a_waiting_file_is_handed_over_once_and_only_for_its_whole_token(site, client):
+    token = site.downloads.put(b"rows", 4)
+    assert client.post("/download", data=token[:-1]).status_code == 404
+    assert client.post("/download", data=token).data == b"rows"
+    assert client.post("/download", data=token).status_code == 404
+
+
 @pytest.fixture
 def form(site):
     receipt = uploads.hold(site, source("gene\tclass\nSCN2A\tlof\n"))
