@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # settings of glibc's mallopt
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # settings of glibc's mallopt
 MOST_FREED_BYTES_KEPT = 2**22
 LARGE_KEPT = 2  # one page can need two at once: a file as it was read, and its analysis
 
@@ -97,7 +97,9 @@ def frame_bytes(*frames: pd.DataFrame) -> int:
 
 
 def give_back_freed_memory() -> None:
-    """Left to itself, glibc keeps up to 64 MB of freed memory for each of the server's threads."""
+    """Left to itself, glibc gives each of the server's threads a heap, and keeps up to 64 MB of freed memory in it."""
     if platform.libc_ver()[0] == "glibc":
-        for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(setting, MOST_FREED_BYTES_KEPT)
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_ARENA_MAX, 1)
+        mallopt(M_TRIM_THRESHOLD, MOST_FREED_BYTES_KEPT)
+        mallopt(M_MMAP_THRESHOLD, MOST_FREED_BYTES_KEPT)
