@@ -19,22 +19,20 @@ PARQUET = "read_parquet(?, hive_partitioning = false)"
 
 @cache
 def _database() -> duckdb.DuckDBPyConnection:
-    # No spilling: queries may join uploaded rows. No file cache: data sets are replaced in place.
+    # No spilling: queries may read saved cohorts. No file cache: data sets are replaced in place.
     return duckdb.connect(config={**OFFLINE, "temp_directory": "", "enable_external_file_cache": False})
 
 
-def _query(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = (), **frames: Any) -> pd.DataFrame:
-    return _arrow(dataset, name, sql, values, **frames).to_pandas()
+def _query(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = ()) -> pd.DataFrame:
+    return _arrow(dataset, name, sql, values).to_pandas()
 
 
-def _arrow(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = (), **frames: Any) -> pa.Table:
+def _arrow(dataset: Dataset, name: str, sql: str, values: Sequence[Any] = ()) -> pa.Table:
     """Run `sql`, in which `t` is the named table, on a cursor of its own: threads must not share one."""
     path = dataset.path / name
     files = glob.escape(str(path)) + ("/*.parquet" if path.is_dir() else ".parquet")
     dataset.verify(name)  # DuckDB reads by path, and trusts what it finds
     with dataset.reading(), _database().cursor() as cursor:
-        for alias, frame in frames.items():
-            cursor.register(alias, frame)
         try:
             result = cursor.sql(f"WITH t AS (FROM {PARQUET}) {sql}", params=[files, *values])
             return result.to_arrow_table().combine_chunks()

@@ -104,15 +104,16 @@ def _set_sums(genes: pd.DataFrame, members: np.ndarray, sizes: np.ndarray) -> pd
     starts = (np.cumsum(sizes) - sizes)[is_filled]
 
     def by_set(combine: np.ufunc, by_gene: np.ndarray) -> np.ndarray:
+        with_absent = np.pad(by_gene, (0, 1))  # so that row -1 is a 0
         results = np.zeros(len(sizes), by_gene.dtype)
-        results[is_filled] = combine.reduceat(np.append(by_gene, by_gene.dtype.type(0))[members], starts)
+        results[is_filled] = combine.reduceat(with_absent[members], starts)
         return results
 
     observed = genes["observed"].to_numpy(np.int32)
     expected = genes["expected"].to_numpy()
-    top_last = np.lexsort([-expected, observed])
-    top_rank = by_set(np.maximum, np.argsort(top_last).astype(np.int32))
-    top = top_last[top_rank]
+    least_hit_first = np.lexsort([-expected, observed])
+    rank = np.argsort(least_hit_first).astype(np.int32)
+    top = least_hit_first[by_set(np.maximum, rank)]
     return pd.DataFrame(
         {
             "genes": by_set(np.add, np.ones_like(observed)).astype(int),

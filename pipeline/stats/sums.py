@@ -59,10 +59,12 @@ def stratified_upper(observed: int, totals: Sequence[int] | np.ndarray, shares: 
         (binomial_log_pmf(np.arange(total + 1.0), total, chance), 1)
         for total, chance in zip(totals, chances, strict=True)
     ]
-    # Were all the shares equal, θ would be the log odds ratio.
     mean = chances @ totals
     draws = np.sum(totals)
-    log_odds_ratio = special.logit(observed / draws) - special.logit(mean / draws) if 0 < mean < observed < draws else 0
+    log_odds_ratio = 0.0
+    if 0 < mean < observed < draws:
+        # Were all the shares equal, this would be θ.
+        log_odds_ratio = special.logit(observed / draws) - special.logit(mean / draws)
     return sum_upper(terms, observed, first_theta=log_odds_ratio)
 
 

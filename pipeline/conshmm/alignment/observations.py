@@ -28,7 +28,8 @@ IS_BASE = np.arange(len(LETTERS)) != GAP
 # By a species' digit in its group, the reference's base and its own, as places in LETTERS: what it adds to the code.
 ADDED = (PLACES[:, None, None] * IS_BASE * (1 + np.eye(len(LETTERS)))).astype(np.uint8)
 # By its digit and its own base: the same if the reference were A, C, G and T, a byte each.
-ADDED_BY_ALLELE = ADDED[:, ALLELES].transpose(0, 2, 1).copy().view("<u4")[..., 0].copy()
+BYTE_OF_ALLELE = 256 ** np.arange(len(ALLELES))
+ADDED_BY_ALLELE = (BYTE_OF_ALLELE @ ADDED[:, ALLELES]).astype(np.uint32)
 BASE_BIT = np.zeros(len(LETTERS), np.uint8)
 BASE_BIT[ALLELES] = 1, 2, 4, 8
 
@@ -98,11 +99,11 @@ def encode(
             else:
                 texts[:, at] = GAP
         for row in range(rows - 1, 0, -1):
-            name = species[first_row + row]
-            if columns[name] == IGNORED or last_seen_in[name] == block:
+            species_number = species[first_row + row]
+            if columns[species_number] == IGNORED or last_seen_in[species_number] == block:
                 continue
-            last_seen_in[name] = block
-            group, digit = divmod(columns[name], GROUP)
+            last_seen_in[species_number] = block
+            group, digit = divmod(columns[species_number], GROUP)
             added = ADDED[digit]
             added_by_allele = ADDED_BY_ALLELE[digit]
             text = texts[row]

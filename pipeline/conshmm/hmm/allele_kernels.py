@@ -197,6 +197,7 @@ def _choose(
     store(logs.sums, LOG_POSTERIOR, log_weights + load(lanes, logs.sums, LOG_UNMATCHED))
     # Alleles that no species has all give the same observation.
     unmatched_state = NO_STATE
+    # A reference base that is none of the four takes a fifth turn.
     for allele in range(max(UNKNOWN_BASE, ref + 1)):
         absent = allele < UNKNOWN_BASE and not (present >> allele) & 1
         if absent and unmatched_state != NO_STATE:
